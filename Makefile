@@ -42,5 +42,6 @@ include tools/fuzz.mk
 include tools/clients.mk
 include tools/cluster.mk
 include tools/faults.mk
+include tools/citus.mk
 
 .PHONY: FORCE

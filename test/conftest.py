@@ -19,6 +19,7 @@ from cluster import (
     temporary_cluster,
 )
 from harness import Database
+from harness.citus import Citus, running_citus
 from harness.endpoint import Endpoint, free_port
 from harness.s3 import S3, WEED, running_s3
 
@@ -83,6 +84,34 @@ def fresh_database(cluster: Cluster, template: str) -> Iterator[Database]:
         admin.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+@contextlib.contextmanager
+def checked_citus(settings: Settings, workers: int = 2) -> Iterator[Citus]:
+    settings = {**TEST_SETTINGS, "dynamo.http_port": free_port(), **settings}
+    with running_citus(settings, workers, collation_options()) as citus:
+        try:
+            yield citus
+        finally:
+            citus.save_logs(CHECKOUT / "build/last-citus")
+        for node in citus.nodes:
+            fail_on_crash(node)
+
+
+@pytest.fixture(scope="session")
+def citus() -> Iterator[Citus]:
+    with checked_citus({}) as citus:
+        yield citus
+
+
+@pytest.fixture
+def make_citus() -> Iterator[Callable[..., Citus]]:
+    with contextlib.ExitStack() as clusters:
+
+        def make(settings: Settings | None = None, workers: int = 2) -> Citus:
+            return clusters.enter_context(checked_citus(settings or {}, workers))
+
+        yield make
+
+
 @pytest.fixture(scope="session")
 def cluster() -> Iterator[Cluster]:
     with running_cluster({}) as cluster:
@@ -97,7 +126,10 @@ def cluster() -> Iterator[Cluster]:
 def blame_crash_on_test(request: pytest.FixtureRequest) -> Iterator[None]:
     cluster = request.getfixturevalue("cluster") if "cluster" in request.fixturenames else None
     endpoint = request.getfixturevalue("endpoint") if "endpoint" in request.fixturenames else None
+    citus = request.getfixturevalue("citus") if "citus" in request.fixturenames else None
     yield
+    for node in citus.nodes if citus else []:
+        fail_on_crash(node)
     if cluster:
         fail_on_crash(cluster)
     if endpoint:

@@ -1,0 +1,48 @@
+"""The cluster that the other tests rely on, tried with a plain table."""
+
+import contextlib
+
+from cluster import PORT
+from harness import Database
+
+HOLDERS = "SELECT DISTINCT nodename FROM pg_dist_shard_placement"
+
+
+def spread_plain_table(db):
+    db.sql("CREATE TABLE plain AS SELECT generate_series(1, 100) AS n")
+    db.sql("ALTER TABLE plain ADD PRIMARY KEY (n)")
+    db.sql("SELECT create_distributed_table('plain', 'n', shard_count => 6)")
+
+
+def hosts(nodes):
+    return {(str(node.host),) for node in nodes}
+
+
+def test_a_fresh_database_spans_the_workers(citus, db):
+    spread_plain_table(db)
+    assert set(db.sql(HOLDERS)) == hosts(citus.workers)
+    assert db.value("SELECT count(*) FROM plain") == 100
+
+
+def test_no_node_takes_sql_over_tcp(citus):
+    for node in citus.nodes:
+        with contextlib.closing(Database(node)) as db:
+            assert db.value("SHOW listen_addresses") == ""
+
+
+def test_the_coordinator_serves_the_endpoint(endpoint):
+    assert "TableNames" in endpoint.call("ListTables", {})
+
+
+def test_a_worker_joins_takes_shards_and_survives_a_crash(make_citus):
+    citus = make_citus()
+    spread_plain_table(citus.db)
+    added = citus.add_worker()
+    citus.db.sql("SELECT rebalance_table_shards(shard_transfer_mode => 'force_logical')")
+    assert set(citus.db.sql(HOLDERS)) == hosts(citus.workers)
+
+    citus.crash(added)
+    citus.db.close()
+    assert citus.db.value("SELECT count(*) FROM plain") == 100
+    citus.db.sql("SELECT citus_drain_node(%s, %s, 'block_writes')", str(added.host), PORT)
+    assert set(citus.db.sql(HOLDERS)) == hosts(citus.workers[:2])
