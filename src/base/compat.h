@@ -174,6 +174,17 @@
 	pg_attribute_aclcheck_all(relid, role, mode, ACLMASK_ANY)
 #endif
 
+/* Has a subscription apply a table's changes, without first copying it. */
+#if PG_VERSION_NUM >= 170000
+#define subscription_add_ready_table(subscription, relid) \
+	AddSubscriptionRelState(subscription, relid, SUBREL_STATE_READY, \
+							InvalidXLogRecPtr, false)
+#else
+#define subscription_add_ready_table(subscription, relid) \
+	AddSubscriptionRelState(subscription, relid, SUBREL_STATE_READY, \
+							InvalidXLogRecPtr)
+#endif
+
 /* Tells the compiler that a function only ever raises an error. */
 #define NORETURN __attribute__((noreturn))
 

@@ -20,7 +20,8 @@ typedef enum LockClass
 	LOCK_EXPIRY,
 	LOCK_RESTORE,
 	LOCK_JOB_TOKEN,
-	LOCK_INDEX
+	LOCK_INDEX,
+	LOCK_ITEM_VERSION
 } LockClass;
 
 typedef struct LockId

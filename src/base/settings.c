@@ -7,6 +7,8 @@
 #include "base/settings.h"
 
 char *setting_region;
+int setting_replica_interval;
+int setting_replica_history;
 int setting_max_partitions;
 int setting_partition_size;
 int setting_split_lock_timeout;
@@ -166,6 +168,19 @@ define_ttl(void)
 }
 
 static void
+define_replicas(void)
+{
+	define_number("dynamo.replica_interval",
+				  "Time between a replica's reports to the other regions.",
+				  &setting_replica_interval, 1000, 10, 60 * 1000, PGC_SIGHUP,
+				  GUC_UNIT_MS);
+	define_number("dynamo.replica_history",
+				  "Least time for which a replicated write can be sent again.",
+				  &setting_replica_history, 60 * 60, 0, PG_INT32_MAX,
+				  PGC_SIGHUP, GUC_UNIT_S);
+}
+
+static void
 define_capacity(void)
 {
 	DefineCustomBoolVariable("dynamo.enforce_capacity",
@@ -227,6 +242,7 @@ settings_define(void)
 							 NULL, &setting_volume_encrypted, false,
 							 PGC_SIGHUP, 0, NULL, NULL, NULL);
 	define_ttl();
+	define_replicas();
 	define_capacity();
 	define_http_listener();
 	define_http_requests();

@@ -5,6 +5,8 @@
 #define HTTP_MAX_WORKERS 256
 
 extern char *setting_region;
+extern int setting_replica_interval;
+extern int setting_replica_history; /* seconds */
 extern int setting_max_partitions;
 extern int setting_partition_size; /* kB */
 extern int setting_split_lock_timeout;

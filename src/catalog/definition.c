@@ -183,7 +183,9 @@ definition_load(Table *table, const Json *definition)
 	table->definition = definition;
 	table->key = definition_key_schema(definition, definition);
 	table->streamed = json_get(definition, "StreamSpecification") != NULL;
+	table->replicated = json_get(definition, REPLICAS) != NULL;
 	table->restoring = json_get_bool(json_get(definition, "RestoreSummary"),
-									 "RestoreInProgress", false);
+									 "RestoreInProgress", false) ||
+					   json_get_bool(definition, JOINING, false);
 	indexes_load(table);
 }

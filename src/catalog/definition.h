@@ -12,6 +12,12 @@
 /* Present until time to live is DISABLED: its TimeToLiveSpecification. */
 #define TIME_TO_LIVE "TimeToLive"
 
+/* Present while the table is global: see replicas.h. */
+#define REPLICAS "Replicas"
+
+/* True while other regions are filling a new replica. */
+#define JOINING "Joining"
+
 /* Members that say when an option last changed. */
 #define ON_DEMAND_SINCE "LastUpdateToPayPerRequestDateTime"
 #define TABLE_CLASS_SINCE "LastUpdateToTableClassDateTime"

@@ -28,8 +28,9 @@ typedef struct Table
 	bool has_policies; /* row-level security is on */
 
 	KeySchema key;
-	bool restoring; /* from a backup, and not yet full */
-	bool streamed;	/* has a StreamSpecification */
+	bool restoring;	 /* from a backup or another region, and not yet full */
+	bool streamed;	 /* has a StreamSpecification */
+	bool replicated; /* is a global table */
 
 	/* See secondary.h. */
 	List *indexes;				 /* local, then global */

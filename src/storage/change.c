@@ -32,6 +32,8 @@ typedef struct Catcher
 } Catcher;
 
 Oid change_keeps_unindexed;
+void (*change_replicate_hook)(Table *table, const Jsonb *old,
+							  const Jsonb *new);
 
 static MemoryContext change_memory;
 static Catcher *catcher;
@@ -177,6 +179,8 @@ record_versions(Table *table, Version old, Version new)
 	/* A restore brings the indexes and the queue along with the items. */
 	if (table->indexes != NIL && table_is_complete(table))
 		update_indexes(table, item_of(old), item_of(new));
+	if (table->replicated)
+		change_replicate_hook(table, item_of(old), item_of(new));
 
 	if (!durability_is_tracked())
 		return;
@@ -220,8 +224,9 @@ change_record(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 		growth_note(toast_raw_datum_size(new_version(layout, new_row).item));
 	if (table != NULL && table->streamed)
 		demand_worker_at_commit(WORKER_STREAM);
-	if (table == NULL || (table->indexes == NIL && !durability_is_tracked() &&
-						  !(old_row != NULL && is_catching(table))))
+	if (table == NULL ||
+		(table->indexes == NIL && !table->replicated &&
+		 !durability_is_tracked() && !(old_row != NULL && is_catching(table))))
 		return;
 
 	if (change_memory == NULL)

@@ -10,6 +10,10 @@
 /* The table, if any, whose new items only need entries_check_kept(). */
 extern Oid change_keeps_unindexed;
 
+/* Told of each write to a global table.  One of the items may be NULL. */
+extern void (*change_replicate_hook)(Table *table, const Jsonb *old,
+									 const Jsonb *new);
+
 /* After the write.  old_row is NULL for an insert, and new_row for a delete.
  */
 extern void change_record(Relation partition, ItemPointer old_row,

@@ -72,6 +72,12 @@ truncate_record(Relation partition)
 					   "stream is enabled",
 					   table->name),
 				errhint("Use DELETE, or disable the stream first."));
+	if (table->replicated)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot truncate DynamoDB table \"%s\" while it has "
+					   "replicas",
+					   table->name),
+				errhint("Use DELETE, or delete the replicas first."));
 	if (table->queued_indexes == NIL)
 		return;
 
