@@ -9,15 +9,18 @@
 #include "base/demand.h"
 #include "base/durability.h"
 #include "base/lag.h"
+#include "base/nodes.h"
 #include "base/settings.h"
 #include "base/shared.h"
 #include "capacity/usage.h"
 #include "catalog/table.h"
+#include "citus/grants.h"
 #include "http/server.h"
 #include "index/pressure.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
 #include "storage/plan.h"
+#include "storage/shard.h"
 #include "storage/truncate.h"
 #include "stream/guard.h"
 #include "stream/progress.h"
@@ -46,9 +49,12 @@ _PG_init(void)
 
 	shared_init();
 	demand_init();
+	nodes_init();
 	catalog_init();
 	attachments_init();
 	access_method_init();
+	shards_init();
+	shard_grants_init();
 	plans_init();
 	ddl_guard_init();
 	truncate_init();

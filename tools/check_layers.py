@@ -14,6 +14,7 @@ LAYERS = [
     ["storage"],
     ["auth"],
     ["index", "stream", "ttl", "partition", "capacity"],
+    ["citus"],
     ["ops"],
     ["transfer", "region"],
     ["sql", "http", "worker"],

@@ -16,7 +16,8 @@ CREATE TABLE dynamo_internal.streams (
     last bigint NOT NULL DEFAULT 0,
     last_owner oid NOT NULL DEFAULT 0,
     had_policies boolean NOT NULL DEFAULT true,
-    ended_at timestamptz
+    ended_at timestamptz,
+    journal oid NOT NULL DEFAULT 0
 ) USING heap WITH (user_catalog_table = true);
 CREATE INDEX streams_relid ON dynamo_internal.streams (relid);
 CREATE INDEX streams_table_name ON dynamo_internal.streams (table_name);
@@ -52,6 +53,14 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- Used directly by src/stream/relay.c.  It keeps no row.
+CREATE TABLE dynamo_internal.relayed_changes (
+    stream bigint NOT NULL,
+    expired boolean NOT NULL,
+    old_item jsonb,
+    new_item jsonb
+) USING heap WITH (toast_tuple_target = 8160, autovacuum_vacuum_cost_delay = 0);
 
 -- A dropped role's rows stand for nothing.
 CREATE TABLE dynamo_internal.stream_readers (

@@ -10,13 +10,13 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "auth/access_keys.h"
 #include "base/exception.h"
+#include "base/invalidation.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "item/binary.h"
@@ -38,7 +38,7 @@ static bool cache_is_current;
 static Oid keys_relid;
 
 static void
-on_invalidation(Datum unused, Oid relid)
+on_invalidation(Oid relid)
 {
 	if (!OidIsValid(relid) || relid == keys_relid)
 		cache_is_current = false;
@@ -55,7 +55,7 @@ reset_cache(void)
 		cache_memory = AllocSetContextCreate(TopMemoryContext,
 											 "dynamo access keys",
 											 ALLOCSET_SMALL_SIZES);
-		CacheRegisterRelcacheCallback(on_invalidation, (Datum) 0);
+		invalidation_watch(on_invalidation);
 	}
 	MemoryContextReset(cache_memory);
 	options.hcxt = cache_memory;

@@ -23,6 +23,7 @@
 
 #include "auth/attachments.h"
 #include "auth/pattern.h"
+#include "base/invalidation.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "catalog/table.h"
@@ -163,7 +164,7 @@ read_attachments(Oid user)
 }
 
 static void
-on_relation_change(Datum unused, Oid relid)
+on_relation_change(Oid relid)
 {
 	if (!OidIsValid(relid) || relid == policies_relid ||
 		relid == grantors_relid)
@@ -181,7 +182,7 @@ attachments_init(void)
 {
 	cache_memory = AllocSetContextCreate(TopMemoryContext, "dynamo policies",
 										 ALLOCSET_SMALL_SIZES);
-	CacheRegisterRelcacheCallback(on_relation_change, (Datum) 0);
+	invalidation_watch(on_relation_change);
 	CacheRegisterSyscacheCallback(AUTHOID, on_role_change, (Datum) 0);
 	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, on_role_change, (Datum) 0);
 

@@ -49,6 +49,12 @@
 #define wait_event_set_new(events) CreateWaitEventSet(TopMemoryContext, events)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define lock_held_by_me(tag, mode) LockHeldByMe(tag, mode, false)
+#else
+#define lock_held_by_me LockHeldByMe
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define relation_primary_key(relation) \
 	RelationGetPrimaryKeyIndex(relation, false)

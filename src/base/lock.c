@@ -3,8 +3,10 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "storage/lock.h"
 
+#include "base/compat.h"
 #include "base/lock.h"
 
 LockId
@@ -55,6 +57,20 @@ lock_release(LockId id, LOCKMODE mode)
 	LOCKTAG tag = tag_of(id);
 
 	(void) LockRelease(&tag, mode, false);
+}
+
+bool
+lock_is_held(LockId id, LOCKMODE mode)
+{
+	LOCKTAG tag = tag_of(id);
+
+	return lock_held_by_me(&tag, mode);
+}
+
+void
+lock_await_holders(LockId id)
+{
+	WaitForLockers(tag_of(id), ShareLock, false);
 }
 
 bool

@@ -21,6 +21,9 @@ typedef enum LockClass
 	LOCK_RESTORE,
 	LOCK_JOB_TOKEN,
 	LOCK_INDEX,
+	LOCK_ALL_KEYS,
+	LOCK_COLLECTOR,
+	LOCK_PREPARED_WRITE,
 	LOCK_ITEM_VERSION
 } LockClass;
 
@@ -35,6 +38,10 @@ extern void lock_acquire(LockId id, LOCKMODE mode);
 extern bool lock_try(LockId id, LOCKMODE mode);
 extern void lock_acquire_for_session(LockId id, LOCKMODE mode);
 extern void lock_release(LockId id, LOCKMODE mode);
+extern bool lock_is_held(LockId id, LOCKMODE mode);
+
+/* Waits for those who keep out a ShareLock now, without taking one. */
+extern void lock_await_holders(LockId id);
 
 /*
  * True if work fails in a deadlock, over locks of any kind, or perhaps by

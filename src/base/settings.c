@@ -23,6 +23,7 @@ bool setting_ttl_sweep;
 bool setting_enforce_capacity;
 bool setting_track_requests;
 int setting_metered_tables;
+bool setting_distribute_new_tables;
 
 int setting_http_port;
 char *setting_http_listen;
@@ -201,6 +202,11 @@ settings_define(void)
 {
 	define_text("dynamo.region", "Region named in ARNs.", &setting_region,
 				"us-east-1", PGC_SIGHUP, check_region);
+	DefineCustomBoolVariable("dynamo.distribute_new_tables",
+							 "Distributes each new table over the Citus "
+							 "cluster.",
+							 NULL, &setting_distribute_new_tables, false,
+							 PGC_SUSET, 0, NULL, NULL, NULL);
 	define_number("dynamo.max_partitions",
 				  "Most partitions that a table is given.",
 				  &setting_max_partitions, 64, 1, 1024, PGC_SUSET, 0);

@@ -15,10 +15,10 @@
 #include "storage/lmgr.h"
 #include "utils/fmgrprotos.h"
 #include "utils/hsearch.h"
-#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "base/invalidation.h"
 #include "capacity/placement.h"
 
 typedef struct Entry
@@ -51,7 +51,7 @@ evict(Entry *entry)
 }
 
 static void
-on_invalidation(Datum unused, Oid relid)
+on_invalidation(Oid relid)
 {
 	HASH_SEQ_STATUS scan;
 	Entry *entry;
@@ -73,7 +73,7 @@ create_cache(void)
 
 	entries = hash_create("dynamo placements", 16, &control,
 						  HASH_ELEM | HASH_BLOBS);
-	CacheRegisterRelcacheCallback(on_invalidation, (Datum) 0);
+	invalidation_watch(on_invalidation);
 }
 
 static const Placement *

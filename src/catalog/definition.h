@@ -50,4 +50,10 @@ extern Json *definition_time(TimestampTz time);
 extern Json *definition_now(void);
 extern double definition_seconds(const Json *time);
 
+static inline char *
+table_id(const Table *table)
+{
+	return str_to_cstring(json_get(table->definition, "TableId")->text);
+}
+
 #endif

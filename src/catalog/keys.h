@@ -31,6 +31,16 @@ extern const Jsonb *key_of_stored(const Table *table, const Jsonb *item);
 /* A total order, in which several items can be locked without deadlock. */
 extern int key_compare(const Key *a, const Key *b);
 
+/* The same among the items of all tables. */
+static inline int
+item_order(const Table *table_a, const Key *a, const Table *table_b,
+		   const Key *b)
+{
+	if (table_a->relid != table_b->relid)
+		return table_a->relid < table_b->relid ? -1 : 1;
+	return key_compare(a, b);
+}
+
 /* Does the map have each attribute of the schema, with the right type? */
 extern bool key_schema_matches(const KeySchema *schema, const Value *map);
 

@@ -13,10 +13,12 @@
 
 #include "base/durability.h"
 #include "base/lock.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "catalog/names.h"
 #include "catalog/rows.h"
+#include "catalog/shard_rules.h"
 
 enum
 {
@@ -107,6 +109,7 @@ Table *
 catalog_row_update(const Table *table, const Json *definition)
 {
 	Arguments arguments = {0};
+	Table *changed;
 
 	argument_add_text(&arguments, table->name);
 	argument_add(&arguments, JSONBOID,
@@ -120,7 +123,13 @@ catalog_row_update(const Table *table, const Json *definition)
 	durability_note_write_of_all();
 	CacheInvalidateRelcacheByRelid(table->relid);
 	CommandCounterIncrement();
-	return catalog_find_relation(table->relid);
+	changed = catalog_find_relation(table->relid);
+	if (changed->distributed)
+	{
+		nodes_expect_write(changed->journal);
+		shard_rules_publish(table, changed);
+	}
+	return changed;
 }
 
 int64

@@ -14,6 +14,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -25,11 +26,15 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "base/citus.h"
 #include "base/exception.h"
+#include "base/invalidation.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "catalog/definition.h"
 #include "catalog/names.h"
 #include "catalog/rows.h"
+#include "catalog/shard_rules.h"
 #include "catalog/table.h"
 
 typedef struct NameEntry
@@ -82,7 +87,7 @@ cached_by_name(const char *name)
 }
 
 static void
-on_invalidation(Datum unused, Oid relid)
+on_invalidation(Oid relid)
 {
 	HASH_SEQ_STATUS scan;
 	RelidEntry *entry;
@@ -125,7 +130,7 @@ catalog_init(void)
 								 HASH_ELEM | HASH_STRINGS);
 	tables_by_relid = hash_create("dynamo tables by relation", 16, &by_relid,
 								  HASH_ELEM | HASH_BLOBS);
-	CacheRegisterRelcacheCallback(on_invalidation, (Datum) 0);
+	invalidation_watch(on_invalidation);
 	RegisterXactCallback(on_transaction_event, NULL);
 }
 
@@ -185,27 +190,67 @@ a_partition_has_triggers(Oid relid)
 	return false;
 }
 
+/* Citus gives each distributed table a trigger on TRUNCATE. */
+static bool
+has_row_triggers(Oid relid)
+{
+	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple row;
+	bool found = false;
+
+	ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(triggers, TriggerRelidNameIndexId, true, NULL, 1,
+							  &key);
+	while (!found && (row = systable_getnext(scan)) != NULL)
+		found = TRIGGER_FOR_ROW(((Form_pg_trigger) GETSTRUCT(row))->tgtype);
+	systable_endscan(scan);
+	table_close(triggers, AccessShareLock);
+	return found;
+}
+
+/* Becomes the current memory context. */
+static Table *
+new_table(Table found, const char *name)
+{
+	Table *table;
+
+	found.stale = true;
+	found.memory = AllocSetContextCreate(stale_memory, "dynamo table",
+										 ALLOCSET_SMALL_SIZES);
+	MemoryContextSwitchTo(found.memory);
+	table = palloc(sizeof(Table));
+	*table = found;
+	table->name = pstrdup(name);
+	return table;
+}
+
 static Table *
 load(Oid relid)
 {
 	uint64 count_before = invalidation_count;
-	Table found = {.relid = relid, .stale = true};
+	Table found = {.relid = relid};
 	NameData relname;
 	CatalogRow row;
-	MemoryContext outer;
+	MemoryContext outer = CurrentMemoryContext;
 	Table *table;
 
 	if (!read_relation(&found, &relname) ||
 		!catalog_row_read(NameStr(relname), &row))
 		return NULL;
 
-	found.has_triggers = found.has_triggers || a_partition_has_triggers(relid);
-	found.memory = AllocSetContextCreate(stale_memory, "dynamo table",
-										 ALLOCSET_SMALL_SIZES);
-	outer = MemoryContextSwitchTo(found.memory);
-	table = palloc(sizeof(Table));
-	*table = found;
-	table->name = pstrdup(row.name);
+	found.distributed = citus_distributes(relid);
+	if (found.distributed)
+	{
+		found.journal = internal_relid(journal_name(NameStr(relname)));
+		found.has_triggers = has_row_triggers(relid);
+	}
+	else
+		found.has_triggers |= a_partition_has_triggers(relid);
+
+	table = new_table(found, row.name);
 	table->relation = quote_qualified_identifier(TABLE_SCHEMA,
 												 NameStr(relname));
 	definition_load(table, json_from_jsonb(DatumGetJsonbPCopy(
@@ -222,7 +267,37 @@ catalog_find_relation(Oid relid)
 {
 	Table *table = cached_by_relid(relid);
 
-	return table ? table : load(relid);
+	if (table == NULL)
+		return load(relid);
+	return table->is_shard ? NULL : table;
+}
+
+/* Its name has a character that no table's has. */
+Table *
+catalog_open_shard(Oid journal)
+{
+	Relation relation = table_open(journal, RowExclusiveLock);
+	Table *table = cached_by_relid(journal);
+
+	if (table == NULL)
+	{
+		MemoryContext outer = CurrentMemoryContext;
+
+		if (relation->rd_rel->relowner != extension_owner())
+			elog(ERROR, "journal \"%s\" has the wrong owner",
+				 RelationGetRelationName(relation));
+		table = new_table((Table){.relid = journal,
+								  .journal = journal,
+								  .is_shard = true},
+						  RelationGetRelationName(relation));
+		if (shard_rules_load(table, relation))
+			remember(table);
+		else
+			table = NULL;
+		MemoryContextSwitchTo(outer);
+	}
+	table_close(relation, NoLock);
+	return table;
 }
 
 bool
@@ -327,8 +402,11 @@ catalog_find(Str name, LOCKMODE lock)
 {
 	Table *table = find_and_lock(name, lock);
 
-	if (table != NULL)
-		catalog_find_hook(table);
+	if (table == NULL || table->is_shard)
+		return NULL;
+	if (table->distributed && lock >= RowExclusiveLock)
+		nodes_expect_write(table->journal);
+	catalog_find_hook(table);
 	return table;
 }
 

@@ -32,6 +32,14 @@ typedef struct Table
 	bool streamed;	 /* has a StreamSpecification */
 	bool replicated; /* is a global table */
 
+	/* Over a Citus cluster: see storage/journal.h. */
+	bool distributed;
+	Oid journal;
+
+	/* Only the rules for writing a shard: see shard_rules.h. */
+	bool is_shard;
+	int64 shard_stream;
+
 	/* See secondary.h. */
 	List *indexes;				 /* local, then global */
 	SecondaryIndex *collections; /* NULL without local indexes */
@@ -73,6 +81,9 @@ extern Table *catalog_open_for_upkeep(Str parameter, LOCKMODE lock);
 
 /* NULL unless the relation is one of our tables.  Takes no lock. */
 extern Table *catalog_find_relation(Oid relid);
+
+/* Locks a shard of a journal.  NULL while it has no rules. */
+extern Table *catalog_open_shard(Oid journal);
 
 /* False while a restore has yet to add the primary key, its last step. */
 extern bool table_is_complete(Table *table);

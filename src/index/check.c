@@ -4,15 +4,20 @@
  * The table, the index and the queue are all read with one snapshot, and what
  * is still queued is no fault, so the answer is exact while writes go on.  A
  * repair only queues tasks; the worker stays the index's one writer.
+ *
+ * No snapshot spans the nodes of a distributed table, so there the writers and
+ * the worker must wait.
  */
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "storage/lmgr.h"
 #include "utils/guc.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/demand.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "catalog/keys.h"
@@ -20,6 +25,7 @@
 #include "index/rows.h"
 #include "item/binary.h"
 #include "item/stored.h"
+#include "storage/journal.h"
 #include "storage/queue.h"
 
 typedef struct Checker
@@ -138,6 +144,14 @@ check_item(TupleTableSlot *row, void *context)
 	return true;
 }
 
+static void
+hold_still(const Table *table, const SecondaryIndex *index)
+{
+	LockRelationOid(table->relid, ShareLock);
+	(void) journal_await(table->journal, NEVER);
+	queue_lock(index->id);
+}
+
 IndexReport
 index_check(Table *table, const SecondaryIndex *index, bool repair)
 {
@@ -150,7 +164,11 @@ index_check(Table *table, const SecondaryIndex *index, bool repair)
 					   AllocSetContextCreate(CurrentMemoryContext,
 											 "dynamo index check",
 											 ALLOCSET_DEFAULT_SIZES)};
-	RoleSwitch outer = role_enter(table->owner);
+	RoleSwitch outer;
+
+	if (table->distributed)
+		hold_still(table, index);
+	outer = role_enter(table->owner);
 
 	/* A parallel scan would forbid our visitors to write. */
 	set_config_option("max_parallel_workers_per_gather", "0", PGC_USERSET,

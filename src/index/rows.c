@@ -64,14 +64,12 @@ index_fetch_row(Table *table, const SecondaryIndex *index,
 	return entry;
 }
 
-void
-index_put_row(Table *table, const SecondaryIndex *index,
-			  const Location *location, const Jsonb *item)
+static void
+put_entry(Table *table, const SecondaryIndex *index, const Location *location,
+		  const Jsonb *entry)
 {
 	Arguments arguments = location_arguments(location);
-	const Jsonb *entry = entry_project(index, item);
 
-	growth_note(VARSIZE(entry));
 	argument_add(&arguments, JSONBOID, PointerGetDatum(entry));
 	statement_run_plan(
 		plan_get(table, (PlanId){PLAN_ENTRY_PUT, index->number}, &arguments,
@@ -83,17 +81,42 @@ index_put_row(Table *table, const SecondaryIndex *index,
 }
 
 void
-index_delete_row(Table *table, const SecondaryIndex *index,
-				 const Location *location)
+index_put_row(Table *table, const SecondaryIndex *index,
+			  const Location *location, const Jsonb *item)
+{
+	const Jsonb *entry = entry_project(index, item);
+
+	if (!table->distributed)
+		growth_note(VARSIZE(entry));
+	put_entry(table, index, location, entry);
+}
+
+static bool
+delete_row(Table *table, const SecondaryIndex *index, const Location *location)
 {
 	Arguments arguments = location_arguments(location);
 
-	statement_run_plan(plan_get(table,
-								(PlanId){PLAN_ENTRY_DELETE, index->number},
-								&arguments,
-								"DELETE FROM %s WHERE " AT_LOCATION,
-								index->relation),
-					   &arguments, NULL, NULL);
+	return statement_run_plan(plan_get(table,
+									   (PlanId){PLAN_ENTRY_DELETE,
+												index->number},
+									   &arguments,
+									   "DELETE FROM %s WHERE " AT_LOCATION,
+									   index->relation),
+							  &arguments, NULL, NULL) > 0;
+}
+
+/*
+ * After a crash, the batch that put the row may still be only prepared on its
+ * node.  DELETE passes over such a row, but INSERT waits for it.
+ */
+void
+index_delete_row(Table *table, const SecondaryIndex *index,
+				 const Location *location)
+{
+	if (delete_row(table, index, location) || !table->distributed)
+		return;
+	put_entry(table, index, location, stored_from_item(value_new(VALUE_M, 0)));
+	(void) delete_row(table, index, location);
 }
 
 const Jsonb *

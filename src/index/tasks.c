@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 
 #include "base/background.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "catalog/definition.h"
 #include "catalog/keys.h"
@@ -151,6 +152,18 @@ maintain_global(Table *table, const SecondaryIndex *index, const List *tasks)
 	return done;
 }
 
+static int
+maintain_distributed(Table *table, const SecondaryIndex *index,
+					 const List *tasks)
+{
+	bool began = nodes_begin_writing();
+	int done = maintain_global(table, index, tasks);
+
+	nodes_end_writing(began);
+	nodes_expect_write(table->journal);
+	return done;
+}
+
 int
 tasks_perform(Table *table, const SecondaryIndex *index, List *tasks)
 {
@@ -159,6 +172,8 @@ tasks_perform(Table *table, const SecondaryIndex *index, List *tasks)
 
 	if (index->kind == INDEX_COLLECTIONS)
 		collections_apply(table, tasks);
+	else if (table->distributed)
+		done = maintain_distributed(table, index, tasks);
 	else
 		done = maintain_global(table, index, tasks);
 	role_leave(outer);

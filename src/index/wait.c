@@ -9,6 +9,7 @@
 #include "base/background.h"
 #include "base/demand.h"
 #include "index/wait.h"
+#include "storage/journal.h"
 #include "storage/queue.h"
 
 #define LONGEST_NAP_MILLISECONDS 50
@@ -64,11 +65,13 @@ is_behind(Waiter *waiter, const SecondaryIndex *index)
 bool
 index_wait(const Table *table, int64 deadline)
 {
-	Waiter waiter = {table,
-					 U64FromFullTransactionId(ReadNextFullTransactionId())};
+	Waiter waiter = {table};
 	const ListCell *cell;
 	long nap = 0;
 
+	if (table->distributed && !journal_await(table->journal, deadline))
+		return false;
+	waiter.end_xid = U64FromFullTransactionId(ReadNextFullTransactionId());
 	foreach(cell, table->queued_indexes)
 	{
 		while (is_behind(&waiter, lfirst(cell)))
@@ -80,6 +83,10 @@ index_wait(const Table *table, int64 deadline)
 			nap = Min(nap + 1, LONGEST_NAP_MILLISECONDS);
 			background_nap(nap);
 		}
+
+		/* The last batch commits on the nodes after it has here. */
+		if (table->distributed)
+			queue_await_batch(((const SecondaryIndex *) lfirst(cell))->id);
 	}
 	return true;
 }

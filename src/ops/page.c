@@ -325,15 +325,16 @@ visit_item(const Jsonb *item, void *context)
 }
 
 static void
-read_items(PageReader *reader, const RowRange *range, PageSource metered)
+read_items(PageReader *reader, RowRange range, PageSource metered)
 {
 	const Page *page = reader->page;
 	int64 before = reader->bytes;
 	double units_before = consumed_total(&reader->consumed);
 
+	range.expected = reader->limit - reader->scanned;
 	if (page->index != NULL)
 	{
-		index_read_range(page->table, page->index, range, visit_item, reader);
+		index_read_range(page->table, page->index, &range, visit_item, reader);
 		consumed_add_index_read(&reader->consumed, page->index,
 								reader->bytes - before, is_consistent(page));
 	}
@@ -341,7 +342,7 @@ read_items(PageReader *reader, const RowRange *range, PageSource metered)
 	{
 		RowSource source = storage_table_source(page->table);
 
-		storage_read_range(page->table, &source, range, visit_item, reader);
+		storage_read_range(page->table, &source, &range, visit_item, reader);
 		consumed_add_read(&reader->consumed, reader->bytes - before,
 						  is_consistent(page));
 	}
@@ -394,7 +395,7 @@ page_read(const Page *page)
 	PageSource metered = metered_source(page, page->keys);
 
 	throttle_raise_if_any(meter_admit_page(metered));
-	read_items(&reader, &page->range, metered);
+	read_items(&reader, page->range, metered);
 	return finish_reading(&reader);
 }
 
@@ -432,7 +433,7 @@ page_read_ranges(const Page *page, const List *ranges)
 			part.range.after = NULL;
 		}
 		page_select_keys(&part, list_nth(ranges, i));
-		read_items(&reader, &part.range, metered_source(page, part.keys));
+		read_items(&reader, part.range, metered_source(page, part.keys));
 	}
 	return finish_reading(&reader);
 }

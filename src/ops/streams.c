@@ -349,14 +349,17 @@ get_shard_iterator(const Json *request)
 	const Stream *stream = stream_open_arn(
 		json_get(request, "StreamArn")->text);
 	Json *reply = json_new(JSON_OBJECT);
+	XLogRecPtr collected;
 	Reader reader;
 
 	if (!str_equal(json_get(request, "ShardId")->text, shard_id(stream)))
 		exception_raise(EXC_RESOURCE_NOT_FOUND,
 						"Requested resource not found: Shard does not exist");
+
+	/* For LATEST, changes count as made once they have been collected. */
+	collected = progress_target(stream);
 	reader = starting_position(stream, request);
-	json_put(reply, "ShardIterator",
-			 iterator_write(&reader, progress_target()));
+	json_put(reply, "ShardIterator", iterator_write(&reader, collected));
 	return reply;
 }
 

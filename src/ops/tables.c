@@ -5,9 +5,11 @@
 
 #include "base/demand.h"
 #include "base/exception.h"
+#include "base/settings.h"
 #include "catalog/definition.h"
 #include "catalog/names.h"
 #include "catalog/rows.h"
+#include "citus/distribute.h"
 #include "ops/description.h"
 #include "ops/encryption.h"
 #include "ops/fields.h"
@@ -70,6 +72,8 @@ create_table(const Json *request)
 
 	table = catalog_open(parameter->text, AccessShareLock);
 	table = stream_specification_apply(table, request, true);
+	if (setting_distribute_new_tables)
+		table = distribute_table(table, NULL, 0);
 	return reply_with("TableDescription", table_description(table, "ACTIVE"));
 }
 

@@ -17,6 +17,7 @@
 #include "ops/reply.h"
 #include "ops/transaction.h"
 #include "storage/absence.h"
+#include "storage/key_locks.h"
 #include "storage/row.h"
 #include "storage/token.h"
 
@@ -56,11 +57,11 @@ require_fresh_snapshots(void)
 }
 
 static int
-position_of(const Transaction *transaction, const Write *write)
+position_in(const List *actions, const void *action)
 {
 	int position = 0;
 
-	while (list_nth(transaction->writes, position) != write)
+	while (list_nth(actions, position) != action)
 		position++;
 	return position;
 }
@@ -74,7 +75,7 @@ raise_conflict(const Transaction *transaction)
 								 "token is already in progress.",
 								 NULL);
 	cancellation_raise_conflict(transaction->cancellation.count,
-								position_of(transaction,
+								position_in(transaction->writes,
 											transaction->current));
 }
 
@@ -105,7 +106,7 @@ admit_all(Transaction *transaction)
 
 		if (throttle != NULL)
 			transaction->cancellation
-				.reasons[position_of(transaction, lfirst(cell))] =
+				.reasons[position_in(transaction->writes, lfirst(cell))] =
 				reason_throttled(throttle);
 	}
 	cancellation_raise_if_any(&transaction->cancellation);
@@ -194,7 +195,7 @@ store(const Transaction *transaction, Write *write, bool triggers_ran)
 	}
 
 	/* The new row takes over, and needs no room in the lock table. */
-	if (was_absent && write->new != NULL)
+	if (was_absent && write->new != NULL && !write->table->distributed)
 		absence_unlock(write->table, &write->key);
 }
 
@@ -240,7 +241,7 @@ write_all(void *context)
 
 	late = catch_reason(store_all, transaction);
 	if (late.code != NULL)
-		reasons[position_of(transaction, transaction->current)] = late;
+		reasons[position_in(transaction->writes, transaction->current)] = late;
 	cancellation_raise_if_any(&transaction->cancellation);
 	charge_all(transaction, true);
 }
@@ -314,8 +315,46 @@ static bool
 same_item(const Read *a, const Read *b)
 {
 	return a->invalid == NULL && b->invalid == NULL &&
-		   a->table->relid == b->table->relid &&
-		   key_compare(&a->key, &b->key) == 0;
+		   item_order(a->table, &a->key, b->table, &b->key) == 0;
+}
+
+static int
+compare_reads(const ListCell *left, const ListCell *right)
+{
+	const Read *a = lfirst(left);
+	const Read *b = lfirst(right);
+
+	return item_order(a->table, &a->key, b->table, &b->key);
+}
+
+static void
+lock_for_read(void *context)
+{
+	const Read *read = context;
+
+	key_lock_for_read(read->table, &read->key);
+}
+
+/* Our snapshot does not reach other nodes.  Returns the reads that locked. */
+static List *
+lock_distributed(const List *reads)
+{
+	List *locked = NIL;
+	const ListCell *cell;
+
+	foreach(cell, reads)
+	{
+		if (((const Read *) lfirst(cell))->table->distributed)
+			locked = lappend(locked, lfirst(cell));
+	}
+	list_sort(locked, compare_reads);
+	foreach(cell, locked)
+	{
+		if (lock_catch_conflict(lock_for_read, lfirst(cell), true))
+			cancellation_raise_conflict(list_length(reads),
+										position_in(reads, lfirst(cell)));
+	}
+	return locked;
 }
 
 static void
@@ -347,10 +386,12 @@ transaction_read(List *reads, const Json *request)
 	Json *reply = json_new(JSON_OBJECT);
 	List *consumed = NIL;
 	int64 bytes = 0;
+	List *locked;
 	ListCell *cell;
 
 	require_fresh_snapshots();
 	check_reads(reads);
+	locked = lock_distributed(reads);
 
 	CommandCounterIncrement();
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -364,6 +405,12 @@ transaction_read(List *reads, const Json *request)
 		charge_read(&consumed, read->table, &read->key, read->item);
 	}
 	PopActiveSnapshot();
+	foreach(cell, locked)
+	{
+		const Read *read = lfirst(cell);
+
+		key_unlock_after_read(read->table, &read->key);
+	}
 
 	add_consumed(reply, request, consumed, "ReadCapacityUnits");
 	return reply;

@@ -242,9 +242,7 @@ compare_writes(const ListCell *left, const ListCell *right)
 	const Write *a = lfirst(left);
 	const Write *b = lfirst(right);
 
-	if (a->table->relid != b->table->relid)
-		return a->table->relid < b->table->relid ? -1 : 1;
-	return key_compare(&a->key, &b->key);
+	return item_order(a->table, &a->key, b->table, &b->key);
 }
 
 bool

@@ -88,7 +88,7 @@ dynamo_stream_records(PG_FUNCTION_ARGS)
 		validation_error("max_records must not be negative");
 	if (last - reader.after < wanted)
 	{
-		progress_await(progress_target());
+		progress_await(progress_target(reader.stream));
 		last = log_last_ordinal(reader.stream->id);
 	}
 	InitMaterializedSRF(fcinfo, 0);

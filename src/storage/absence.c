@@ -12,39 +12,32 @@
 
 #include "base/lock.h"
 #include "storage/absence.h"
+#include "storage/key_locks.h"
 #include "storage/lookup.h"
 #include "storage/shortcut.h"
-
-static LockId
-key_lock(const Table *table, const Key *key)
-{
-	LockId id = lock_id(LOCK_ITEM_KEY, key->partition->text, table->relid);
-
-	return key->sort ? lock_id(LOCK_ITEM_KEY, key->sort->text, id.hash) : id;
-}
 
 void
 absence_begin_insert(const Table *table, const Key *key)
 {
-	lock_acquire(key_lock(table, key), RowExclusiveLock);
+	lock_acquire(key_lock_id(table, key), RowExclusiveLock);
 }
 
 void
 absence_end_insert(const Table *table, const Key *key)
 {
-	lock_release(key_lock(table, key), RowExclusiveLock);
+	lock_release(key_lock_id(table, key), RowExclusiveLock);
 }
 
 void
 absence_lock(const Table *table, const Key *key)
 {
-	lock_acquire(key_lock(table, key), ExclusiveLock);
+	lock_acquire(key_lock_id(table, key), ExclusiveLock);
 }
 
 void
 absence_unlock(const Table *table, const Key *key)
 {
-	lock_release(key_lock(table, key), ExclusiveLock);
+	lock_release(key_lock_id(table, key), ExclusiveLock);
 }
 
 /* SQL cannot see uncommitted rows.  This reads no item, only who wrote it. */

@@ -1,4 +1,7 @@
-/* Locking an item that may be absent, and so have no row to lock. */
+/*
+ * Locking an item that may be absent, and so have no row to lock.  For a
+ * distributed table, see key_locks.h instead.
+ */
 #ifndef DYNAMO_ABSENCE_H
 #define DYNAMO_ABSENCE_H
 

@@ -10,10 +10,10 @@
 
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
-#include "utils/inval.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/invalidation.h"
 #include "storage/access_method.h"
 #include "storage/change.h"
 #include "storage/gate.h"
@@ -157,7 +157,7 @@ toast_access_method(Relation relation)
  * right after each one.
  */
 static void
-keep_disguise(Datum unused, Oid relid)
+keep_disguise(Oid relid)
 {
 	if (disguised != NULL)
 		disguised->rd_tableam = heap;
@@ -179,7 +179,7 @@ undisguise(Relation outer)
 {
 	disguised->rd_tableam = &dynamo;
 	disguised = outer;
-	keep_disguise((Datum) 0, InvalidOid);
+	keep_disguise(InvalidOid);
 }
 
 static double
@@ -241,7 +241,7 @@ access_method_init(void)
 	dynamo.relation_toast_am = toast_access_method;
 	dynamo.index_build_range_scan = scan_to_build_index;
 	dynamo.index_validate_scan = scan_to_validate_index;
-	CacheRegisterRelcacheCallback(keep_disguise, (Datum) 0);
+	invalidation_watch(keep_disguise);
 }
 
 bool

@@ -4,9 +4,11 @@
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 
+#include "base/nodes.h"
 #include "storage/bulk.h"
 #include "storage/change.h"
 #include "storage/gate.h"
+#include "storage/key_locks.h"
 #include "storage/plan.h"
 #include "storage/row.h"
 
@@ -25,6 +27,7 @@ put_many(Table *table, Datum *pks, Datum *sks, Datum *items, int count)
 	bool sorted = table_has_sort_key(table);
 	const char *columns = sorted ? "pk, sk" : "pk";
 	Arguments arguments = {0};
+	bool began = false;
 	SPIPlanPtr plan;
 
 	add_array(&arguments, JSONBOID, items, count);
@@ -41,9 +44,15 @@ put_many(Table *table, Datum *pks, Datum *sks, Datum *items, int count)
 					"DO UPDATE SET item = excluded.item",
 					table->relation, columns,
 					sorted ? ", pg_catalog.unnest($3)" : "", columns);
+	if (table->distributed)
+	{
+		key_lock_for_bulk_write(table);
+		began = nodes_begin_writing();
+	}
 	gate_vouch_in_turn(items, count);
 	if (statement_run_plan(plan, &arguments, NULL, NULL) != (uint64) count)
 		storage_write_prevented(table);
+	nodes_end_writing(began);
 }
 
 static void

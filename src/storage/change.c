@@ -13,8 +13,11 @@
 #include "catalog/keys.h"
 #include "storage/change.h"
 #include "storage/growth.h"
+#include "storage/journal.h"
 #include "storage/layout.h"
+#include "storage/origin.h"
 #include "storage/queue.h"
+#include "storage/shard.h"
 
 /* The columns of a row that has passed the gate; zeros for no row. */
 typedef struct Version
@@ -108,12 +111,17 @@ have_one_key(const Table *table, const Jsonb *a, const Jsonb *b)
 }
 
 static void
-update_indexes(Table *table, const Jsonb *old, const Jsonb *new)
+check_entries(const Table *table, const Jsonb *old, const Jsonb *new)
 {
 	if (new != NULL && table->relid == change_keeps_unindexed)
 		(void) entries_check_kept(table, new);
 	else if (new != NULL)
 		entries_check(table, old, new);
+}
+
+void
+change_queue_tasks(Table *table, const Jsonb *old, const Jsonb *new)
+{
 	if (old != NULL && new != NULL && !have_one_key(table, old, new))
 	{
 		queue_change(table, old, NULL);
@@ -178,7 +186,12 @@ record_versions(Table *table, Version old, Version new)
 
 	/* A restore brings the indexes and the queue along with the items. */
 	if (table->indexes != NIL && table_is_complete(table))
-		update_indexes(table, item_of(old), item_of(new));
+	{
+		old.item = PointerGetDatum(item_of(old));
+		new.item = PointerGetDatum(item_of(new));
+		check_entries(table, item_of(old), item_of(new));
+		change_queue_tasks(table, item_of(old), item_of(new));
+	}
 	if (table->replicated)
 		change_replicate_hook(table, item_of(old), item_of(new));
 
@@ -188,6 +201,46 @@ record_versions(Table *table, Version old, Version new)
 		durability_note_write(durability_hash(table, old.pk));
 	if (new.pk != 0)
 		durability_note_write(durability_hash(table, new.pk));
+}
+
+static bool
+affects_queued_indexes(const Table *table, const Jsonb *old, const Jsonb *new)
+{
+	const ListCell *cell;
+
+	if (table->collections != NULL ||
+		(old != NULL && new != NULL && !have_one_key(table, old, new)))
+		return table->queued_indexes != NIL;
+	foreach(cell, table->queued_indexes)
+	{
+		EntryChange change = entry_change(table, lfirst(cell), old, new);
+
+		if (change.from != NULL || change.to != NULL)
+			return true;
+	}
+	return false;
+}
+
+static void
+record_on_shard(const Table *shard, Relation partition, Version old,
+				Version new)
+{
+	JournalEntry entry = {.old = item_of(old), .new = item_of(new)};
+
+	check_entries(shard, entry.old, entry.new);
+	if (shard->shard_stream == 0 &&
+		!affects_queued_indexes(shard, entry.old, entry.new))
+		return;
+	entry.expired = entry.new == NULL &&origin_is_expiring(partition);
+	journal_append(shard, new.pk ? new.pk : old.pk, entry);
+}
+
+static bool
+has_consequences(const Table *table, bool replaces)
+{
+	return table->indexes != NIL || table->replicated ||
+		   table->shard_stream != 0 || durability_is_tracked() ||
+		   (replaces && is_catching(table));
 }
 
 static Version
@@ -215,18 +268,22 @@ new_version(Layout layout, TupleTableSlot *row)
 void
 change_record(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 {
+	Table *table = table_being_written(partition);
 	Layout layout = layout_of(partition);
-	Table *table = layout_table(layout);
 	Buffer buffer = InvalidBuffer;
+	Version old = {0};
+	Version new = {0};
 	MemoryContext outer;
 
-	if (table != NULL && new_row != NULL)
-		growth_note(toast_raw_datum_size(new_version(layout, new_row).item));
-	if (table != NULL && table->streamed)
+	if (table == NULL)
+		return;
+	if (new_row != NULL)
+		new = new_version(layout, new_row);
+	if (new_row != NULL && !table->is_shard)
+		growth_note(toast_raw_datum_size(new.item));
+	if (table->streamed)
 		demand_worker_at_commit(WORKER_STREAM);
-	if (table == NULL ||
-		(table->indexes == NIL && !table->replicated &&
-		 !durability_is_tracked() && !(old_row != NULL && is_catching(table))))
+	if (!has_consequences(table, old_row != NULL))
 		return;
 
 	if (change_memory == NULL)
@@ -235,11 +292,12 @@ change_record(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 											  ALLOCSET_DEFAULT_SIZES);
 	MemoryContextReset(change_memory); /* after a refused row */
 	outer = MemoryContextSwitchTo(change_memory);
-	record_versions(table,
-					old_row ?
-						old_version(partition, layout, old_row, &buffer) :
-						(Version){0},
-					new_row ? new_version(layout, new_row) : (Version){0});
+	if (old_row != NULL)
+		old = old_version(partition, layout, old_row, &buffer);
+	if (table->is_shard)
+		record_on_shard(table, partition, old, new);
+	else
+		record_versions(table, old, new);
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(change_memory);
 

@@ -19,6 +19,10 @@ extern void (*change_replicate_hook)(Table *table, const Jsonb *old,
 extern void change_record(Relation partition, ItemPointer old_row,
 						  TupleTableSlot *new_row);
 
+/* Queues what the table's indexes need.  One of the items may be NULL. */
+extern void change_queue_tasks(Table *table, const Jsonb *old,
+							   const Jsonb *new);
+
 /*
  * Runs a write of one item, and returns a copy of what that replaced or
  * deleted, or NULL.  No privilege is checked, so it is not for the user's

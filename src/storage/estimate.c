@@ -19,6 +19,7 @@
 #include "catalog/entry.h"
 #include "item/stored.h"
 #include "storage/estimate.h"
+#include "storage/journal.h"
 
 #define SAMPLE_BYTES (8 * 1024 * 1024)
 
@@ -163,6 +164,8 @@ estimate_table(Table *table)
 	durability_note_read_of_all();
 	if (table->estimate != NULL && background_clock() < table->estimate->until)
 		return table->estimate->estimate;
+	if (table->distributed && journal_is_being_altered(table->journal))
+		return sample.measured;
 
 	sample.item_memory = AllocSetContextCreate(CurrentMemoryContext,
 											   "dynamo sample",

@@ -13,6 +13,7 @@
 #include "item/typed.h"
 #include "storage/gate.h"
 #include "storage/layout.h"
+#include "storage/shard.h"
 
 /* A copy, since the original may be freed by an error. */
 static Jsonb *vouched;
@@ -121,7 +122,7 @@ check_row(Relation partition, TupleTableSlot *row)
 	const Jsonb *given = DatumGetJsonbP(
 		column_value(partition, row, layout.item, JSONBOID));
 	const Jsonb *item = canonical_item(given);
-	Table *table = layout_table(layout);
+	Table *table = table_being_written(partition);
 
 	if (table != NULL)
 	{

@@ -30,3 +30,10 @@ layout_of(Relation partition)
 	*(Layout *) partition->rd_amcache = layout;
 	return layout;
 }
+
+void
+layout_set_journal(Relation partition, Oid journal)
+{
+	if (partition->rd_amcache != NULL)
+		((Layout *) partition->rd_amcache)->journal = journal;
+}

@@ -13,9 +13,11 @@ typedef struct Layout
 	int pk;
 	int sk;
 	int item;
+	Oid journal; /* if it is known to be a shard */
 } Layout;
 
 extern Layout layout_of(Relation partition);
+extern void layout_set_journal(Relation partition, Oid journal);
 
 /* NULL while pg_restore has loaded the items but not the definition. */
 static inline Table *

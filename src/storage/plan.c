@@ -15,6 +15,7 @@
  */
 #define CURSOR_OPT_DYNAMO 0x10000000
 #define CURSOR_OPT_SHORTCUT 0x20000000
+#define CURSOR_OPT_DISTRIBUTED 0x40000000
 
 /* Starts a shortcut's text, and tells the hook which partition is meant. */
 #define SHORTCUT_LABEL "/* partition %u */ "
@@ -102,7 +103,8 @@ plan_statement(Query *query, const char *sql, int options,
 	for (int i = 0; i < (int) lengthof(turned_on); i++)
 		set_config_option(turned_on[i], "on", PGC_USERSET, PGC_S_SESSION,
 						  GUC_ACTION_SAVE, true, 0, false);
-	merge_security_conditions(query);
+	if ((options & CURSOR_OPT_DISTRIBUTED) == 0)
+		merge_security_conditions(query);
 	if (options & CURSOR_OPT_SHORTCUT)
 		waive_privileges(query, sql);
 	plan = next_planner(query, sql, options, parameters);
@@ -146,10 +148,13 @@ prepare(const char *sql, const Arguments *arguments, int options)
 {
 	SPIPlanPtr plan;
 
+	/* Citus has generic plans only for the simplest statements. */
+	if ((options & CURSOR_OPT_DISTRIBUTED) == 0)
+		options |= CURSOR_OPT_GENERIC_PLAN;
+
 	SPI_connect();
 	plan = SPI_prepare_cursor(sql, arguments->count, (Oid *) arguments->types,
-							  CURSOR_OPT_GENERIC_PLAN | CURSOR_OPT_DYNAMO |
-								  options);
+							  CURSOR_OPT_DYNAMO | options);
 	if (plan == NULL || SPI_keepplan(plan) != 0)
 		elog(ERROR, "could not prepare \"%s\": %s", sql,
 			 SPI_result_code_string(SPI_result));
@@ -182,7 +187,8 @@ plan_save(Table *table, PlanId id, const char *sql, const Arguments *arguments)
 							 arguments, CURSOR_OPT_SHORTCUT);
 	}
 	else
-		saved.plan = prepare(sql, arguments, 0);
+		saved.plan = prepare(sql, arguments,
+							 table->distributed ? CURSOR_OPT_DISTRIBUTED : 0);
 
 	*on_free = (MemoryContextCallback){free_plan, saved.plan};
 	MemoryContextRegisterResetCallback(table->memory, on_free);

@@ -250,6 +250,12 @@ queue_lock(int64 index_id)
 }
 
 void
+queue_await_batch(int64 index_id)
+{
+	lock_await_holders((LockId){LOCK_INDEX, index_id});
+}
+
+void
 queue_remove(const List *tasks)
 {
 	Relation queue = table_open(queue_relid(), RowExclusiveLock);

@@ -71,6 +71,9 @@ extern List *queue_index_ids(void);
 extern void queue_lock(int64 index_id);
 extern void queue_remove(const List *tasks);
 
+/* Waits for whoever holds that lock now. */
+extern void queue_await_batch(int64 index_id);
+
 /* Removes all of an index's tasks. */
 extern void queue_clear(int64 index_id, bool keep_backfill);
 

@@ -4,6 +4,10 @@
  * Each read is an index scan, merged across partitions, that starts at the
  * cursor and runs until the visitor has had enough.  So a page costs the same
  * wherever it starts.
+ *
+ * Citus fetches a whole result before it shows the first row, so a distributed
+ * table is read in chunks.  Any shard could hold all of a Scan's next chunk,
+ * so we first fetch keys alone, to learn where it ends.
  */
 #include "postgres.h"
 
@@ -14,11 +18,24 @@
 #include "storage/range.h"
 #include "storage/shortcut.h"
 
-typedef struct Reader
+#define FIRST_CHUNK_ROWS 64
+#define CHUNK_MAX_ROWS 4096
+#define CHUNK_BYTES (512 * 1024)
+
+/* What one statement reads of a range: all of it, unless max_rows is set. */
+typedef struct Chunk
 {
-	ItemVisitor visit;
+	const RowSource *source;
+	int64 max_rows;
+	const Position *until;
+	ItemVisitor visit; /* NULL to read only the keys */
 	void *context;
-} Reader;
+
+	int64 rows;
+	int64 bytes;
+	const Position *end; /* its last row, if it has max_rows */
+	bool stopped;
+} Chunk;
 
 /*
  * A statement under construction.  Its conditions decide its variant; their
@@ -42,7 +59,9 @@ typedef enum Clause
 	CLAUSE_AFTER = 1 << 5,
 	CLAUSE_SEGMENT = 1 << 6,
 	CLAUSE_BACKWARD = 1 << 7,
-	CLAUSE_LIMIT = 1 << 8 /* the source's id is counted in these */
+	CLAUSE_UNTIL = 1 << 8,
+	CLAUSE_KEYS_ONLY = 1 << 9,
+	CLAUSE_LIMIT = 1 << 10 /* the source's id is counted in these */
 } Clause;
 
 #define add_clause(statement, clause, ...) \
@@ -108,25 +127,34 @@ add_query_clauses(RangeStatement *statement, const RowRange *range)
 }
 
 static void
-add_scan_clauses(RangeStatement *statement, const RowRange *range)
+add_position(RangeStatement *statement, Clause clause,
+			 const Position *position)
 {
 	const RowSource *source = statement->source;
+	const char *test = clause == CLAUSE_AFTER ? ">" : "<=";
+	int n;
+
+	if (position == NULL)
+		return;
+	n = argument_add(&statement->arguments, source->partition_type,
+					 position->partition);
+	if (source->sort_key == NULL)
+		add_clause(statement, clause, " AND pk" SQL_OP("%s") "$%d", test, n);
+	else
+	{
+		argument_add(&statement->arguments, source->sort_type, position->sort);
+		add_clause(statement, clause,
+				   " AND (pk, %s)" SQL_OP("%s") "($%d, $%d)", source->sort_key,
+				   test, n, n + 1);
+	}
+}
+
+static void
+add_scan_clauses(RangeStatement *statement, const RowRange *range)
+{
 	Arguments *arguments = &statement->arguments;
 
-	if (range->after != NULL)
-	{
-		argument_add(arguments, source->partition_type,
-					 range->after->partition);
-		if (source->sort_key == NULL)
-			add_clause(statement, CLAUSE_AFTER, " AND pk" SQL_OP(">") "$1");
-		else
-		{
-			argument_add(arguments, source->sort_type, range->after->sort);
-			add_clause(statement, CLAUSE_AFTER,
-					   " AND (pk, %s)" SQL_OP(">") "($1, $2)",
-					   source->sort_key);
-		}
-	}
+	add_position(statement, CLAUSE_AFTER, range->after);
 	if (range->total_segments > 1)
 	{
 		int n = argument_add(arguments, INT4OID,
@@ -139,19 +167,34 @@ add_scan_clauses(RangeStatement *statement, const RowRange *range)
 	}
 }
 
+/* No guard stops an owner from altering a derived relation's columns. */
+static void
+add_columns(RangeStatement *statement, const Chunk *chunk)
+{
+	const RowSource *source = statement->source;
+	const char *cast = source->derived ? "::pg_catalog.bytea" : "";
+
+	if (chunk->visit == NULL)
+		add_clause(statement, CLAUSE_KEYS_ONLY, "SELECT true");
+	else
+		add_clause(statement, 0, "SELECT item%s",
+				   source->derived ? "::pg_catalog.jsonb" : "");
+	if (chunk->max_rows > 0)
+		add_clause(statement, 0, ", pk%s", cast);
+	if (chunk->max_rows > 0 && source->sort_key != NULL)
+		add_clause(statement, 0, ", %s%s", source->sort_key, cast);
+}
+
 static RangeStatement
-make_statement(const RowSource *source, const RowRange *range, StringInfo sql)
+make_statement(const RowSource *source, const RowRange *range,
+			   const Chunk *chunk, StringInfo sql)
 {
 	RangeStatement statement = {source, {0}, source->id * CLAUSE_LIMIT, sql};
 	const char *direction = range->backward ? " DESC" : "";
 
-	/* No guard stops an owner from altering a derived relation's columns. */
-	add_clause(
-		&statement, 0,
-		source->derived ?
-			"SELECT item::pg_catalog.jsonb FROM %s WHERE item IS NOT NULL" :
-			"SELECT item FROM %s WHERE true",
-		source->relation);
+	add_columns(&statement, chunk);
+	add_clause(&statement, 0, " FROM %s WHERE %s", source->relation,
+			   source->derived ? "item IS NOT NULL" : "true");
 	if (source->sparse)
 		add_clause(&statement, 0, " AND %s IS NOT NULL", source->sort_key);
 
@@ -159,48 +202,65 @@ make_statement(const RowSource *source, const RowRange *range, StringInfo sql)
 		add_query_clauses(&statement, range);
 	else
 		add_scan_clauses(&statement, range);
+	add_position(&statement, CLAUSE_UNTIL, chunk->until);
 
 	add_clause(&statement, range->backward ? CLAUSE_BACKWARD : 0,
 			   " ORDER BY pk%s", direction);
 	if (source->sort_key != NULL)
 		add_clause(&statement, 0, ", %s%s", source->sort_key, direction);
+	if (chunk->max_rows > 0)
+	{
+		int n = argument_add(&statement.arguments, INT8OID,
+							 Int64GetDatum(chunk->max_rows));
+
+		add_clause(&statement, 0, " LIMIT $%d", n);
+	}
 	return statement;
+}
+
+static Datum
+copy_key(const TupleTableSlot *row, int column)
+{
+	if (row->tts_isnull[column])
+		elog(ERROR, "a row has no key");
+	return PointerGetDatum(PG_DETOAST_DATUM_COPY(row->tts_values[column]));
 }
 
 static bool
 visit_row(TupleTableSlot *row, void *context)
 {
-	Reader *reader = context;
+	Chunk *chunk = context;
+	const Jsonb *item;
 
-	return reader->visit(DatumGetJsonbPCopy(row->tts_values[0]),
-						 reader->context);
+	if (++chunk->rows == chunk->max_rows)
+	{
+		Position *end = palloc(sizeof(Position));
+
+		*end = (Position){copy_key(row, 1),
+						  chunk->source->sort_key ? copy_key(row, 2) : 0};
+		chunk->end = end;
+	}
+	if (chunk->visit == NULL)
+		return true;
+	item = DatumGetJsonbPCopy(row->tts_values[0]);
+	chunk->bytes += VARSIZE(item);
+	chunk->stopped = !chunk->visit(item, chunk->context);
+	return !chunk->stopped;
 }
 
-void
-storage_read_range(Table *table, const RowSource *source,
-				   const RowRange *range, ItemVisitor visit, void *context)
+static void
+read_chunk(Table *table, const RowRange *range, Chunk *chunk)
 {
-	Reader reader = {visit, context};
-	RangeStatement statement;
-	PlanId id;
+	const RowSource *source = chunk->source;
+	RangeStatement statement = make_statement(source, range, chunk, NULL);
+	PlanId id = {PLAN_RANGE, statement.variant};
 	SPIPlanPtr plan;
-	Proxy proxy;
 
-	/* The only row with this partition key was on the last page. */
+	/* The only row with this partition key has been read. */
 	if (range->keyed && range->after != NULL && source->sort_key == NULL)
 		return;
 
-	/* The worker's commits are durable before anyone sees them. */
-	if (range->keyed && !source->derived)
-		change_observe(table, range->partition);
-	else if (!source->derived)
-		durability_note_read_of_all();
-
-	statement = make_statement(source, range, NULL);
-	id = (PlanId){PLAN_RANGE, statement.variant};
-	if (!source->derived)
-		proxy_begin(&proxy, table, false);
-	if (range->keyed && OidIsValid(source->relid))
+	if (range->keyed && OidIsValid(source->relid) && !table->distributed)
 		id.partition = shortcut_find(source->relid, source->partition_type,
 									 range->partition, ACCESS_READ);
 	plan = plan_find(table, id);
@@ -209,10 +269,60 @@ storage_read_range(Table *table, const RowSource *source,
 		RowSource target = *source;
 
 		target.relation = shortcut_relation(id.partition, source->relation);
-		statement = make_statement(&target, range, makeStringInfo());
+		statement = make_statement(&target, range, chunk, makeStringInfo());
 		plan = plan_save(table, id, statement.sql->data, &statement.arguments);
 	}
-	statement_run_plan(plan, &statement.arguments, visit_row, &reader);
+	statement_run_plan(plan, &statement.arguments, visit_row, chunk);
+}
+
+static void
+read_in_chunks(Table *table, RowRange range, Chunk blank)
+{
+	blank.max_rows = FIRST_CHUNK_ROWS;
+	do
+	{
+		Chunk chunk = blank;
+
+		if (range.expected > 0)
+			chunk.max_rows = Min(chunk.max_rows, range.expected);
+		if (!range.keyed)
+		{
+			Chunk keys = {chunk.source, chunk.max_rows};
+
+			read_chunk(table, &range, &keys);
+			chunk.until = keys.end;
+		}
+		read_chunk(table, &range, &chunk);
+		if (chunk.stopped)
+			return;
+
+		range.after = chunk.end ? chunk.end : chunk.until;
+		range.expected -= chunk.rows;
+		if (chunk.rows > 0)
+			blank.max_rows = Min(CHUNK_BYTES * chunk.rows / chunk.bytes + 1,
+								 CHUNK_MAX_ROWS);
+	} while (range.after != NULL);
+}
+
+void
+storage_read_range(Table *table, const RowSource *source,
+				   const RowRange *range, ItemVisitor visit, void *context)
+{
+	Chunk whole = {source, .visit = visit, .context = context};
+	Proxy proxy;
+
+	/* The worker's commits are durable before anyone sees them. */
+	if (range->keyed && !source->derived)
+		change_observe(table, range->partition);
+	else if (!source->derived)
+		durability_note_read_of_all();
+
+	if (!source->derived)
+		proxy_begin(&proxy, table, false);
+	if (table->distributed)
+		read_in_chunks(table, *range, whole);
+	else
+		read_chunk(table, range, &whole);
 	if (!source->derived)
 		proxy_end(&proxy, table);
 }

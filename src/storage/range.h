@@ -61,6 +61,9 @@ typedef struct RowRange
 
 	/* Where the last page ended, or NULL.  It must lie inside the range. */
 	const Position *after;
+
+	/* How many rows the visitor will take at most, or 0.  Only a hint. */
+	int64 expected;
 } RowRange;
 
 /* Gets a copy of the item, in the caller's memory.  False stops the read. */

@@ -6,10 +6,12 @@
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "replication/origin.h"
 #include "utils/builtins.h"
 #include "utils/selfuncs.h"
 
 #include "base/exception.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "base/settings.h"
 #include "base/statement.h"
@@ -24,11 +26,7 @@
  */
 #define PARTITION_OPTIONS "fillfactor = 85, toast_tuple_target = 4064"
 
-#ifdef USE_LZ4
-#define ITEM_COLUMN "item jsonb COMPRESSION lz4 NOT NULL"
-#else
-#define ITEM_COLUMN "item jsonb NOT NULL"
-#endif
+#define ITEM_COLUMN "item " ITEM_TYPE " NOT NULL"
 
 static int64
 partitions_for(const Json *throughput, const char *units, int per_partition)
@@ -49,8 +47,8 @@ partition_count(const Json *table_or_index)
 	return (int) Min(count, pg_prevpower2_32(setting_max_partitions));
 }
 
-static const char *
-column_type(ValueType type)
+const char *
+relation_key_type(ValueType type)
 {
 	if (type == VALUE_N)
 		return "numeric";
@@ -145,6 +143,63 @@ register_index(const Table *table, const SecondaryIndex *index)
 				  &arguments, NULL, NULL);
 }
 
+/* Streams and indexes take no notice of what is done under this origin. */
+static void
+empty_local_copy(const char *relation)
+{
+	RepOriginId origin = replorigin_session_origin;
+	Arguments arguments = {0};
+
+	argument_add_text(&arguments, relation);
+	replorigin_session_origin = DoNotReplicateId;
+	PG_TRY();
+	{
+		nodes_run_internal(
+			"SELECT truncate_local_data_after_distributing_table("
+			"$1::regclass)",
+			&arguments, NULL, NULL);
+	}
+	PG_FINALLY();
+	{
+		replorigin_session_origin = origin;
+	}
+	PG_END_TRY();
+}
+
+void
+relation_distribute(const char *relation, const char *beside, int shard_count)
+{
+	Arguments arguments = {.nulls = {[2] = shard_count == 0}};
+
+	argument_add_text(&arguments, relation);
+	argument_add_text(&arguments, beside ? beside : "none");
+	argument_add(&arguments, INT4OID, Int32GetDatum(shard_count));
+	nodes_run_internal("SELECT create_distributed_table($1::regclass, 'pk', "
+					   "colocate_with => $2, shard_count => $3)",
+					   &arguments, NULL, NULL);
+	empty_local_copy(relation);
+}
+
+static int
+count_shards(const Table *table)
+{
+	Arguments arguments = {0};
+	int64 count = 0;
+
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(table->relid));
+	statement_run_internal("SELECT count(*) FROM pg_dist_shard "
+						   "WHERE logicalrelid = $1",
+						   &arguments, collect_int64, &count);
+	return (int) count;
+}
+
+void
+relation_distribute_index(const Table *table, const SecondaryIndex *index)
+{
+	if (index->kind == INDEX_GLOBAL)
+		relation_distribute(index->relation, NULL, count_shards(table));
+}
+
 void
 relation_create_index(const Table *table, const SecondaryIndex *index)
 {
@@ -171,6 +226,8 @@ relation_create_index(const Table *table, const SecondaryIndex *index)
 	register_index(table, index);
 	role_leave(outer);
 	change_owner(index_relid(table, index), table->owner);
+	if (table->distributed)
+		relation_distribute_index(table, index);
 }
 
 /* A trigger does the rest: see the install script. */
@@ -246,10 +303,10 @@ relation_create(const char *table_name, const Json *definition)
 
 	if (key.count > 1)
 		sort_column = psprintf("sk %s NOT NULL, ",
-							   column_type(key.attributes[1].type));
+							   relation_key_type(key.attributes[1].type));
 	statement_format("CREATE TABLE %s (pk %s NOT NULL, %s" ITEM_COLUMN ", "
 					 "CONSTRAINT %s PRIMARY KEY (%s)) PARTITION BY HASH (pk)",
-					 relation, column_type(key.attributes[0].type),
+					 relation, relation_key_type(key.attributes[0].type),
 					 sort_column,
 					 quote_identifier(derived_name(table_name, "pkey")),
 					 key.count > 1 ? "pk, sk" : "pk");

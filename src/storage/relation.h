@@ -4,6 +4,15 @@
 
 #include "catalog/secondary.h"
 
+#ifdef USE_LZ4
+#define ITEM_TYPE "jsonb COMPRESSION lz4"
+#else
+#define ITEM_TYPE "jsonb"
+#endif
+
+/* SQL for the type of a key's column. */
+extern const char *relation_key_type(ValueType type);
+
 /* As the current user, who must have CREATE on the schema dynamo. */
 extern void relation_create(const char *table_name, const Json *definition);
 
@@ -14,6 +23,16 @@ extern void relation_drop(const Table *table);
 extern void relation_create_index(const Table *table,
 								  const SecondaryIndex *index);
 extern void relation_drop_index(const SecondaryIndex *index);
+
+/*
+ * Has Citus distribute a relation by pk, and empties it here.  beside is the
+ * relation to colocate it with; without one, shard_count may be 0 for Citus's
+ * default.  Users' code on the relation runs as the extension's owner.
+ */
+extern void relation_distribute(const char *relation, const char *beside,
+								int shard_count);
+extern void relation_distribute_index(const Table *table,
+									  const SecondaryIndex *index);
 
 /* The SQL expression that a local index orders by, after pk. */
 extern char *relation_local_sort_key(const KeySchema *table,

@@ -3,11 +3,13 @@
 
 #include "storage/lmgr.h"
 
+#include "base/nodes.h"
 #include "item/stored.h"
 #include "storage/absence.h"
 #include "storage/access_method.h"
 #include "storage/change.h"
 #include "storage/gate.h"
+#include "storage/key_locks.h"
 #include "storage/lookup.h"
 #include "storage/plan.h"
 #include "storage/proxy.h"
@@ -65,7 +67,7 @@ find_shortcut(const Table *table, PlanKind kind, const Key *key)
 		[PLAN_DELETE_RETURNING] = {ACL_SELECT | ACL_DELETE, RowExclusiveLock},
 	};
 
-	if (accesses[kind].lock == NoLock)
+	if (accesses[kind].lock == NoLock || table->distributed)
 		return InvalidOid;
 	return shortcut_find(table->relid, key_column_type(key->partition->type),
 						 key->pk, accesses[kind]);
@@ -99,12 +101,19 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	const Jsonb **result)
 {
 	Arguments arguments = {0};
-	bool may_insert = kind == PLAN_INSERT || kind == PLAN_UPSERT;
+	bool on_node = table->distributed && kind != PLAN_FETCH;
+	bool may_insert = !on_node && (kind == PLAN_INSERT || kind == PLAN_UPSERT);
+	bool began = false;
 	uint64 deleted_before;
 	uint64 rows;
 	SPIPlanPtr plan;
 	Proxy proxy;
 
+	if (on_node)
+	{
+		key_lock_for_write(table, key);
+		began = nodes_begin_writing();
+	}
 	proxy_begin(&proxy, table, kind != PLAN_FETCH);
 	plan = prepare(table, kind, key, item, &arguments);
 	if (may_insert)
@@ -124,6 +133,7 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	if (may_insert)
 		absence_end_insert(table, key);
 	proxy_end(&proxy, table);
+	nodes_end_writing(began);
 	return rows;
 }
 
@@ -132,7 +142,8 @@ storage_fetch(Table *table, const Key *key)
 {
 	const Jsonb *item = NULL;
 
-	if (!table->by_proxy && lookup_item(table, key, &item))
+	if (!table->by_proxy && !table->distributed &&
+		lookup_item(table, key, &item))
 		change_observe(table, key->pk);
 	else
 		run(table, PLAN_FETCH, key, NULL, &item);
@@ -168,17 +179,21 @@ storage_write_prevented(const Table *table)
  * Locks or deletes.  A policy or a trigger can make either pass over a row in
  * silence, and that must not be taken for an absent item.  The second try is
  * for a row that was inserted just after the first.
+ *
+ * On another node we do not hear of a row that was deleted and put again while
+ * we waited, so there too we look once more.
  */
 static const Jsonb *
 claim(Table *table, PlanKind kind, const Key *key)
 {
+	bool may_be_prevented = table->has_policies ||
+							(table->has_triggers && kind != PLAN_LOCK);
 	const Jsonb *item = NULL;
 
-	for (int tries = 0; tries < 2; tries++)
+	for (int tries = 0; tries < 2; tries += may_be_prevented)
 	{
 		if (run(table, kind, key, NULL, &item) > 0 ||
-			!(table->has_policies ||
-			  (table->has_triggers && kind != PLAN_LOCK)) ||
+			!(may_be_prevented || table->distributed) ||
 			storage_fetch(table, key) == NULL)
 			return item;
 	}
@@ -198,6 +213,11 @@ storage_fetch_for_update(Table *table, const Key *key)
 const Jsonb *
 storage_lock_item(Table *table, const Key *key)
 {
+	if (table->distributed)
+	{
+		key_lock_for_transaction(table, key);
+		return storage_fetch_for_update(table, key);
+	}
 	for (;;)
 	{
 		const Jsonb *item = storage_fetch_for_update(table, key);

@@ -10,6 +10,7 @@
 
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
+#include "replication/origin.h"
 #include "tcop/utility.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -62,6 +63,10 @@ truncate_record(Relation partition)
 	ListCell *cell;
 
 	durability_note_write_of_all();
+
+	/* Its rows have just been copied to shards. */
+	if (replorigin_session_origin == DoNotReplicateId)
+		return;
 
 	/* A parallel restore truncates each partition before loading it. */
 	if (table == NULL || !table_is_complete(table))

@@ -25,6 +25,7 @@
 #include "base/durability.h"
 #include "base/exception.h"
 #include "base/statement.h"
+#include "catalog/definition.h"
 #include "catalog/keys.h"
 #include "stream/access.h"
 
@@ -50,9 +51,7 @@ change_readers(const char *sql, const Table *table, Oid role)
 {
 	Arguments arguments = {0};
 
-	argument_add_text(&arguments,
-					  str_to_cstring(
-						  json_get(table->definition, "TableId")->text));
+	argument_add_text(&arguments, table_id(table));
 	argument_add(&arguments, REGROLEOID, ObjectIdGetDatum(role));
 	statement_run_internal(sql, &arguments, NULL, NULL);
 	durability_note_write_of_all();

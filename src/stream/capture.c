@@ -353,7 +353,8 @@ take_survey(void *context)
 		const Stream *stream = lfirst(cell);
 
 		survey->needed |= !stream_is_over(stream);
-		if (stream->state == STREAM_CLOSING || control_is_orphan(stream))
+		if (!OidIsValid(stream->journal) &&
+			(stream->state == STREAM_CLOSING || control_is_orphan(stream)))
 			survey->closing = lappend(survey->closing, lfirst(cell));
 	}
 	survey->needed = survey->needed || setting_permanent_slot ||

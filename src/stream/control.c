@@ -15,8 +15,11 @@
 #include "utils/rel.h"
 
 #include "base/demand.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "base/statement.h"
+#include "catalog/definition.h"
+#include "catalog/shard_rules.h"
 #include "stream/control.h"
 
 /* Only with FULL does the WAL hold the old item. */
@@ -55,6 +58,14 @@ announce(Oid relid)
 	demand_worker_at_commit(WORKER_UPKEEP);
 }
 
+static void
+feed_from_journal(const Stream *stream, const Table *table)
+{
+	nodes_expect_write(table->journal);
+	stream_update(stream, psprintf("journal = %u", table->journal));
+	shard_rules_publish_stream(table, stream->id);
+}
+
 void
 control_open(const Table *table)
 {
@@ -65,8 +76,7 @@ control_open(const Table *table)
 	Stream stream = {
 		.relid = table->relid,
 		.table_name = table->name,
-		.table_id = str_to_cstring(
-			json_get(table->definition, "TableId")->text),
+		.table_id = table_id(table),
 		.key_count = table->key.count,
 		.view = view_type_from_name(view->text),
 	};
@@ -76,8 +86,21 @@ control_open(const Table *table)
 	for (int i = 0; i < table->key.count; i++)
 		stream.key_names[i] = table->key.attributes[i].name;
 	stream_insert(&stream);
-	set_replica_identity(table, REPLICA_IDENTITY_FULL);
+	if (table->distributed)
+		feed_from_journal(&stream, table);
+	else
+		set_replica_identity(table, REPLICA_IDENTITY_FULL);
 	announce(table->relid);
+}
+
+void
+control_distribute(const Table *table)
+{
+	const Stream *stream = stream_latest_of(table->relid);
+
+	set_replica_identity(table, REPLICA_IDENTITY_DEFAULT);
+	if (stream != NULL && stream->state == STREAM_OPEN)
+		feed_from_journal(stream, table);
 }
 
 /* The worker may break the stream at any moment. */
@@ -97,7 +120,10 @@ void
 control_close(const Table *table)
 {
 	close_stream(table->relid);
-	set_replica_identity(table, REPLICA_IDENTITY_DEFAULT);
+	if (table->distributed)
+		shard_rules_publish_stream(table, 0);
+	else
+		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT);
 }
 
 void

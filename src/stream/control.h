@@ -14,6 +14,9 @@ extern void control_open(const Table *table);
 /* Closes the table's stream, which its definition no longer asks for. */
 extern void control_close(const Table *table);
 
+/* For a table that has just been distributed. */
+extern void control_distribute(const Table *table);
+
 /* The table is about to lose its relation, or only a partition. */
 extern void control_forget(const Table *table, bool wholly);
 

@@ -79,7 +79,7 @@ check_command(Oid relid, const AlterTableCmd *command)
 {
 	const Table *table = table_of(relid);
 
-	if (table == NULL || !table->streamed)
+	if (table == NULL || !table->streamed || table->distributed)
 		return;
 
 	/* This may be the last step of a restore. */

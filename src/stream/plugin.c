@@ -11,16 +11,17 @@
 #include "replication/logical.h"
 #include "replication/origin.h"
 #include "utils/hsearch.h"
-#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "base/invalidation.h"
 #include "item/json_text.h"
 #include "item/stored.h"
 #include "storage/access_method.h"
 #include "storage/layout.h"
 #include "storage/origin.h"
 #include "stream/plugin.h"
+#include "stream/relay.h"
 
 typedef struct CacheEntry
 {
@@ -33,7 +34,8 @@ typedef struct Plugin
 	MemoryContext change_memory;
 	MemoryContext cache_memory;
 	HTAB *cache;
-	uint64 cached_at; /* the invalidation_count of its entries */
+	const Stream *relayed; /* the last that a relayed change was for */
+	uint64 cached_at;	   /* the invalidation_count of its entries */
 	uint64 records_in_transaction;
 } Plugin;
 
@@ -58,7 +60,7 @@ plugin_divert(RecordSink sink)
 }
 
 static void
-on_invalidation(Datum unused, Oid relid)
+on_invalidation(Oid relid)
 {
 	invalidation_count++;
 }
@@ -76,6 +78,7 @@ open_stream_of(Plugin *plugin, Oid parent)
 						   .hcxt = plugin->cache_memory};
 
 		MemoryContextReset(plugin->cache_memory);
+		plugin->relayed = NULL;
 		plugin->cache = hash_create("dynamo open streams", 16, &control,
 									HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 		plugin->cached_at = invalidation_count;
@@ -91,6 +94,22 @@ open_stream_of(Plugin *plugin, Oid parent)
 	}
 	MemoryContextSwitchTo(outer);
 	return entry->stream;
+}
+
+/* Open or not.  Its state is never used, so it needs no invalidation. */
+static const Stream *
+stream_of_relayed(Plugin *plugin, int64 id)
+{
+	MemoryContext outer = MemoryContextSwitchTo(plugin->cache_memory);
+
+	if (plugin->relayed == NULL || plugin->relayed->id != id)
+	{
+		MemoryContextReset(plugin->cache_memory);
+		plugin->cache = NULL;
+		plugin->relayed = stream_find(id);
+	}
+	MemoryContextSwitchTo(outer);
+	return plugin->relayed;
 }
 
 static const Jsonb *
@@ -143,6 +162,7 @@ emit(Change *change, const Jsonb *old, const Jsonb *new)
 	const Stream *stream = change->stream;
 	Record *record = &change->record;
 
+	record->stream_id = stream->id;
 	record->event = !old ? EVENT_INSERT : !new ? EVENT_REMOVE : EVENT_MODIFY;
 	record->keys = keys_of(stream, new ? new : old);
 	record->old_image = stream->view & VIEW_OLD_IMAGE ? old : NULL;
@@ -208,31 +228,54 @@ decode_row(Change *change, Relation partition, const ReorderBufferChange *row)
 }
 
 static void
+decode_partition(Change *change, Relation partition,
+				 const ReorderBufferChange *row)
+{
+	change->stream = open_stream_of(change->decoding->output_plugin_private,
+									layout_of(partition).parent);
+	change->record.expired = row->origin_id == ORIGIN_EXPIRY;
+	if (change->stream == NULL)
+		return;
+	if (row->action == REORDER_BUFFER_CHANGE_TRUNCATE)
+		emit(change, NULL, NULL);
+	else
+		decode_row(change, partition, row);
+}
+
+static void
+decode_relayed(Change *change, JournalEntry entry)
+{
+	change->stream = stream_of_relayed(change->decoding->output_plugin_private,
+									   entry.stream_id);
+	change->record.expired = entry.expired;
+	if (change->stream == NULL)
+		return;
+	if (entry.old != NULL && entry.new != NULL)
+		emit_update(change, entry.old, entry.new);
+	else
+		emit(change, entry.old, entry.new);
+}
+
+static void
 on_change(LogicalDecodingContext *decoding, ReorderBufferTXN *transaction,
 		  Relation relation, ReorderBufferChange *row)
 {
 	Plugin *plugin = decoding->output_plugin_private;
-	Change change = {decoding, .commit = transaction->final_lsn};
-	MemoryContext outer;
+	Change change = {
+		decoding,
+		.commit = transaction->final_lsn,
+		.record = {.xid = transaction->xid,
+				   .committed_at = transaction->xact_time.commit_time},
+	};
+	MemoryContext outer = MemoryContextSwitchTo(plugin->change_memory);
 
-	if (!relation->rd_rel->relispartition || !access_method_is_ours(relation))
-		return;
-
-	outer = MemoryContextSwitchTo(plugin->change_memory);
-	change.stream = open_stream_of(plugin, layout_of(relation).parent);
-	if (change.stream != NULL)
-	{
-		change.record = (Record){
-			.stream_id = change.stream->id,
-			.xid = transaction->xid,
-			.committed_at = transaction->xact_time.commit_time,
-			.expired = row->origin_id == ORIGIN_EXPIRY,
-		};
-		if (row->action == REORDER_BUFFER_CHANGE_TRUNCATE)
-			emit(&change, NULL, NULL);
-		else
-			decode_row(&change, relation, row);
-	}
+	if (relation->rd_rel->relispartition && access_method_is_ours(relation))
+		decode_partition(&change, relation, row);
+	else if (row->action == REORDER_BUFFER_CHANGE_INSERT &&
+			 relay_uses(relation))
+		decode_relayed(&change,
+					   relay_decode(relation,
+									decoded_tuple(row->data.tp.newtuple)));
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(plugin->change_memory);
 }
@@ -273,7 +316,6 @@ static void
 on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options,
 		   bool is_new_slot)
 {
-	static bool watching_caches;
 	Plugin *plugin = MemoryContextAllocZero(decoding->context, sizeof(Plugin));
 
 	if (decoding->output_plugin_options != NIL)
@@ -288,10 +330,7 @@ on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options,
 												 ALLOCSET_SMALL_SIZES);
 	decoding->output_plugin_private = plugin;
 	options->output_type = OUTPUT_PLUGIN_TEXTUAL_OUTPUT;
-
-	if (!watching_caches)
-		CacheRegisterRelcacheCallback(on_invalidation, (Datum) 0);
-	watching_caches = true;
+	invalidation_watch(on_invalidation);
 }
 
 void

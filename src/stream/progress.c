@@ -1,6 +1,7 @@
 /* How far the worker has got, so that readers can see their own writes. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
@@ -11,6 +12,7 @@
 #include "base/durability.h"
 #include "base/exception.h"
 #include "base/shared.h"
+#include "storage/journal.h"
 #include "stream/progress.h"
 #include "stream/slot.h"
 #include "stream/stream.h"
@@ -46,9 +48,15 @@ progress_publish(XLogRecPtr position)
 }
 
 XLogRecPtr
-progress_target(void)
+progress_target(const Stream *stream)
 {
-	return RecoveryInProgress() ? InvalidXLogRecPtr : durability_end_of_wal();
+	if (RecoveryInProgress())
+		return InvalidXLogRecPtr;
+	if (OidIsValid(stream->journal) && !IsolationUsesXactSnapshot())
+		(void) journal_await(stream->journal,
+							 background_clock() +
+								 PROGRESS_WAIT_SECONDS * 1000L);
+	return durability_end_of_wal();
 }
 
 bool
@@ -74,25 +82,37 @@ progress_await(XLogRecPtr position)
 	}
 }
 
+static NORETURN void
+raise_behind(void)
+{
+	exception_raise(EXC_THROTTLING,
+					"The stream worker is not running, or is far behind");
+}
+
 void
 progress_require(int64 stream_id)
 {
-	XLogRecPtr position = progress_target();
 	int64 deadline = background_clock() + REQUIRE_MILLISECONDS;
+	const Stream *stream = stream_find(stream_id);
+	XLogRecPtr position;
 
-	while (position != InvalidXLogRecPtr)
+	if (stream == NULL || RecoveryInProgress())
+		return;
+	if (OidIsValid(stream->journal) &&
+		!journal_await(stream->journal, deadline))
+		raise_behind();
+	position = durability_end_of_wal();
+	for (;;)
 	{
-		const Stream *stream = stream_find(stream_id);
 		int slot = slot_index_if_active();
 
+		stream = stream_find(stream_id);
 		if (stream == NULL || stream_is_over(stream))
 			return;
 		if (slot >= 0 && pg_atomic_read_u64(&positions[slot]) >= position)
 			return;
 		if (background_clock() > deadline)
-			exception_raise(EXC_THROTTLING,
-							"The stream worker is not running, or is far "
-							"behind");
+			raise_behind();
 		demand_worker(WORKER_STREAM);
 		background_nap(REQUIRE_POLL_MILLISECONDS);
 	}

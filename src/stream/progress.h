@@ -4,6 +4,8 @@
 
 #include "access/xlogdefs.h"
 
+#include "stream/stream.h"
+
 /* A worker that is further behind than this is not waited for. */
 #define PROGRESS_WAIT_SECONDS 1
 
@@ -12,8 +14,11 @@ extern void progress_init(void);
 /* For the worker: all that committed before the position is in the log. */
 extern void progress_publish(XLogRecPtr position);
 
-/* A position past every commit so far.  Invalid on a standby. */
-extern XLogRecPtr progress_target(void);
+/*
+ * A position past the stream's commits so far.  Invalid on a standby.  For a
+ * distributed table it waits, up to PROGRESS_WAIT_SECONDS, to collect them.
+ */
+extern XLogRecPtr progress_target(const Stream *stream);
 
 /* Wakes the worker if not.  True as well if no worker is running. */
 extern bool progress_has_reached(XLogRecPtr position);

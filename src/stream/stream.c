@@ -37,6 +37,8 @@ enum
 	COLUMN_LAST,
 	COLUMN_LAST_OWNER,
 	COLUMN_HAD_POLICIES,
+	COLUMN_ENDED_AT,
+	COLUMN_JOURNAL,
 	COLUMN_COUNT
 };
 
@@ -89,6 +91,7 @@ stream_from_row(HeapTuple tuple, TupleDesc columns)
 	stream->last = DatumGetInt64(values[COLUMN_LAST]);
 	stream->last_owner = DatumGetObjectId(values[COLUMN_LAST_OWNER]);
 	stream->had_policies = DatumGetBool(values[COLUMN_HAD_POLICIES]);
+	stream->journal = DatumGetObjectId(values[COLUMN_JOURNAL]);
 	return stream;
 }
 

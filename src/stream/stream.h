@@ -41,6 +41,7 @@ typedef struct Stream
 	StreamState state;
 	int64 trimmed; /* records up to this ordinal are gone */
 	int64 last;	   /* once it has ended or broken */
+	Oid journal;   /* while one may hold some of its changes */
 
 	/* What the table was like when it was deleted. */
 	Oid last_owner;

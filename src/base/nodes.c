@@ -1,0 +1,181 @@
+/*
+ * Writing to other nodes through Citus, so that the transaction is atomic.
+ *
+ * Citus takes three shortcuts that would break that.  It lets a statement
+ * outside a transaction block commit by itself.  It commits a lone node in one
+ * phase, even if we have written here too.  And it commits prepared
+ * transactions without seeing to it that its own decision is on disk.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "port/atomics.h"
+#include "storage/proc.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "base/citus.h"
+#include "base/demand.h"
+#include "base/nodes.h"
+#include "base/role.h"
+#include "base/shared.h"
+
+#define COUNTERS 1024
+
+static pg_atomic_uint32 *commit_counts;
+
+/* This transaction's, in TopTransactionContext. */
+static List *journals;
+
+/* Where lock_timeout was passed on, which a rollback takes back. */
+static SubTransactionId timeout_set_in;
+
+static pg_atomic_uint32 *
+counter_of(Oid journal)
+{
+	return &commit_counts[murmurhash32(journal) % COUNTERS];
+}
+
+uint32
+nodes_commit_count(Oid journal)
+{
+	return pg_atomic_read_u32(counter_of(journal));
+}
+
+void
+nodes_hurry(Oid journal)
+{
+	pg_atomic_fetch_add_u32(counter_of(journal), 1);
+	demand_worker(WORKER_UPKEEP);
+}
+
+void
+nodes_expect_write(Oid journal)
+{
+	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
+
+	journals = list_append_unique_oid(journals, journal);
+	MemoryContextSwitchTo(outer);
+	demand_worker_at_commit(WORKER_UPKEEP);
+}
+
+void
+nodes_set(const char *name, const char *value)
+{
+	int level = NewGUCNestLevel();
+
+	set_config_option("citus.propagate_set_commands", "local", PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	statement_format("SET LOCAL %s = %s", name, quote_literal_cstr(value));
+	AtEOXact_GUC(true, level);
+}
+
+bool
+nodes_begin_writing(void)
+{
+	bool began = !IsTransactionBlock();
+
+	if (began)
+		BeginImplicitTransactionBlock();
+	if (LockTimeout > 0 && !SubTransactionIsActive(timeout_set_in))
+	{
+		nodes_set("lock_timeout", psprintf("%d", LockTimeout));
+		timeout_set_in = GetCurrentSubTransactionId();
+	}
+	return began;
+}
+
+void
+nodes_end_writing(bool began)
+{
+	if (began)
+		EndImplicitTransactionBlock();
+}
+
+void
+nodes_run_internal(const char *sql, const Arguments *arguments,
+				   RowVisitor visit, void *context)
+{
+	RoleSwitch outer = role_enter(extension_owner());
+
+	set_config_option("citus.multi_shard_modify_mode", "sequential",
+					  PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+					  false);
+
+	/* Citus has advice for whoever distributes a table by hand. */
+	set_config_option("client_min_messages", "warning", PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	statement_run(sql, arguments, visit, context);
+	role_leave(outer);
+}
+
+/* Citus prepares for any bulk load, even one that reaches no node. */
+static void
+force_two_phases(Oid journal)
+{
+	PushActiveSnapshot(GetTransactionSnapshot());
+	statement_run_internal(psprintf("INSERT INTO %s (pk) SELECT NULL "
+									"FROM generate_series(1, 0)",
+									quote_qualified_identifier(INTERNAL_SCHEMA,
+															   get_rel_name(
+																   journal))),
+						   NULL, NULL, NULL);
+	PopActiveSnapshot();
+}
+
+/* Citus loads first, so its callback comes after ours. */
+static void
+before_commit(void)
+{
+	Oid journal = linitial_oid(journals);
+
+	if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF)
+		set_config_option("synchronous_commit", "on", PGC_USERSET,
+						  PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+
+	/* Dropping the journal has taken two phases anyway. */
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()) && !XactReadOnly &&
+		citus_distributes(journal))
+		force_two_phases(journal);
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	ListCell *cell;
+
+	if (event == XACT_EVENT_PRE_COMMIT)
+	{
+		if (journals != NIL)
+			before_commit();
+		return;
+	}
+	if (event == XACT_EVENT_COMMIT)
+	{
+		foreach(cell, journals)
+			pg_atomic_fetch_add_u32(counter_of(lfirst_oid(cell)), 1);
+	}
+	journals = NIL;
+	timeout_set_in = InvalidSubTransactionId;
+}
+
+static void
+initialize(void)
+{
+	for (int i = 0; i < COUNTERS; i++)
+		pg_atomic_init_u32(&commit_counts[i], 0);
+}
+
+void
+nodes_init(void)
+{
+	shared_request("dynamo commits on other nodes",
+				   COUNTERS * sizeof(pg_atomic_uint32), &commit_counts,
+				   initialize);
+	RegisterXactCallback(on_transaction_event, NULL);
+}

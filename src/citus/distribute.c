@@ -1,0 +1,75 @@
+/* Spreads a table and its global indexes over a Citus cluster. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/lmgr.h"
+#include "utils/inval.h"
+
+#include "base/citus.h"
+#include "base/exception.h"
+#include "base/nodes.h"
+#include "base/role.h"
+#include "base/statement.h"
+#include "catalog/definition.h"
+#include "catalog/names.h"
+#include "catalog/shard_rules.h"
+#include "citus/collect.h"
+#include "citus/distribute.h"
+#include "storage/journal.h"
+#include "storage/relation.h"
+#include "stream/control.h"
+
+static void
+check_distributable(const Table *table)
+{
+	if (!citus_is_installed() || citus_is_worker_node())
+		validation_error("Tables can be distributed only on the coordinator "
+						 "of a Citus cluster");
+	if (table->distributed)
+		validation_error("Table %s is already distributed", table->name);
+	if (table->replicated)
+		validation_error("Table %s has replicas, and so cannot be distributed",
+						 table->name);
+}
+
+/* A deleted table of the same name may still have its journal. */
+static void
+create_journal(const Table *table)
+{
+	char *name = journal_name(relation_name(table->name));
+	Arguments arguments = {0};
+
+	while (collect_journal(name) == COLLECTED_SOME)
+		CommandCounterIncrement();
+
+	journal_create(table);
+	argument_add_text(&arguments, name);
+	argument_add_text(&arguments, table->name);
+	argument_add_text(&arguments, table_id(table));
+	statement_run_internal("INSERT INTO dynamo_internal.journals "
+						   "VALUES ($1, $2, $3)",
+						   &arguments, NULL, NULL);
+}
+
+/* The rules come last, so that the rows copied to the shards count as old. */
+Table *
+distribute_table(const Table *table, const char *beside, int shard_count)
+{
+	Table *distributed;
+	const ListCell *cell;
+
+	check_distributable(table);
+	create_journal(table);
+	relation_distribute(journal_of(table), beside, shard_count);
+	relation_distribute(table->relation, journal_of(table), 0);
+	foreach(cell, table->queued_indexes)
+		relation_distribute_index(table, lfirst(cell));
+
+	CacheInvalidateRelcacheByRelid(table->relid);
+	CommandCounterIncrement();
+	distributed = catalog_find_relation(table->relid);
+	nodes_expect_write(distributed->journal);
+	shard_rules_publish(NULL, distributed);
+	control_distribute(distributed);
+	return distributed;
+}

@@ -1,0 +1,99 @@
+/*
+ * Lets Citus move the shards of a table that an ordinary role owns.
+ *
+ * Citus makes a moved shard as the table's owner, who needs CREATE on its
+ * schema.  It passes no grants on an extension's schema to a new node, so a
+ * worker node grants that itself.  It runs nothing by names in those schemas.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_namespace.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "base/citus.h"
+#include "base/compat.h"
+#include "base/role.h"
+#include "base/statement.h"
+#include "citus/grants.h"
+
+static ProcessUtility_hook_type next_process_utility;
+
+static bool
+may_create_in(Oid schema)
+{
+	return schema_aclcheck(schema, GetUserId(), ACL_CREATE) == ACLCHECK_OK;
+}
+
+/* A shard that is being split off has a number that no catalog has yet. */
+static bool
+owns_a_distributed_table(Oid schema)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(schema));
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(GetUserId()));
+	return statement_run_internal("SELECT FROM pg_dist_partition "
+								  "JOIN pg_class c ON c.oid = logicalrelid "
+								  "WHERE relnamespace = $1 AND relowner = $2 "
+								  "LIMIT 1",
+								  &arguments, NULL, NULL) > 0;
+}
+
+static void
+grant_if_needed(const char *name)
+{
+	const char *role;
+	RoleSwitch outer;
+	Oid schema;
+
+	if (name == NULL ||
+		(strcmp(name, TABLE_SCHEMA) != 0 &&
+		 strcmp(name, INTERNAL_SCHEMA) != 0) ||
+		!citus_is_worker_node() || !extension_is_installed())
+		return;
+	schema = get_namespace_oid(name, false);
+	if (may_create_in(schema) || !owns_a_distributed_table(schema))
+		return;
+
+	/* Two grants at once would fail. */
+	LockDatabaseObject(NamespaceRelationId, schema, 0,
+					   ShareUpdateExclusiveLock);
+	role = quote_identifier(GetUserNameFromId(GetUserId(), false));
+	outer = role_enter(extension_owner());
+	set_config_option("citus.enable_ddl_propagation", "off", PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	statement_format("GRANT CREATE ON SCHEMA %s TO %s", name, role);
+	role_leave(outer);
+	CommandCounterIncrement();
+}
+
+static void
+process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *destination,
+				QueryCompletion *completion)
+{
+	const Node *node = statement->utilityStmt;
+
+	if (IsA(node, CreateStmt))
+		grant_if_needed(((const CreateStmt *) node)->relation->schemaname);
+	next_process_utility(statement, sql, read_only_tree, context, parameters,
+						 environment, destination, completion);
+}
+
+void
+shard_grants_init(void)
+{
+	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook :
+												 standard_ProcessUtility;
+	ProcessUtility_hook = process_utility;
+}

@@ -1,0 +1,40 @@
+/* The SQL function that distributes a table. */
+#include "postgres.h"
+
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "fmgr.h"
+
+#include "base/exception.h"
+#include "citus/distribute.h"
+#include "ops/description.h"
+#include "sql/arguments.h"
+
+PG_FUNCTION_INFO_V1(dynamo_distribute_table);
+
+Datum
+dynamo_distribute_table(PG_FUNCTION_ARGS)
+{
+	const char *beside = NULL;
+	int shard_count = PG_ARGISNULL(1) ? 0 : PG_GETARG_INT32(1);
+	Str name;
+
+	if (PG_ARGISNULL(0))
+		validation_error("table_name must not be null");
+	if (!PG_ARGISNULL(1) && shard_count < 1)
+		validation_error("shard_count must be at least 1");
+	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2))
+		validation_error("Give shard_count or colocate_with, but not both");
+
+	/* Citus finds it under another search_path. */
+	if (!PG_ARGISNULL(2))
+		beside = getObjectIdentity(&(ObjectAddress){RelationRelationId,
+													PG_GETARG_OID(2)},
+								   false);
+
+	name = text_argument(fcinfo, 0)->text;
+	(void) table_open_to_change(name, AccessExclusiveLock);
+	(void) distribute_table(catalog_open(name, AccessExclusiveLock), beside,
+							shard_count);
+	PG_RETURN_VOID();
+}

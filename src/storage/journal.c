@@ -1,0 +1,297 @@
+/* A distributed table's journal. */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "base/background.h"
+#include "base/compat.h"
+#include "base/nodes.h"
+#include "base/role.h"
+#include "base/statement.h"
+#include "catalog/names.h"
+#include "catalog/shard_rules.h"
+#include "storage/journal.h"
+#include "storage/relation.h"
+
+#define BATCH_ENTRIES 2000
+#define BATCH_BYTES (16 * 1024 * 1024)
+#define LONGEST_NAP_MILLISECONDS 50
+
+enum
+{
+	COLUMN_POSITION,
+	COLUMN_NONCE, /* tells apart entries that have one position */
+	COLUMN_PK,
+	COLUMN_BYTES,
+	COLUMN_STREAM,
+	COLUMN_EXPIRED,
+	COLUMN_OLD_ITEM,
+	COLUMN_NEW_ITEM,
+	COLUMN_RULES, /* only its default is used */
+	COLUMN_COUNT
+};
+
+/* The entries to take: their first three columns. */
+typedef struct Batch
+{
+	ArrayBuildState *keys[COLUMN_BYTES];
+	int count;
+	int64 bytes;
+} Batch;
+
+void
+journal_create(const Table *table)
+{
+	const char *journal = journal_of(table);
+	RoleSwitch outer = role_enter(extension_owner());
+
+	statement_format("CREATE TABLE %s (position bigint, nonce bigint, pk %s, "
+					 "bytes integer, stream bigint, expired boolean, "
+					 "old_item " ITEM_TYPE ", new_item " ITEM_TYPE ", "
+					 "rules jsonb, "
+					 "CONSTRAINT %s PRIMARY KEY (position, nonce, pk)) "
+					 "USING heap WITH (autovacuum_vacuum_scale_factor = 0, "
+					 "autovacuum_vacuum_threshold = 1000, "
+					 "autovacuum_vacuum_cost_delay = 0)",
+					 journal, relation_key_type(table->key.attributes[0].type),
+					 quote_identifier(derived_name(relation_name(table->name),
+												   "journal_pkey")));
+	statement_format("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", journal);
+	relation_revoke_default_privileges(journal);
+	role_leave(outer);
+}
+
+bool
+journal_is_being_altered(Oid journal)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, journal);
+	return lock_held_by_me(&tag, AccessExclusiveLock);
+}
+
+/*
+ * The clock, unless that is behind the shard's last entry, as it may be after
+ * a move.  An item's last change is among those, or has been collected.
+ */
+static int64
+next_position(Relation journal)
+{
+	Relation order = index_open(relation_primary_key(journal),
+								AccessShareLock);
+	SysScanDesc scan = systable_beginscan_ordered(journal, order, SnapshotAny,
+												  0, NULL);
+	HeapTuple last = systable_getnext_ordered(scan, BackwardScanDirection);
+	int64 position = GetCurrentTimestamp();
+	bool is_null;
+
+	if (last != NULL)
+		position = Max(position,
+					   DatumGetInt64(heap_getattr(last, COLUMN_POSITION + 1,
+												  RelationGetDescr(journal),
+												  &is_null)) +
+						   1);
+	systable_endscan_ordered(scan);
+	index_close(order, AccessShareLock);
+	return position;
+}
+
+static int32
+bytes_of(const Jsonb *item)
+{
+	return item ? VARSIZE(item) : 0;
+}
+
+void
+journal_append(const Table *shard, Datum pk, JournalEntry entry)
+{
+	Relation journal = table_open(shard->journal, RowExclusiveLock);
+	Datum values[COLUMN_COUNT] = {
+		[COLUMN_POSITION] = Int64GetDatum(next_position(journal)),
+		[COLUMN_NONCE] = Int64GetDatum(pg_prng_int64(&pg_global_prng_state)),
+		[COLUMN_PK] = PointerGetDatum(PG_DETOAST_DATUM(pk)),
+		[COLUMN_BYTES] = Int32GetDatum(bytes_of(entry.old) +
+									   bytes_of(entry.new)),
+		[COLUMN_STREAM] = Int64GetDatum(shard->shard_stream),
+		[COLUMN_EXPIRED] = BoolGetDatum(entry.expired),
+		[COLUMN_OLD_ITEM] = PointerGetDatum(entry.old),
+		[COLUMN_NEW_ITEM] = PointerGetDatum(entry.new),
+	};
+	bool nulls[COLUMN_COUNT] = {
+		[COLUMN_OLD_ITEM] = entry.old == NULL,
+		[COLUMN_NEW_ITEM] = entry.new == NULL,
+		[COLUMN_RULES] = true,
+	};
+
+	CatalogTupleInsert(journal, heap_form_tuple(RelationGetDescr(journal),
+												values, nulls));
+	table_close(journal, NoLock);
+}
+
+static const char *
+name_of(Oid journal)
+{
+	return quote_qualified_identifier(INTERNAL_SCHEMA, get_rel_name(journal));
+}
+
+static bool
+is_full(const Batch *batch)
+{
+	return batch->count == BATCH_ENTRIES || batch->bytes >= BATCH_BYTES;
+}
+
+static bool
+add_to_batch(TupleTableSlot *row, void *context)
+{
+	Batch *batch = context;
+
+	for (int i = 0; i < (int) lengthof(batch->keys); i++)
+		batch->keys[i] = accumArrayResult(
+			batch->keys[i], row->tts_values[i], false,
+			TupleDescAttr(row->tts_tupleDescriptor, i)->atttypid,
+			CurrentMemoryContext);
+	batch->count++;
+	batch->bytes += DatumGetInt32(row->tts_values[COLUMN_BYTES]);
+	return !is_full(batch);
+}
+
+static const Jsonb *
+item_in(const TupleTableSlot *row, int column)
+{
+	return row->tts_isnull[column] ?
+			   NULL :
+			   DatumGetJsonbPCopy(row->tts_values[column]);
+}
+
+static bool
+add_entry(TupleTableSlot *row, void *entries)
+{
+	JournalEntry *entry = palloc(sizeof(JournalEntry));
+
+	*entry = (JournalEntry){DatumGetInt64(row->tts_values[COLUMN_POSITION]),
+							DatumGetInt64(row->tts_values[COLUMN_STREAM]),
+							DatumGetBool(row->tts_values[COLUMN_EXPIRED]),
+							item_in(row, COLUMN_OLD_ITEM),
+							item_in(row, COLUMN_NEW_ITEM)};
+	*(List **) entries = lappend(*(List **) entries, entry);
+	return true;
+}
+
+static int
+compare_positions(const ListCell *left, const ListCell *right)
+{
+	const JournalEntry *a = lfirst(left);
+	const JournalEntry *b = lfirst(right);
+
+	return (a->position > b->position) - (a->position < b->position);
+}
+
+/* The second statement may see further entries, and must leave them. */
+List *
+journal_take(Oid journal, bool *more)
+{
+	Batch batch = {0};
+	Arguments arguments = {0};
+	List *entries = NIL;
+	bool began;
+
+	nodes_run_internal(psprintf("SELECT position, nonce, pk, bytes "
+								"FROM %s ORDER BY position LIMIT %d",
+								name_of(journal), BATCH_ENTRIES),
+					   NULL, add_to_batch, &batch);
+	*more = is_full(&batch);
+	if (batch.count == 0)
+		return NIL;
+
+	for (int i = 0; i < (int) lengthof(batch.keys); i++)
+	{
+		Oid type = get_array_type(batch.keys[i]->element_type);
+
+		argument_add(&arguments, type,
+					 makeArrayResult(batch.keys[i], CurrentMemoryContext));
+	}
+	nodes_expect_write(journal);
+	began = nodes_begin_writing();
+	nodes_run_internal(psprintf("DELETE FROM %s WHERE position = ANY($1) "
+								"AND nonce = ANY($2) AND pk = ANY($3) "
+								"RETURNING *",
+								name_of(journal)),
+					   &arguments, add_entry, &entries);
+	nodes_end_writing(began);
+	list_sort(entries, compare_positions);
+	return entries;
+}
+
+/*
+ * Zero for no entry, or no journal.  It rolls back to keep no lock: DDL that
+ * queued behind one would keep the collector out for ever.
+ */
+static int64
+look_at(Oid journal, const char *aggregate)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	int64 position = 0;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		set_config_option("citus.select_opens_transaction_block", "off",
+						  PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true,
+						  0, false);
+		LockRelationOid(journal, AccessShareLock);
+		if (get_rel_relkind(journal) != '\0')
+			nodes_run_internal(psprintf("SELECT %s(position) FROM %s",
+										aggregate, name_of(journal)),
+							   NULL, collect_int64, &position);
+	}
+	PG_FINALLY();
+	{
+		MemoryContextSwitchTo(memory);
+		RollbackAndReleaseCurrentSubTransaction();
+		MemoryContextSwitchTo(memory);
+		CurrentResourceOwner = owner;
+	}
+	PG_END_TRY();
+	return position;
+}
+
+bool
+journal_await(Oid journal, int64 deadline)
+{
+	int64 first;
+	int64 last;
+	long nap = 0;
+
+	/* The nodes would keep showing us the same entries. */
+	if (IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("waiting for a distributed table's changes needs the "
+					   "READ COMMITTED isolation level"));
+
+	first = last = look_at(journal, "max");
+	while (first != 0 && first <= last)
+	{
+		if (background_clock() >= deadline)
+			return false;
+		nodes_hurry(journal);
+		nap = Min(nap + 2, LONGEST_NAP_MILLISECONDS);
+		background_nap(nap);
+		first = look_at(journal, "min");
+	}
+	return true;
+}

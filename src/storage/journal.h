@@ -1,0 +1,48 @@
+/*
+ * A distributed table's journal: the changes that its indexes and its stream
+ * have yet to see.
+ *
+ * It is colocated with the table and written in the writer's transaction, so
+ * it moves with each shard.  The coordinator empties it: see citus/collect.c.
+ * It belongs to the extension's owner, and outlives the table until then.
+ */
+#ifndef DYNAMO_JOURNAL_H
+#define DYNAMO_JOURNAL_H
+
+#include "catalog/table.h"
+
+/* Either item may be NULL. */
+typedef struct JournalEntry
+{
+	int64 position; /* rises with each change to an item, on any node */
+	int64 stream_id;
+	bool expired;
+	const Jsonb *old;
+	const Jsonb *new;
+} JournalEntry;
+
+/* As a plain table, yet to be distributed. */
+extern void journal_create(const Table *table);
+
+/*
+ * By this transaction, as the extension's owner.  Citus then lets no other
+ * role reach the table's shards.
+ */
+extern bool journal_is_being_altered(Oid journal);
+
+/* On a shard's node.  It sets the position and the stream. */
+extern void journal_append(const Table *shard, Datum pk, JournalEntry entry);
+
+/*
+ * Removes a batch of entries, and returns them by position.  With any entry
+ * come all of its item's earlier ones.  *more is false if it saw no others.
+ */
+extern List *journal_take(Oid journal, bool *more);
+
+/*
+ * Waits until the entries committed so far have been collected.  False if the
+ * deadline, of background_clock(), comes first.
+ */
+extern bool journal_await(Oid journal, int64 deadline);
+
+#endif

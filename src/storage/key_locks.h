@@ -1,0 +1,27 @@
+/*
+ * Locks on the keys of a distributed table, kept on the coordinator.
+ *
+ * No snapshot spans the nodes, and no lock on one of them covers an absent
+ * item.  Every request passes through the coordinator, and so can lock there.
+ */
+#ifndef DYNAMO_KEY_LOCKS_H
+#define DYNAMO_KEY_LOCKS_H
+
+#include "base/lock.h"
+#include "catalog/keys.h"
+
+/* Stands for the item, in any table. */
+extern LockId key_lock_id(const Table *table, const Key *key);
+
+/* Until commit, these keep out transactional operations on the items. */
+extern void key_lock_for_write(const Table *table, const Key *key);
+extern void key_lock_for_bulk_write(const Table *table);
+
+/* Until commit, this keeps out every API write too. */
+extern void key_lock_for_transaction(const Table *table, const Key *key);
+
+/* Keeps out API writes, and waits for those in progress. */
+extern void key_lock_for_read(const Table *table, const Key *key);
+extern void key_unlock_after_read(const Table *table, const Key *key);
+
+#endif
