@@ -9,21 +9,23 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/lock.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "citus/grants.h"
+
+#define GRANT_LOCK ((LockId){LOCK_SHARD_GRANT, 0})
 
 static ProcessUtility_hook_type next_process_utility;
 
@@ -49,7 +51,7 @@ owns_a_distributed_table(Oid schema)
 }
 
 static void
-grant_if_needed(const char *name)
+grant_if_needed(const char *name, bool may_wait)
 {
 	const char *role;
 	RoleSwitch outer;
@@ -64,9 +66,15 @@ grant_if_needed(const char *name)
 	if (may_create_in(schema) || !owns_a_distributed_table(schema))
 		return;
 
-	/* Two grants at once would fail. */
-	LockDatabaseObject(NamespaceRelationId, schema, 0,
-					   ShareUpdateExclusiveLock);
+	/*
+	 * Two grants at once would fail.  Never wait for the other in the middle
+	 * of a user's DDL: it may be another connection of the same transaction.
+	 */
+	if (may_wait)
+		lock_acquire(GRANT_LOCK, ExclusiveLock);
+	else if (!lock_try(GRANT_LOCK, ExclusiveLock))
+		return;
+	AcceptInvalidationMessages();
 	role = quote_identifier(GetUserNameFromId(GetUserId(), false));
 	outer = role_enter(extension_owner());
 	set_config_option("citus.enable_ddl_propagation", "off", PGC_USERSET,
@@ -85,7 +93,11 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 	const Node *node = statement->utilityStmt;
 
 	if (IsA(node, CreateStmt))
-		grant_if_needed(((const CreateStmt *) node)->relation->schemaname);
+		grant_if_needed(((const CreateStmt *) node)->relation->schemaname,
+						true);
+	else if (IsA(node, AlterTableStmt)) /* a split adds keys as the owner */
+		grant_if_needed(((const AlterTableStmt *) node)->relation->schemaname,
+						false);
 	next_process_utility(statement, sql, read_only_tree, context, parameters,
 						 environment, destination, completion);
 }

@@ -68,12 +68,12 @@ create_table(const Json *request)
 
 	if (!catalog_row_insert(name, definition))
 		exception_raise(EXC_RESOURCE_IN_USE, "Table already exists: %s", name);
-	relation_create(name, definition);
+	relation_create(name, definition, setting_distribute_new_tables);
 
 	table = catalog_open(parameter->text, AccessShareLock);
-	table = stream_specification_apply(table, request, true);
 	if (setting_distribute_new_tables)
 		table = distribute_table(table, NULL, 0);
+	table = stream_specification_apply(table, request, true);
 	return reply_with("TableDescription", table_description(table, "ACTIVE"));
 }
 

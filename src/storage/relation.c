@@ -47,6 +47,13 @@ partition_count(const Json *table_or_index)
 	return (int) Min(count, pg_prevpower2_32(setting_max_partitions));
 }
 
+/* Each further partition would have all the shards again, to no purpose. */
+static int
+first_partition_count(const Json *table_or_index, bool sharded)
+{
+	return sharded ? 1 : partition_count(table_or_index);
+}
+
 const char *
 relation_key_type(ValueType type)
 {
@@ -106,10 +113,8 @@ relation_align_owner(Oid relid)
 /* The parent must be new: no user has had the chance to attach code to it. */
 static void
 create_partitions(const char *parent, const char *table_name,
-				  const char *prefix, const Json *definition,
-				  const char *access_method)
+				  const char *prefix, int count, const char *access_method)
 {
-	int count = partition_count(definition);
 	RoleSwitch outer = role_enter(extension_owner());
 
 	for (int i = 0; i < count; i++)
@@ -200,8 +205,8 @@ relation_distribute_index(const Table *table, const SecondaryIndex *index)
 		relation_distribute(index->relation, NULL, count_shards(table));
 }
 
-void
-relation_create_index(const Table *table, const SecondaryIndex *index)
+static void
+create_index(const Table *table, const SecondaryIndex *index, bool sharded)
 {
 	const char *key = quote_identifier(
 		derived_name(table->name, psprintf("%s_pkey", index->suffix)));
@@ -220,12 +225,19 @@ relation_create_index(const Table *table, const SecondaryIndex *index)
 						 "PRIMARY KEY (pk, sk)) PARTITION BY HASH (pk)",
 						 index->relation, key);
 		create_partitions(index->relation, table->name, index->suffix,
-						  index->definition, "heap");
+						  first_partition_count(index->definition, sharded),
+						  "heap");
 	}
 	relation_revoke_default_privileges(index->relation);
 	register_index(table, index);
 	role_leave(outer);
 	change_owner(index_relid(table, index), table->owner);
+}
+
+void
+relation_create_index(const Table *table, const SecondaryIndex *index)
+{
+	create_index(table, index, table->distributed);
 	if (table->distributed)
 		relation_distribute_index(table, index);
 }
@@ -291,7 +303,7 @@ limit_distinct_estimate(const Table *table)
 }
 
 void
-relation_create(const char *table_name, const Json *definition)
+relation_create(const char *table_name, const Json *definition, bool sharded)
 {
 	KeySchema key = definition_key_schema(definition, definition);
 	const char *relation =
@@ -315,10 +327,11 @@ relation_create(const char *table_name, const Json *definition)
 	limit_distinct_estimate(table);
 	role_leave(outer);
 
-	create_partitions(relation, table_name, "", definition, "dynamo");
+	create_partitions(relation, table_name, "",
+					  first_partition_count(definition, sharded), "dynamo");
 	change_owner(table->relid, table->owner);
 	foreach(cell, table->queued_indexes)
-		relation_create_index(table, lfirst(cell));
+		create_index(table, lfirst(cell), sharded);
 }
 
 /* PostgreSQL names them in DETAIL, a line each, which HTTP does not carry. */

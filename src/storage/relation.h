@@ -13,8 +13,12 @@
 /* SQL for the type of a key's column. */
 extern const char *relation_key_type(ValueType type);
 
-/* As the current user, who must have CREATE on the schema dynamo. */
-extern void relation_create(const char *table_name, const Json *definition);
+/*
+ * As the current user, who must have CREATE on the schema dynamo.  sharded
+ * says that it is going to be distributed.
+ */
+extern void relation_create(const char *table_name, const Json *definition,
+							bool sharded);
 
 /* As the current user, who must own it. */
 extern void relation_drop(const Table *table);

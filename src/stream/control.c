@@ -24,11 +24,11 @@
 
 /* Only with FULL does the WAL hold the old item. */
 static void
-set_replica_identity(const Table *table, char identity)
+set_replica_identity(const Table *table, char identity, Oid role)
 {
 	List *partitions = find_inheritance_children(table->relid,
 												 AccessShareLock);
-	RoleSwitch outer = role_enter(table->owner);
+	RoleSwitch outer = role_enter(role);
 	ListCell *cell;
 
 	foreach(cell, partitions)
@@ -89,7 +89,7 @@ control_open(const Table *table)
 	if (table->distributed)
 		feed_from_journal(&stream, table);
 	else
-		set_replica_identity(table, REPLICA_IDENTITY_FULL);
+		set_replica_identity(table, REPLICA_IDENTITY_FULL, table->owner);
 	announce(table->relid);
 }
 
@@ -98,7 +98,8 @@ control_distribute(const Table *table)
 {
 	const Stream *stream = stream_latest_of(table->relid);
 
-	set_replica_identity(table, REPLICA_IDENTITY_DEFAULT);
+	/* No other role can see the shards yet. */
+	set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, extension_owner());
 	if (stream != NULL && stream->state == STREAM_OPEN)
 		feed_from_journal(stream, table);
 }
@@ -123,7 +124,7 @@ control_close(const Table *table)
 	if (table->distributed)
 		shard_rules_publish_stream(table, 0);
 	else
-		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT);
+		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, table->owner);
 }
 
 void

@@ -27,6 +27,9 @@
 #define BATCH_TIMEOUT_MILLISECONDS 60000
 #define LOCK_TIMEOUT_SETTING "100ms"
 
+/* So many lock timeouts are no news: any DDL on the table causes them. */
+#define QUIET_FAILURES 5
+
 /* Unless it is behind, a journal gets one part of the time in this many. */
 #define SHARE_OF_TIME 4
 
@@ -38,6 +41,7 @@ typedef struct JournalState
 	int64 earliest;
 	int64 pause;
 	int64 due;
+	int64 failures; /* since the last success */
 	bool error_on_record;
 	bool listed;
 } JournalState;
@@ -97,8 +101,12 @@ take_turn(JournalState *state)
 	ErrorData *error = session_run(collect, &turn);
 	int64 now = background_clock();
 
-	turn.error = error ? error->message : NULL;
-	if (error != NULL || state->error_on_record)
+	if (error == NULL)
+		state->failures = 0;
+	else if (++state->failures > QUIET_FAILURES ||
+			 !session_error_is_contention(error))
+		turn.error = error->message;
+	if (turn.error != NULL || (error == NULL && state->error_on_record))
 		state->error_on_record = session_run(record_error, &turn) != NULL ||
 								 error != NULL;
 
