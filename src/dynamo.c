@@ -17,6 +17,9 @@
 #include "citus/grants.h"
 #include "http/server.h"
 #include "index/pressure.h"
+#include "region/clock.h"
+#include "region/link.h"
+#include "region/replicate.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
 #include "storage/plan.h"
@@ -63,6 +66,9 @@ _PG_init(void)
 	pressure_init();
 	usage_init();
 	job_board_init();
+	clock_init();
+	link_init();
+	replicate_init();
 	operation_register(import_operations);
 	operation_register(export_operations);
 	operation_register(backup_operations);

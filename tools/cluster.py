@@ -67,6 +67,7 @@ class Cluster:
         self.log = data / "server.log"
         # A socket's path is limited to 107 bytes, which a checkout's may exceed.
         self.host = Path("/tmp") / f"dynamo-{hashlib.sha256(bytes(data)).hexdigest()[:12]}"
+        self.server_environment: Mapping[str, str] = {}
         self._log_checked = 0
 
     def create(self, *initdb_options: str) -> None:
@@ -164,7 +165,7 @@ class Cluster:
     def _run_as_server(self, program: str, *arguments: str, check: bool = True) -> int:
         result = subprocess.run(
             [BINDIR / program, *arguments],
-            env=neutral_environment() | {"PGDATA": str(self.data)},
+            env={**neutral_environment(), **self.server_environment, "PGDATA": str(self.data)},
             cwd="/",
             user=SERVER_ACCOUNT,
             group=SERVER_ACCOUNT,

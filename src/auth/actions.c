@@ -47,6 +47,8 @@ const IamAction iam_actions[] = {
 	{"DescribeLimits", CLASS_OPEN},
 
 	{"CreateTable", CLASS_GRANT_ONLY},
+	{"CreateTableReplica", CLASS_GRANT_ONLY},
+	{"DeleteTableReplica", CLASS_GRANT_ONLY},
 	{"ImportTable", CLASS_GRANT_ONLY},
 	{"DescribeImport", CLASS_GRANT_ONLY},
 	{"ExportTableToPointInTime", CLASS_GRANT_ONLY},

@@ -99,8 +99,8 @@ definition_seconds(const Json *time)
 	return strtod(str_to_cstring(time->text), NULL);
 }
 
-static Json *
-new_table_id(void)
+Json *
+definition_new_id(void)
 {
 	LOCAL_FCINFO(no_arguments, 0);
 
@@ -161,7 +161,7 @@ definition_from_request(const Json *request)
 	rules_check(request);
 	for (int i = 0; i < (int) lengthof(kept); i++)
 		json_set(definition, kept[i], json_get(request, kept[i]));
-	json_put(definition, "TableId", new_table_id());
+	json_put(definition, "TableId", definition_new_id());
 	json_put(definition, "CreationDateTime", definition_now());
 
 	/* Indexes are about to change, which the request must not. */

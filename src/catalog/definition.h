@@ -25,6 +25,8 @@
 /* Checks the request against rules.h. */
 extern Json *definition_from_request(const Json *request);
 
+extern Json *definition_new_id(void); /* a random UUID */
+
 /* Gives an id to each index that lacks one. */
 extern void definition_identify_indexes(Json *definition);
 

@@ -29,10 +29,16 @@ name_has_legal_characters(Str name)
 }
 
 char *
+table_arn_in(const char *region, const char *table_name)
+{
+	return psprintf("arn:aws:dynamodb:%s:" ACCOUNT_ID ":table/%s", region,
+					table_name);
+}
+
+char *
 table_arn(const char *table_name)
 {
-	return psprintf("arn:aws:dynamodb:%s:" ACCOUNT_ID ":table/%s",
-					setting_region, table_name);
+	return table_arn_in(setting_region, table_name);
 }
 
 bool

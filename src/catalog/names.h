@@ -13,6 +13,7 @@
 extern bool name_has_legal_characters(Str name);
 
 extern char *table_arn(const char *table_name);
+extern char *table_arn_in(const char *region, const char *table_name);
 
 static inline bool
 name_is_arn(Str name)

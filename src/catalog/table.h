@@ -16,6 +16,7 @@
 
 typedef struct KeptEstimate KeptEstimate;
 typedef struct Resource Resource;
+typedef struct Route Route;
 typedef struct SecondaryIndex SecondaryIndex;
 
 typedef struct Table
@@ -53,6 +54,7 @@ typedef struct Table
 	Oid queue_relid;		/* belongs to storage/queue.c */
 	KeptEstimate *estimate; /* belongs to storage/estimate.c */
 	Resource *resources;	/* belongs to capacity/meter.c */
+	Route *route;			/* belongs to region/replicate.c */
 	struct Table *twin;		/* these two belong to storage/proxy.c */
 	bool by_proxy;
 	bool stale;

@@ -156,6 +156,14 @@ json_get_integer(const Json *object, const char *name, int64 absent)
 	return member && json_to_integer(member, &integer) ? integer : absent;
 }
 
+char *
+json_get_cstring(const Json *object, const char *name)
+{
+	const Json *member = json_get(object, name);
+
+	return member ? str_to_cstring(member->text) : NULL;
+}
+
 bool
 json_member_is(const Json *object, const char *name, const char *text)
 {

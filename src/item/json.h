@@ -80,6 +80,7 @@ extern Json *json_get(const Json *object, const char *name);
 extern bool json_get_bool(const Json *object, const char *name, bool absent);
 extern int64 json_get_integer(const Json *object, const char *name,
 							  int64 absent);
+extern char *json_get_cstring(const Json *object, const char *name);
 extern bool json_member_is(const Json *object, const char *name,
 						   const char *text);
 

@@ -9,6 +9,7 @@
 #include "auth/decision.h"
 #include "catalog/names.h"
 #include "ops/authorize.h"
+#include "ops/replica_updates.h"
 #include "storage/proxy.h"
 
 /* Without a policy's help, PostgreSQL has the last word on partial grants. */
@@ -287,6 +288,10 @@ authorize_and_run(const Operation *operation, const Json *request)
 
 	if (class == CLASS_DATA || class == CLASS_COMPOUND)
 		return operation->run(request);
+
+	/* DynamoDB asks for rights in the other region too, which no Allow has. */
+	if (json_get(request, REPLICA_UPDATES) != NULL)
+		class = CLASS_GRANT_ONLY;
 
 	/* If we cannot tell what it touches, a Deny on any table stops it. */
 	paths = paths_named(request);

@@ -10,6 +10,7 @@
 #include "base/exception.h"
 #include "catalog/definition.h"
 #include "catalog/names.h"
+#include "catalog/replicas.h"
 #include "catalog/throughput.h"
 #include "ops/description.h"
 #include "ops/encryption.h"
@@ -176,6 +177,7 @@ table_description(Table *table, const char *status)
 	encryption_describe(description, definition);
 	add_indexes(description, table, &estimate);
 	stream_specification_describe(description, table);
+	group_describe(description, table);
 
 	/* The definition may leave the cache when the transaction ends. */
 	return json_from_jsonb(json_to_jsonb(description));

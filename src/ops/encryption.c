@@ -57,12 +57,18 @@ encryption_edit(Json *definition, const Json *request)
 	json_set(definition, KEY_ARN, enable ? key_arn(key) : NULL);
 }
 
+bool
+encryption_is_on(const Json *definition)
+{
+	return json_get(definition, KEY_ARN) != NULL;
+}
+
 void
 encryption_describe(Json *description, const Json *definition)
 {
 	Json *encryption;
 
-	if (json_get(definition, KEY_ARN) == NULL || !setting_volume_encrypted)
+	if (!encryption_is_on(definition) || !setting_volume_encrypted)
 		return;
 	encryption = json_ensure(description, "SSEDescription", JSON_OBJECT);
 	json_put(encryption, "Status", json_new_cstring("ENABLED"));

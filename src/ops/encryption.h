@@ -14,6 +14,7 @@ extern const Field encryption_members[];
 /* Does nothing for a request without the member. */
 extern void encryption_edit(Json *definition, const Json *request);
 
+extern bool encryption_is_on(const Json *definition);
 extern void encryption_describe(Json *description, const Json *definition);
 
 #endif

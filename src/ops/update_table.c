@@ -18,6 +18,7 @@
 #include "ops/fields.h"
 #include "ops/index_updates.h"
 #include "ops/operation.h"
+#include "ops/replica_updates.h"
 #include "ops/reply.h"
 #include "ops/stream_specification.h"
 #include "ops/table_fields.h"
@@ -30,6 +31,7 @@ static const Field update_table_shape[] = {
 	INCLUDE(table_option_fields),
 	{INDEX_UPDATES, FIELD_LIST, .element = &index_update_element},
 	STREAM_SPECIFICATION_FIELD,
+	INCLUDE(replica_update_fields),
 	{0},
 };
 
@@ -39,7 +41,7 @@ asks_for_change(const Json *request)
 	static const char *const changes[] = {
 		"BillingMode",		"DeletionProtectionEnabled",
 		"SSESpecification", "StreamSpecification",
-		"TableClass",
+		"TableClass",		REPLICA_UPDATES,
 	};
 	const Json *updates = json_get(request, INDEX_UPDATES);
 
@@ -105,6 +107,7 @@ edit_options(Json *definition, const Json *request)
 static Json *
 update_table(const Json *request)
 {
+	LOCKMODE replicas_lock = replica_updates_check(request);
 	LOCKMODE lock;
 	Table *before;
 	Table *after;
@@ -116,6 +119,7 @@ update_table(const Json *request)
 						 "SSESpecification or ReplicaUpdates is required");
 
 	lock = index_updates_check(request);
+	lock = Max(lock, replicas_lock);
 	if (json_get(request, "StreamSpecification") != NULL)
 		lock = AccessExclusiveLock;
 	stream_specification_prepare(request);
@@ -125,6 +129,7 @@ update_table(const Json *request)
 	edit_billing(definition, request);
 	edit_options(definition, request);
 	index_updates_edit(definition, request);
+	replica_updates_edit(definition, before, request);
 	rules_check(definition);
 	definition_identify_indexes(definition);
 

@@ -22,6 +22,7 @@
 #include "worker/indexes.h"
 #include "worker/jobs.h"
 #include "worker/journals.h"
+#include "worker/regions.h"
 #include "worker/runner.h"
 #include "worker/splits.h"
 #include "worker/subscriptions.h"
@@ -52,10 +53,11 @@ typedef struct Job
 static const Job jobs[WORKER_KIND_COUNT] = {
 	[WORKER_UPKEEP] = {"dynamo upkeep",
 					   {journals_duty, indexes_duty, jobs_recall_duty,
-						stream_upkeep_duty, ttl_sweep_duty,
-						splits_recall_duty}},
+						stream_upkeep_duty, ttl_sweep_duty, splits_recall_duty,
+						regions_recall_duty}},
 	[WORKER_TTL_INDEXES] = {"dynamo ttl indexes", {ttl_indexes_duty}},
 	[WORKER_JOBS] = {"dynamo jobs", {jobs_duty}, .stays = true},
+	[WORKER_REGIONS] = {"dynamo regions", {regions_duty}, .stays = true},
 	[WORKER_SPLIT] = {"dynamo split", {splits_survey_duty, splits_duty}},
 	[WORKER_STREAM] = {"dynamo stream", {capture_duty}, .stays = true},
 	[WORKER_SUBSCRIPTIONS] = {"dynamo subscriptions",

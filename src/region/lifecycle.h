@@ -1,0 +1,31 @@
+/* Creates, completes and deletes this region's replica, as the group asks. */
+#ifndef DYNAMO_LIFECYCLE_H
+#define DYNAMO_LIFECYCLE_H
+
+#include "region/replica.h"
+
+typedef struct Invitation
+{
+	const char *table_name;
+	const char *table_id;
+	const char *home;
+	List *members;
+	const char *owner;
+	bool owner_is_superuser;
+	const Json *settings;
+	int64 applied; /* by the sender */
+} Invitation;
+
+/*
+ * For a group that lists this region, though the table is not here.  Creates
+ * the replica, or else returns false with our member moved to say why not.
+ */
+extern bool lifecycle_answer(const Invitation *invitation, const List *links);
+
+/* Opens a replica that has been filled. */
+extern void lifecycle_activate(Replica *replica);
+
+/* For a replica that is DELETING.  One that has to stay is ACTIVE again. */
+extern void lifecycle_delete(Replica *replica);
+
+#endif

@@ -1,0 +1,20 @@
+/*
+ * The reports that each replica sends to the others at every interval.
+ *
+ * A report says all that there is to say, so a lost one needs no repeat.
+ */
+#ifndef DYNAMO_REPORT_H
+#define DYNAMO_REPORT_H
+
+#include "region/message.h"
+#include "region/replica.h"
+
+/* promised is a Promise that has been reached. */
+extern void report_send(const Replica *replica, const List *links,
+						int64 promised);
+
+/* The table need not exist. */
+extern void report_receive(const char *table_name, const Message *message,
+						   const List *links);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * The settings that all replicas of a table share.
+ *
+ * They come in a few groups, and for each the last change wins.  The worker
+ * finds a user's change by comparing the definition with what it last saw.
+ */
+#ifndef DYNAMO_SYNC_H
+#define DYNAMO_SYNC_H
+
+#include "region/replica.h"
+
+#define SETTING_GROUPS 4
+
+/* Stamps local changes.  Returns the groups that are behind, as bits. */
+extern int sync_survey(Replica *replica);
+
+/* Takes the newer parts of another replica's settings. */
+extern void sync_merge(Replica *replica, const Json *theirs);
+
+/* Moves one group nearer to what is agreed.  Nothing may be written yet. */
+extern void sync_apply(Replica *replica, int group);
+
+/* All that another region needs to create a replica. */
+extern Json *sync_export(const Replica *replica);
+
+/* From those: a new definition, and the state of the replica that has it. */
+extern Json *sync_definition(const Json *theirs);
+extern void sync_start(Replica *replica, const Json *theirs);
+
+#endif

@@ -1,0 +1,57 @@
+/* The SQL functions behind global tables. */
+#include "postgres.h"
+
+#include "commands/trigger.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+
+#include "region/link.h"
+#include "region/replicate.h"
+
+PG_FUNCTION_INFO_V1(dynamo_add_region);
+PG_FUNCTION_INFO_V1(dynamo_remove_region);
+PG_FUNCTION_INFO_V1(dynamo_is_replicating);
+PG_FUNCTION_INFO_V1(dynamo_land_message);
+
+static char *
+required_text(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	if (PG_ARGISNULL(position))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be null", name));
+	return text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
+Datum
+dynamo_add_region(PG_FUNCTION_ARGS)
+{
+	const char *region = required_text(fcinfo, 0, "region");
+
+	link_add(region, required_text(fcinfo, 1, "connection"));
+	PG_RETURN_VOID();
+}
+
+Datum
+dynamo_remove_region(PG_FUNCTION_ARGS)
+{
+	link_remove(required_text(fcinfo, 0, "region"));
+	PG_RETURN_VOID();
+}
+
+Datum
+dynamo_is_replicating(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(replicate_is_applying);
+}
+
+/* A row trigger on the outbox, which only a subscription fires. */
+Datum
+dynamo_land_message(PG_FUNCTION_ARGS)
+{
+	const TriggerData *trigger = (TriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		elog(ERROR, "not called as a trigger");
+	inbox_land(trigger->tg_trigtuple, RelationGetDescr(trigger->tg_relation));
+	return PointerGetDatum(NULL);
+}
