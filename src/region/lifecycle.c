@@ -69,7 +69,7 @@ create_replica(void *context)
 	policy_check_denial("CreateTableReplica", str_from_cstring(name));
 	if (!catalog_row_insert(name, definition))
 		exception_raise(EXC_RESOURCE_IN_USE, "Table already exists: %s", name);
-	relation_create(name, definition);
+	relation_create(name, definition, false);
 
 	table = catalog_find(str_from_cstring(name), AccessExclusiveLock);
 	group->members = invitation->members;
