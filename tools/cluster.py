@@ -40,12 +40,13 @@ def neutral_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
 
 
-def stream_settings() -> Settings:
+def stream_settings(*more_plugins: str) -> Settings:
     """What streams need. Only recent minor releases have a list of allowed plugins."""
     sample = Path(pg_config("--sharedir"), "postgresql.conf.sample").read_text()
     if "output_plugin_libraries" not in sample:
         return {"wal_level": "logical"}
-    return {"wal_level": "logical", "output_plugin_libraries": "pgoutput, test_decoding, dynamo"}
+    plugins = ", ".join(["pgoutput", "test_decoding", "dynamo", *more_plugins])
+    return {"wal_level": "logical", "output_plugin_libraries": plugins}
 
 
 def make_private_folder(path: Path) -> None:

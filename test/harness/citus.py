@@ -47,7 +47,7 @@ class Citus:
         self, cleanup: contextlib.ExitStack, settings: Settings, initdb_options: Sequence[str]
     ) -> None:
         self._cleanup = cleanup
-        self._settings = {**stream_settings(), **NODE_SETTINGS, **settings}
+        self._settings = {**stream_settings("citus"), **NODE_SETTINGS, **settings}
         self._initdb_options = initdb_options
         self._templated: list[Cluster] = []
         self.workers: list[Cluster] = []
