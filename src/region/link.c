@@ -18,6 +18,7 @@
 #include "replication/walsender.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/demand.h"
