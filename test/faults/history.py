@@ -117,6 +117,14 @@ class History:
             if operation.value and operation.returned and not operation.failed
         }
 
+    def sent_values(self) -> set[tuple[str, int]]:
+        """Those that were acknowledged, and those that may have been written."""
+        return {
+            (operation.key, operation.value)
+            for operation in self.operations
+            if operation.value and not operation.failed
+        }
+
     def check(self, path: Path, timeout: float = PATIENCE) -> None:
         """Leaves the history at the path."""
         lines = [json.dumps(vars(operation)) for operation in self.operations]

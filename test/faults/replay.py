@@ -1,6 +1,7 @@
 """A stream's reader, which keeps one iterator through every fault and copies the table."""
 
 import time
+from collections import Counter
 from typing import Any
 
 from faults.client import BACKOFF, Client, Outcome
@@ -16,7 +17,7 @@ class Replay:
         self.iterator = self.first_iterator(client)
         self.records: list[Any] = []
         self.copy: dict[str, Item] = {}
-        self.values: set[tuple[str, int]] = set()
+        self.values: Counter[tuple[str, int]] = Counter()
 
     def first_iterator(self, client: Client) -> str:
         stream = {"StreamArn": self.arn}
@@ -49,7 +50,7 @@ class Replay:
         require(record["eventName"] == event and old != new, f"{where} has the record {record}")
         if new is not None:
             self.copy[name] = new
-            self.values.add((name, value_of(new)))
+            self.values[name, value_of(new)] += 1
         self.records.append(record)
 
     def check_copy(self, client: Client, patience: float = PATIENCE) -> None:
@@ -68,11 +69,20 @@ class Replay:
     ) -> None:
         """Images alone would not miss an item that came and went."""
         deadline = time.monotonic() + patience
-        while missing := acknowledged - self.values:
+        while missing := acknowledged - self.values.keys():
             complaint = f"{self.table}'s stream lacks the writes {sorted(missing)[:3]}"
             require(time.monotonic() < deadline, complaint)
             time.sleep(BACKOFF)
             self.poll(client)
+
+    def check_only(self, sent: set[tuple[str, int]]) -> None:
+        """Each was sent once. Images alone would accept an item that left and came back."""
+        false = sorted(self.values - Counter(sent))
+        require(not false, f"{self.table}'s stream has the false writes {false[:3]}")
+
+    def check_length(self, changes: int) -> None:
+        count = len(self.records)
+        require(count == changes, f"{self.table}'s stream has {count} records of {changes} changes")
 
     def check_second_reading(self, client: Client) -> None:
         """No fault may have changed a record that was read before it."""

@@ -79,6 +79,7 @@ class Run:
         self.rounds = 0
         self.totals: Counter[str] = Counter()
         self.ledger = Ledger()
+        self.sent_values: set[tuple[str, int]] = set()
         self.client = client = Client(service.front, service.key)
         self.replays = {
             table: Replay(client, table, tables.create(client, table)) for table in tables.TABLES
@@ -134,6 +135,18 @@ class Run:
             replay.check_copy(client)
             eventually(partial(tables.check_indexes, client, table))
         self.replays[tables.REGISTERS].check_values(client, history.acknowledged_values())
+        self.sent_values |= history.sent_values()
+        self.replays[tables.REGISTERS].check_only(self.sent_values)
+        eventually(self.check_stream_lengths)
+
+    def check_stream_lengths(self) -> None:
+        """A ledger's item has one record, and a receipt stands for two of the accounts'."""
+        ledger, accounts = self.replays[tables.LEDGER], self.replays[tables.ACCOUNTS]
+        ledger.check_copy(self.client)
+        accounts.check_copy(self.client)
+        ledger.check_length(len(ledger.copy))
+        receipts = sum("amount" in item for item in ledger.copy.values())
+        accounts.check_length(len(bank.NAMES) + 2 * receipts)
 
     def _count(self, now: Round) -> None:
         successes, operations = now.load.successes(), now.history.operations

@@ -243,6 +243,34 @@ def test_item_that_came_and_went_unseen(endpoint, run, replay):
         replay.check_values(run.client, {("brief", 1), ("later", 1)}, patience=0)
 
 
+def leave_and_return(endpoint, table):
+    """As a stream might show the move of a shard."""
+    endpoint.db.sql(f"""
+        CREATE TEMP TABLE moved AS TABLE dynamo."{table}";
+        DELETE FROM dynamo."{table}";
+        INSERT INTO dynamo."{table}" TABLE moved""")
+
+
+def test_register_that_left_and_came_back(endpoint, run, replay):
+    replay.check_only({("a", 1)})
+    with caught(r"false writes \[\('a', 1\)\]"):
+        replay.check_only(set())
+    leave_and_return(endpoint, REGISTERS)
+    put(endpoint, REGISTERS, "later", 1)
+    replay.check_copy(run.client)
+    with caught(r"false writes \[\('a', 1\)\]"):
+        replay.check_only({("a", 1), ("later", 1)})
+
+
+@pytest.mark.parametrize("table", [ACCOUNTS, LEDGER])
+def test_items_that_left_and_came_back(endpoint, run, table):
+    assert run.ledger.append(run.client).succeeded
+    run.check_stream_lengths()
+    leave_and_return(endpoint, table)
+    with caught(f"{table}'s stream has .* records of"):
+        wait_until(run.check_stream_lengths)
+
+
 def test_iterator_that_skips(endpoint, run, replay):
     put(endpoint, REGISTERS, "b", 1)
     request = {"ShardIterator": replay.iterator}
