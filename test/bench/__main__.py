@@ -8,18 +8,12 @@ import pkgutil
 import sys
 
 from bench import areas
-from bench.measure import Options, Result
-from cluster import Settings, pg_config, temporary_cluster
+from bench.measure import SETTINGS, Options, Result
+from cluster import pg_config, temporary_cluster
 from harness import Database
 
-# The data fits in memory, and no checkpoint falls on just one side of a comparison.
-SETTINGS: Settings = {
-    "fsync": "on",
-    "synchronous_commit": "on",
-    "shared_buffers": "1GB",
-    "max_wal_size": "8GB",
-    "checkpoint_timeout": "1h",
-}
+# These run only when they are named.
+OPTIONAL = {"citus"}
 
 
 def run_area(name: str, options: Options) -> list[Result]:
@@ -38,8 +32,9 @@ def run_area(name: str, options: Options) -> list[Result]:
 
 def main() -> None:
     known = [module.name for module in pkgutil.iter_modules(areas.__path__)]
+    usual = [name for name in known if name not in OPTIONAL]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=known, default=known)
+    parser.add_argument("--only", nargs="+", choices=known, default=usual)
     parser.add_argument("--duration", type=int, default=4, help="seconds for each timed run")
     parser.add_argument("--rounds", type=int, help="timed runs of each side")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of items")

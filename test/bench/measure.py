@@ -10,9 +10,19 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import TypeVar
 
+from cluster import Settings
 from harness import Database
 
 T = TypeVar("T")
+
+# The data fits in memory, and no checkpoint falls on just one side of a comparison.
+SETTINGS: Settings = {
+    "fsync": "on",
+    "synchronous_commit": "on",
+    "shared_buffers": "1GB",
+    "max_wal_size": "8GB",
+    "checkpoint_timeout": "1h",
+}
 
 
 @dataclass(frozen=True)
