@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import pytest
@@ -19,11 +20,11 @@ from cluster import (
     temporary_cluster,
 )
 from harness import Database
-from harness.citus import Citus, running_citus
+from harness.citus import DISTRIBUTING, Citus, check_distributed, running_citus
 from harness.endpoint import Endpoint, free_port
 from harness.s3 import S3, WEED, running_s3
 
-pytest_plugins = ["harness.summary"]
+pytest_plugins = ["harness.summary", "harness.rerun"]
 
 TEMPLATE = "dynamo_template"
 TEST_SETTINGS: Settings = {"fsync": "off", "timezone": "UTC"}
@@ -96,6 +97,47 @@ def checked_citus(settings: Settings, workers: int = 2) -> Iterator[Citus]:
             fail_on_crash(node)
 
 
+@contextlib.contextmanager
+def distributing_endpoint(settings: Settings) -> Iterator[Endpoint]:
+    with checked_citus({**DISTRIBUTING, **settings}) as citus:
+        endpoint = Endpoint(citus.coordinator)
+        with contextlib.closing(endpoint.db):
+            yield endpoint
+        if citus.coordinator.is_running():
+            check_distributed(endpoint.db)
+
+
+@contextlib.contextmanager
+def distributing_database(citus: Citus) -> Iterator[Database]:
+    database = citus.create_database(f"test_{next(database_numbers)}")
+    try:
+        yield database
+        for node in citus.nodes:
+            fail_on_crash(node)
+        check_distributed(database)
+    finally:
+        citus.drop_database(database)
+
+
+@pytest.fixture(scope="session")
+def distributing() -> Iterator[Citus]:
+    """Holds db and module_db when tests are rerun on Citus."""
+    with checked_citus({**DISTRIBUTING, "dynamo.http_port": 0}) as citus:
+        yield citus
+
+
+def database_for(
+    request: pytest.FixtureRequest, cluster: Cluster
+) -> AbstractContextManager[Database]:
+    if request.config.option.citus:
+        return distributing_database(request.getfixturevalue("distributing"))
+    return fresh_database(cluster, TEMPLATE)
+
+
+def endpoint_for(config: pytest.Config, settings: Settings) -> AbstractContextManager[Endpoint]:
+    return distributing_endpoint(settings) if config.option.citus else running_endpoint(settings)
+
+
 @pytest.fixture(scope="session")
 def citus() -> Iterator[Citus]:
     with checked_citus({}) as citus:
@@ -113,7 +155,10 @@ def make_citus() -> Iterator[Callable[..., Citus]]:
 
 
 @pytest.fixture(scope="session")
-def cluster() -> Iterator[Cluster]:
+def cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    if request.config.option.citus:
+        yield request.getfixturevalue("distributing").coordinator
+        return
     with running_cluster({}) as cluster:
         with contextlib.closing(Database(cluster)) as admin:
             admin.sql(f"CREATE DATABASE {TEMPLATE}")
@@ -137,14 +182,14 @@ def blame_crash_on_test(request: pytest.FixtureRequest) -> Iterator[None]:
 
 
 @pytest.fixture
-def db(cluster: Cluster) -> Iterator[Database]:
-    with fresh_database(cluster, TEMPLATE) as database:
+def db(request: pytest.FixtureRequest, cluster: Cluster) -> Iterator[Database]:
+    with database_for(request, cluster) as database:
         yield database
 
 
 @pytest.fixture(scope="module")
-def module_db(cluster: Cluster) -> Iterator[Database]:
-    with fresh_database(cluster, TEMPLATE) as database:
+def module_db(request: pytest.FixtureRequest, cluster: Cluster) -> Iterator[Database]:
+    with database_for(request, cluster) as database:
         yield database
 
 
@@ -165,17 +210,17 @@ def make_cluster() -> Iterator[Callable[..., Cluster]]:
 
 
 @pytest.fixture(scope="session")
-def endpoint() -> Iterator[Endpoint]:
-    with running_endpoint({}) as endpoint:
+def endpoint(pytestconfig: pytest.Config) -> Iterator[Endpoint]:
+    with endpoint_for(pytestconfig, {}) as endpoint:
         yield endpoint
 
 
 @pytest.fixture
-def make_endpoint() -> Iterator[Callable[..., Endpoint]]:
+def make_endpoint(pytestconfig: pytest.Config) -> Iterator[Callable[..., Endpoint]]:
     with contextlib.ExitStack() as endpoints:
 
         def make(settings: Settings | None = None) -> Endpoint:
-            return endpoints.enter_context(running_endpoint(settings or {}))
+            return endpoints.enter_context(endpoint_for(pytestconfig, settings or {}))
 
         yield make
 

@@ -7,5 +7,5 @@ test-citus:
 	@test -e "$$('$(PG_CONFIG)' --sharedir)/extension/citus.control" || \
 		{ echo 'make test-citus needs a PostgreSQL with Citus installed: set PG_CONFIG' >&2; exit 1; }
 	@$(SUBMAKE) -s stage build/linearizable
-	@$(VENV)/pytest $(if $(findstring /,$(ONLY)),$(ONLY),test/citus -k '$(ONLY)') \
+	@$(VENV)/pytest --citus $(if $(findstring /,$(ONLY)),$(ONLY),-k '$(ONLY)') \
 		--numprocesses=$(JOBS) --dist=loadfile $(PYTEST_ARGS)

@@ -24,6 +24,26 @@ NODE_SETTINGS: Settings = {
     "max_prepared_transactions": 200,
     "max_worker_processes": 48,
 }
+DISTRIBUTING: Settings = {"dynamo.distribute_new_tables": "on"}
+
+UNDISTRIBUTED = """
+    SELECT c.oid::regclass::text
+    FROM (SELECT 'dynamo'::regnamespace, relation FROM dynamo_internal.tables
+          UNION ALL
+          SELECT 'dynamo_internal'::regnamespace, relation FROM dynamo_internal.queued_indexes
+          WHERE index_name IS NOT NULL) AS ours (schema, relation)
+    JOIN pg_class c ON c.relnamespace = schema AND c.relname = relation
+    WHERE NOT EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = c.oid AND partmethod = 'h')
+    ORDER BY relname
+"""
+
+
+def check_distributed(db: Database) -> None:
+    """Of the tables and global indexes that tests have left."""
+    with contextlib.closing(Database(db.cluster, db.name)) as fresh:
+        installed = fresh.sql("SELECT 1 FROM pg_extension WHERE extname = 'dynamo'")
+        local = installed and fresh.sql(UNDISTRIBUTED)
+    assert not local, f"these were not distributed: {local}"
 
 
 def has_citus() -> bool:

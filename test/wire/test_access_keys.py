@@ -81,10 +81,9 @@ def test_connect_is_needed_and_login_is_not(endpoint, role):
 
 def test_row_level_security(endpoint, table, role):
     guest = table.signed_by(endpoint.create_key(role))
-    endpoint.db.sql(f"""
-        GRANT ALL ON {table.relation} TO {role};
-        ALTER TABLE {table.relation} ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY own ON {table.relation} USING (pk = current_user)""")
+    endpoint.db.sql(f"GRANT ALL ON {table.relation} TO {role}")
+    endpoint.db.sql(f"ALTER TABLE {table.relation} ENABLE ROW LEVEL SECURITY")
+    endpoint.db.sql(f"CREATE POLICY own ON {table.relation} USING (pk = current_user)")
     with endpoint.connect() as connection:  # one worker, whose saved plans serve both roles
         for _ in range(2):
             succeed(endpoint, table.put("other"), connection)

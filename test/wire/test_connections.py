@@ -29,9 +29,11 @@ def test_a_thousand_connections(endpoint, table_name, sockets):
     connections = [sockets(endpoint.connect()) for _ in range(1000)]
     increment, get = bytes(table.increment("a")), bytes(table.get("a"))
 
-    for connection in connections:
-        connection.sendall(increment)
-    assert {endpoint.send(b"", connection).status for connection in connections} == {200}
+    # They queue for one item, and how fast that goes is for the benchmarks to judge.
+    with configured(endpoint, {"dynamo.http_lock_timeout": "30s"}):
+        for connection in connections:
+            connection.sendall(increment)
+        assert {endpoint.send(b"", connection).error for connection in connections} == {None}
     for connection in connections:
         assert endpoint.send(get, connection).json["Item"]["n"] == N(1000)
 

@@ -273,7 +273,6 @@ def test_http_waits_for_a_lock_and_then_reports_the_conflict(endpoint, table, ac
         assert client.write(act.put("c"), act.add("a", 1)).codes == ["None", "TransactionConflict"]
         assert client.write(act.put("b"), act.put("c")).codes == ["TransactionConflict", "None"]
         assert client.write(*held, token=table.name).error == "TransactionInProgressException"
-        assert client.read(act.get("a")) == [None]
 
     with configured(endpoint, PATIENT):
         request = endpoint.signed("TransactWriteItems", {"TransactItems": [act.add("a", 10)]})
@@ -282,6 +281,12 @@ def test_http_waits_for_a_lock_and_then_reports_the_conflict(endpoint, table, ac
         holder.commit()
         assert finish(waiting).status == 200
     assert contents(endpoint, table) == {"a": 11}
+
+
+def test_reads_wait_for_no_writer(endpoint, table, act, connect):
+    Client.over_sql(connect(autocommit=False)).write(act.add("a", 1), act.absent("b"))
+    with configured(endpoint, IMPATIENT):
+        assert Client.over_http(endpoint).read(act.get("a")) == [None]
 
 
 def test_concurrent_duplicates_write_once(endpoint, table, act, client_of, race):
@@ -324,9 +329,9 @@ def test_privileges_and_policies_apply(endpoint, table, act, connect):
     with refused(sqlstate=DENIED):
         client.read(act.get("shown"))
 
-    endpoint.db.sql(f"""GRANT SELECT ON {table.relation} TO {reader};
-        ALTER TABLE {table.relation} ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY visible ON {table.relation} USING (pk <> 'hidden')""")
+    endpoint.db.sql(f"GRANT SELECT ON {table.relation} TO {reader}")
+    endpoint.db.sql(f"ALTER TABLE {table.relation} ENABLE ROW LEVEL SECURITY")
+    endpoint.db.sql(f"CREATE POLICY visible ON {table.relation} USING (pk <> 'hidden')")
     assert client.read(act.get("shown"), act.get("hidden")) == [{"pk": S("shown")}, None]
     with refused(sqlstate=DENIED):
         client.write(act.absent("none"))

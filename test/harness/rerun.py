@@ -1,0 +1,62 @@
+"""A pytest plugin for `make test-citus`: which other tests it reruns with every table distributed.
+
+Under --citus, the fixtures in conftest.py give a coordinator in place of a lone server.
+"""
+
+from collections.abc import Iterator
+
+import pytest
+
+RERUN = [
+    "test/wire",
+]
+
+TRIGGER = "it needs a trigger, and those are refused"
+FOREIGN_KEY = "Citus has no foreign key between a distributed table and a local one"
+STANDBY = "it expects items in the WAL that the coordinator's standby gets"
+
+# A file under test/, or one test of it, and why that cannot apply.
+EXCLUDED = {
+    "wire/test_durability.py::test_repeated_token_waits_for_the_first_use": STANDBY,
+    "wire/test_durability.py::test_replies_wait_for_the_standby": STANDBY,
+    "wire/test_hybrid.py::test_constraints_on_attributes": FOREIGN_KEY,
+    "wire/test_hybrid.py::test_foreign_key_from_the_key": FOREIGN_KEY,
+    "wire/test_hybrid.py::test_foreign_key_to_the_key": FOREIGN_KEY,
+    "wire/test_hybrid.py::test_trigger_shares_the_requests_transaction": TRIGGER,
+    "wire/test_quorum.py::test_commits_from_sql_that_did_not_wait": (
+        "Citus refuses PREPARE TRANSACTION"
+    ),
+    "wire/test_quorum.py::test_fast_shutdown_releases_no_reply[off]": STANDBY,
+    "wire/test_quorum.py::test_reads_share_round_trips": STANDBY,
+    "wire/test_standby.py::test_lag_counts_time_on_the_way": STANDBY,
+    "wire/test_standby.py::test_recovery_conflicts": "its policy reads a local table",
+    "wire/test_transactions.py::test_failing_each_step_in_turn_leaves_nothing": TRIGGER,
+    "wire/test_transactions.py::test_reads_wait_for_no_writer": "TransactGetItems takes locks",
+    "wire/test_transactions.py::test_writes_happen_in_the_order_given": (
+        "its foreign key joins tables that are not colocated"
+    ),
+    "wire/test_triggers.py": TRIGGER,
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--citus", action="store_true", help="distribute every table")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.citus and config.args_source != pytest.Config.ArgsSource.ARGS:
+        config.args = ["test/citus", *RERUN]
+
+
+def names(item: pytest.Item) -> Iterator[str]:
+    """Its file, its function, and its case."""
+    case = item.nodeid.removeprefix("test/")
+    yield from (case.partition("::")[0], case.partition("[")[0], case)
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.option.citus:
+        return
+    for item in items:
+        for name in EXCLUDED.keys() & names(item):
+            item.add_marker(pytest.mark.skip(reason=f"not on distributed tables: {EXCLUDED[name]}"))
