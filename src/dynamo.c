@@ -22,6 +22,7 @@
 #include "region/replicate.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
+#include "storage/origin.h"
 #include "storage/plan.h"
 #include "storage/shard.h"
 #include "storage/truncate.h"
@@ -48,6 +49,7 @@ _PG_init(void)
 						"postgresql.conf, and restart the server."));
 
 	settings_define();
+	origin_init();
 	MarkGUCPrefixReserved("dynamo");
 
 	shared_init();

@@ -46,3 +46,9 @@ CREATE VIEW dynamo_distributed_tables WITH (security_barrier) AS
       AND (pg_catalog.has_table_privilege(c.oid, 'SELECT') OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
 COMMENT ON VIEW dynamo_distributed_tables IS 'distributed tables, and what keeps their changes from being collected';
 GRANT SELECT ON dynamo_distributed_tables TO PUBLIC;
+
+-- For src/storage/estimate.c.  Neither opens a toasted item.
+CREATE FUNCTION dynamo_internal.whole_size(item jsonb) RETURNS integer
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_whole_size';
+CREATE FUNCTION dynamo_internal.size_on_page(item jsonb) RETURNS integer
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_size_on_page';

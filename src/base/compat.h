@@ -56,6 +56,15 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define portal_run_all(portal) \
+	PortalRun(portal, FETCH_ALL, true, None_Receiver, None_Receiver, NULL)
+#else
+#define portal_run_all(portal) \
+	PortalRun(portal, FETCH_ALL, true, true, None_Receiver, None_Receiver, \
+			  NULL)
+#endif
+
+#if PG_VERSION_NUM >= 180000
 #define relation_primary_key(relation) \
 	RelationGetPrimaryKeyIndex(relation, false)
 #else

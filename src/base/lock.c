@@ -67,6 +67,15 @@ lock_is_held(LockId id, LOCKMODE mode)
 	return lock_held_by_me(&tag, mode);
 }
 
+bool
+relation_lock_is_held(Oid relid, LOCKMODE mode)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return lock_held_by_me(&tag, mode);
+}
+
 void
 lock_await_holders(LockId id)
 {

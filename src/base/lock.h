@@ -40,6 +40,7 @@ extern bool lock_try(LockId id, LOCKMODE mode);
 extern void lock_acquire_for_session(LockId id, LOCKMODE mode);
 extern void lock_release(LockId id, LOCKMODE mode);
 extern bool lock_is_held(LockId id, LOCKMODE mode);
+extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
 
 /* Waits for those who keep out a ShareLock now, without taking one. */
 extern void lock_await_holders(LockId id);

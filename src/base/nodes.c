@@ -98,14 +98,20 @@ nodes_end_writing(bool began)
 }
 
 void
+nodes_use_one_connection(void)
+{
+	set_config_option("citus.multi_shard_modify_mode", "sequential",
+					  PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+					  false);
+}
+
+void
 nodes_run_internal(const char *sql, const Arguments *arguments,
 				   RowVisitor visit, void *context)
 {
 	RoleSwitch outer = role_enter(extension_owner());
 
-	set_config_option("citus.multi_shard_modify_mode", "sequential",
-					  PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-					  false);
+	nodes_use_one_connection();
 
 	/* Citus has advice for whoever distributes a table by hand. */
 	set_config_option("client_min_messages", "warning", PGC_USERSET,

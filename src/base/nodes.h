@@ -30,9 +30,12 @@ extern void nodes_end_writing(bool began);
 extern void nodes_set(const char *name, const char *value);
 
 /*
- * Like statement_run_internal(), with one connection to each node.  After a
- * statement that used more, Citus refuses to distribute a table.
+ * Keeps to one connection to each node, until role_leave() or the like.  After
+ * a statement that used more, Citus refuses to distribute a table.
  */
+extern void nodes_use_one_connection(void);
+
+/* Like statement_run_internal(), with one connection to each node. */
 extern void nodes_run_internal(const char *sql, const Arguments *arguments,
 							   RowVisitor visit, void *context);
 

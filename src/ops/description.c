@@ -102,15 +102,18 @@ add_summaries(Json *description, const Json *definition)
 }
 
 static void
-add_sizes(Json *description, const char *bytes_member, Estimate estimate)
+add_sizes(Json *description, const char *bytes_member,
+		  const Estimate *estimate)
 {
-	json_put(description, "ItemCount", json_new_integer(estimate.items));
-	json_put(description, bytes_member, json_new_integer(estimate.bytes));
+	if (estimate == NULL)
+		return;
+	json_put(description, "ItemCount", json_new_integer(estimate->items));
+	json_put(description, bytes_member, json_new_integer(estimate->bytes));
 }
 
 static Json *
 index_description(const Table *table, const SecondaryIndex *index,
-				  Estimate estimate)
+				  const Estimate *estimate)
 {
 	static const char *const as_defined[] = {"IndexName", "KeySchema",
 											 "Projection", "Backfilling"};
@@ -145,19 +148,20 @@ add_indexes(Json *description, const Table *table,
 		json_append(json_ensure(description, index_list_name(index),
 								JSON_ARRAY),
 					index_description(table, index,
-									  estimate->indexes[index->number]));
+									  estimate->unknown ?
+										  NULL :
+										  &estimate->indexes[index->number]));
 	}
 }
 
-Json *
-table_description(Table *table, const char *status)
+static Json *
+describe(Table *table, const char *status, TableEstimate estimate)
 {
 	static const char *const as_defined[] = {"TableId", "CreationDateTime",
 											 "AttributeDefinitions",
 											 "KeySchema"};
 	const Json *definition = table->definition;
 	Json *description = json_new(JSON_OBJECT);
-	TableEstimate estimate = estimate_table(table);
 
 	json_put(description, "TableName", json_new_cstring(table->name));
 	json_put(description, "TableArn",
@@ -169,7 +173,8 @@ table_description(Table *table, const char *status)
 	json_put(description, "DeletionProtectionEnabled",
 			 json_new_bool(json_get_bool(definition,
 										 "DeletionProtectionEnabled", false)));
-	add_sizes(description, "TableSizeBytes", estimate.table);
+	add_sizes(description, "TableSizeBytes",
+			  estimate.unknown ? NULL : &estimate.table);
 	json_set(description, "RestoreSummary",
 			 json_get(definition, "RestoreSummary"));
 	add_summaries(description, definition);
@@ -181,4 +186,16 @@ table_description(Table *table, const char *status)
 
 	/* The definition may leave the cache when the transaction ends. */
 	return json_from_jsonb(json_to_jsonb(description));
+}
+
+Json *
+table_description(Table *table, const char *status)
+{
+	return describe(table, status, estimate_table(table));
+}
+
+Json *
+new_table_description(Table *table)
+{
+	return describe(table, "ACTIVE", (TableEstimate){0});
 }

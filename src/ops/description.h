@@ -20,5 +20,6 @@ extern Table *table_open_to_edit(Str parameter);
 
 /* DynamoDB's TableDescription. */
 extern Json *table_description(Table *table, const char *status);
+extern Json *new_table_description(Table *table);
 
 #endif

@@ -74,7 +74,7 @@ create_table(const Json *request)
 	if (setting_distribute_new_tables)
 		table = distribute_table(table, NULL, 0);
 	table = stream_specification_apply(table, request, true);
-	return reply_with("TableDescription", table_description(table, "ACTIVE"));
+	return reply_with("TableDescription", new_table_description(table));
 }
 
 static Json *

@@ -1,6 +1,8 @@
-/* The SQL function that distributes a table. */
+/* The SQL functions behind distributed tables. */
 #include "postgres.h"
 
+#include "access/detoast.h"
+#include "access/htup_details.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "fmgr.h"
@@ -11,6 +13,21 @@
 #include "sql/arguments.h"
 
 PG_FUNCTION_INFO_V1(dynamo_distribute_table);
+PG_FUNCTION_INFO_V1(dynamo_whole_size);
+PG_FUNCTION_INFO_V1(dynamo_size_on_page);
+
+Datum
+dynamo_whole_size(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT32((int32) toast_raw_datum_size(PG_GETARG_DATUM(0)));
+}
+
+Datum
+dynamo_size_on_page(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT32(
+		(int32) (SizeofHeapTupleHeader + VARSIZE_ANY(PG_GETARG_POINTER(0))));
+}
 
 Datum
 dynamo_distribute_table(PG_FUNCTION_ARGS)

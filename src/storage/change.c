@@ -231,7 +231,8 @@ record_on_shard(const Table *shard, Relation partition, Version old,
 	if (shard->shard_stream == 0 &&
 		!affects_queued_indexes(shard, entry.old, entry.new))
 		return;
-	entry.expired = entry.new == NULL &&origin_is_expiring(partition);
+	if (entry.new == NULL)
+		entry.expired = origin_is_expiring_on_shard(partition);
 	journal_append(shard, new.pk ? new.pk : old.pk, entry);
 }
 

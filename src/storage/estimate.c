@@ -3,6 +3,9 @@
  *
  * Items are counted on a sample of pages.  A page can point at many megabytes
  * of toasted items, so only a sample of those is opened and measured.
+ *
+ * Citus would fetch every item on those pages, so for a distributed table the
+ * nodes count the one sample, and send only the other.
  */
 #include "postgres.h"
 
@@ -14,6 +17,7 @@
 
 #include "base/background.h"
 #include "base/durability.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "catalog/entry.h"
@@ -28,6 +32,10 @@
 
 /* How long an estimate is reused, unless it was exact. */
 #define KEEP_MILLISECONDS 10000
+
+/* Probes of shards start with this share of the pages, and grow by steps. */
+#define FIRST_PROBE (1.0 / (1 << 21))
+#define PROBE_STEP 128
 
 struct KeptEstimate
 {
@@ -49,6 +57,14 @@ typedef struct Sample
 	int64 weight; /* how many items an opened one now stands for */
 	TableEstimate measured;
 } Sample;
+
+/* What the nodes found on a fraction of their pages. */
+typedef struct Probe
+{
+	double fraction;
+	Estimate seen;
+	int64 page_bytes;
+} Probe;
 
 static void
 count(Estimate *estimate, int64 bytes, int64 weight)
@@ -115,33 +131,119 @@ scale_up(Estimate *estimate, const Sample *sample, double fraction)
 }
 
 static int64
-sum_over_partitions(const Table *table, const char *function)
+sum_over_partitions(const Table *table, const char *size)
 {
 	Arguments arguments = {0};
 	RoleSwitch outer = role_enter(table->owner);
 	int64 sum = 0;
 
 	argument_add_text(&arguments, table->relation);
-	statement_run(psprintf("SELECT sum(%s(relid))::int8 "
+	statement_run(psprintf("SELECT sum(%s)::int8 "
 						   "FROM pg_partition_tree($1::regclass) WHERE isleaf",
-						   function),
+						   size),
 				  &arguments, collect_int64, &sum);
 	role_leave(outer);
 	return sum;
 }
 
+static bool
+read_probe(TupleTableSlot *row, void *context)
+{
+	Probe *probe = context;
+
+	probe->seen.items = DatumGetInt64(row->tts_values[0]);
+	if (probe->seen.items > 0)
+	{
+		probe->seen.bytes = DatumGetInt64(row->tts_values[1]);
+		probe->page_bytes = DatumGetInt64(row->tts_values[2]);
+	}
+	return false;
+}
+
+/* With one seed, every shard would choose the same pages. */
+static Probe
+probe_pages(const Table *table, double fraction)
+{
+	Probe probe = {fraction};
+
+	statement_run(psprintf("SELECT count(*), "
+						   "sum(dynamo_internal.whole_size(item)), "
+						   "sum(dynamo_internal.size_on_page(item)) "
+						   "FROM %s TABLESAMPLE SYSTEM (%g)",
+						   table->relation, 100 * fraction),
+				  NULL, read_probe, &probe);
+	return probe;
+}
+
+/* Citus's own size functions refuse a transaction that has written. */
+static Probe
+probe_shards(const Table *table)
+{
+	Probe probe;
+
+	nodes_use_one_connection();
+	probe = probe_pages(table, FIRST_PROBE);
+	while (probe.fraction < 1 && probe.page_bytes < SAMPLE_BYTES / 2)
+	{
+		double step = SAMPLE_BYTES / (double) Max(probe.page_bytes,
+												  SAMPLE_BYTES / PROBE_STEP);
+
+		probe = probe_pages(table, Min(probe.fraction * step, 1));
+	}
+	return probe;
+}
+
+/* Shards are many, so the page that each TOAST index starts with adds up. */
 int64
 estimate_disk_bytes(const Table *table)
 {
-	return sum_over_partitions(table, "pg_table_size");
+	if (!table->distributed)
+		return sum_over_partitions(table, "pg_table_size(relid)");
+	return sum_over_partitions(
+		table,
+		"citus_table_size(relid) - " CppAsString2(
+			BLCKSZ) " * "
+					"(SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = relid)");
 }
 
 static double
 fraction_to_sample(const Table *table)
 {
-	int64 bytes = sum_over_partitions(table, "pg_relation_size");
+	int64 bytes = sum_over_partitions(table, "pg_relation_size(relid)");
 
 	return SAMPLE_BYTES / (double) Max(bytes, SAMPLE_BYTES);
+}
+
+/* These two return the fraction of the pages that the sample has seen. */
+static double
+sample_partitions(Sample *sample)
+{
+	double fraction = fraction_to_sample(sample->table);
+
+	statement_run(psprintf("SELECT item FROM %s TABLESAMPLE SYSTEM (%g) "
+						   "REPEATABLE (0)",
+						   sample->table->relation, 100 * fraction),
+				  NULL, visit_item, sample);
+	return fraction;
+}
+
+static double
+sample_shards(Sample *sample)
+{
+	Probe probe = probe_shards(sample->table);
+	double share = SAMPLE_BYTES / (double) Max(probe.seen.bytes, SAMPLE_BYTES);
+
+	statement_run(psprintf("SELECT item FROM %s TABLESAMPLE SYSTEM (%g) "
+						   "WHERE random() < %g",
+						   sample->table->relation, 100 * probe.fraction,
+						   share),
+				  NULL, visit_item, sample);
+	if (probe.fraction < 1 || share < 1)
+	{
+		sample->seen = probe.seen;
+		sample->weight = Max(sample->weight, llround(ceil(1 / share)));
+	}
+	return probe.fraction;
 }
 
 static void
@@ -164,19 +266,16 @@ estimate_table(Table *table)
 	durability_note_read_of_all();
 	if (table->estimate != NULL && background_clock() < table->estimate->until)
 		return table->estimate->estimate;
-	if (table->distributed && journal_is_being_altered(table->journal))
-		return sample.measured;
+	if (journal_shuts_out(table, table->owner))
+		return (TableEstimate){.unknown = true};
 
 	sample.item_memory = AllocSetContextCreate(CurrentMemoryContext,
 											   "dynamo sample",
 											   ALLOCSET_DEFAULT_SIZES);
 	pg_prng_seed(&sample.random, 0);
 	outer = role_enter(table->owner);
-	fraction = fraction_to_sample(table);
-	statement_run(psprintf("SELECT item FROM %s TABLESAMPLE SYSTEM (%g) "
-						   "REPEATABLE (0)",
-						   table->relation, 100 * fraction),
-				  NULL, visit_item, &sample);
+	fraction = table->distributed ? sample_shards(&sample) :
+									sample_partitions(&sample);
 	role_leave(outer);
 	MemoryContextDelete(sample.item_memory);
 

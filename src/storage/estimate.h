@@ -14,12 +14,16 @@ typedef struct TableEstimate
 {
 	Estimate table;
 	Estimate indexes[MAX_INDEXES]; /* by number */
+	bool unknown;				   /* see journal_shuts_out() */
 } TableEstimate;
 
 /* Exact for a small table, and from a recent sample for a large one. */
 extern TableEstimate estimate_table(Table *table);
 
-/* The size of its files, without indexes. */
+/*
+ * The size of its files, without indexes.  Citus refuses this once the
+ * transaction has written to a node.
+ */
 extern int64 estimate_disk_bytes(const Table *table);
 
 #endif

@@ -19,6 +19,7 @@
 
 #include "base/background.h"
 #include "base/compat.h"
+#include "base/lock.h"
 #include "base/nodes.h"
 #include "base/role.h"
 #include "base/statement.h"
@@ -78,10 +79,14 @@ journal_create(const Table *table)
 bool
 journal_is_being_altered(Oid journal)
 {
-	LOCKTAG tag;
+	return relation_lock_is_held(journal, AccessExclusiveLock);
+}
 
-	SET_LOCKTAG_RELATION(tag, MyDatabaseId, journal);
-	return lock_held_by_me(&tag, AccessExclusiveLock);
+bool
+journal_shuts_out(const Table *table, Oid role)
+{
+	return table->distributed && role != extension_owner() &&
+		   journal_is_being_altered(table->journal);
 }
 
 /*

@@ -30,6 +30,10 @@ extern void journal_create(const Table *table);
  */
 extern bool journal_is_being_altered(Oid journal);
 
+/* Does that keep the role from this table?  Never, unless it is distributed.
+ */
+extern bool journal_shuts_out(const Table *table, Oid role);
+
 /* On a shard's node.  It sets the position and the stream. */
 extern void journal_append(const Table *shard, Datum pk, JournalEntry entry);
 

@@ -69,6 +69,13 @@ key_lock_for_write(const Table *table, const Key *key)
 	lock_key(table, key, RowShareLock, RowExclusiveLock);
 }
 
+bool
+key_try_lock_for_write(const Table *table, const Key *key)
+{
+	return lock_try(all_keys(table), RowShareLock) &&
+		   lock_try(key_lock_id(table, key), ExclusiveLock);
+}
+
 void
 key_lock_for_bulk_write(const Table *table)
 {

@@ -17,6 +17,9 @@ extern LockId key_lock_id(const Table *table, const Key *key);
 extern void key_lock_for_write(const Table *table, const Key *key);
 extern void key_lock_for_bulk_write(const Table *table);
 
+/* Never waits.  The caller keeps to a few hundred keys. */
+extern bool key_try_lock_for_write(const Table *table, const Key *key);
+
 /* Until commit, this keeps out every API write too. */
 extern void key_lock_for_transaction(const Table *table, const Key *key);
 

@@ -13,14 +13,20 @@
  */
 #define ORIGIN_EXPIRY (DoNotReplicateId - 1)
 
+extern void origin_init(void);
+
 /*
  * Between these calls, the rows that this process deletes from the table count
  * as expired, unless a trigger deletes them.  An error ends the spell too.
+ *
+ * For a distributed table, the session's user must be its owner, and the calls
+ * must follow nodes_begin_writing().
  */
 extern void origin_begin_expiry(const Table *table);
-extern void origin_end_expiry(void);
+extern void origin_end_expiry(const Table *table);
 
 /* For the access method. */
 extern bool origin_is_expiring(Relation partition);
+extern bool origin_is_expiring_on_shard(Relation partition);
 
 #endif

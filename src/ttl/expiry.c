@@ -5,25 +5,34 @@
  * attribute's.  So there is no progress to record: after a crash, a restore or
  * a user's DROP INDEX, whatever is missing or invalid is built again.  There
  * is no index on the parent, which could not be made without blocking writers.
+ *
+ * Citus repeats each statement on a distributed table's shards.  A build that
+ * fails leaves the index invalid here, and missing from some of them.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_inherits.h"
+#include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "base/demand.h"
 #include "base/digest.h"
 #include "base/lock.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "catalog/definition.h"
 #include "catalog/names.h"
 #include "catalog/rows.h"
 #include "storage/estimate.h"
+#include "storage/journal.h"
 #include "storage/restore.h"
 #include "ttl/expiry.h"
 #include "ttl/trouble.h"
@@ -31,6 +40,8 @@
 /* Up to this size, blocking writers for a moment beats waiting for a worker.
  */
 #define SMALL_TABLE_BYTES (1024 * 1024)
+
+#define DROP_LOCK_TIMEOUT "100ms"
 
 typedef struct PartitionIndex
 {
@@ -98,7 +109,7 @@ next_statement(const Table *table, const char *manner)
 		bool exists = OidIsValid(index.relid);
 
 		if (exists && (!is_wanted(table) || !get_index_isvalid(index.relid)))
-			return psprintf("DROP INDEX %s %s", manner,
+			return psprintf("DROP INDEX %s IF EXISTS %s", manner,
 							quote_qualified_identifier(index.schema,
 													   index.name));
 		if (!exists && is_wanted(table))
@@ -162,11 +173,28 @@ change_at_once(const Table *table)
 	RoleSwitch outer = role_enter(extension_owner());
 	const char *sql;
 
+	if (table->distributed)
+		nodes_use_one_connection();
 	while ((sql = next_statement(table, "")) != NULL)
 		statement_run(sql, NULL, NULL, NULL);
 	role_leave(outer);
 	if (!is_wanted(table))
 		(void) store(table, NULL);
+}
+
+/*
+ * Citus lets only one role change a shard in a transaction, so there we must
+ * neither follow the caller's writes nor stand in the way of later ones.
+ */
+static bool
+may_change_at_once(const Table *table)
+{
+	if (table->distributed &&
+		(IsTransactionBlock() ||
+		 relation_lock_is_held(table->relid, RowExclusiveLock) ||
+		 journal_is_being_altered(table->journal)))
+		return false;
+	return estimate_disk_bytes(table) <= SMALL_TABLE_BYTES;
 }
 
 void
@@ -177,7 +205,7 @@ expiry_change(const Table *table, const Json *specification)
 	lock_acquire(expiry_lock(table->name), ExclusiveLock);
 	worker_is_busy = expiry_status(table) == EXPIRY_ENABLING;
 	table = store(table, specification);
-	if (!worker_is_busy && estimate_disk_bytes(table) <= SMALL_TABLE_BYTES)
+	if (!worker_is_busy && may_change_at_once(table))
 		change_at_once(table);
 	else
 		demand_worker_at_commit(WORKER_TTL_INDEXES);
@@ -196,18 +224,43 @@ expiry_open(const char *table_name)
 	return catalog_open(name, AccessShareLock);
 }
 
-/* SPI would refuse a statement that commits. */
+/*
+ * SPI would refuse a statement that commits.  Event triggers that follow it
+ * get their snapshots from the portal.
+ */
 static void
 run_at_top_level(const char *sql)
 {
 	PlannedStmt *statement = makeNode(PlannedStmt);
+	Portal portal = CreateNewPortal();
 
 	statement->commandType = CMD_UTILITY;
+	statement->canSetTag = true;
 	statement->utilityStmt = linitial_node(RawStmt, pg_parse_query(sql))->stmt;
-	ProcessUtility(statement, sql, false, PROCESS_UTILITY_TOPLEVEL, NULL, NULL,
-				   None_Receiver, NULL);
-	if (!ActiveSnapshotSet())
-		PushActiveSnapshot(GetTransactionSnapshot());
+	PortalDefineQuery(portal, NULL, sql,
+					  CreateCommandTag(statement->utilityStmt),
+					  list_make1(statement), NULL);
+	PopActiveSnapshot();
+	PortalStart(portal, NULL, 0, InvalidSnapshot);
+	(void) portal_run_all(portal);
+	PortalDrop(portal, false);
+	PushActiveSnapshot(GetTransactionSnapshot());
+}
+
+/*
+ * Citus's DROP INDEX CONCURRENTLY can fail with the index gone here and left
+ * on shards.  This one is atomic, and holds up requests only briefly.
+ */
+static void
+drop_on_nodes(const char *sql)
+{
+	bool began;
+
+	set_config_option("lock_timeout", DROP_LOCK_TIMEOUT, PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	began = nodes_begin_writing();
+	nodes_run_internal(sql, NULL, NULL, NULL);
+	nodes_end_writing(began);
 }
 
 bool
@@ -220,7 +273,9 @@ expiry_advance(const char *table_name)
 		return false;
 
 	sql = next_statement(table, "CONCURRENTLY");
-	if (sql != NULL)
+	if (sql != NULL && table->distributed && strncmp(sql, "DROP", 4) == 0)
+		drop_on_nodes(next_statement(table, ""));
+	else if (sql != NULL)
 	{
 		demand_allow_eviction(table->relid);
 		run_at_top_level(sql);

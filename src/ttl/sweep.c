@@ -5,17 +5,24 @@
  * tests the condition again on the version that it locks, so an item whose
  * time was extended meanwhile is left out.  Each DELETE tests it once more,
  * because a trigger on an earlier item may have changed a later one.
+ *
+ * Citus locks rows in only one shard at a time, so a distributed table's items
+ * are listed first, and each is locked just before it is deleted.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
 #include "base/background.h"
+#include "base/nodes.h"
 #include "base/session.h"
+#include "storage/key_locks.h"
 #include "storage/origin.h"
 #include "storage/plan.h"
 #include "ttl/expiry.h"
 #include "ttl/sweep.h"
+
+#define LOCK_OR_SKIP "FOR UPDATE SKIP LOCKED"
 
 /* Writers and other duties are waiting, and triggers may be slow. */
 #define BATCH_MILLISECONDS 50
@@ -68,7 +75,7 @@ saved_plan(Table *table, PlanId id, const Arguments *arguments,
 }
 
 static List *
-lock_expired(Table *table, const char *time, const Batch *batch)
+find_expired(Table *table, const char *time, const Batch *batch)
 {
 	bool keyed = batch->after.pk != NULL;
 	const char *columns = psprintf("%s, %s", time, key_columns(table));
@@ -85,8 +92,9 @@ lock_expired(Table *table, const char *time, const Batch *batch)
 					psprintf("%s" SQL_OP(">=") "$1", time);
 	sql = psprintf("SELECT %s FROM %s WHERE %s AND %s" SQL_OP(
 					   "<") "$2 "
-							"ORDER BY %s LIMIT $3 FOR UPDATE SKIP LOCKED",
-				   columns, table->relation, start, time, columns);
+							"ORDER BY %s LIMIT $3 %s",
+				   columns, table->relation, start, time, columns,
+				   table->distributed ? "" : LOCK_OR_SKIP);
 	statement_run_plan(saved_plan(table, (PlanId){PLAN_EXPIRED_RANGE, keyed},
 								  &arguments, sql),
 					   &arguments, collect_place, &places);
@@ -99,7 +107,7 @@ lock_expired(Table *table, const char *time, const Batch *batch)
  */
 static bool
 if_unchanged(Table *table, PlanKind kind, const char *command,
-			 const char *time, const SweepPlace *place)
+			 const char *time, const SweepPlace *place, Jsonb **item)
 {
 	Arguments arguments = {0};
 	const char *key;
@@ -109,18 +117,35 @@ if_unchanged(Table *table, PlanKind kind, const char *command,
 	key = add_key(&arguments, table, place);
 	sql = psprintf("%s FROM %s WHERE (%s)" SQL_OP(
 					   "=") "(%s) "
-							"AND COALESCE(%s" SQL_OP("=") "$1, false)",
-				   command, table->relation, key_columns(table), key, time);
+							"AND COALESCE(%s" SQL_OP("=") "$1, false) %s",
+				   command, table->relation, key_columns(table), key, time,
+				   kind == PLAN_EXPIRED_LOCK ? LOCK_OR_SKIP : "");
 	return statement_run_plan(saved_plan(table, (PlanId){kind}, &arguments,
 										 sql),
-							  &arguments, NULL, NULL) > 0;
+							  &arguments, item ? collect_jsonb : NULL,
+							  item) > 0;
+}
+
+/* The row comes first, since only the item has the whole of a long key. */
+static bool
+lock_on_node(Table *table, const char *time, const SweepPlace *place)
+{
+	Jsonb *item;
+	Key key;
+
+	if (!if_unchanged(table, PLAN_EXPIRED_LOCK, "SELECT item", time, place,
+					  &item))
+		return false;
+	key = key_from_stored(table, item);
+	return key_try_lock_for_write(table, &key);
 }
 
 static void
 delete_item(Table *table, const char *time, const SweepPlace *place)
 {
-	if (!if_unchanged(table, PLAN_EXPIRED_DELETE, "DELETE", time, place) &&
-		if_unchanged(table, PLAN_EXPIRED_FIND, "SELECT", time, place))
+	if (!if_unchanged(table, PLAN_EXPIRED_DELETE, "DELETE", time, place,
+					  NULL) &&
+		if_unchanged(table, PLAN_EXPIRED_FIND, "SELECT", time, place, NULL))
 		ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
 				errmsg("a trigger or a rule kept an expired item"));
 }
@@ -137,32 +162,49 @@ become_owner(const Table *table)
 											 SECURITY_NOFORCE_RLS);
 }
 
-void
-sweep_batch(Table *table, Batch *batch)
+static void
+delete_batch(Table *table, Batch *batch)
 {
 	const char *time = expiry_sql(table);
 	int64 deadline;
 	List *places;
 	ListCell *cell;
 
-	become_owner(table);
-	places = lock_expired(table, time, batch);
+	places = find_expired(table, time, batch);
 	batch->found = list_length(places);
 	batch->more = batch->found == batch->limit;
 	if (places == NIL)
 		return;
 
+	if (table->distributed)
+		nodes_expect_write(table->journal);
 	deadline = background_clock() + BATCH_MILLISECONDS;
 	origin_begin_expiry(table);
 	foreach(cell, places)
 	{
 		batch->last = *(SweepPlace *) lfirst(cell);
-		delete_item(table, time, &batch->last);
+		if (!table->distributed || lock_on_node(table, time, &batch->last))
+			delete_item(table, time, &batch->last);
 		if (background_clock() > deadline)
 		{
 			batch->more = true;
 			break;
 		}
 	}
-	origin_end_expiry();
+	origin_end_expiry(table);
+}
+
+void
+sweep_batch(Table *table, Batch *batch)
+{
+	bool began = false;
+
+	become_owner(table);
+	if (table->distributed)
+	{
+		nodes_use_one_connection();
+		began = nodes_begin_writing();
+	}
+	delete_batch(table, batch);
+	nodes_end_writing(began);
 }
