@@ -42,6 +42,7 @@ include tools/fuzz.mk
 include tools/clients.mk
 include tools/cluster.mk
 include tools/faults.mk
+include tools/regions.mk
 include tools/citus.mk
 
 .PHONY: FORCE

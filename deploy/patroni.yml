@@ -43,6 +43,11 @@ bootstrap:
         database: postgres
         plugin: dynamo
 
+    # Those for other regions.  A new leader makes its own.
+    ignore_slots:
+      - type: logical
+        plugin: pgoutput
+
     postgresql:
       use_slots: true
       use_pg_rewind: true

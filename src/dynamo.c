@@ -18,7 +18,7 @@
 #include "http/server.h"
 #include "index/pressure.h"
 #include "region/clock.h"
-#include "region/link.h"
+#include "region/guard.h"
 #include "region/replicate.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
@@ -69,7 +69,6 @@ _PG_init(void)
 	usage_init();
 	job_board_init();
 	clock_init();
-	link_init();
 	replicate_init();
 	operation_register(import_operations);
 	operation_register(export_operations);
@@ -84,4 +83,5 @@ _PG_init(void)
 		flusher_register();
 		http_register_workers();
 	}
+	region_guard_init(); /* last, so that its worker displaces no other */
 }

@@ -10,12 +10,8 @@
 #include "catalog/pg_subscription.h"
 #include "catalog/pg_subscription_rel.h"
 #include "commands/subscriptioncmds.h"
-#include "libpq/auth.h"
 #include "miscadmin.h"
 #include "parser/parser.h"
-#include "replication/logicallauncher.h"
-#include "replication/slot.h"
-#include "replication/walsender.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -42,7 +38,12 @@
 /* Two launchers, the regions worker, and one place for all other work. */
 #define OTHER_WORKERS 4
 
-static ClientAuthentication_hook_type next_authentication;
+bool
+link_is_name(const char *name)
+{
+	return strncmp(name, PREFIX, strlen(PREFIX)) == 0 &&
+		   strstr(name, INFIX) != NULL;
+}
 
 static char *
 link_name(const char *from, const char *to)
@@ -417,29 +418,4 @@ link_note_error(const Link *link, const char *error)
 	statement_run_internal("UPDATE dynamo_internal.region_links "
 						   "SET error = nullif($2, '') WHERE region = $1",
 						   &arguments, NULL, NULL);
-}
-
-/*
- * Under synchronous_standby_names = '*', another region would pass for a
- * synchronous standby, and acknowledge commits that it never gets.
- */
-static void
-on_authentication(Port *port, int status)
-{
-	const char *name = port->application_name;
-
-	if (next_authentication != NULL)
-		next_authentication(port, status);
-	if (am_db_walsender && name != NULL &&
-		strncmp(name, PREFIX, strlen(PREFIX)) == 0 &&
-		strstr(name, INFIX) != NULL)
-		SetConfigOption("synchronous_standby_names", "", PGC_SIGHUP,
-						PGC_S_OVERRIDE);
-}
-
-void
-link_init(void)
-{
-	next_authentication = ClientAuthentication_hook;
-	ClientAuthentication_hook = on_authentication;
 }

@@ -17,7 +17,8 @@ typedef struct Link
 	bool is_broken; /* needs link_renew(), and then link_make_slot() */
 } Link;
 
-extern void link_init(void);
+/* Is it what we would call a slot or a subscription? */
+extern bool link_is_name(const char *name);
 
 /* These contact nobody, and can be rolled back. */
 extern void link_add(const char *region, const char *connection);
@@ -26,14 +27,13 @@ extern void link_remove(const char *region);
 /* Our own name, or NULL if no region has ever been added. */
 extern const char *link_home(void);
 
-/* The rest are for the worker. */
 extern List *links_list(void);
 extern const Link *link_find(const List *links, const char *region);
 
 /* Drops unused slots, and links that CREATE DATABASE has copied. */
 extern void links_clean_up(void);
 
-/* Each needs a transaction of its own. */
+/* For the worker.  Each needs a transaction of its own. */
 extern void link_renew(Link *link);
 extern void link_make_slot(const Link *link);
 

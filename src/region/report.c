@@ -219,11 +219,15 @@ report_receive(const char *table_name, const Message *message,
 	peer = replica_peer(replica, message->sender);
 	if (peer == NULL && !is_answer(report))
 		answer(table_name, message, replica->group->members);
-	else if (!is_answer(report) && is_current(replica, peer, members))
+	if (peer != NULL && !is_answer(report) &&
+		is_current(replica, peer, members))
 	{
 		if (json_get_integer(report, "Forgotten", 0) > replica->applied)
+		{
 			replica_leave(replica, "It was restored from before the writes "
 								   "that other regions can send again.");
+			return;
+		}
 		sync_merge(replica, json_get(report, "Settings"));
 		note_progress(replica, peer, report, members);
 	}

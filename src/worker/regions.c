@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/value.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
@@ -46,6 +47,7 @@ typedef struct LinkFailure
 static MemoryContext interval_memory;
 static List *links;
 static List *busy_tables;
+static List *stuck_tables; /* of String; each try could hold up requests */
 static Promise promise;
 
 static void
@@ -162,7 +164,7 @@ begin_interval(bool *ready)
 	ListCell *cell;
 	bool clean;
 
-	links = busy_tables = NIL;
+	links = busy_tables = stuck_tables = NIL;
 	MemoryContextReset(interval_memory);
 	outer = MemoryContextSwitchTo(interval_memory);
 	clean = run_logged(clean_up, &round);
@@ -206,7 +208,16 @@ take_turns(void)
 	foreach(cell, tables)
 	{
 		MemoryContextSwitchTo(turn_memory());
-		more |= turn_receive(lfirst(cell), links);
+		if (list_member(stuck_tables, makeString(lfirst(cell))))
+			continue;
+		if (turn_receive(lfirst(cell), links))
+			more = true;
+		else
+		{
+			MemoryContextSwitchTo(interval_memory);
+			stuck_tables = lappend(stuck_tables,
+								   makeString(pstrdup(lfirst(cell))));
+		}
 	}
 	foreach(cell, busy_tables)
 	{

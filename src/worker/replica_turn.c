@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "utils/guc.h"
+#include "utils/timeout.h"
 
 #include "base/background.h"
 #include "base/session.h"
@@ -14,6 +15,9 @@
 #include "worker/replica_turn.h"
 
 #define TURN_MILLISECONDS 100
+
+/* A user's trigger must not keep the worker from the other tables. */
+#define WRITE_TIMEOUT_MILLISECONDS 2000
 
 /* Requests queue behind the locks that a change of definition waits for. */
 #define DEFINITION_LOCK_TIMEOUT "200ms"
@@ -67,12 +71,18 @@ note_error(void *context)
 
 /* Contention passes, so only other errors are shown. */
 static bool
-run(void (*work)(void *context), Turn *turn)
+succeeded(Turn *turn)
 {
-	turn->error = session_run(work, turn);
 	if (turn->error != NULL && !session_error_is_contention(turn->error))
 		(void) session_run(note_error, turn);
 	return turn->error == NULL;
+}
+
+static bool
+run(void (*work)(void *context), Turn *turn)
+{
+	turn->error = session_run(work, turn);
+	return succeeded(turn);
 }
 
 static Replica *
@@ -83,6 +93,13 @@ open_replica(const Turn *turn, LOCKMODE lock)
 	if (replica != NULL)
 		replica_match_peers(replica, turn->links);
 	return replica;
+}
+
+static void
+begin_writing(const Replica *replica)
+{
+	replica_become_owner(replica);
+	enable_timeout_after(STATEMENT_TIMEOUT, WRITE_TIMEOUT_MILLISECONDS);
 }
 
 static void
@@ -113,7 +130,7 @@ receive_writes(void *context)
 
 	if (replica != NULL)
 	{
-		replica_become_owner(replica);
+		begin_writing(replica);
 		turn->reached_items = true;
 		do
 			changed |= apply_write(replica,
@@ -159,7 +176,7 @@ take_writes(Turn *turn)
 		turn->reached_items = false;
 		turn->error = session_run(receive_writes, turn);
 		if (turn->error == NULL || !turn->reached_items)
-			return turn->error == NULL;
+			return succeeded(turn);
 
 		if (turn->applied == 0 || count == 1)
 		{
@@ -294,7 +311,7 @@ retry_reject(void *context)
 
 	if (replica == NULL)
 		return;
-	replica_become_owner(replica);
+	begin_writing(replica);
 	reject_retry(replica, linitial(turn->messages));
 	replica_save(replica);
 }

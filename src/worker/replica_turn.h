@@ -1,21 +1,21 @@
 /*
  * The regions worker's turns at one table, in transactions of their own.  Each
- * is short, so that no table holds up another, and returns true if more work
- * could follow at once.
+ * is short, so that no table holds up another.
  */
 #ifndef DYNAMO_REPLICA_TURN_H
 #define DYNAMO_REPLICA_TURN_H
 
 #include "nodes/pg_list.h"
 
-/* Takes messages from the inbox.  The table need not exist. */
+/* Takes messages from the inbox.  The table need not exist.  False if stuck.
+ */
 extern bool turn_receive(const char *table_name, const List *links);
 
 /* Sends reports, and follows what the others have asked for. */
 extern void turn_report(const char *table_name, const List *links,
 						int64 promised);
 
-/* Fills, rejects and old versions. */
+/* Fills, rejects and old versions.  True if more could follow at once. */
 extern bool turn_catch_up(const char *table_name, const List *links);
 
 #endif

@@ -180,13 +180,21 @@ class World:
     def isolate(self, region: Region) -> contextlib.AbstractContextManager[None]:
         return self.cut(*(link for link in self.relays if region in link))
 
-    def replace_cluster(self, region: Region, cluster: Cluster) -> None:
-        """As after a failover."""
+    def lagging_standby(self, region: Region) -> Cluster:
+        """A copy of the region as it is now, which is not running."""
+        standby = self._cleanup.enter_context(temporary_cluster())
+        standby.create_standby(region.cluster)
+        return standby
+
+    def fail_over(self, region: Region, standby: Cluster) -> None:
         region.close()
-        region.cluster = cluster
+        region.cluster.kill()
+        standby.start()
+        standby.promote()
+        region.cluster = standby
         for (sender, _), relay in self.relays.items():
             if sender is region:
-                relay.target = cluster
+                relay.target = standby
 
 
 @contextlib.contextmanager
@@ -202,16 +210,16 @@ def running_world(
         assert not crashes, crashes
 
 
-def wait_until_active(table: Table, *regions: Region) -> None:
+def wait_until_active(table: Table, *regions: Region, timeout: float = 30) -> None:
     """Until each of the regions shows just the others, as ACTIVE."""
     for region in regions:
         others = {other.region: "ACTIVE" for other in regions if other is not region}
-        wait_until(lambda: region.replicas(table) == others)  # noqa: B023
+        wait_until(lambda: region.replicas(table) == others, timeout)  # noqa: B023
 
 
-def replicate(table: Table, source: Region, *others: Region) -> None:
+def replicate(table: Table, source: Region, *others: Region, timeout: float = 30) -> None:
     source.update_replicas(table, "Create", *others)
-    wait_until_active(table, source, *others)
+    wait_until_active(table, source, *others, timeout=timeout)
 
 
 def drain(table: Table, *regions: Region, timeout: float = 60) -> None:

@@ -303,6 +303,27 @@ def test_triggers_run_as_the_owner_and_cannot_change_the_table(east, west, name)
     wait_until(lambda: west.items(table) == [item(1, "a"), item(2, "b")])
 
 
+def test_locked_or_slow_table_holds_up_no_other(east, west, table):
+    other = create_table(east, f"{table.name}.other", KEYS)
+    replicate(other, east, west)
+    relation = f'dynamo."{table.name}"'
+    with contextlib.closing(west.connect(autocommit=False)) as holder:
+        holder.execute(f"LOCK {relation} IN SHARE MODE")
+        table.put(item(1, "a"))
+        other.put(item(1, "a"))
+        wait_until(lambda: west.items(other))
+        assert west.status(table, east, "waiting") == 1
+    wait_until(lambda: west.items(table))
+
+    west.sql(f"ALTER TABLE {relation} ADD CONSTRAINT slow CHECK (pk < 2 OR pg_sleep(600) IS NULL)")
+    table.put(item(2, "b"))
+    other.put(item(2, "b"))
+    assert "timeout" in wait_until(lambda: west.status(table, east, "error"))
+    wait_until(lambda: len(west.items(other)) == 2)
+    for region in (west, east):
+        region.table(other).call("DeleteTable")
+
+
 def test_row_security_hides_nothing_from_a_fill(east, west, name):
     table = owned_table(east, name, "rose")
     west.sql("CREATE ROLE rose; GRANT CREATE ON SCHEMA dynamo TO rose")
@@ -556,6 +577,8 @@ def test_adding_a_region_checks_its_arguments(east):
             east.sql("SELECT dynamo_add_region(%s, %s)", region, connection)
     with refused("has not been added", "42704"):
         east.sql("SELECT dynamo_remove_region('north')")
+    with refused("while it has other regions", "2BP01"):
+        east.sql("DROP EXTENSION dynamo CASCADE")
     assert east.sql("SELECT region FROM dynamo_regions") == [("west",)]
 
 

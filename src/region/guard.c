@@ -1,0 +1,118 @@
+/* Keeps the links with other regions from harming this cluster. */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "access/xlog.h"
+#include "libpq/auth.h"
+#include "miscadmin.h"
+#include "replication/slot.h"
+#include "replication/walsender.h"
+#include "storage/ipc.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+
+#include "base/background.h"
+#include "base/role.h"
+#include "region/guard.h"
+#include "region/link.h"
+
+PGDLLEXPORT void dynamo_standby_slots_main(Datum unused);
+
+static ClientAuthentication_hook_type next_authentication;
+static ProcessUtility_hook_type next_process_utility;
+
+/*
+ * Under synchronous_standby_names = '*', another region would pass for a
+ * synchronous standby, and acknowledge commits that it never gets.
+ */
+static void
+on_authentication(Port *port, int status)
+{
+	if (next_authentication != NULL)
+		next_authentication(port, status);
+	if (am_db_walsender && port->application_name != NULL &&
+		link_is_name(port->application_name))
+		SetConfigOption("synchronous_standby_names", "", PGC_SIGHUP,
+						PGC_S_OVERRIDE);
+}
+
+static bool
+drops_extension(const Node *node)
+{
+	const DropStmt *statement = (const DropStmt *) node;
+
+	return IsA(node, DropStmt) && statement->removeType == OBJECT_EXTENSION &&
+		   list_member(statement->objects, makeString("dynamo")) &&
+		   extension_is_installed() &&
+		   has_privs_of_role(GetUserId(), extension_owner());
+}
+
+/* Slots and subscriptions would outlive the extension, and keep WAL. */
+static void
+process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *destination,
+				QueryCompletion *completion)
+{
+	if (!RecoveryInProgress() && drops_extension(statement->utilityStmt))
+	{
+		links_clean_up();
+		if (links_list() != NIL)
+			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+					errmsg("cannot drop extension \"dynamo\" while it has "
+						   "other regions"),
+					errhint("Call dynamo_remove_region() for each."));
+	}
+	next_process_utility(statement, sql, read_only_tree, context, parameters,
+						 environment, destination, completion);
+}
+
+/* A former primary's slots would keep all WAL from then on. */
+void
+dynamo_standby_slots_main(Datum unused)
+{
+	background_start();
+	for (int i = 0; i < max_replication_slots && RecoveryInProgress(); i++)
+	{
+		const ReplicationSlot *slot =
+			&ReplicationSlotCtl->replication_slots[i];
+		NameData name;
+		bool is_ours;
+
+		LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+		name = slot->data.name;
+		is_ours = slot->in_use && SlotIsLogical(slot) &&
+				  link_is_name(NameStr(name));
+		LWLockRelease(ReplicationSlotControlLock);
+		if (is_ours)
+			ReplicationSlotDrop(NameStr(name), false);
+	}
+	proc_exit(0);
+}
+
+static void
+register_standby_worker(void)
+{
+	BackgroundWorker worker = background_describe("dynamo standby slots",
+												  "dynamo_standby_slots_main",
+												  0);
+
+	worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
+	worker.bgw_start_time = BgWorkerStart_ConsistentState;
+	worker.bgw_restart_time = BGW_NEVER_RESTART;
+	RegisterBackgroundWorker(&worker);
+}
+
+void
+region_guard_init(void)
+{
+	next_authentication = ClientAuthentication_hook;
+	ClientAuthentication_hook = on_authentication;
+	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook :
+												 standard_ProcessUtility;
+	ProcessUtility_hook = process_utility;
+	if (access(STANDBY_SIGNAL_FILE, F_OK) == 0)
+		register_standby_worker();
+}
