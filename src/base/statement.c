@@ -51,7 +51,8 @@ make_parameters(const Arguments *arguments)
 {
 	ParamListInfo parameters;
 
-	if (arguments == NULL)
+	/* An empty list crashes Citus. */
+	if (arguments == NULL || arguments->count == 0)
 		return NULL;
 	parameters = makeParamList(arguments->count);
 	for (int i = 0; i < arguments->count; i++)
