@@ -15,6 +15,7 @@
 #include "capacity/usage.h"
 #include "catalog/table.h"
 #include "citus/grants.h"
+#include "citus/guard.h"
 #include "http/server.h"
 #include "index/pressure.h"
 #include "region/clock.h"
@@ -60,6 +61,7 @@ _PG_init(void)
 	access_method_init();
 	shards_init();
 	shard_grants_init();
+	distribution_guard_init();
 	plans_init();
 	ddl_guard_init();
 	truncate_init();

@@ -38,6 +38,10 @@ CREATE EVENT TRIGGER dynamo_forget_dropped_tables ON sql_drop
     EXECUTE FUNCTION dynamo_internal.forget_dropped_tables();
 ALTER EVENT TRIGGER dynamo_forget_dropped_tables ENABLE ALWAYS;
 
+-- Such a relation is empty here, so its size and statistics say nothing.
+CREATE FUNCTION dynamo_internal.is_distributed(relid oid) RETURNS boolean
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'dynamo_is_distributed';
+
 -- The Scan segment of a partition key.
 CREATE FUNCTION dynamo_internal.segment(pk text, total integer) RETURNS integer
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_segment_of_bytes';

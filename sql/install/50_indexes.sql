@@ -91,7 +91,7 @@ CREATE VIEW dynamo_index_status WITH (security_barrier) AS
            q.queued,
            coalesce(pg_catalog.clock_timestamp() - q.oldest, '0') AS lag,
            q.backfilled AS backfill_items_done,
-           CASE WHEN q.backfilled IS NOT NULL THEN
+           CASE WHEN q.backfilled IS NOT NULL AND NOT dynamo_internal.is_distributed(c.oid) THEN
                (SELECT greatest(pg_catalog.sum(pg_catalog.pg_stat_get_live_tuples(p.inhrelid))::bigint, q.backfilled)
                 FROM pg_catalog.pg_inherits p WHERE p.inhparent = c.oid)
            END AS backfill_items_estimate,

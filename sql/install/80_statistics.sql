@@ -67,13 +67,14 @@ COMMENT ON VIEW dynamo_stat_capacity IS 'limits and load of each table and globa
 
 CREATE VIEW dynamo_stat_partitions WITH (security_barrier) AS
     SELECT table_name, index_name, p.inhrelid::pg_catalog.regclass AS partition,
-           pg_catalog.pg_total_relation_size(p.inhrelid) AS bytes,
-           pg_catalog.pg_stat_get_live_tuples(p.inhrelid) AS items_estimate,
+           CASE WHEN is_local THEN pg_catalog.pg_total_relation_size(p.inhrelid) END AS bytes,
+           CASE WHEN is_local THEN pg_catalog.pg_stat_get_live_tuples(p.inhrelid) END AS items_estimate,
            coalesce(read_rate, 0) AS read_rate, coalesce(write_rate, 0) AS write_rate,
            coalesce(read_units, 0) AS read_units, coalesce(write_units, 0) AS write_units,
            coalesce(throttled_reads, 0) AS throttled_reads, coalesce(throttled_writes, 0) AS throttled_writes
     FROM dynamo_internal.resources r
     JOIN pg_catalog.pg_inherits p ON p.inhparent = r.relid
+    CROSS JOIN LATERAL (SELECT NOT dynamo_internal.is_distributed(r.relid)) d (is_local)
     LEFT JOIN dynamo_internal.loads l ON l.relid = p.inhrelid;
 COMMENT ON VIEW dynamo_stat_partitions IS 'size and load of each partition';
 

@@ -24,6 +24,7 @@ bool setting_enforce_capacity;
 bool setting_track_requests;
 int setting_metered_tables;
 bool setting_distribute_new_tables;
+bool setting_keep_unindexed;
 
 int setting_http_port;
 char *setting_http_listen;
@@ -207,6 +208,11 @@ settings_define(void)
 							 "cluster.",
 							 NULL, &setting_distribute_new_tables, false,
 							 PGC_SUSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("dynamo.keep_unindexed",
+							 "Set by an import into a distributed table.",
+							 NULL, &setting_keep_unindexed, false, PGC_USERSET,
+							 GUC_NO_SHOW_ALL | GUC_DISALLOW_IN_FILE, NULL,
+							 NULL, NULL);
 	define_number("dynamo.max_partitions",
 				  "Most partitions that a table is given.",
 				  &setting_max_partitions, 64, 1, 1024, PGC_SUSET, 0);

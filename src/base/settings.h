@@ -22,6 +22,7 @@ extern bool setting_enforce_capacity;
 extern bool setting_track_requests;
 extern int setting_metered_tables;
 extern bool setting_distribute_new_tables;
+extern bool setting_keep_unindexed;
 
 extern int setting_http_port;
 extern char *setting_http_listen;

@@ -19,6 +19,19 @@
 #include "storage/relation.h"
 #include "stream/control.h"
 
+/* In the query, $1 is the table's name and $2 its relation. */
+static void
+refuse_if_found(const Table *table, const char *query, const char *obstacle)
+{
+	Arguments arguments = {0};
+
+	argument_add_text(&arguments, table->name);
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(table->relid));
+	if (statement_run_internal(query, &arguments, NULL, NULL) > 0)
+		validation_error("Table %s cannot be distributed while %s",
+						 table->name, obstacle);
+}
+
 static void
 check_distributable(const Table *table)
 {
@@ -30,6 +43,22 @@ check_distributable(const Table *table)
 	if (table->replicated)
 		validation_error("Table %s has replicas, and so cannot be distributed",
 						 table->name);
+	refuse_if_found(table,
+					"SELECT FROM dynamo_internal.splits "
+					"WHERE table_name = $1 AND outline IS NOT NULL",
+					"a partition is splitting");
+	refuse_if_found(
+		table,
+		"SELECT FROM pg_class WHERE relforcerowsecurity AND "
+		"(oid = $2 OR relnamespace = 'dynamo_internal'::regnamespace "
+		"AND relname IN (SELECT relation FROM "
+		"dynamo_internal.queued_indexes WHERE table_name = $1))",
+		"it has FORCE ROW LEVEL SECURITY");
+	refuse_if_found(
+		table,
+		"SELECT FROM pg_constraint WHERE confrelid = $2 "
+		"AND conrelid NOT IN (SELECT relid FROM pg_partition_tree($2))",
+		"another table's foreign key points at it");
 }
 
 /* A deleted table of the same name may still have its journal. */

@@ -84,6 +84,17 @@ grant_if_needed(const char *name, bool may_wait)
 	CommandCounterIncrement();
 }
 
+/* A table's partitions get their shares of an index. */
+static void
+grant_for_indexes(const RangeVar *relation)
+{
+	const char *schema = relation ? relation->schemaname : NULL;
+
+	grant_if_needed(schema, false);
+	if (schema != NULL && strcmp(schema, TABLE_SCHEMA) == 0)
+		grant_if_needed(INTERNAL_SCHEMA, false);
+}
+
 static void
 process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo parameters,
@@ -96,8 +107,9 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 		grant_if_needed(((const CreateStmt *) node)->relation->schemaname,
 						true);
 	else if (IsA(node, AlterTableStmt)) /* a split adds keys as the owner */
-		grant_if_needed(((const AlterTableStmt *) node)->relation->schemaname,
-						false);
+		grant_for_indexes(((const AlterTableStmt *) node)->relation);
+	else if (IsA(node, IndexStmt))
+		grant_for_indexes(((const IndexStmt *) node)->relation);
 	next_process_utility(statement, sql, read_only_tree, context, parameters,
 						 environment, destination, completion);
 }

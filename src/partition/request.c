@@ -5,6 +5,7 @@
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 
+#include "base/citus.h"
 #include "base/demand.h"
 #include "base/role.h"
 #include "base/settings.h"
@@ -37,7 +38,7 @@ can_split(Oid partition, int goal)
 {
 	int modulus = bound_of(partition).modulus;
 
-	return modulus > 0 && modulus <= goal / 2;
+	return modulus > 0 && modulus <= goal / 2 && !citus_distributes(partition);
 }
 
 Oid

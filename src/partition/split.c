@@ -304,14 +304,17 @@ finish(const Split *split, Progress progress, SplitStep *step)
 	return true;
 }
 
-/* False if the partition has been dropped, and any halves with it. */
+/*
+ * False if the partition has been dropped, and any halves with it, or was
+ * distributed before it had any.
+ */
 static bool
 open_split(const SplitStep *step, Split *split)
 {
 	const Table *table = catalog_find(str_from_cstring(step->table_name),
 									  AccessShareLock);
 
-	if (table == NULL)
+	if (table == NULL || table->distributed)
 		return false;
 	split->table = table;
 	split->index = index_find_queued(table, step->index_id);

@@ -7,6 +7,7 @@
 #include "catalog/pg_class.h"
 #include "fmgr.h"
 
+#include "base/citus.h"
 #include "base/exception.h"
 #include "citus/distribute.h"
 #include "ops/description.h"
@@ -15,6 +16,13 @@
 PG_FUNCTION_INFO_V1(dynamo_distribute_table);
 PG_FUNCTION_INFO_V1(dynamo_whole_size);
 PG_FUNCTION_INFO_V1(dynamo_size_on_page);
+PG_FUNCTION_INFO_V1(dynamo_is_distributed);
+
+Datum
+dynamo_is_distributed(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(citus_distributes(PG_GETARG_OID(0)));
+}
 
 Datum
 dynamo_whole_size(PG_FUNCTION_ARGS)

@@ -59,6 +59,12 @@ dynamo_split_table(PG_FUNCTION_ARGS)
 		validation_error("table_name must not be null");
 	table = table_open_to_change(text_argument(fcinfo, 0)->text,
 								 AccessShareLock);
+	if (table->distributed)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot split the partitions of distributed table \"%s\"",
+				   table->name),
+			errhint("Add nodes and rebalance, or split its shards."));
 	if (!PG_ARGISNULL(2))
 		index = index_to_split(table, text_argument(fcinfo, 2)->text);
 

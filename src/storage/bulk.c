@@ -27,7 +27,6 @@ put_many(Table *table, Datum *pks, Datum *sks, Datum *items, int count)
 	bool sorted = table_has_sort_key(table);
 	const char *columns = sorted ? "pk, sk" : "pk";
 	Arguments arguments = {0};
-	bool began = false;
 	SPIPlanPtr plan;
 
 	add_array(&arguments, JSONBOID, items, count);
@@ -45,14 +44,10 @@ put_many(Table *table, Datum *pks, Datum *sks, Datum *items, int count)
 					table->relation, columns,
 					sorted ? ", pg_catalog.unnest($3)" : "", columns);
 	if (table->distributed)
-	{
 		key_lock_for_bulk_write(table);
-		began = nodes_begin_writing();
-	}
 	gate_vouch_in_turn(items, count);
 	if (statement_run_plan(plan, &arguments, NULL, NULL) != (uint64) count)
 		storage_write_prevented(table);
-	nodes_end_writing(began);
 }
 
 static void
@@ -84,12 +79,30 @@ write_all(Table *table, const BulkWrite *writes, int count)
 		put_many(table, pks, sks, items, puts);
 }
 
+/* Any writer could use that setting, as it could import such items. */
+static void
+write_on_nodes(Table *table, const BulkWrite *writes, int count)
+{
+	bool began = nodes_begin_writing();
+	bool any_unindexed = false;
+
+	for (int i = 0; i < count; i++)
+		any_unindexed |= writes[i].is_unindexed;
+	if (any_unindexed)
+		nodes_set("dynamo.keep_unindexed", "on");
+	write_all(table, writes, count);
+	if (any_unindexed)
+		nodes_set("dynamo.keep_unindexed", "off");
+	nodes_end_writing(began);
+}
+
 void
 storage_write_many(Table *table, const BulkWrite *writes, int count)
 {
 	PG_TRY();
 	{
-		write_all(table, writes, count);
+		(table->distributed ? write_on_nodes : write_all)(table, writes,
+														  count);
 	}
 	PG_FINALLY();
 	{

@@ -10,6 +10,7 @@
 
 #include "base/demand.h"
 #include "base/durability.h"
+#include "base/settings.h"
 #include "catalog/keys.h"
 #include "storage/change.h"
 #include "storage/growth.h"
@@ -113,7 +114,9 @@ have_one_key(const Table *table, const Jsonb *a, const Jsonb *b)
 static void
 check_entries(const Table *table, const Jsonb *old, const Jsonb *new)
 {
-	if (new != NULL && table->relid == change_keeps_unindexed)
+	if (new != NULL &&
+		(table->is_shard ? setting_keep_unindexed :
+						   table->relid == change_keeps_unindexed))
 		(void) entries_check_kept(table, new);
 	else if (new != NULL)
 		entries_check(table, old, new);

@@ -23,6 +23,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/citus.h"
 #include "base/exception.h"
 #include "base/role.h"
 #include "catalog/definition.h"
@@ -35,6 +36,9 @@
 #include "storage/restore.h"
 
 static ProcessUtility_hook_type next_process_utility;
+
+/* For a distributed table, that runs statements of its own. */
+static bool aligning;
 
 /* The table that a relation is, or is a part of. */
 static Table *
@@ -55,6 +59,19 @@ refuse(const Table *table, const char *action)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot %s DynamoDB table \"%s\"", action, table->name));
+}
+
+/* Citus's functions that convert a table begin with such an action. */
+static NORETURN void
+refuse_conversion(const Table *table, const char *action)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot %s DynamoDB table \"%s\"", action, table->name),
+			citus_is_installed() ?
+				errhint("Nor can Citus's functions convert the table. Only "
+						"dynamo_distribute_table() distributes it, and that "
+						"cannot be undone.") :
+				0);
 }
 
 static void
@@ -94,7 +111,7 @@ check_rename(const RenameStmt *statement)
 		statement->renameType == OBJECT_ATTRIBUTE)
 		check_column(table, statement->subname);
 	else if (statement->subname == NULL)
-		refuse(table, "rename");
+		refuse_conversion(table, "rename");
 	else if (strcmp(statement->subname, derived_name(table->name, "pkey")) ==
 			 0)
 		refuse(table, "rename the primary key of");
@@ -189,6 +206,20 @@ check_drop(const DropStmt *statement)
 	}
 }
 
+/*
+ * No other role could give away the partitions, and Citus lets only one role
+ * change a table's shards in a transaction.
+ */
+static void
+check_owner_change(const Table *table)
+{
+	if (table->distributed && !superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be superuser to change the owner of distributed "
+					   "table \"%s\"",
+					   table->name));
+}
+
 /* Returns the table if its owner is changing. */
 static const Table *
 check_alter(const AlterTableStmt *statement)
@@ -224,8 +255,9 @@ check_alter(const AlterTableStmt *statement)
 			case AT_SetUnLogged:
 				refuse(table, "turn off logging for");
 			case AT_DetachPartition:
-				refuse(table, "detach a partition of");
+				refuse_conversion(table, "detach a partition of");
 			case AT_ChangeOwner:
+				check_owner_change(table);
 				changing_owner = table;
 				break;
 			default:
@@ -320,6 +352,22 @@ skip_drop_of_inherited_key(const Node *node)
 }
 
 static void
+align_owner(const Table *table)
+{
+	CommandCounterIncrement();
+	aligning = true;
+	PG_TRY();
+	{
+		relation_align_owner(table->relid);
+	}
+	PG_FINALLY();
+	{
+		aligning = false;
+	}
+	PG_END_TRY();
+}
+
+static void
 process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo parameters,
 				QueryEnvironment *environment, DestReceiver *destination,
@@ -336,11 +384,8 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 						 environment, destination, completion);
 
 	/* The old owner must not keep a way in through the partitions. */
-	if (changing_owner != NULL)
-	{
-		CommandCounterIncrement();
-		relation_align_owner(changing_owner->relid);
-	}
+	if (changing_owner != NULL && !aligning)
+		align_owner(changing_owner);
 }
 
 void

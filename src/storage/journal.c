@@ -276,6 +276,18 @@ look_at(Oid journal, const char *aggregate)
 }
 
 bool
+journal_is_empty(Oid journal)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, REGCLASSOID, ObjectIdGetDatum(journal));
+	return statement_run_internal("SELECT FROM run_command_on_shards($1, "
+								  "'SELECT EXISTS (SELECT FROM %s)', false) "
+								  "WHERE NOT success OR result <> 'f'",
+								  &arguments, NULL, NULL) == 0;
+}
+
+bool
 journal_await(Oid journal, int64 deadline)
 {
 	int64 first;

@@ -44,6 +44,13 @@ extern void journal_append(const Table *shard, Datum pk, JournalEntry entry);
 extern List *journal_take(Oid journal, bool *more);
 
 /*
+ * It asks over new connections, which is slow, but leaves any role free to
+ * change the shards.  So it misses our own entries, and must not follow
+ * journal_is_being_altered().
+ */
+extern bool journal_is_empty(Oid journal);
+
+/*
  * Waits until the entries committed so far have been collected.  False if the
  * deadline, of background_clock(), comes first.
  */

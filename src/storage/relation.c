@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/selfuncs.h"
 
+#include "base/citus.h"
 #include "base/exception.h"
 #include "base/nodes.h"
 #include "base/role.h"
@@ -27,6 +28,8 @@
 #define PARTITION_OPTIONS "fillfactor = 85, toast_tuple_target = 4064"
 
 #define ITEM_COLUMN "item " ITEM_TYPE " NOT NULL"
+
+static bool distributing;
 
 static int64
 partitions_for(const Json *throughput, const char *units, int per_partition)
@@ -94,19 +97,40 @@ change_owner(Oid relid, Oid owner)
 	CommandCounterIncrement();
 }
 
+/* Citus passes on only statements, and each for just the relation named. */
+static void
+align_owner(Oid relid, Oid owner)
+{
+	RoleSwitch outer;
+	ListCell *cell;
+
+	if (!citus_distributes(relid))
+	{
+		change_owner(relid, owner);
+		return;
+	}
+	outer = role_enter(GetUserId());
+	foreach(cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+		statement_format("ALTER TABLE %s OWNER TO %s",
+						 DatumGetCString(DirectFunctionCall1(
+							 regclassout, ObjectIdGetDatum(lfirst_oid(cell)))),
+						 quote_identifier(GetUserNameFromId(owner, false)));
+	role_leave(outer);
+}
+
 void
 relation_align_owner(Oid relid)
 {
 	const Table *table = catalog_find_relation(relid);
 	const ListCell *cell;
 
-	change_owner(relid, table->owner);
+	align_owner(relid, table->owner);
 	foreach(cell, table->queued_indexes)
 	{
 		Oid index = index_relid(table, lfirst(cell));
 
 		if (OidIsValid(index))
-			change_owner(index, table->owner);
+			align_owner(index, table->owner);
 	}
 }
 
@@ -179,10 +203,26 @@ relation_distribute(const char *relation, const char *beside, int shard_count)
 	argument_add_text(&arguments, relation);
 	argument_add_text(&arguments, beside ? beside : "none");
 	argument_add(&arguments, INT4OID, Int32GetDatum(shard_count));
-	nodes_run_internal("SELECT create_distributed_table($1::regclass, 'pk', "
-					   "colocate_with => $2, shard_count => $3)",
-					   &arguments, NULL, NULL);
+	distributing = true;
+	PG_TRY();
+	{
+		nodes_run_internal(
+			"SELECT create_distributed_table($1::regclass, 'pk', "
+			"colocate_with => $2, shard_count => $3)",
+			&arguments, NULL, NULL);
+	}
+	PG_FINALLY();
+	{
+		distributing = false;
+	}
+	PG_END_TRY();
 	empty_local_copy(relation);
+}
+
+bool
+relation_is_distributing(void)
+{
+	return distributing;
 }
 
 static int

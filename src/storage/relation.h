@@ -35,6 +35,7 @@ extern void relation_drop_index(const SecondaryIndex *index);
  */
 extern void relation_distribute(const char *relation, const char *beside,
 								int shard_count);
+extern bool relation_is_distributing(void);
 extern void relation_distribute_index(const Table *table,
 									  const SecondaryIndex *index);
 

@@ -5,23 +5,37 @@
  * logical replication.  Only afterwards can we tell that they all went, and
  * run SQL to empty the indexes' relations: at the end of the statement or,
  * where there is none, before commit.
+ *
+ * Citus empties a distributed table's shards after its partitions here.  The
+ * changes still in the journal then only repeat work for global indexes, but
+ * would be added to the sizes of item collections.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "replication/origin.h"
 #include "tcop/utility.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/background.h"
+#include "base/citus.h"
 #include "base/durability.h"
+#include "base/lock.h"
+#include "base/nodes.h"
 #include "base/role.h"
 #include "base/statement.h"
+#include "storage/journal.h"
 #include "storage/layout.h"
 #include "storage/queue.h"
 #include "storage/truncate.h"
+
+#define DRAIN_MILLISECONDS 2000
+#define NAP_MILLISECONDS 20
 
 typedef struct Truncation
 {
@@ -54,6 +68,36 @@ truncation_of(const Table *table)
 	return truncation;
 }
 
+/* As in truncate_local_data_after_distributing_table(). */
+static bool
+spares_shards(void)
+{
+	return strcmp(GetConfigOption("citus.enable_ddl_propagation", false,
+								  false),
+				  "off") == 0;
+}
+
+/* journal_is_empty() would not see that. */
+static bool
+may_have_written(const Table *table, Oid part)
+{
+	return relation_lock_is_held(table->relid, RowExclusiveLock) ||
+		   relation_lock_is_held(part, RowExclusiveLock) ||
+		   journal_is_being_altered(table->journal);
+}
+
+static NORETURN void
+refuse_uncollected(const Table *table)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg("cannot truncate distributed table \"%s\" while changes "
+			   "may be on their way to its item collections",
+			   table->name),
+		errhint(
+			"Stop its writers, and truncate it in a transaction of its own; or use DELETE."));
+}
+
 void
 truncate_record(Relation partition)
 {
@@ -67,6 +111,17 @@ truncate_record(Relation partition)
 	/* Its rows have just been copied to shards. */
 	if (replorigin_session_origin == DoNotReplicateId)
 		return;
+
+	if (citus_distributes(RelationGetRelid(partition)))
+	{
+		if (spares_shards())
+			return;
+		if (citus_is_worker_node())
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg(
+						"cannot truncate a DynamoDB table on a worker node"),
+					errhint("Connect to the coordinator."));
+	}
 
 	/* A parallel restore truncates each partition before loading it. */
 	if (table == NULL || !table_is_complete(table))
@@ -85,6 +140,9 @@ truncate_record(Relation partition)
 				errhint("Use DELETE, or delete the replicas first."));
 	if (table->queued_indexes == NIL)
 		return;
+	if (table->distributed && table->collections != NULL &&
+		may_have_written(table, RelationGetRelid(partition)))
+		refuse_uncollected(table);
 
 	outer = MemoryContextSwitchTo(TopTransactionContext);
 	truncation = truncation_of(table);
@@ -116,6 +174,9 @@ settle(const Truncation *truncation)
 					   table->name),
 				errdetail("The table has secondary indexes."),
 				errhint("Truncate the whole table, or use DELETE."));
+	if (table->distributed && table->collections != NULL &&
+		!journal_is_empty(table->journal))
+		refuse_uncollected(table);
 
 	outer = role_enter(table->owner);
 	foreach(cell, table->queued_indexes)
@@ -140,6 +201,27 @@ settle_all(void)
 	PopActiveSnapshot();
 }
 
+/* The collector needs a lock on the table, so its time is before we take ours.
+ */
+static void
+let_journal_drain(const RangeVar *name)
+{
+	Oid relid = RangeVarGetRelid(name, NoLock, true);
+	const Table *table = citus_distributes(relid) ?
+							 catalog_find_relation(relid) :
+							 NULL;
+	int64 deadline = background_clock() + DRAIN_MILLISECONDS;
+
+	if (table == NULL || table->collections == NULL ||
+		may_have_written(table, relid))
+		return;
+	while (!journal_is_empty(table->journal) && background_clock() < deadline)
+	{
+		nodes_hurry(table->journal);
+		background_nap(NAP_MILLISECONDS);
+	}
+}
+
 static void
 process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 				ProcessUtilityContext context, ParamListInfo parameters,
@@ -147,7 +229,13 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 				QueryCompletion *completion)
 {
 	bool truncating = IsA(statement->utilityStmt, TruncateStmt);
+	ListCell *cell;
 
+	if (truncating)
+	{
+		foreach(cell, ((TruncateStmt *) statement->utilityStmt)->relations)
+			let_journal_drain(lfirst(cell));
+	}
 	next_process_utility(statement, sql, read_only_tree, context, parameters,
 						 environment, destination, completion);
 	if (truncating)

@@ -23,6 +23,7 @@
 #include "ops/description.h"
 #include "ops/operation.h"
 #include "ops/reply.h"
+#include "storage/journal.h"
 #include "storage/relation.h"
 #include "transfer/backup.h"
 #include "transfer/job_rows.h"
@@ -204,7 +205,10 @@ backup_has_job(const Backup *backup, const JobKind *kind)
 	return false;
 }
 
-/* A request over HTTP must be quick, so only there is much work put off. */
+/*
+ * A request over HTTP must be quick, so only there is much work put off.  So
+ * is any on a table that has just been distributed, as by a restore.
+ */
 void
 backup_start_job(const JobKind *kind, const Backup *backup, const Table *table,
 				 Estimate work)
@@ -218,7 +222,8 @@ backup_start_job(const JobKind *kind, const Backup *backup, const Table *table,
 	json_put(request, "relation",
 			 json_new_cstring(relation_name(table->name)));
 	(void) job_start(kind, table->name, request,
-					 operation_endpoint.data != NULL && !is_quick);
+					 (operation_endpoint.data != NULL && !is_quick) ||
+						 journal_shuts_out(table, GetUserId()));
 }
 
 /* A backup that lacked the hidden items would still look whole. */

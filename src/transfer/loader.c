@@ -14,6 +14,7 @@
 #include "catalog/entry.h"
 #include "item/stored.h"
 #include "item/typed.h"
+#include "storage/journal.h"
 #include "transfer/input.h"
 #include "transfer/job_rows.h"
 #include "transfer/loader.h"
@@ -90,6 +91,12 @@ loader_new(Job *job, Table *table)
 	Loader *loader = palloc(sizeof(Loader));
 
 	loader_check_privileges(table);
+	if (journal_shuts_out(table, GetUserId()))
+		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				errmsg("cannot import into distributed table \"%s\" in the "
+					   "transaction that created or changed it",
+					   table->name),
+				errhint("Commit first, or import in the background."));
 	*loader = (Loader){.job = job,
 					   .table = table,
 					   .one_by_one = has_rules_of_its_own(table),

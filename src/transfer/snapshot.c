@@ -16,6 +16,9 @@
 /* A large item is only a pointer until it is opened. */
 #define ROWS_AT_ONCE 200
 
+/* Citus hands over whole items, from a store that spills to disk. */
+#define DISTRIBUTED_ROWS_AT_ONCE 16
+
 Table *
 snapshot_open_table(Str parameter)
 {
@@ -89,6 +92,7 @@ snapshot_read(Job *job, Table *table, SnapshotVisitor visit, void *context)
 {
 	MemoryContext item_memory;
 	Portal cursor;
+	int at_once = table->distributed ? DISTRIBUTED_ROWS_AT_ONCE : ROWS_AT_ONCE;
 	bool more = true;
 
 	job->progress = (JobProgress){
@@ -108,9 +112,9 @@ snapshot_read(Job *job, Table *table, SnapshotVisitor visit, void *context)
 	{
 		SPITupleTable *rows;
 
-		SPI_cursor_fetch(cursor, true, ROWS_AT_ONCE);
+		SPI_cursor_fetch(cursor, true, at_once);
 		rows = SPI_tuptable;
-		more = rows->numvals == ROWS_AT_ONCE;
+		more = rows->numvals == at_once;
 		visit_rows(job, rows, item_memory, visit, context);
 		SPI_freetuptable(rows);
 	}

@@ -24,6 +24,9 @@ extern Table *snapshot_reopen_table(const Job *job);
 /*
  * Reads the items that the current user's policies show, in no order, and
  * counts them in the job's progress.  It needs one transaction, so one step.
+ *
+ * Each shard of a distributed table has a moment of its own.  One for all
+ * would take holding up every writer until the last shard had been reached.
  */
 extern void snapshot_read(Job *job, Table *table, SnapshotVisitor visit,
 						  void *context);
