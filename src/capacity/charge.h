@@ -18,8 +18,9 @@ typedef struct Charge
 	Oid relation;  /* the table again, or a global index */
 	Oid partition; /* of that relation; InvalidOid if none is known */
 	Flow flow;
-	double limit;  /* the relation's units a second; 0 is none */
-	bool enforced; /* the limits were in force */
+	double limit;		  /* the relation's units a second; 0 is none */
+	bool enforced;		  /* the limits were in force */
+	int partition_weight; /* how many partitions' limits each one has */
 
 	double units;
 	bool throttled; /* and so it has no units */

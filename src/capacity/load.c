@@ -41,6 +41,7 @@ partition_limit(const Charge *charge)
 	double rate = charge->flow == FLOW_READ ? PARTITION_READ_UNITS :
 											  PARTITION_WRITE_UNITS;
 
+	rate *= charge->partition_weight;
 	return (Limit){charge->partition, rate, rate * PARTITION_BURST_SECONDS};
 }
 

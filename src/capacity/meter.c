@@ -6,6 +6,8 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 
+#include "catalog/pg_inherits.h"
+
 #include "base/settings.h"
 #include "capacity/consumed.h"
 #include "capacity/load.h"
@@ -16,12 +18,14 @@
 #include "catalog/throughput.h"
 #include "item/binary.h"
 #include "item/stored.h"
+#include "storage/relation.h"
 
 /* What has capacity of its own: a table, or a global index. */
 struct Resource
 {
 	Oid relid;
 	double limits[FLOW_COUNT];
+	int partition_weight;
 };
 
 /* A charge in the making. */
@@ -32,12 +36,24 @@ typedef struct Target
 	Charge charge;
 } Target;
 
+/* A distributed table does not split, but gets the throughput as if it had. */
+static int
+partition_weight(const Table *table, Oid relid, const Json *definition)
+{
+	int present = table->distributed ?
+					  list_length(find_inheritance_children(relid, NoLock)) :
+					  0;
+
+	return present > 0 ? Max(partition_count(definition) / present, 1) : 1;
+}
+
 static Resource
-resource_from(Oid relid, const Json *definition)
+resource_from(const Table *table, Oid relid, const Json *definition)
 {
 	return (Resource){relid,
 					  {(double) throughput_limit(definition, false),
-					   (double) throughput_limit(definition, true)}};
+					   (double) throughput_limit(definition, true)},
+					  partition_weight(table, relid, definition)};
 }
 
 /* The table's comes first, and then its indexes' by number. */
@@ -50,14 +66,15 @@ load_resources(const Table *table)
 								   sizeof(Resource));
 	const ListCell *cell;
 
-	resources[0] = resource_from(table->relid, table->definition);
+	resources[0] = resource_from(table, table->relid, table->definition);
 	foreach(cell, table->indexes)
 	{
 		const SecondaryIndex *index = lfirst(cell);
 
 		if (index->kind == INDEX_GLOBAL)
 			resources[1 + index->number] =
-				resource_from(index_relid(table, index), index->definition);
+				resource_from(table, index_relid(table, index),
+							  index->definition);
 	}
 	return resources;
 }
@@ -79,7 +96,8 @@ target_whole(Table *table, const SecondaryIndex *index, Flow flow)
 					 .relation = resource->relid,
 					 .flow = flow,
 					 .limit = resource->limits[flow],
-					 .enforced = setting_enforce_capacity}};
+					 .enforced = setting_enforce_capacity,
+					 .partition_weight = resource->partition_weight}};
 }
 
 static void

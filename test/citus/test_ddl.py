@@ -24,7 +24,7 @@ from harness.indexes import (
     settle,
 )
 from harness.streams import changes, latest_stream, specification
-from harness.tables import Table
+from harness.tables import Table, create_table
 from harness.values import N, S
 
 UNSUPPORTED = "0A000"
@@ -144,6 +144,15 @@ def test_partitions_do_not_split(db, table):
         request = {"TableName": "Things", "WarmThroughput": {"WriteUnitsPerSecond": 16000}}
         db.call("UpdateTable", request)
         assert db.sql("SELECT FROM dynamo_splits") == []
+
+
+def test_warm_throughput_counts_without_the_partitions(db):
+    """One partition's limit is 1,000 write units a second."""
+    db.sql("SET dynamo.distribute_new_tables = on; SET dynamo.enforce_capacity = on")
+    table = create_table(db, "Warm", {"id": "N"}, WarmThroughput={"WriteUnitsPerSecond": 16000})
+    for number in range(10):
+        table.put({"id": N(number), "text": S("x" * 400_000)})
+    assert db.sql("SELECT throttled_writes FROM dynamo_stat_partitions") == [(0,)]
 
 
 def test_a_queued_split_is_forgotten(db, local):
