@@ -311,9 +311,9 @@ def test_truncate_empties_the_indexes(db, table):
 
 
 def test_truncate_is_refused_on_a_worker_or_with_a_stream(db, citus, table):
-    with contextlib.closing(Database(citus.workers[0], db.name)) as worker:
-        with refused("on a worker node", UNSUPPORTED):
-            worker.sql(f"TRUNCATE {THINGS}")
+    worker = Database(citus.workers[0], db.name)
+    with contextlib.closing(worker), refused("on a worker node", UNSUPPORTED):
+        worker.sql(f"TRUNCATE {THINGS}")
     with refused("cannot truncate a part", UNSUPPORTED):
         db.sql('TRUNCATE dynamo_internal."Things#p4_0"')
     table.call("UpdateTable", StreamSpecification=specification())

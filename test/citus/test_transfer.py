@@ -1,6 +1,7 @@
 """Imports, exports, backups and migrations of distributed tables, by ordinary roles."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -175,8 +176,8 @@ def test_an_export_does_not_hold_the_table_in_memory(db, table, server_folder):
               FROM generate_series(1, 500) i""")
 
     def peak_megabytes():
-        with open(f"/proc/{table.connection.info.backend_pid}/status") as status:
-            return next(int(line.split()[1]) for line in status if "VmHWM" in line) / 1024
+        status = Path(f"/proc/{table.connection.info.backend_pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
     before = peak_megabytes()
     export = "SELECT items FROM dynamo_export('Things', %s)"
