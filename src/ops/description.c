@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
+#include "utils/guc.h"
 
 #include "base/exception.h"
 #include "catalog/definition.h"
@@ -14,8 +15,11 @@
 #include "catalog/throughput.h"
 #include "ops/description.h"
 #include "ops/encryption.h"
+#include "ops/operation.h"
 #include "ops/stream_specification.h"
 #include "storage/estimate.h"
+
+#define DISTRIBUTED_LOCK_TIMEOUT "500ms"
 
 bool
 table_exists(Str name)
@@ -66,6 +70,12 @@ table_open_to_change(Str parameter, LOCKMODE lock)
 	/* Two owners who each kept the weaker lock would deadlock. */
 	require_owner(table);
 	UnlockRelationOid(table->relid, AccessShareLock);
+
+	/* The endpoint's usual wait is shorter than any work on other nodes. */
+	if (table->distributed && operation_endpoint.data != NULL)
+		set_config_option("lock_timeout", DISTRIBUTED_LOCK_TIMEOUT,
+						  PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true,
+						  0, false);
 
 	table = find_table(parameter, lock);
 	require_owner(table);
