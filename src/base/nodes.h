@@ -13,7 +13,10 @@ extern void nodes_init(void);
 /* Says that this transaction may write the table's shards, or its indexes'. */
 extern void nodes_expect_write(Oid journal);
 
-/* Changes at each commit of such a transaction, and perhaps at others. */
+/* Says that it may reach the nodes as a role other than the session's. */
+extern void nodes_expect_other_roles(void);
+
+/* Changes at each commit of a writer, and perhaps at others. */
 extern uint32 nodes_commit_count(Oid journal);
 
 /* Has the collector look at the journal, as a commit would. */

@@ -404,6 +404,8 @@ catalog_find(Str name, LOCKMODE lock)
 
 	if (table == NULL || table->is_shard)
 		return NULL;
+	if (table->distributed)
+		nodes_expect_other_roles();
 	if (table->distributed && lock >= RowExclusiveLock)
 		nodes_expect_write(table->journal);
 	catalog_find_hook(table);
