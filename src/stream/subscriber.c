@@ -18,7 +18,9 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/citus.h"
 #include "base/exception.h"
+#include "base/nodes.h"
 #include "item/json_text.h"
 #include "stream/subscriber.h"
 
@@ -87,8 +89,8 @@ find_function(const Subscription *subscription)
 	return function;
 }
 
-void
-subscriber_call(const Subscription *subscription, const Json *event)
+static void
+call_function(const Subscription *subscription, const Json *event)
 {
 	Oid function = find_function(subscription);
 	Oid type = get_func_rettype(function);
@@ -109,6 +111,37 @@ subscriber_call(const Subscription *subscription, const Json *event)
 	else if (!is_null && (type == JSONOID || type == TEXTOID))
 		subscriber_check_reply(TextDatumGetCString(reply));
 	FreeExprContext(context, true);
+}
+
+/* Any journal will do, to make the commit take two phases. */
+static void
+commit_with_other_nodes(void)
+{
+	int64 journal = InvalidOid;
+
+	statement_run_internal(
+		"SELECT c.oid::bigint FROM dynamo_internal.journals j "
+		"JOIN pg_class c ON c.relname = j.relation "
+		"AND c.relnamespace = 'dynamo_internal'::regnamespace "
+		"WHERE (SELECT transaction_number <> 0 "
+		"FROM get_current_transaction_id()) ORDER BY j.orphaned LIMIT 1",
+		NULL, collect_int64, &journal);
+	if (OidIsValid((Oid) journal))
+		nodes_expect_write((Oid) journal);
+}
+
+/* With no statement around the function, Citus would commit each of its own.
+ */
+void
+subscriber_call(const Subscription *subscription, const Json *event)
+{
+	bool with_citus = citus_is_installed();
+	bool began = with_citus && nodes_begin_writing();
+
+	call_function(subscription, event);
+	nodes_end_writing(began);
+	if (with_citus)
+		commit_with_other_nodes();
 }
 
 /* Other replies need not be JSON. */
