@@ -23,9 +23,9 @@
 #include "catalog/keys.h"
 #include "index/check.h"
 #include "index/rows.h"
+#include "index/wait.h"
 #include "item/binary.h"
 #include "item/stored.h"
-#include "storage/journal.h"
 #include "storage/queue.h"
 
 typedef struct Checker
@@ -148,7 +148,7 @@ static void
 hold_still(const Table *table, const SecondaryIndex *index)
 {
 	LockRelationOid(table->relid, ShareLock);
-	(void) journal_await(table->journal, NEVER);
+	(void) index_wait_for_journal(table, NEVER);
 	queue_lock(index->id);
 }
 

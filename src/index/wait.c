@@ -8,6 +8,7 @@
 
 #include "base/background.h"
 #include "base/demand.h"
+#include "base/lock.h"
 #include "index/wait.h"
 #include "storage/journal.h"
 #include "storage/queue.h"
@@ -21,17 +22,23 @@ typedef struct Waiter
 	bool behind;
 } Waiter;
 
+static NORETURN void
+refuse_own_changes(const Table *table)
+{
+	ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+			errmsg("cannot wait for the indexes of table \"%s\" in a "
+				   "transaction that has changed them",
+				   table->name),
+			errhint("Commit first."));
+}
+
 static bool
 look_at_task(Task *task, void *context)
 {
 	Waiter *waiter = context;
 
 	if (task->xid == U64FromFullTransactionId(GetTopFullTransactionIdIfAny()))
-		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
-				errmsg("cannot wait for the indexes of table \"%s\" in a "
-					   "transaction that has changed them",
-					   waiter->table->name),
-				errhint("Commit first."));
+		refuse_own_changes(waiter->table);
 	waiter->behind = task->xid < waiter->end_xid ||
 					 task->kind == TASK_BACKFILL;
 	return !waiter->behind;
@@ -62,6 +69,18 @@ is_behind(Waiter *waiter, const SecondaryIndex *index)
 			is_still_backfilling(waiter->table->relid, index->id));
 }
 
+/* The collector can neither see our entries nor pass our lock on the rules. */
+bool
+index_wait_for_journal(const Table *table, int64 deadline)
+{
+	if (deadline > background_clock() &&
+		(relation_lock_is_held(table->relid, RowExclusiveLock) ||
+		 (journal_is_being_altered(table->journal) &&
+		  !journal_await(table->journal, 0))))
+		refuse_own_changes(table);
+	return journal_await(table->journal, deadline);
+}
+
 bool
 index_wait(const Table *table, int64 deadline)
 {
@@ -69,7 +88,7 @@ index_wait(const Table *table, int64 deadline)
 	const ListCell *cell;
 	long nap = 0;
 
-	if (table->distributed && !journal_await(table->journal, deadline))
+	if (table->distributed && !index_wait_for_journal(table, deadline))
 		return false;
 	waiter.end_xid = U64FromFullTransactionId(ReadNextFullTransactionId());
 	foreach(cell, table->queued_indexes)

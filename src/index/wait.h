@@ -10,4 +10,7 @@
  */
 extern bool index_wait(const Table *table, int64 deadline);
 
+/* Only until a distributed table's changes have become tasks. */
+extern bool index_wait_for_journal(const Table *table, int64 deadline);
+
 #endif

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import wait_until
+from harness.errors import refused
 from harness.indexes import BY_GROUP, create_indexed, grouped
 from harness.streams import specification
 
@@ -49,3 +50,13 @@ def test_a_subscribers_write_commits_with_its_checkpoint(db, table):
             "SELECT count(*) FROM pg_dist_transaction, callers WHERE split_part(gid, '_', 3) = pid"
         )
         assert db.value(prepared) == 1
+
+
+@pytest.mark.parametrize(
+    "wait", ["dynamo_check_index('Things', 'by_group')", "dynamo_wait_for_indexes('Things')"]
+)
+def test_a_transaction_cannot_wait_for_its_own_changes(db, table, wait):
+    db.sql("SET statement_timeout = '10s'")
+    with refused("in a transaction that has changed", "25001"), db.connection.transaction():
+        table.put(grouped(1))
+        db.sql(f"SELECT {wait}")
