@@ -19,6 +19,7 @@
 
 #include "base/background.h"
 #include "base/compat.h"
+#include "base/exception.h"
 #include "base/lock.h"
 #include "base/nodes.h"
 #include "base/role.h"
@@ -54,12 +55,23 @@ typedef struct Batch
 	int64 bytes;
 } Batch;
 
+/* Each copy of a shard would make entries of its own. */
+static void
+require_one_copy(void)
+{
+	if (strcmp(GetConfigOption("citus.shard_replication_factor", false, false),
+			   "1") != 0)
+		validation_error("Tables can be distributed only with "
+						 "citus.shard_replication_factor = 1");
+}
+
 void
 journal_create(const Table *table)
 {
 	const char *journal = journal_of(table);
 	RoleSwitch outer = role_enter(extension_owner());
 
+	require_one_copy();
 	statement_format("CREATE TABLE %s (position bigint, nonce bigint, pk %s, "
 					 "bytes integer, stream bigint, expired boolean, "
 					 "old_item " ITEM_TYPE ", new_item " ITEM_TYPE ", "

@@ -60,3 +60,10 @@ def test_a_transaction_cannot_wait_for_its_own_changes(db, table, wait):
     with refused("in a transaction that has changed", "25001"), db.connection.transaction():
         table.put(grouped(1))
         db.sql(f"SELECT {wait}")
+
+
+def test_shards_are_not_copied_by_statement(db):
+    """Each copy would make journal entries of its own."""
+    db.sql("SET citus.shard_replication_factor = 2")
+    with refused("citus.shard_replication_factor"):
+        spread_table(db)
