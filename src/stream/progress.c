@@ -47,15 +47,42 @@ progress_publish(XLogRecPtr position)
 						position);
 }
 
+/*
+ * The log can be read without a node that is down, or that this transaction
+ * has written as another role.  A look that fails rolls itself back, unless it
+ * fails as its subtransaction starts.
+ */
+static void
+await_collection(const Stream *stream)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	int level = GetCurrentTransactionNestLevel();
+
+	PG_TRY();
+	{
+		(void) journal_await(stream->journal,
+							 background_clock() +
+								 PROGRESS_WAIT_SECONDS * 1000L);
+	}
+	PG_CATCH();
+	{
+		if (GetCurrentTransactionNestLevel() != level ||
+			(geterrcode() != ERRCODE_CONNECTION_FAILURE &&
+			 geterrcode() != ERRCODE_ACTIVE_SQL_TRANSACTION))
+			PG_RE_THROW();
+		MemoryContextSwitchTo(memory);
+		FlushErrorState();
+	}
+	PG_END_TRY();
+}
+
 XLogRecPtr
 progress_target(const Stream *stream)
 {
 	if (RecoveryInProgress())
 		return InvalidXLogRecPtr;
 	if (OidIsValid(stream->journal) && !IsolationUsesXactSnapshot())
-		(void) journal_await(stream->journal,
-							 background_clock() +
-								 PROGRESS_WAIT_SECONDS * 1000L);
+		await_collection(stream);
 	return durability_end_of_wal();
 }
 

@@ -5,7 +5,7 @@ import pytest
 from harness import wait_until
 from harness.errors import refused
 from harness.indexes import BY_GROUP, create_indexed, grouped
-from harness.streams import specification
+from harness.streams import changes, latest_stream, specification
 
 THINGS = 'dynamo."Things"'
 
@@ -60,6 +60,17 @@ def test_a_transaction_cannot_wait_for_its_own_changes(db, table, wait):
     with refused("in a transaction that has changed", "25001"), db.connection.transaction():
         table.put(grouped(1))
         db.sql(f"SELECT {wait}")
+
+
+def test_a_stream_is_read_while_a_node_is_down(make_citus):
+    citus = make_citus(workers=1)
+    table = spread_table(citus.db)
+    table.put(grouped(1))
+    stream = latest_stream(table)
+    stream.take(1)
+    citus.workers[0].stop()
+    assert changes(stream.take(1)) == [("INSERT", None, grouped(1))]
+    citus.workers[0].start()
 
 
 def test_shards_are_not_copied_by_statement(db):
