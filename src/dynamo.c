@@ -24,6 +24,7 @@
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
 #include "storage/origin.h"
+#include "storage/journal.h"
 #include "storage/plan.h"
 #include "storage/shard.h"
 #include "storage/truncate.h"
@@ -60,6 +61,7 @@ _PG_init(void)
 	attachments_init();
 	access_method_init();
 	shards_init();
+	journal_init();
 	shard_grants_init();
 	distribution_guard_init();
 	plans_init();

@@ -17,6 +17,7 @@
 #include "storage/access_method.h"
 #include "storage/change.h"
 #include "storage/gate.h"
+#include "storage/journal.h"
 #include "storage/origin.h"
 #include "storage/truncate.h"
 
@@ -43,6 +44,7 @@ static void
 insert_speculative(Relation relation, TupleTableSlot *slot, CommandId cid,
 				   int options, struct BulkInsertStateData *bulk, uint32 token)
 {
+	journal_release(); /* or an index expression might: see below */
 	gate_admit(relation, slot);
 	heap->tuple_insert_speculative(relation, slot, cid, options, bulk, token);
 }
@@ -64,8 +66,14 @@ insert_many(Relation relation, TupleTableSlot **slots, int count,
 	for (int i = 0; i < count; i++)
 		gate_admit(relation, slots[i]);
 	heap->multi_insert(relation, slots, count, cid, options, bulk);
-	for (int i = 0; i < count; i++)
-		change_record(relation, NULL, slots[i]);
+	change_record_inserts(relation, slots, count);
+}
+
+/* COPY has no executor to finish.  Heap has nothing to do here. */
+static void
+finish_copy(Relation relation, int options)
+{
+	journal_release();
 }
 
 static TM_Result
@@ -233,6 +241,7 @@ access_method_init(void)
 	dynamo.tuple_insert_speculative = insert_speculative;
 	dynamo.tuple_complete_speculative = complete_speculative;
 	dynamo.multi_insert = insert_many;
+	dynamo.finish_bulk_insert = finish_copy;
 	dynamo.tuple_update = update_tuple;
 	dynamo.tuple_delete = delete_tuple;
 	dynamo.tuple_lock = lock_tuple;

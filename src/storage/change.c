@@ -269,8 +269,8 @@ new_version(Layout layout, TupleTableSlot *row)
 					 slot_getattr(row, layout.item, &is_null)};
 }
 
-void
-change_record(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
+static void
+record_row(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 {
 	Table *table = table_being_written(partition);
 	Layout layout = layout_of(partition);
@@ -307,4 +307,19 @@ change_record(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 
 	if (BufferIsValid(buffer))
 		ReleaseBuffer(buffer);
+}
+
+void
+change_record(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
+{
+	journal_release();
+	record_row(partition, old_row, new_row);
+}
+
+void
+change_record_inserts(Relation partition, TupleTableSlot **rows, int count)
+{
+	journal_release();
+	for (int i = 0; i < count; i++)
+		record_row(partition, NULL, rows[i]);
 }

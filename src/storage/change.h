@@ -18,6 +18,8 @@ extern void (*change_replicate_hook)(Table *table, const Jsonb *old,
  */
 extern void change_record(Relation partition, ItemPointer old_row,
 						  TupleTableSlot *new_row);
+extern void change_record_inserts(Relation partition, TupleTableSlot **rows,
+								  int count);
 
 /* Queues what the table's indexes need.  One of the items may be NULL. */
 extern void change_queue_tasks(Table *table, const Jsonb *old,

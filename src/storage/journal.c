@@ -1,4 +1,10 @@
-/* A distributed table's journal. */
+/*
+ * A distributed table's journal.
+ *
+ * A new row is in the heap before it is in the primary key, where it may wait
+ * for a transaction that goes on to delete the item.  So an entry is held back
+ * until the next write or the statement's end, and gets its position then.
+ */
 #include "postgres.h"
 
 #include "access/genam.h"
@@ -7,12 +13,14 @@
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "common/pg_prng.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -47,6 +55,14 @@ enum
 	COLUMN_COUNT
 };
 
+typedef struct HeldEntry
+{
+	Oid journal;
+	HeapTuple row;
+	TransactionId writer;
+	TransactionId inserter; /* invalid at first */
+} HeldEntry;
+
 /* The entries to take: their first three columns. */
 typedef struct Batch
 {
@@ -54,6 +70,11 @@ typedef struct Batch
 	int count;
 	int64 bytes;
 } Batch;
+
+/* In TopTransactionContext. */
+static List *held;
+
+static ExecutorFinish_hook_type next_executor_finish;
 
 /* Each copy of a shard would make entries of its own. */
 static void
@@ -138,7 +159,6 @@ journal_append(const Table *shard, Datum pk, JournalEntry entry)
 {
 	Relation journal = table_open(shard->journal, RowExclusiveLock);
 	Datum values[COLUMN_COUNT] = {
-		[COLUMN_POSITION] = Int64GetDatum(next_position(journal)),
 		[COLUMN_NONCE] = Int64GetDatum(pg_prng_int64(&pg_global_prng_state)),
 		[COLUMN_PK] = PointerGetDatum(PG_DETOAST_DATUM(pk)),
 		[COLUMN_BYTES] = Int32GetDatum(bytes_of(entry.old) +
@@ -153,10 +173,106 @@ journal_append(const Table *shard, Datum pk, JournalEntry entry)
 		[COLUMN_NEW_ITEM] = entry.new == NULL,
 		[COLUMN_RULES] = true,
 	};
+	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
+	HeldEntry *last = palloc(sizeof(HeldEntry));
 
-	CatalogTupleInsert(journal, heap_form_tuple(RelationGetDescr(journal),
-												values, nulls));
+	*last = (HeldEntry){shard->journal,
+						heap_form_tuple(RelationGetDescr(journal), values,
+										nulls),
+						GetCurrentTransactionId()};
+	held = lappend(held, last);
+	MemoryContextSwitchTo(outer);
 	table_close(journal, NoLock);
+}
+
+static void
+insert_entry(const HeldEntry *entry)
+{
+	Relation journal = table_open(entry->journal, RowExclusiveLock);
+	int column = COLUMN_POSITION + 1;
+	Datum position = Int64GetDatum(next_position(journal));
+	bool is_null = false;
+
+	CatalogTupleInsert(journal,
+					   heap_modify_tuple_by_cols(entry->row,
+												 RelationGetDescr(journal), 1,
+												 &column, &position,
+												 &is_null));
+	table_close(journal, NoLock);
+}
+
+/* False in a later subtransaction, whose rollback would not undo the write. */
+static bool
+release_entry(HeldEntry *entry)
+{
+	TransactionId current;
+
+	if (!TransactionIdIsCurrentTransactionId(entry->writer))
+		return true;
+	current = GetCurrentTransactionId();
+	if (!TransactionIdIsCurrentTransactionId(entry->inserter))
+	{
+		insert_entry(entry);
+		entry->inserter = current;
+	}
+	return TransactionIdPrecedesOrEquals(current, entry->writer);
+}
+
+void
+journal_release(void)
+{
+	MemoryContext memory;
+	MemoryContext outer;
+	ListCell *cell;
+
+	if (held == NIL || IsInParallelMode())
+		return;
+	memory = AllocSetContextCreate(CurrentMemoryContext, "dynamo entry",
+								   ALLOCSET_DEFAULT_SIZES);
+	outer = MemoryContextSwitchTo(memory);
+	foreach(cell, held)
+	{
+		HeldEntry *entry = lfirst(cell);
+
+		if (release_entry(entry))
+		{
+			held = foreach_delete_current(held, cell);
+			heap_freetuple(entry->row);
+			pfree(entry);
+		}
+		MemoryContextReset(memory);
+	}
+	MemoryContextSwitchTo(outer);
+	MemoryContextDelete(memory);
+}
+
+static void
+finish_statement(QueryDesc *query)
+{
+	next_executor_finish(query);
+	journal_release();
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (held != NIL &&
+		(event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
+	{
+		PushActiveSnapshot(GetTransactionSnapshot()); /* for TOAST */
+		journal_release();
+		PopActiveSnapshot();
+	}
+	held = NIL;
+}
+
+void
+journal_init(void)
+{
+	RegisterXactCallback(on_transaction_event, NULL);
+	next_executor_finish = ExecutorFinish_hook ? ExecutorFinish_hook :
+												 standard_ExecutorFinish;
+	ExecutorFinish_hook = finish_statement;
 }
 
 static const char *

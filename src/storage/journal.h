@@ -21,6 +21,8 @@ typedef struct JournalEntry
 	const Jsonb *new;
 } JournalEntry;
 
+extern void journal_init(void);
+
 /* As a plain table, yet to be distributed. */
 extern void journal_create(const Table *table);
 
@@ -36,6 +38,9 @@ extern bool journal_shuts_out(const Table *table, Oid role);
 
 /* On a shard's node.  It sets the position and the stream. */
 extern void journal_append(const Table *shard, Datum pk, JournalEntry entry);
+
+/* Inserts the entries appended so far.  Their rows must be in the indexes. */
+extern void journal_release(void);
 
 /*
  * Removes a batch of entries, and returns them by position.  With any entry

@@ -1,11 +1,16 @@
 """A distributed table's changes, on their way to indexes, streams and subscribers."""
 
+import json
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from harness import wait_until
+from harness.database import rows
 from harness.errors import refused
-from harness.indexes import BY_GROUP, create_indexed, grouped
+from harness.indexes import BY_GROUP, create_indexed, grouped, insert_grouped
 from harness.streams import changes, latest_stream, specification
+from harness.values import N
 
 THINGS = 'dynamo."Things"'
 
@@ -60,6 +65,56 @@ def test_a_transaction_cannot_wait_for_its_own_changes(db, table, wait):
     with refused("in a transaction that has changed", "25001"), db.connection.transaction():
         table.put(grouped(1))
         db.sql(f"SELECT {wait}")
+
+
+def insert(connection):
+    rows(connection, f"INSERT INTO {THINGS} VALUES (1, %s)", grouped(1, "second"))
+
+
+def copy(connection):
+    with connection.cursor().copy(f"COPY {THINGS} FROM STDIN") as stream:
+        stream.write_row((1, json.dumps(grouped(1, "second"))))
+
+
+@pytest.mark.parametrize("write", [insert, copy])
+def test_an_insert_that_waited_comes_after_the_delete(db, table, write):
+    """It has its row in the heap before it waits for the primary key."""
+    waiting = """SELECT bool_or(result::boolean) FROM run_command_on_workers(
+                     'SELECT count(*) > 0 FROM pg_locks WHERE NOT granted')"""
+    first = table.on(db.connect())
+    with ThreadPoolExecutor() as pool, first.connection.transaction():
+        first.put(grouped(1))
+        written = pool.submit(write, db.connect())
+        wait_until(lambda: db.value(waiting))
+        first.delete({"id": N(1)})
+    written.result()
+    assert changes(latest_stream(table).take(3)) == [
+        ("INSERT", None, grouped(1)),
+        ("REMOVE", grouped(1), None),
+        ("INSERT", None, grouped(1, "second")),
+    ]
+
+
+def test_entries_follow_their_savepoints(db, table):
+    with db.connection.transaction():
+        copy(db.connection)
+        with db.connection.transaction(force_rollback=True):
+            table.delete({"id": N(1)})
+        table.put(grouped(1))
+    assert changes(latest_stream(table).take(2)) == [
+        ("INSERT", None, grouped(1, "second")),
+        ("MODIFY", grouped(1, "second"), grouped(1)),
+    ]
+
+
+def test_an_index_expression_that_rolls_back_loses_no_entry(db, table):
+    db.sql("""CREATE FUNCTION trying(item jsonb) RETURNS integer LANGUAGE plpgsql IMMUTABLE AS $$
+              BEGIN PERFORM FROM pg_am; RAISE 'no'; EXCEPTION WHEN others THEN RETURN 0; END $$""")
+    db.sql(f"CREATE INDEX ON {THINGS} (trying(item))")
+    insert_grouped(db.connection, table, range(10))
+    table.put(grouped(10))
+    images = table.sorted(new for _, _, new in changes(latest_stream(table).take(11)))
+    assert images == [grouped(n) for n in range(11)]
 
 
 def test_a_stream_is_read_while_a_node_is_down(make_citus):
