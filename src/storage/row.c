@@ -16,6 +16,8 @@
 #include "storage/row.h"
 #include "storage/shortcut.h"
 
+#define MAX_CLAIMS 100
+
 /* The arguments are the key columns and then, for a write, the item. */
 static char *
 statement_text(const Table *table, PlanId id)
@@ -181,7 +183,8 @@ storage_write_prevented(const Table *table)
  * for a row that was inserted just after the first.
  *
  * On another node we do not hear of a row that was deleted and put again while
- * we waited, so there too we look once more.
+ * we waited, so there too we look once more.  Only a rule, which keeps the row
+ * each time, should use up those tries.
  */
 static const Jsonb *
 claim(Table *table, PlanKind kind, const Key *key)
@@ -190,7 +193,7 @@ claim(Table *table, PlanKind kind, const Key *key)
 							(table->has_triggers && kind != PLAN_LOCK);
 	const Jsonb *item = NULL;
 
-	for (int tries = 0; tries < 2; tries += may_be_prevented)
+	for (int tries = may_be_prevented ? 2 : MAX_CLAIMS; tries > 0; tries--)
 	{
 		if (run(table, kind, key, NULL, &item) > 0 ||
 			!(may_be_prevented || table->distributed) ||

@@ -133,3 +133,11 @@ def test_shards_are_not_copied_by_statement(db):
     db.sql("SET citus.shard_replication_factor = 2")
     with refused("citus.shard_replication_factor"):
         spread_table(db)
+
+
+def test_a_rule_that_keeps_an_item(db, table):
+    table.put(grouped(1))
+    db.sql(f"CREATE RULE keep AS ON DELETE TO {THINGS} DO INSTEAD NOTHING")
+    db.sql("SET statement_timeout = '60s'")
+    with refused("permission denied to write this item", "42501"):
+        table.delete({"id": N(1)})
