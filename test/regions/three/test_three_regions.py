@@ -161,7 +161,7 @@ def test_regions_converge_through_faults(history):
 
         with contextlib.closing(Load(table)) as load:
             load.start_in(east)
-            replicate(table, east, west)
+            replicate(table, east, west, timeout=120)
             load.start_in(west)
             load.go_on()
 
@@ -283,12 +283,12 @@ def test_two_regions_invite_at_once():
         east, west, north, south = world.regions
         table = create_table(east, "Global", KEYS)
         replicate(table, east, west)
-        with world.cut(*itertools.product([east, north], [west, south])):
-            with world.cut(*itertools.product([west, south], [east, north])):
-                east.update_replicas(table, "Create", north)
-                west.update_replicas(table, "Create", south)
-                table.put(item(1, "east"))
-                west.table(table).put(item(2, "west"))
+        sides = [east, north], [west, south]
+        with world.cut(*itertools.product(*sides), *itertools.product(*reversed(sides))):
+            east.update_replicas(table, "Create", north)
+            west.update_replicas(table, "Create", south)
+            table.put(item(1, "east"))
+            west.table(table).put(item(2, "west"))
         wait_until_active(table, *world.regions)
         drain(table, *world.regions)
         for region in world.regions:
@@ -339,3 +339,41 @@ def test_region_restored_from_too_long_ago_leaves(world, table):
     wait_until_active(table, west, north)
     assert "no longer a replica" in standby.log.read_text()
     assert west.items(table) == north.items(table) == [item(0, "first"), item(2, "first")]
+
+
+def test_slot_that_outgrows_its_limit_loses_no_write(world, table):
+    east, west, _ = world.regions
+    east.reconfigure({"max_slot_wal_keep_size": "1MB"})
+    epoch = "SELECT epoch FROM dynamo_internal.region_links WHERE region = 'west'"
+    before = east.value(epoch)
+
+    def is_renewed():
+        east.sql("SELECT pg_switch_wal()")
+        east.sql("CHECKPOINT")
+        return east.value(epoch) != before
+
+    with world.cut((east, west)):
+        table.put(item(0, "second"))
+        table.delete(key(1))
+        wait_until(is_renewed, interval=0.2)
+        east.reconfigure({"max_slot_wal_keep_size": -1})
+    wait_until(lambda: west.items(table) == [item(0, "second"), item(2, "first")])
+
+
+def test_database_made_from_a_template_is_no_region(world, table):
+    east, west, _ = world.regions
+    for (subscription,) in (subscriptions := east.sql("SELECT subscription FROM dynamo_regions")):
+        east.sql(f"ALTER SUBSCRIPTION {subscription} DISABLE")
+    east.close()
+    with world.isolate(east), contextlib.closing(Database(east.cluster, "template1")) as admin:
+        admin.sql("CREATE DATABASE copy TEMPLATE postgres")
+    for (subscription,) in subscriptions:
+        east.sql(f"ALTER SUBSCRIPTION {subscription} ENABLE")
+
+    with contextlib.closing(Database(east.cluster, "copy")) as copy:
+        copied = table.on(copy.connection)
+        copied.put(item(0, "only in the copy"))
+        wait_until(lambda: "Replicas" not in copied.call("DescribeTable")["Table"])
+        assert copy.sql("TABLE dynamo_regions") == []
+    drain(table, *world.regions)
+    assert west.table(table).get(key(0)) == item(0, "first")
