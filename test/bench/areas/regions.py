@@ -34,10 +34,17 @@ GIVE_UP_SECONDS = 600
 Variables = dict[str, str | int]
 
 
-def put_items(db: Database, table: Table, variables: Variables, seconds: int, **how: int) -> float:
+def put_items(
+    db: Database,
+    table: Table,
+    variables: Variables,
+    seconds: int,
+    clients: int,
+    rate: int | None = None,
+) -> float:
     item = item_sql(":key", "(random() * 1e9)::bigint", ":tail")
     script = f"\\set key random(1, :items)\nSELECT dynamo_put_item('{table.name}', {item})"
-    return pgbench(db, script, seconds=seconds, variables=variables, **how)
+    return pgbench(db, script, seconds=seconds, variables=variables, clients=clients, rate=rate)
 
 
 def seconds_to_arrive(table: Table, west: Region) -> float:
