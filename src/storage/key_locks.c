@@ -15,6 +15,7 @@
 
 #include "access/xact.h"
 
+#include "base/statement.h"
 #include "storage/key_locks.h"
 
 #define MAX_KEYS 256
@@ -33,6 +34,24 @@ static LockId
 all_keys(const Table *table)
 {
 	return (LockId){LOCK_ALL_KEYS, table->relid};
+}
+
+/*
+ * Citus's deadlock detector takes all backends that have no distributed
+ * transaction for one, and would see cycles through those that wait here.
+ * Making an empty result starts such a transaction, without reaching a node.
+ */
+static void
+acquire(LockId id, LOCKMODE mode)
+{
+	if (lock_try(id, mode))
+		return;
+	statement_run_internal("SELECT create_intermediate_result('dynamo_wait', "
+						   "'SELECT 1 WHERE false') "
+						   "FROM get_current_transaction_id() "
+						   "WHERE transaction_number = 0",
+						   NULL, NULL, NULL);
+	lock_acquire(id, mode);
 }
 
 static void
@@ -55,11 +74,11 @@ lock_key(const Table *table, const Key *key, LOCKMODE with_key,
 
 	if (!held && keys_locked == MAX_KEYS)
 	{
-		lock_acquire(all_keys(table), instead);
+		acquire(all_keys(table), instead);
 		return;
 	}
-	lock_acquire(all_keys(table), with_key);
-	lock_acquire(id, ExclusiveLock);
+	acquire(all_keys(table), with_key);
+	acquire(id, ExclusiveLock);
 	keys_locked += !held;
 }
 
@@ -79,7 +98,7 @@ key_try_lock_for_write(const Table *table, const Key *key)
 void
 key_lock_for_bulk_write(const Table *table)
 {
-	lock_acquire(all_keys(table), RowExclusiveLock);
+	acquire(all_keys(table), RowExclusiveLock);
 }
 
 void
@@ -91,8 +110,8 @@ key_lock_for_transaction(const Table *table, const Key *key)
 void
 key_lock_for_read(const Table *table, const Key *key)
 {
-	lock_acquire(all_keys(table), ShareLock);
-	lock_acquire(key_lock_id(table, key), ShareLock);
+	acquire(all_keys(table), ShareLock);
+	acquire(key_lock_id(table, key), ShareLock);
 }
 
 void

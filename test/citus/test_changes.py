@@ -141,3 +141,15 @@ def test_a_rule_that_keeps_an_item(db, table):
     db.sql("SET statement_timeout = '60s'")
     with refused("permission denied to write this item", "42501"):
         table.delete({"id": N(1)})
+
+
+def test_citus_tells_apart_those_who_wait_for_a_key(db, table):
+    """It would take them for one transaction, and find deadlocks where there are none."""
+    waiters = """SELECT DISTINCT waiting_transaction_num FROM dump_local_wait_edges()
+                 WHERE waiting_transaction_num <> 0"""
+    first = table.on(db.connect())
+    with ThreadPoolExecutor() as pool, first.connection.transaction():
+        first.put(grouped(1))
+        puts = [pool.submit(table.on(db.connect()).put, grouped(1)) for _ in range(2)]
+        wait_until(lambda: len(db.sql(waiters)) == 2)
+    assert [put.result() for put in puts] == [{}, {}]
