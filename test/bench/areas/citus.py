@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import median
+from typing import Any
 
 from bench import calls, measure
 from bench.measure import Options, Result, cpu_seconds, take_turns
@@ -17,7 +18,7 @@ from bench.wrk import Call, Load
 from harness import Database, indexes, wait_until
 from harness.citus import MISSING, Citus, has_citus, running_citus
 from harness.endpoint import Endpoint, free_port
-from harness.streams import specification
+from harness.streams import changes, latest_stream, specification
 from harness.tables import Table
 from harness.values import N
 
@@ -29,6 +30,7 @@ SIDES = ("local", "distributed")
 # Every put changes this attribute, and so moves its item in the index.
 INDEX = indexes.Index("by_number", {"number0": "N"}, {})
 
+LOG_SEGMENTS = 8
 PATIENCE = 600
 POLL_PAUSE = 0.02
 
@@ -155,26 +157,34 @@ def collections(bench: Bench) -> None:
 
 
 def stream_length(bench: Bench, table: str) -> int:
-    query = "SELECT last FROM dynamo_internal.streams WHERE table_name = %s"
+    segments = ", ".join(
+        f"(SELECT max(ordinal) FROM dynamo_internal.stream_log_{number} WHERE stream = id)"
+        for number in range(LOG_SEGMENTS)
+    )
+    query = f"SELECT greatest(0, {segments}) FROM dynamo_internal.streams WHERE table_name = %s"
     return int(bench.db.value(query, table))
 
 
 def catch_up(bench: Bench, tables: Sequence[str]) -> None:
     """Wait for their indexes, and then for a further write to reach each one's stream."""
-    query = "SELECT 1 FROM dynamo_stream_records(%s, %s) WHERE new_image = %s"
-    for table in tables:
-        indexes.settle(bench.table(table), f"{PATIENCE} s")
-        marker = calls.key_of(0) | {"time": N(time.monotonic_ns())}
-        after = stream_length(bench, table)
-        bench.table(table).put(marker)
-        wait_until(partial(bench.db.sql, query, table, after, marker), PATIENCE, POLL_PAUSE)
+    for table in map(bench.table, tables):
+        indexes.settle(table, f"{PATIENCE} s")
+        stream, marker = latest_stream(table), calls.key_of(0) | {"time": N(time.monotonic_ns())}
+        page: Any = {"Records": [], "NextShardIterator": stream.iterator("LATEST")}
+        table.put(marker)
+        deadline = time.monotonic() + PATIENCE
+        while all(new != marker for _, _, new in changes(page["Records"])):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the stream of {table.name} has not caught up")
+            time.sleep(0.001)
+            page = stream.page(page["NextShardIterator"])
 
 
 def move_every_item(bench: Bench, table: str) -> None:
     """In one transaction, each to a new index key of its own."""
-    query = f"""UPDATE dynamo."{table}" SET item = item || jsonb_build_object('number0',
-                jsonb_build_object('N', hashtextextended(pk, %s)::text))"""
-    bench.db.sql(query, bench.rng.randrange(2**31))
+    number = f"hashtextextended(pk, {bench.rng.randrange(2**31)})::text"
+    change = f"""('{{"number0": {{"N": "' || {number} || '"}}}}')::jsonb"""
+    bench.db.sql(f'UPDATE dynamo."{table}" SET item = item || {change}')
 
 
 def drain(bench: Bench, name: str, count: int) -> tuple[float, float, float]:
