@@ -8,6 +8,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import psycopg
+
 from cluster import PORT, Cluster, Settings, pg_config, stream_settings, temporary_cluster
 from harness.database import Database
 from waiting import wait_until
@@ -54,6 +56,14 @@ def run_on(node: Cluster, database: str, *statements: str) -> None:
     with contextlib.closing(Database(node, database)) as db:
         for statement in statements:
             db.sql(statement)
+
+
+def vacate(node: Cluster, database: str) -> None:
+    """Citus's maintenance daemon would keep it from being copied or dropped."""
+    query = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
+    with contextlib.closing(Database(node, "template1")) as admin:
+        admin.sql(f"ALTER DATABASE {database} ALLOW_CONNECTIONS false")
+        wait_until(lambda: not admin.sql(query, database))
 
 
 class Citus:
@@ -108,7 +118,9 @@ class Citus:
     def drop_database(self, db: Database) -> None:
         db.close()
         for node in self.nodes:
-            run_on(node, "template1", f"DROP DATABASE IF EXISTS {db.name} WITH (FORCE)")
+            with contextlib.suppress(psycopg.errors.InvalidCatalogName):  # on a newer worker
+                vacate(node, db.name)
+                run_on(node, "template1", f"DROP DATABASE {db.name} WITH (FORCE)")
 
     def crash(self, node: Cluster) -> None:
         """kill -9 it, and start it again."""
@@ -138,12 +150,7 @@ class Citus:
     def _create_template(self, node: Cluster) -> None:
         run_on(node, "template1", f"CREATE DATABASE {TEMPLATE}")
         run_on(node, TEMPLATE, "CREATE EXTENSION citus", "CREATE EXTENSION dynamo")
-
-        # Citus's maintenance daemon would keep it from being copied.
-        query = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
-        with contextlib.closing(Database(node, "template1")) as admin:
-            admin.sql(f"ALTER DATABASE {TEMPLATE} ALLOW_CONNECTIONS false")
-            wait_until(lambda: not admin.sql(query, TEMPLATE))
+        vacate(node, TEMPLATE)
         self._templated.append(node)
 
 

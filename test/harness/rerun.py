@@ -8,18 +8,50 @@ from collections.abc import Iterator
 import pytest
 
 RERUN = [
+    "test/access/test_attaching.py",
+    "test/access/test_documents.py",
+    "test/access/test_matrix.py",
+    "test/engine/test_expressions.py",
+    "test/engine/test_limits.py",
+    "test/engine/test_nul.py",
+    "test/engine/test_numbers.py",
+    "test/engine/test_paging.py",
+    "test/engine/test_samples.py",
+    "test/engine/test_table_options.py",
+    "test/indexes/test_order.py",
+    "test/indexes/test_reads.py",
+    "test/indexes/test_workbench.py",
+    "test/streams/test_records.py",
+    "test/streams/test_subscriptions.py",
+    "test/transfer/test_import_api.py",
+    "test/transfer/test_import_exports.py",
     "test/wire",
 ]
 
 TRIGGER = "it needs a trigger, and those are refused"
 FOREIGN_KEY = "Citus has no foreign key between a distributed table and a local one"
+PARTITIONS = "it expects several partitions, and a distributed table starts with one"
 STANDBY = "it expects items in the WAL that the coordinator's standby gets"
 
 # A file under test/, or one test of it, and why that cannot apply.
 EXCLUDED = {
+    "engine/test_table_options.py::test_warm_throughput_sizes_a_new_table": PARTITIONS,
+    "indexes/test_reads.py::test_collection_sizes_return_to_nothing": (
+        "Citus refuses an UPDATE of pk"
+    ),
+    "streams/test_records.py::test_a_stream_outlives_its_table": (
+        "Citus cannot drop a table and distribute another in one transaction"
+    ),
+    "streams/test_records.py::test_ddl_that_would_lose_changes": PARTITIONS,
+    "streams/test_records.py::test_the_plugin_on_its_own": "it decodes the coordinator's WAL",
+    "streams/test_subscriptions.py::test_lost_slot_is_a_break": (
+        "Citus's overload makes its call of pg_terminate_backend ambiguous"
+    ),
+    "streams/test_subscriptions.py::test_manual": "it expects the order of commits among items",
     "wire/test_durability.py::test_repeated_token_waits_for_the_first_use": STANDBY,
     "wire/test_durability.py::test_replies_wait_for_the_standby": STANDBY,
     "wire/test_hybrid.py::test_constraints_on_attributes": FOREIGN_KEY,
+    "wire/test_hybrid.py::test_delete_table_names_dependents": FOREIGN_KEY,
     "wire/test_hybrid.py::test_foreign_key_from_the_key": FOREIGN_KEY,
     "wire/test_hybrid.py::test_foreign_key_to_the_key": FOREIGN_KEY,
     "wire/test_hybrid.py::test_trigger_shares_the_requests_transaction": TRIGGER,
