@@ -14,6 +14,13 @@ CREATE TRIGGER wake_upkeep AFTER INSERT OR UPDATE OF orphaned ON dynamo_internal
     FOR EACH ROW EXECUTE FUNCTION dynamo_internal.wake_upkeep();
 ALTER TABLE dynamo_internal.journals ENABLE ALWAYS TRIGGER wake_upkeep;
 
+-- A journal is registered after it is distributed, unless a dump is being restored.
+CREATE TRIGGER note_restore AFTER INSERT ON dynamo_internal.journals
+    FOR EACH ROW WHEN (dynamo_internal.is_distributed(
+        pg_catalog.to_regclass(pg_catalog.format('dynamo_internal.%I', NEW.relation))) IS NOT TRUE)
+    EXECUTE FUNCTION dynamo_internal.note_restore();
+ALTER TABLE dynamo_internal.journals ENABLE ALWAYS TRIGGER note_restore;
+
 CREATE FUNCTION dynamo_internal.orphan_journal() RETURNS trigger
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$

@@ -19,6 +19,7 @@
 #include "citus/collect.h"
 #include "storage/change.h"
 #include "storage/journal.h"
+#include "storage/restore.h"
 #include "stream/relay.h"
 
 typedef struct Registration
@@ -115,7 +116,7 @@ collect_journal(const char *name)
 		table = NULL;
 
 	/* A restore is still at work. */
-	if (!relation_has_primary_key(journal) ||
+	if (!restore_is_finished(name) || !relation_has_primary_key(journal) ||
 		(table != NULL && !table_is_complete(table)))
 		return COLLECTED_ALL;
 

@@ -63,7 +63,7 @@ check_distributable(const Table *table)
 
 /* A deleted table of the same name may still have its journal. */
 static void
-create_journal(const Table *table)
+create_journal(const Table *table, const char *beside, int shard_count)
 {
 	char *name = journal_name(relation_name(table->name));
 	Arguments arguments = {0};
@@ -72,6 +72,7 @@ create_journal(const Table *table)
 		CommandCounterIncrement();
 
 	journal_create(table);
+	relation_distribute(journal_of(table), beside, shard_count);
 	argument_add_text(&arguments, name);
 	argument_add_text(&arguments, table->name);
 	argument_add_text(&arguments, table_id(table));
@@ -88,8 +89,7 @@ distribute_table(const Table *table, const char *beside, int shard_count)
 	const ListCell *cell;
 
 	check_distributable(table);
-	create_journal(table);
-	relation_distribute(journal_of(table), beside, shard_count);
+	create_journal(table, beside, shard_count);
 	relation_distribute(table->relation, journal_of(table), 0);
 	foreach(cell, table->queued_indexes)
 		relation_distribute_index(table, lfirst(cell));

@@ -25,7 +25,7 @@ dynamo_expiry(PG_FUNCTION_ARGS)
 	PG_RETURN_FLOAT8(strtod(str_to_cstring(value->text), NULL));
 }
 
-/* A row trigger on dynamo_internal.tables, whose first column is the name. */
+/* A row trigger, on a table whose first column is the name. */
 Datum
 dynamo_note_restore(PG_FUNCTION_ARGS)
 {

@@ -28,10 +28,16 @@ restore_note(const char *table_name)
 	demand_worker_at_commit(WORKER_UPKEEP);
 }
 
+bool
+restore_is_finished(const char *table_name)
+{
+	return lock_try(restore_lock(table_name), NOT_RESTORING);
+}
+
 void
 restore_require_finished(const char *table_name)
 {
-	if (!lock_try(restore_lock(table_name), NOT_RESTORING))
+	if (!restore_is_finished(table_name))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("the session that restored the table is still "
 					   "connected"));

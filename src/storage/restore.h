@@ -5,7 +5,8 @@
 /* This session is restoring the table, until it ends. */
 extern void restore_note(const char *table_name);
 
-/* Raises an error if one is.  Otherwise none starts in this transaction. */
+/* Once one of these succeeds, no restore starts in this transaction. */
+extern bool restore_is_finished(const char *table_name);
 extern void restore_require_finished(const char *table_name);
 
 #endif

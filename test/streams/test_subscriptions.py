@@ -423,7 +423,7 @@ def test_lost_slot_is_a_break(db, orders):
     settle(db)
 
     def drop_slot():
-        db.sql("SELECT pg_terminate_backend(%s, 10000)", stream_worker(db))
+        db.sql("SELECT pg_terminate_backend(%s::int, 10000::bigint)", stream_worker(db))
         with contextlib.suppress(psycopg.errors.ObjectInUse):
             return db.sql("SELECT pg_drop_replication_slot(slot_name) FROM dynamo_stream_slot")
 
