@@ -21,6 +21,7 @@
 #include "catalog/definition.h"
 #include "catalog/keys.h"
 #include "catalog/rows.h"
+#include "index/bulk.h"
 #include "index/collections.h"
 #include "index/rows.h"
 #include "index/tasks.h"
@@ -31,6 +32,9 @@
 #define BATCH_MILLISECONDS 100
 #define BATCH_MIN_TASKS 2
 
+/* Fewer keys are not worth a statement on every shard. */
+#define BULK_MIN_TASKS 16
+
 #define BACKFILL_STEP_ITEMS 500
 #define BACKFILL_STEP_BYTES (4 * 1024 * 1024)
 
@@ -38,6 +42,7 @@ typedef struct BackfillStep
 {
 	Table *table;
 	const SecondaryIndex *index;
+	EntryWriter *writer; /* for a distributed table */
 	int items;
 	int64 bytes;
 	const Jsonb *last; /* set if the step filled up */
@@ -72,10 +77,17 @@ static bool
 backfill_item(const Jsonb *item, void *context)
 {
 	BackfillStep *step = context;
-	const Location *location = entry_locate(step->table, step->index, item);
 
-	if (location != NULL)
-		index_put_row(step->table, step->index, location, item);
+	if (step->writer != NULL)
+		entry_writer_add(step->writer, item);
+	else
+	{
+		const Location *location = entry_locate(step->table, step->index,
+												item);
+
+		if (location != NULL)
+			index_put_row(step->table, step->index, location, item);
+	}
 	step->bytes += VARSIZE(item);
 	if (++step->items < BACKFILL_STEP_ITEMS &&
 		step->bytes < BACKFILL_STEP_BYTES)
@@ -115,7 +127,11 @@ backfill(Table *table, const SecondaryIndex *index, const Task *task)
 		start = (Position){key.pk, key.sk};
 		range.after = &start;
 	}
+	if (table->distributed)
+		step.writer = entry_writer_begin(table, index);
 	storage_read_range(table, &source, &range, backfill_item, &step);
+	if (table->distributed)
+		entry_writer_end(step.writer);
 
 	if (step.last == NULL)
 		finish_backfill(table, index);
@@ -157,8 +173,32 @@ maintain_distributed(Table *table, const SecondaryIndex *index,
 					 const List *tasks)
 {
 	bool began = nodes_begin_writing();
-	int done = maintain_global(table, index, tasks);
+	List *keyed = NIL;
+	List *others = NIL;
+	const ListCell *cell;
+	int done;
 
+	foreach(cell, tasks)
+	{
+		const Task *task = lfirst(cell);
+
+		if (task->kind == TASK_KEY && task->key != NULL)
+			keyed = lappend(keyed, lfirst(cell));
+		else
+			others = lappend(others, lfirst(cell));
+	}
+
+	nodes_use_one_connection();
+	if (list_length(keyed) < BULK_MIN_TASKS)
+		done = maintain_global(table, index, tasks);
+	else
+	{
+		index_refresh_many(table, index, keyed);
+		while (others != NIL)
+			others = list_delete_first_n(others, maintain_global(table, index,
+																 others));
+		done = list_length(tasks);
+	}
 	nodes_end_writing(began);
 	nodes_expect_write(table->journal);
 	return done;

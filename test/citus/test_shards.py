@@ -91,13 +91,15 @@ def test_a_request_waits_for_a_prepared_insert(citus, db, table, operation, requ
         assert answer.result() == reply
 
 
-def test_a_prepared_entry_is_removed_from_the_index(citus, db, table):
+@pytest.mark.parametrize("count", [1, 25])
+def test_a_prepared_entry_is_removed_from_the_index(citus, db, table, count):
+    """Many tasks take other statements than a few."""
     table.put(grouped(1))
     settle(table)
     with on_shard(citus, db, index_relation(db, table, BY_GROUP)) as (there, shard):
         [entry] = there.sql(f"DELETE FROM {shard} RETURNING *")
         with in_doubt(there, f"INSERT INTO {shard} VALUES (%s, %s, %s)", *entry):
-            table.put(grouped(1, "moved"))
+            table.load(grouped(n + 1, "moved") for n in range(count))
             wait_until(lambda: db.value("SELECT error FROM dynamo_index_status"))
     assert_converged(table, BY_GROUP)
 

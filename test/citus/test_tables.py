@@ -92,6 +92,24 @@ def test_pages_match_a_local_table(db, kind, limit):
     assert all_pages() == local
 
 
+@pytest.mark.parametrize("kind", KEYS)
+def test_many_changes_reach_an_index_together(db, kind):
+    key = KEYS[kind]
+    table = distribute(db, create_indexed(db, "Many", {"pk": kind, "sk": kind}, BY_GROUP))
+    keys = [{"pk": key(a), "sk": key(b)} for a in range(12) for b in range(12)]
+    table.load(k | grouped(0) for k in keys)
+    assert_converged(table, BY_GROUP)
+
+    with db.connection.transaction():
+        for group in ("passing", "last"):
+            table.load(k | grouped(1, group) for k in keys[::2])
+        table.load(k | grouped(0) | {"text": S(uuid.uuid4().hex * 9000)} for k in keys[1::6])
+        table.load(keys[::5])
+        for k in keys[::7]:
+            table.delete(k)
+    assert_converged(table, BY_GROUP)
+
+
 def test_a_page_of_large_items(db):
     table = distribute(db, create_table(db, "Large", {"id": "N"}))
     items = [{"id": N(n), "text": S(uuid.uuid4().hex * 9000)} for n in range(12)]
