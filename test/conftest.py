@@ -209,6 +209,12 @@ def make_cluster() -> Iterator[Callable[..., Cluster]]:
         yield make
 
 
+@pytest.fixture(scope="module")
+def make_module_cluster() -> Iterator[Callable[[Settings], Cluster]]:
+    with contextlib.ExitStack() as clusters:
+        yield lambda settings: clusters.enter_context(running_cluster(settings))
+
+
 @pytest.fixture(scope="session")
 def endpoint(pytestconfig: pytest.Config) -> Iterator[Endpoint]:
     with endpoint_for(pytestconfig, {}) as endpoint:

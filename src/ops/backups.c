@@ -1,6 +1,5 @@
 /*
- * UpdateContinuousBackups, DescribeContinuousBackups and
- * RestoreTableToPointInTime.
+ * UpdateContinuousBackups and DescribeContinuousBackups.
  *
  * Recovery is PostgreSQL's, from the WAL archive.  A table may claim to have
  * it only while the server is archiving.
@@ -133,17 +132,12 @@ update_continuous_backups(const Json *request)
 	if (json_get_bool(wanted, "PointInTimeRecoveryEnabled", false))
 		enable_recovery(definition,
 						json_get_integer(wanted, PERIOD, MAX_RECOVERY_DAYS));
+	else if (json_get(wanted, PERIOD) != NULL)
+		invalid_parameter(PERIOD " cannot be specified when disabling "
+								 "point-in-time recovery");
 	else
 		json_set(definition, RECOVERY, NULL);
 	return describe(catalog_row_update(table, definition));
-}
-
-static Json *
-restore_table_to_point_in_time(const Json *request)
-{
-	validation_error("RestoreTableToPointInTime is not supported. Recover a "
-					 "copy of the server from PostgreSQL's WAL archive, as "
-					 "\"Point-in-time recovery\" in doc/tables.md shows");
 }
 
 const Operation op_describe_continuous_backups = {"DescribeContinuousBackups",
@@ -153,5 +147,3 @@ const Operation op_describe_continuous_backups = {"DescribeContinuousBackups",
 const Operation op_update_continuous_backups = {"UpdateContinuousBackups",
 												update_shape,
 												update_continuous_backups};
-const Operation op_restore_table_to_point_in_time =
-	{"RestoreTableToPointInTime", NULL, restore_table_to_point_in_time};

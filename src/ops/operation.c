@@ -9,6 +9,7 @@
 #include "base/exception.h"
 #include "ops/authorize.h"
 #include "ops/operation.h"
+#include "ops/refused.h"
 
 /* The busiest come first. */
 static const Operation *const operations[] = {
@@ -40,7 +41,6 @@ static const Operation *const operations[] = {
 	&op_update_time_to_live,
 	&op_describe_continuous_backups,
 	&op_update_continuous_backups,
-	&op_restore_table_to_point_in_time,
 	&op_tag_resource,
 	&op_untag_resource,
 	&op_list_tags_of_resource,
@@ -73,16 +73,13 @@ operation_find(Str name)
 		if (str_is(name, operation->name))
 			return operation;
 	}
-	exception_raise(EXC_UNKNOWN_OPERATION,
-					"Unknown or unsupported operation: %s",
-					exception_excerpt(name));
+	refuse_operation(name);
 }
 
 static Json *
 validate_and_run(const Operation *operation, const Json *request)
 {
-	if (operation->shape != NULL)
-		shape_validate(operation->shape, request);
+	shape_validate(operation->shape, request);
 	if (operation->consistency == CONSISTENCY_STRONG)
 		consistency_require_leader(operation->name);
 	else

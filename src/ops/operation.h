@@ -16,7 +16,7 @@
 typedef struct Operation
 {
 	const char *name;
-	const Field *shape; /* NULL if run refuses every request */
+	const Field *shape;
 	Json *(*run)(const Json *request);
 	Consistency consistency;
 	bool of_streams; /* belongs to the service DynamoDB Streams */
@@ -59,7 +59,6 @@ extern const Operation op_list_tables;
 extern const Operation op_list_tags_of_resource;
 extern const Operation op_put_item;
 extern const Operation op_query;
-extern const Operation op_restore_table_to_point_in_time;
 extern const Operation op_scan;
 extern const Operation op_tag_resource;
 extern const Operation op_transact_get_items;

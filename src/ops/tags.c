@@ -13,6 +13,7 @@
 #include "ops/tags.h"
 
 #define MAX_TAGS 50
+#define MAX_TAG_BYTES 10240
 #define TAG_KEY_MAX 128
 #define TAG_VALUE_MAX 256
 #define RESOURCE_ARN_MAX 1283
@@ -73,6 +74,19 @@ check_key(Str key)
 						 STR_ARG(key));
 }
 
+static void
+check_total_size(const Json *tags)
+{
+	int bytes = 0;
+
+	for (int i = 0; i < tags->count; i++)
+		bytes += tags->members[i].name.len + tags->members[i].value->text.len;
+	if (bytes > MAX_TAG_BYTES)
+		invalid_parameter("Tag set size %d bytes is above max size limit of "
+						  "%d bytes",
+						  bytes, MAX_TAG_BYTES);
+}
+
 void
 tags_edit(Json *definition, const Json *request)
 {
@@ -97,6 +111,8 @@ tags_edit(Json *definition, const Json *request)
 			invalid_parameter("Number of Tags exceed the current limit for "
 							  "the provided ResourceArn");
 	}
+	if (seen->count > 0)
+		check_total_size(json_get(definition, "Tags"));
 }
 
 /* Here a name does not do for an ARN. */

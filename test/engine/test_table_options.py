@@ -192,6 +192,19 @@ def tags_of(db, arn):
     return {tag["Key"]: tag["Value"] for tag in listed}
 
 
+def test_total_size_of_tags(module_db, make):
+    full = {f"{i:056}": "é" * 100 for i in range(40)}  # 40 times 256 bytes
+    arn = describe(make(Tags=tags(**full)))["TableArn"]
+    with refused("Tag set size 10241 bytes"):
+        make(Tags=tags(**full, x=""))
+    with refused("Tag set size 10241 bytes"):
+        module_db.call("TagResource", {"ResourceArn": arn, "Tags": tags(x="")})
+
+    room = {"x": "", next(iter(full)): ""}
+    module_db.call("TagResource", {"ResourceArn": arn, "Tags": tags(**room)})
+    assert tags_of(module_db, arn) == full | room
+
+
 def test_tags(module_db, make):
     table = make(Tags=tags(a="1", b="", größe="groß"))
     arn = describe(table)["TableArn"]
@@ -302,9 +315,11 @@ def test_what_the_server_lacks_is_refused(module_db, make):
     with refused("archive_mode"):
         set_recovery(table, True)
     set_recovery(table, False)
+    with refused("cannot be specified when disabling"):
+        set_recovery(table, False, RecoveryPeriodInDays=7)
     with refused("Table not found", TABLE_NOT_FOUND):
         set_recovery(Table(table.connection, "Missing", ()), False)
-    with refused("doc/tables.md"):
+    with refused("doc/tables.md", "ZD006"):
         module_db.call("RestoreTableToPointInTime", {"TargetTableName": "Copy"})
 
 
