@@ -37,6 +37,7 @@ $$;
 CREATE EVENT TRIGGER dynamo_forget_dropped_tables ON sql_drop
     EXECUTE FUNCTION dynamo_internal.forget_dropped_tables();
 ALTER EVENT TRIGGER dynamo_forget_dropped_tables ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER dynamo_forget_dropped_tables IS 'delete a DynamoDB table when its relation is dropped';
 
 -- Such a relation is empty here, so its size and statistics say nothing.
 CREATE FUNCTION dynamo_internal.is_distributed(relid oid) RETURNS boolean

@@ -61,6 +61,7 @@ COMMENT ON VIEW dynamo_skipped_items IS 'the bad items that jobs have left out';
 GRANT SELECT ON dynamo_jobs, dynamo_skipped_items TO PUBLIC;
 
 CREATE TYPE dynamo_job_result AS (job_id bigint, status text, items bigint, skipped bigint, details jsonb);
+COMMENT ON TYPE dynamo_job_result IS 'the status and counts of an import, export or other long job';
 
 CREATE FUNCTION dynamo_wait_for_job(job_id bigint) RETURNS dynamo_job_result
     LANGUAGE c STRICT AS 'MODULE_PATHNAME';

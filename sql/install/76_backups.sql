@@ -51,4 +51,5 @@ END
 $$;
 CREATE EVENT TRIGGER dynamo_guard_backups ON sql_drop EXECUTE FUNCTION dynamo_internal.guard_backups();
 ALTER EVENT TRIGGER dynamo_guard_backups ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER dynamo_guard_backups IS 'delete a backup with its relation, and keep a table that is being backed up';
 
