@@ -1,11 +1,13 @@
 """Runs the SQL examples of a page of the manual.
 
 A page's `sql` blocks run in order, in one psql session. If the next block is `text`, it is what
-psql must print, errors included. Otherwise the example may print anything but an error.
+psql must print, errors included. Otherwise the example may print anything but an error. A block
+whose first line starts with "-- Needs" says why no test can run it, and is left out.
 """
 
 import re
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +26,7 @@ class Example:
 
     def accepts(self, printed: str) -> bool:
         if self.shown is None:
-            return not re.search(r"^(ERROR|FATAL):", printed, re.M)
+            return not re.search(r"^(ERROR:|FATAL:|could not|invalid command)", printed, re.M)
         return tidy(printed) == tidy(self.shown)
 
 
@@ -32,11 +34,15 @@ def tidy(output: str) -> str:
     return "\n".join(line.rstrip() for line in output.splitlines()).strip("\n")
 
 
-def examples_of(page: Path) -> list[Example]:
+def examples_of(page: Path, stand_ins: Mapping[str, Path] | None = None) -> list[Example]:
+    """stand_ins has a real file or folder for each path that the page makes up."""
     text = page.read_text()
+    for made_up, real in (stand_ins or {}).items():
+        text = text.replace(made_up, str(real))
     return [
         Example(text.count("\n", 0, match.start()) + 1, match[1], match[2])
         for match in EXAMPLE.finditer(text)
+        if not match[1].startswith("-- Needs ")
     ]
 
 
@@ -56,9 +62,11 @@ def outputs_of(db: Database, examples: list[Example]) -> list[str]:
     return outputs
 
 
-def wrong_examples(db: Database, page: Path) -> list[str]:
+def wrong_examples(
+    db: Database, page: Path, stand_ins: Mapping[str, Path] | None = None
+) -> list[str]:
     """A report for each example that does not do what the page says."""
-    examples = examples_of(page)
+    examples = examples_of(page, stand_ins)
     if not examples:
         raise ValueError(f"{page} has no SQL examples")
     return [
