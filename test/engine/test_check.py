@@ -216,6 +216,10 @@ def test_subscriptions(db):
     db.sql("DROP ROLE check_reader")
     wait_for_problem(db, "subscriptions error: subscription orphan of table Things is BROKEN")
 
+    db.sql("SELECT dynamo_subscribe('Things', 'late', 'consume')")
+    table.call("UpdateTable", StreamSpecification={"StreamEnabled": False})
+    wait_for_problem(db, "subscriptions warning: subscription late of table Things is ENDED")
+
 
 def test_regions():
     with running_world({name: {"fsync": "off"} for name in ["east", "west"]}) as world:
