@@ -26,9 +26,10 @@
 #include "region/replica.h"
 
 /* Two of them must fit in the name of a slot. */
-#define REGION_NAME_MAX 25
+#define REGION_NAME_MAX 22
 
-#define PREFIX "dynamo_"
+/* We drop slots that match, so no user should choose such a name by chance. */
+#define PREFIX "dynamo_region_"
 #define INFIX "_to_"
 
 #define OUR_SLOTS \

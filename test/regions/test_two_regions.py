@@ -382,6 +382,14 @@ def test_lost_slot_loses_no_write(world, east, west, table):
     wait_until(lambda: west.items(table) == [item(0, "b"), item(2, "a")])
 
 
+def test_slot_of_a_user_is_left_alone(east, west, table):
+    slot = "dynamo_orders_to_lake"
+    east.sql("SELECT pg_create_logical_replication_slot(%s, 'pgoutput')", slot)
+    drain(table, east, west)
+    assert east.sql("SELECT FROM pg_replication_slots WHERE slot_name = %s", slot)
+    east.sql("SELECT pg_drop_replication_slot(%s)", slot)
+
+
 def test_another_region_is_no_synchronous_standby(east, west, table):
     query = "SELECT sync_priority FROM pg_stat_replication"
     east.reconfigure({"synchronous_standby_names": "*", "synchronous_commit": "local"})
@@ -570,6 +578,7 @@ def test_adding_a_region_checks_its_arguments(east):
         ("west", "", "already been added", "42710"),
         ("east", "", "is this region", "22023"),
         ("x'; --", "", "invalid region name", "22023"),
+        ("n" * 23, "", "invalid region name", "22023"),
         ("north", None, "must not be null", "22004"),
         ("north", "password=secret nonsense", "invalid connection string", "42601"),
     ]:
