@@ -26,6 +26,9 @@
 /* Far below deadlock_timeout, so that it is never a user who gives way. */
 #define LOCK_TIMEOUT_SETTING "20ms"
 
+/* Then autovacuum makes way, before a change of definition gives up. */
+#define DEADLOCK_TIMEOUT_SETTING "100ms"
+
 /* A new slot waits for every transaction that has written. */
 #define SLOT_LOCK_TIMEOUT "1s"
 
@@ -57,6 +60,7 @@ configure(void)
 	interval_memory = AllocSetContextCreate(TopMemoryContext, "dynamo regions",
 											ALLOCSET_SMALL_SIZES);
 	background_set("lock_timeout", LOCK_TIMEOUT_SETTING);
+	background_set("deadlock_timeout", DEADLOCK_TIMEOUT_SETTING);
 	background_set("jit", "off");
 
 	/* The inbox is usually empty when it is analyzed. */

@@ -390,6 +390,20 @@ def test_slot_of_a_user_is_left_alone(east, west, table):
     east.sql("SELECT pg_drop_replication_slot(%s)", slot)
 
 
+def test_autovacuum_makes_way_for_a_shared_setting(east, west, table):
+    partition = 'dynamo_internal."{}"'.format(partitions(west, f'dynamo."{table.name}"')[0])
+    west.sql(f"""ALTER TABLE {partition} SET (
+        autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1,
+        autovacuum_vacuum_insert_threshold = 100)""")
+    west.table(table).load(item(number, "x" * 1800) for number in range(2000))
+    west.reconfigure({"autovacuum_naptime": 1})
+    vacuums = "SELECT FROM pg_stat_progress_vacuum WHERE relid = %s::regclass"
+    wait_until(lambda: west.sql(vacuums, partition))
+    west.reconfigure({"autovacuum_naptime": 60})
+    add_index(table, Index("by_size", {"size": "N"}, {}))
+    wait_until(lambda: len(west.describe(table)["GlobalSecondaryIndexes"]) == 2, timeout=10)
+
+
 def test_another_region_is_no_synchronous_standby(east, west, table):
     query = "SELECT sync_priority FROM pg_stat_replication"
     east.reconfigure({"synchronous_standby_names": "*", "synchronous_commit": "local"})
