@@ -383,6 +383,19 @@ links_clean_up(void)
 		drop_slot(lfirst(cell));
 }
 
+void
+link_break(const char *region)
+{
+	Arguments arguments = text_argument(region);
+
+	if (statement_run_internal("UPDATE dynamo_internal.region_links "
+							   "SET timeline = 0 "
+							   "WHERE region = $1 AND timeline <> 0",
+							   &arguments, NULL, NULL) > 0)
+		ereport(LOG, errmsg("messages from region \"%s\" were lost", region),
+				errdetail("Recent writes will be sent again."));
+}
+
 /* The old slot goes first, so whoever hears of the epoch reads the new one. */
 void
 link_renew(Link *link)

@@ -33,6 +33,9 @@ extern const Link *link_find(const List *links, const char *region);
 /* Drops unused slots, and links that CREATE DATABASE has copied. */
 extern void links_clean_up(void);
 
+/* For when messages from the region have been lost: it becomes broken. */
+extern void link_break(const char *region);
+
 /* For the worker.  Each needs a transaction of its own. */
 extern void link_renew(Link *link);
 extern void link_make_slot(const Link *link);

@@ -34,6 +34,7 @@ static const Number peer_numbers[] = {
 	{"OurEpoch", offsetof(Peer, our_epoch)},
 	{"TheirEpoch", offsetof(Peer, their_epoch)},
 	{"HearsUs", offsetof(Peer, hears_us)},
+	{"ReportedAt", offsetof(Peer, reported_at)},
 	{"Joining", offsetof(Peer, joining)},
 	{"Promised", offsetof(Peer, promised)},
 	{"Applied", offsetof(Peer, applied)},

@@ -27,6 +27,7 @@ typedef struct Peer
 	int64 our_epoch;
 	int64 their_epoch; /* 0 until it has reported */
 	int64 hears_us;	   /* it has quoted our_epoch */
+	int64 reported_at; /* when we last sent it a report */
 
 	/* From its reports: see report.c. */
 	int64 joining;

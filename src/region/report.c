@@ -5,6 +5,7 @@
  * Owner, Settings	enough to create a replica
  * Epoch, Heard		the sender's epoch of the link, and the last it had from us
  * SentAt, Echo		its wall clock, and the last SentAt that it had from us
+ * Previous			the SentAt of its last report to us
  * Joining			it is being filled
  * Forgotten		see Replica
  * Applied			see Replica
@@ -40,7 +41,7 @@ post(const char *table_name, const char *table_id, const char *home,
 }
 
 static Json *
-report_for(const Replica *replica, const Peer *peer, int64 promised)
+report_for(const Replica *replica, Peer *peer, int64 promised)
 {
 	Oid owner = replica->table->owner;
 	Json *report = reply_with("Members",
@@ -53,7 +54,9 @@ report_for(const Replica *replica, const Peer *peer, int64 promised)
 	json_put(report, "Joining", json_new_bool(replica->table->restoring));
 	put_integer(report, "Epoch", peer->our_epoch);
 	put_integer(report, "Heard", peer->their_epoch);
-	put_integer(report, "SentAt", GetCurrentTimestamp());
+	put_integer(report, "Previous", peer->reported_at);
+	peer->reported_at = GetCurrentTimestamp();
+	put_integer(report, "SentAt", peer->reported_at);
 	put_integer(report, "Echo", peer->sent_at);
 	put_integer(report, "Forgotten", replica->forgotten);
 	put_integer(report, "Applied", replica->applied);
@@ -63,13 +66,13 @@ report_for(const Replica *replica, const Peer *peer, int64 promised)
 }
 
 void
-report_send(const Replica *replica, const List *links, int64 promised)
+report_send(Replica *replica, const List *links, int64 promised)
 {
-	const ListCell *cell;
+	ListCell *cell;
 
 	foreach(cell, replica->peers)
 	{
-		const Peer *peer = lfirst(cell);
+		Peer *peer = lfirst(cell);
 
 		if (link_find(links, peer->region) != NULL)
 			post(replica->table->name, replica->group->id,
@@ -174,6 +177,19 @@ is_current(const Replica *replica, const Peer *peer, const List *members)
 			   member_find(replica->group->members, home)->incarnation;
 }
 
+/*
+ * A region restored from a copy of its disk has its slots and its timeline,
+ * and PostgreSQL passes over what the two sides no longer agree on in silence.
+ * A change of epoch explains a gap, and mends it.
+ */
+static bool
+follows_gap(const Peer *peer, const Json *report)
+{
+	return peer->hears_us &&
+		   json_get_integer(report, "Epoch", 0) == peer->their_epoch &&
+		   json_get_integer(report, "Previous", 0) != peer->sent_at;
+}
+
 static void
 note_progress(Replica *replica, Peer *peer, const Json *report,
 			  const List *members)
@@ -229,7 +245,10 @@ report_receive(const char *table_name, const Message *message,
 			return;
 		}
 		sync_merge(replica, json_get(report, "Settings"));
-		note_progress(replica, peer, report, members);
+		if (follows_gap(peer, report))
+			link_break(peer->region);
+		else
+			note_progress(replica, peer, report, members);
 	}
 	replica_save(replica);
 }

@@ -9,9 +9,8 @@
 #include "region/message.h"
 #include "region/replica.h"
 
-/* promised is a Promise that has been reached. */
-extern void report_send(const Replica *replica, const List *links,
-						int64 promised);
+/* promised is a Promise that has been reached.  Save the replica after. */
+extern void report_send(Replica *replica, const List *links, int64 promised);
 
 /* The table need not exist. */
 extern void report_receive(const char *table_name, const Message *message,

@@ -404,6 +404,22 @@ def test_autovacuum_makes_way_for_a_shared_setting(east, west, table):
     wait_until(lambda: len(west.describe(table)["GlobalSecondaryIndexes"]) == 2, timeout=10)
 
 
+def test_messages_that_were_passed_over_are_sent_again(world, east, west, table):
+    table.put(item(1, "a"))
+    drain(table, east, west)
+    with world.cut((east, west)):
+        wait_until(lambda: not east.value("SELECT sending FROM dynamo_regions"))
+        table.put(item(2, "b"))
+        table.delete(key(1))
+        reports = "SELECT max(xmin::text::bigint) FROM dynamo_internal.region_outbox"
+        now = east.value("SELECT txid_current()")
+        wait_until(lambda: (east.value(f"{reports} WHERE kind = 'r'") or 0) > now)
+        east.sql(
+            "SELECT pg_replication_slot_advance(slot, pg_current_wal_lsn()) FROM dynamo_regions"
+        )
+    wait_until(lambda: west.items(table) == [item(2, "b")])
+
+
 def test_another_region_is_no_synchronous_standby(east, west, table):
     query = "SELECT sync_priority FROM pg_stat_replication"
     east.reconfigure({"synchronous_standby_names": "*", "synchronous_commit": "local"})

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import random
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -312,6 +313,30 @@ def test_failover_to_a_standby_that_lacks_writes(world, table):
         item(3, "acknowledged by the old primary"),
         item(4, "after the failover"),
     ]
+    for region in world.regions:
+        wait_until(lambda: region.items(table) == expected)  # noqa: B023
+
+
+def test_region_put_back_from_a_copy_of_its_disk(world, table):
+    """It keeps its slots and its timeline."""
+    east, west, _ = world.regions
+    data = east.cluster.data
+    copy = data.with_name("copy")
+    east.cluster.stop()
+    subprocess.run(["cp", "-a", data, copy], check=True)
+    restart(east)
+    east.table(table).put(item(0, "lost with the disk"))
+    west.table(table).delete(key(1))
+    drain(table, *world.regions)
+
+    east.cluster.stop()  # which confirms to the others all that it has had
+    data.rename(data.with_name("old"))
+    copy.rename(data)
+    restart(east)
+    east.table(table).put(item(3, "passed over at first"))
+    east.sql("SELECT pg_switch_wal()")
+
+    expected = [item(0, "lost with the disk"), item(2, "first"), item(3, "passed over at first")]
     for region in world.regions:
         wait_until(lambda: region.items(table) == expected)  # noqa: B023
 
