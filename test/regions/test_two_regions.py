@@ -418,6 +418,7 @@ def test_messages_that_were_passed_over_are_sent_again(world, east, west, table)
             "SELECT pg_replication_slot_advance(slot, pg_current_wal_lsn()) FROM dynamo_regions"
         )
     wait_until(lambda: west.items(table) == [item(2, "b")])
+    assert [region.cluster.log.read_text().count("were lost") for region in (east, west)] == [0, 1]
 
 
 def test_another_region_is_no_synchronous_standby(east, west, table):
