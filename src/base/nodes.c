@@ -37,6 +37,7 @@ static pg_atomic_uint32 *commit_counts;
 
 /* This transaction's, in TopTransactionContext. */
 static List *journals;
+static bool wakes_collector;
 
 /* Where lock_timeout was passed on, which a rollback takes back. */
 static SubTransactionId timeout_set_in;
@@ -67,12 +68,19 @@ nodes_hurry(Oid journal)
 }
 
 void
-nodes_expect_write(Oid journal)
+nodes_expect_quiet_write(Oid journal)
 {
 	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
 
 	journals = list_append_unique_oid(journals, journal);
 	MemoryContextSwitchTo(outer);
+}
+
+void
+nodes_expect_write(Oid journal)
+{
+	nodes_expect_quiet_write(journal);
+	wakes_collector = true;
 	demand_worker_at_commit(WORKER_UPKEEP);
 }
 
@@ -255,12 +263,13 @@ on_transaction_event(XactEvent event, void *unused)
 			before_commit();
 		return;
 	}
-	if (event == XACT_EVENT_COMMIT)
+	if (event == XACT_EVENT_COMMIT && wakes_collector)
 	{
 		foreach(cell, journals)
 			pg_atomic_fetch_add_u32(counter_of(lfirst_oid(cell)), 1);
 	}
 	journals = NIL;
+	wakes_collector = false;
 	timeout_set_in = InvalidSubTransactionId;
 	may_connect_as_others = passed_on_unsafely = false;
 }

@@ -13,10 +13,13 @@ extern void nodes_init(void);
 /* Says that this transaction may write the table's shards, or its indexes'. */
 extern void nodes_expect_write(Oid journal);
 
+/* The same, where that leaves nothing to collect. */
+extern void nodes_expect_quiet_write(Oid journal);
+
 /* Says that it may reach the nodes as a role other than the session's. */
 extern void nodes_expect_other_roles(void);
 
-/* Changes at each commit of a writer, and perhaps at others. */
+/* Changes at each commit that may leave something, and perhaps at others. */
 extern uint32 nodes_commit_count(Oid journal);
 
 /* Has the collector look at the journal, as a commit would. */

@@ -38,8 +38,11 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 				QueryEnvironment *environment, DestReceiver *destination,
 				QueryCompletion *completion)
 {
-	ran_utility = true;
-	durability_note_write_of_all();
+	if (!IsA(statement->utilityStmt, VariableSetStmt))
+	{
+		ran_utility = true;
+		durability_note_write_of_all();
+	}
 	next_process_utility(statement, sql, read_only_tree, context, parameters,
 						 environment, destination, completion);
 }

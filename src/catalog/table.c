@@ -397,6 +397,18 @@ raise_not_found(void)
 	exception_raise(EXC_RESOURCE_NOT_FOUND, "Requested resource not found");
 }
 
+static void
+expect_work_on_nodes(const Table *table, LOCKMODE lock)
+{
+	nodes_expect_other_roles();
+	if (lock < RowExclusiveLock)
+		return;
+	if (table_keeps_journal(table))
+		nodes_expect_write(table->journal);
+	else
+		nodes_expect_quiet_write(table->journal);
+}
+
 Table *
 catalog_find(Str name, LOCKMODE lock)
 {
@@ -405,9 +417,7 @@ catalog_find(Str name, LOCKMODE lock)
 	if (table == NULL || table->is_shard)
 		return NULL;
 	if (table->distributed)
-		nodes_expect_other_roles();
-	if (table->distributed && lock >= RowExclusiveLock)
-		nodes_expect_write(table->journal);
+		expect_work_on_nodes(table, lock);
 	catalog_find_hook(table);
 	return table;
 }

@@ -67,6 +67,13 @@ table_has_sort_key(const Table *table)
 	return table->key.count > 1;
 }
 
+/* If it is distributed, do its writes leave changes to collect? */
+static inline bool
+table_keeps_journal(const Table *table)
+{
+	return table->streamed || table->queued_indexes != NIL;
+}
+
 /* Told of each table that is found by its name, or by its stream. */
 extern void (*catalog_find_hook)(const Table *table);
 

@@ -128,9 +128,7 @@ collect_journal(const char *name)
 
 	relay_finish(owner.table_id, table == NULL);
 	if (table != NULL && table->distributed)
-		return table->streamed || table->queued_indexes != NIL ?
-				   COLLECTED_ALL :
-				   COLLECTED_LAST;
+		return table_keeps_journal(table) ? COLLECTED_ALL : COLLECTED_LAST;
 	drop_journal(journal, name);
 	return COLLECTED_LAST;
 }
