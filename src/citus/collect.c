@@ -69,16 +69,6 @@ pass_on(Table *table, const List *entries)
 	}
 }
 
-/* Keeps out other collectors and changes of the rules, but no shard move. */
-static Oid
-lock_journal(const char *name)
-{
-	lock_acquire(lock_id(LOCK_COLLECTOR, str_from_cstring(name), 0),
-				 ExclusiveLock);
-	return RangeVarGetRelid(makeRangeVar(INTERNAL_SCHEMA, pstrdup(name), -1),
-							RowExclusiveLock, true);
-}
-
 static Registration
 find_registration(const char *name)
 {
@@ -93,25 +83,29 @@ find_registration(const char *name)
 	return registration;
 }
 
+/*
+ * The first lock keeps the journal from being dropped or replaced, and the
+ * last its rules from changing.  None keeps a shard from moving.
+ */
 Collected
 collect_journal(const char *name)
 {
-	Oid unlocked = internal_relid(name);
-	Registration owner = find_registration(name);
+	Registration owner;
 	Table *table;
 	Oid journal;
 	bool more;
 
+	lock_acquire(lock_id(LOCK_COLLECTOR, str_from_cstring(name), 0),
+				 ExclusiveLock);
+	owner = find_registration(name);
 	if (owner.table_name == NULL)
 		return COLLECTED_LAST;
 	table = catalog_find(str_from_cstring(owner.table_name), AccessShareLock);
-	journal = lock_journal(name);
+	journal = RangeVarGetRelid(makeRangeVar(INTERNAL_SCHEMA, pstrdup(name),
+											-1),
+							   RowExclusiveLock, true);
 	if (!OidIsValid(journal))
 		return COLLECTED_LAST;
-
-	/* A new table of that name may have replaced it while we waited. */
-	if (journal != unlocked)
-		return COLLECTED_SOME;
 	if (table != NULL && strcmp(table_id(table), owner.table_id) != 0)
 		table = NULL;
 

@@ -19,7 +19,7 @@ from faults.run import Run, Service
 from faults.tables import INDEXES, TABLES
 from faults.verdict import PATIENCE
 from harness import Database, wait_until
-from harness.citus import DISTRIBUTING, check_distributed
+from harness.citus import DISTRIBUTING, HOLD_OFF_RECOVERY, check_distributed
 from harness.endpoint import HOST, Endpoint
 
 pytestmark = pytest.mark.timeout(600)
@@ -171,7 +171,9 @@ def test_a_node_joins_and_another_is_drained(start, mode):
         drain = "SELECT citus_drain_node(%s, %s, %s, 'by_shard_count')"
         citus.db.sql(drain, str(leaving.host), PORT, mode)
         citus.db.sql("CALL citus_cleanup_orphaned_resources()")
-        citus.db.sql("SELECT citus_remove_node(%s, %s)", str(leaving.host), PORT)
+        with citus.db.connection.transaction():
+            citus.db.sql(HOLD_OFF_RECOVERY)
+            citus.db.sql("SELECT citus_remove_node(%s, %s)", str(leaving.host), PORT)
         leaving.stop()
     assert all(each == hosts(staying) for each in holders(citus))
     leaving.start()

@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from harness import wait_until
+from harness.citus import HOLD_OFF_RECOVERY
 from harness.database import call, rows
 from harness.errors import CONDITION_FAILED, refused
 from harness.indexes import (
@@ -141,9 +142,8 @@ def test_a_token_commits_with_a_write_to_one_node(db):
         query = "SELECT count(*) FROM pg_dist_transaction WHERE split_part(gid, '_', 3) = %s"
         return db.value(query, str(mine))
 
-    # Recovery would remove the records.
     with db.connect(autocommit=False) as holder:
-        holder.execute("LOCK pg_dist_transaction IN SHARE UPDATE EXCLUSIVE MODE")
+        holder.execute(HOLD_OFF_RECOVERY)
         assert prepared_by(put) == 0
         assert prepared_by(put | {"ClientRequestToken": "once"}) == 1
 
@@ -259,6 +259,12 @@ def test_long_names(db):
         assert_converged(table, BY_GROUP)
         with refused(sqlstate=CONDITION_FAILED):
             table.put(grouped(number), condition="attribute_not_exists(id)")
+
+
+def test_a_name_is_used_again_while_its_journal_is_dropped(db):
+    for _ in range(25):
+        distribute(db, create_table(db, "Again", {"id": "S"})).call("DeleteTable")
+    wait_until(lambda: not shard_counts(db))
 
 
 def test_refusals(db):

@@ -15,6 +15,10 @@ from harness.database import Database
 from waiting import wait_until
 
 MISSING = "this PostgreSQL has no Citus: set PG_CONFIG to one that has"
+
+# Until the transaction ends, nobody else deletes from pg_dist_transaction.
+HOLD_OFF_RECOVERY = "SELECT recover_prepared_transactions()"
+
 TEMPLATE = "citus_template"
 
 NODE_SETTINGS: Settings = {
@@ -56,6 +60,17 @@ def run_on(node: Cluster, database: str, *statements: str) -> None:
     with contextlib.closing(Database(node, database)) as db:
         for statement in statements:
             db.sql(statement)
+
+
+def roll_back_prepared(node: Cluster, database: str) -> None:
+    """Dropping the coordinator's database can leave some, or some on their way."""
+    others = """SELECT FROM pg_stat_activity WHERE datname = %s
+                AND starts_with(query, 'PREPARE') AND state = 'active'"""
+    with contextlib.closing(Database(node, "template1")) as admin:
+        wait_until(lambda: not admin.sql(others, database))
+        prepared = admin.sql("SELECT gid FROM pg_prepared_xacts WHERE database = %s", database)
+    for (gid,) in prepared:
+        run_on(node, database, f"ROLLBACK PREPARED '{gid}'")
 
 
 def vacate(node: Cluster, database: str) -> None:
@@ -119,6 +134,8 @@ class Citus:
         db.close()
         for node in self.nodes:
             with contextlib.suppress(psycopg.errors.InvalidCatalogName):  # on a newer worker
+                if node is not self.coordinator:
+                    roll_back_prepared(node, db.name)
                 vacate(node, db.name)
                 run_on(node, "template1", f"DROP DATABASE {db.name} WITH (FORCE)")
 
