@@ -11,6 +11,7 @@
 #include "utils/syscache.h"
 
 #include "base/exception.h"
+#include "base/format.h"
 #include "base/role.h"
 
 RoleSwitch
@@ -50,6 +51,7 @@ internal_schema(void)
 		exception_raise(EXC_UNAVAILABLE,
 						"The extension \"dynamo\" is not installed in this "
 						"database");
+	format_require();
 	return get_namespace_oid(INTERNAL_SCHEMA, false);
 }
 

@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "base/durability.h"
+#include "base/format.h"
 #include "base/lock.h"
 #include "base/nodes.h"
 #include "base/role.h"
@@ -57,6 +58,7 @@ catalog_row_read(const char *relation, CatalogRow *row)
 	if (!OidIsValid(relid) || !extension_is_installed())
 		return false;
 
+	format_require();
 	catalog = table_open(relid, AccessShareLock);
 	namestrcpy(&wanted, relation);
 	ScanKeyInit(&key, COLUMN_RELATION, BTEqualStrategyNumber, F_NAMEEQ,

@@ -28,6 +28,7 @@
 
 #include "base/citus.h"
 #include "base/exception.h"
+#include "base/format.h"
 #include "base/invalidation.h"
 #include "base/nodes.h"
 #include "base/role.h"
@@ -414,6 +415,7 @@ catalog_find(Str name, LOCKMODE lock)
 {
 	Table *table = find_and_lock(name, lock);
 
+	format_require();
 	if (table == NULL || table->is_shard)
 		return NULL;
 	if (table->distributed)

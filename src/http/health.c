@@ -4,6 +4,7 @@
 #include "access/xact.h"
 
 #include "base/durability.h"
+#include "base/format.h"
 #include "base/lag.h"
 #include "base/role.h"
 #include "http/health.h"
@@ -31,6 +32,7 @@ health_check(Exchange *exchange)
 	if (!extension_is_installed())
 		exception_raise(EXC_UNAVAILABLE,
 						"The extension \"dynamo\" is not installed");
+	format_require();
 
 	/* A deposed leader is out of recovery too. */
 	if (!on_standby)

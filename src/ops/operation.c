@@ -7,6 +7,7 @@
 
 #include "auth/decision.h"
 #include "base/exception.h"
+#include "base/format.h"
 #include "ops/authorize.h"
 #include "ops/operation.h"
 #include "ops/refused.h"
@@ -87,6 +88,7 @@ validate_and_run(const Operation *operation, const Json *request)
 
 	/* A change of policy applies even in the middle of a transaction. */
 	AcceptInvalidationMessages();
+	format_require();
 	return user_has_policies() ? authorize_and_run(operation, request) :
 								 operation->run(request);
 }

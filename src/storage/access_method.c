@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/format.h"
 #include "base/invalidation.h"
 #include "storage/access_method.h"
 #include "storage/change.h"
@@ -102,6 +103,8 @@ delete_tuple(Relation relation, ItemPointer tid, CommandId cid,
 	RepOriginId origin = replorigin_session_origin;
 	volatile TM_Result result = TM_Ok;
 
+	format_require();
+
 	/* Only the deletion itself may carry this origin, not the commit. */
 	if (origin_is_expiring(relation))
 		replorigin_session_origin = ORIGIN_EXPIRY;
@@ -177,6 +180,7 @@ disguise(Relation relation)
 {
 	Relation outer = disguised;
 
+	format_require();
 	disguised = relation;
 	relation->rd_tableam = heap;
 	return outer;

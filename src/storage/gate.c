@@ -8,6 +8,7 @@
 #include "utils/rel.h"
 
 #include "base/exception.h"
+#include "base/format.h"
 #include "catalog/keys.h"
 #include "item/stored.h"
 #include "item/typed.h"
@@ -142,6 +143,8 @@ void
 gate_admit(Relation partition, TupleTableSlot *row)
 {
 	MemoryContext outer;
+
+	format_require();
 
 	/* ALTER TABLE is copying rows that have been here before. */
 	if (OidIsValid(partition->rd_rel->relrewrite))

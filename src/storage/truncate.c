@@ -25,6 +25,7 @@
 #include "base/background.h"
 #include "base/citus.h"
 #include "base/durability.h"
+#include "base/format.h"
 #include "base/lock.h"
 #include "base/nodes.h"
 #include "base/role.h"
@@ -106,6 +107,7 @@ truncate_record(Relation partition)
 	Truncation *truncation;
 	ListCell *cell;
 
+	format_require();
 	durability_note_write_of_all();
 
 	/* Its rows have just been copied to shards. */

@@ -15,6 +15,7 @@
 
 #include "base/durability.h"
 #include "base/exception.h"
+#include "base/format.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "catalog/names.h"
@@ -124,6 +125,7 @@ scan_streams(const char *index_name, ScanKey key)
 	if (!OidIsValid(relid) || !extension_is_installed())
 		return NIL;
 
+	format_require();
 	catalog = table_open(relid, AccessShareLock);
 	scan = systable_beginscan(catalog, index, OidIsValid(index), NULL,
 							  key != NULL, key);

@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "base/background.h"
+#include "base/format.h"
 #include "base/role.h"
 #include "base/session.h"
 #include "stream/capture.h"
@@ -101,6 +102,28 @@ look_for_extension(void *installed)
 	*(bool *) installed = extension_is_installed();
 }
 
+static void
+require_format(void *unused)
+{
+	format_require();
+}
+
+/* Upkeep comes once after each start, and speaks for all the workers. */
+static bool
+format_is_refused(const Job *job)
+{
+	ErrorData *error = format_is_accepted() ?
+						   NULL :
+						   session_run(require_format, NULL);
+
+	if (error == NULL)
+		return false;
+	if (job == &jobs[WORKER_UPKEEP])
+		session_log_error(error);
+	demand_come_back_at(NEVER);
+	return true;
+}
+
 /* Runs the duties that are due, and returns when the next one is. */
 static int64
 run_duties(const Job *job, int64 *due, bool woken)
@@ -149,6 +172,8 @@ serve(const Job *job)
 		int64 next;
 
 		MemoryContextSwitchTo(memory);
+		if (format_is_refused(job))
+			return;
 		next = run_duties(job, due, woken);
 		MemoryContextReset(memory);
 		(void) pgstat_report_stat(false);
