@@ -18,6 +18,7 @@
 #include "citus/guard.h"
 #include "http/server.h"
 #include "index/pressure.h"
+#include "partition/upgrade.h"
 #include "region/clock.h"
 #include "region/guard.h"
 #include "region/replicate.h"
@@ -74,6 +75,7 @@ _PG_init(void)
 	job_board_init();
 	clock_init();
 	replicate_init();
+	split_upgrade_init();
 	operation_register(import_operations);
 	operation_register(export_operations);
 	operation_register(backup_operations);

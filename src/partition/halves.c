@@ -228,6 +228,18 @@ halves_drop(const Split *split)
 }
 
 void
+halves_drop_all(void)
+{
+	ObjectAddress schema = {NamespaceRelationId,
+							get_namespace_oid(HIDDEN_SCHEMA, true)};
+
+	if (OidIsValid(schema.objectId))
+		performDeletion(&schema, DROP_CASCADE,
+						PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY);
+	CommandCounterIncrement();
+}
+
+void
 half_publish(Oid half)
 {
 	Relation relation;

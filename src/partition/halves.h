@@ -42,6 +42,7 @@ extern Oid half_relid(const Split *split, int half);
  */
 extern List *halves_create(const Split *split);
 extern void halves_drop(const Split *split);
+extern void halves_drop_all(void); /* of this database */
 
 /* Makes a half an ordinary table, beside the partitions. */
 extern void half_publish(Oid half);

@@ -396,12 +396,31 @@ link_break(const char *region)
 				errdetail("Recent writes will be sent again."));
 }
 
+/*
+ * pg_upgrade loses the slots, and from 16 or earlier also the subscription's
+ * list of tables.  Without that, it would discard every message.
+ */
+static void
+restore_subscribed_table(const Link *link)
+{
+	Oid subscription =
+		get_subscription_oid(link_name(link->region, link_home()), true);
+	Oid outbox = internal_relid("region_outbox");
+	XLogRecPtr position;
+
+	if (OidIsValid(subscription) &&
+		GetSubscriptionRelState(subscription, outbox, &position) ==
+			SUBREL_STATE_UNKNOWN)
+		subscription_add_ready_table(subscription, outbox);
+}
+
 /* The old slot goes first, so whoever hears of the epoch reads the new one. */
 void
 link_renew(Link *link)
 {
 	Arguments arguments = text_argument(link->region);
 
+	restore_subscribed_table(link);
 	drop_slot(link->slot);
 	link->epoch = clock_save();
 	argument_add(&arguments, INT8OID, Int64GetDatum(link->epoch));
