@@ -2,7 +2,10 @@ MODULE_big = dynamo
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 
 EXTENSION = dynamo
-DATA_built = dynamo--1.0.sql
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" dynamo.control)
+UPDATE_SCRIPTS = $(wildcard sql/updates/dynamo--*--*.sql)
+DATA = $(UPDATE_SCRIPTS)
+DATA_built = dynamo--$(EXTVERSION).sql
 
 PG_CPPFLAGS = -Isrc
 PG_CFLAGS = -O2 -Wno-declaration-after-statement -MMD -MP
@@ -32,7 +35,7 @@ build/server: FORCE
 	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) >$@
 
 # The folder is a prerequisite so that removing a part rebuilds the script.
-dynamo--1.0.sql: $(sort $(wildcard sql/install/*.sql)) sql/install
+$(DATA_built): $(sort $(wildcard sql/install/*.sql)) sql/install
 	cat $(filter %.sql,$^) >$@
 endif
 
@@ -44,5 +47,6 @@ include tools/cluster.mk
 include tools/faults.mk
 include tools/regions.mk
 include tools/citus.mk
+include tools/release.mk
 
 .PHONY: FORCE

@@ -31,8 +31,8 @@ CRASH = re.compile(r"^.*(?:was terminated by signal|TRAP: |PANIC: |reinitializin
 Settings = Mapping[str, str | int]
 
 
-def pg_config(option: str) -> str:
-    return subprocess.check_output([BINDIR / "pg_config", option], text=True).strip()
+def pg_config(option: str, bindir: Path = BINDIR) -> str:
+    return subprocess.check_output([bindir / "pg_config", option], text=True).strip()
 
 
 def neutral_environment() -> dict[str, str]:
@@ -40,9 +40,9 @@ def neutral_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
 
 
-def stream_settings(*more_plugins: str) -> Settings:
+def stream_settings(*more_plugins: str, bindir: Path = BINDIR) -> Settings:
     """What streams need. Only recent minor releases have a list of allowed plugins."""
-    sample = Path(pg_config("--sharedir"), "postgresql.conf.sample").read_text()
+    sample = Path(pg_config("--sharedir", bindir), "postgresql.conf.sample").read_text()
     if "output_plugin_libraries" not in sample:
         return {"wal_level": "logical"}
     plugins = ", ".join(["pgoutput", "test_decoding", "dynamo", *more_plugins])
@@ -63,8 +63,9 @@ def make_private_folder(path: Path) -> None:
 class Cluster:
     """The cluster in a data directory, which need not exist yet."""
 
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, bindir: Path = BINDIR) -> None:
         self.data = data
+        self.bindir = bindir
         self.log = data / "server.log"
         # A socket's path is limited to 107 bytes, which a checkout's may exceed.
         self.host = Path("/tmp") / f"dynamo-{hashlib.sha256(bytes(data)).hexdigest()[:12]}"
@@ -156,7 +157,7 @@ class Cluster:
     def environment(self, database: str = "postgres") -> dict[str, str]:
         """An environment in which client programs connect to this cluster."""
         return neutral_environment() | {
-            "PATH": f"{BINDIR}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{self.bindir}{os.pathsep}{os.environ['PATH']}",
             "PGHOST": str(self.host),
             "PGPORT": str(PORT),
             "PGUSER": SUPERUSER,
@@ -165,7 +166,7 @@ class Cluster:
 
     def _run_as_server(self, program: str, *arguments: str, check: bool = True) -> int:
         result = subprocess.run(
-            [BINDIR / program, *arguments],
+            [self.bindir / program, *arguments],
             env={**neutral_environment(), **self.server_environment, "PGDATA": str(self.data)},
             cwd="/",
             user=SERVER_ACCOUNT,
@@ -181,11 +182,11 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def temporary_cluster() -> Iterator[Cluster]:
+def temporary_cluster(bindir: Path = BINDIR) -> Iterator[Cluster]:
     """A cluster yet to be created, which is stopped and removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="cluster-", dir=LOCAL) as folder:
         Path(folder).chmod(0o755)
-        cluster = Cluster(Path(folder) / "data")
+        cluster = Cluster(Path(folder) / "data", bindir)
         try:
             yield cluster
         finally:

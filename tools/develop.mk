@@ -46,7 +46,7 @@ stage: all
 # FILES narrows the C checks.
 FILES = $(sort $(wildcard src/*.[ch] src/*/*.[ch] test/*/*.[ch]))
 C_CHECKS = $(addprefix lint-c/,$(filter %.c,$(FILES)))
-SCRIPTS_TO_CHECK = $(shell grep -Il '^.!/bin/.*sh' -d skip .ci/* tools/*)
+SCRIPTS_TO_CHECK = $(shell grep -Il '^.!/bin/.*sh' -d skip .ci/* tools/* test/release/install/*)
 
 # The server's headers are not ours to check.
 LINT_CPPFLAGS = -isystem $(includedir_server) $(CPPFLAGS) -DUSE_ASSERT_CHECKING

@@ -152,6 +152,9 @@ class World:
         cluster.configure({**stream_settings(), **settings, "dynamo.region": name})
         cluster.server_environment = environment
         cluster.start()
+        self.join(cluster, name)
+
+    def join(self, cluster: Cluster, name: str) -> Region:
         region = self._cleanup.enter_context(contextlib.closing(Region(cluster, name)))
         region.sql("CREATE EXTENSION dynamo")
         for other in self.regions:
@@ -161,6 +164,7 @@ class World:
                 self._cleanup.callback(relay.close)
                 self.link(sender, receiver)
         self.regions.append(region)
+        return region
 
     def link(self, sender: Region, receiver: Region) -> None:
         conninfo = self.relays[sender, receiver].conninfo
