@@ -239,7 +239,7 @@ def test_regions():
             wait_for_problem(east, "regions warning: changes are not arriving from region west")
             for _ in range(4):
                 east.sql("SELECT pg_logical_emit_message(false, 'filler', ''), pg_switch_wal()")
-            wait_for_problem(east, "regions warning: slot dynamo_east_to_west keeps")
+            wait_for_problem(east, "regions warning: slot dynamo_region_east_to_west keeps")
 
             with paused(pids(east, "dynamo launcher")):
                 east.sql("SELECT pg_terminate_backend(%s)", *pids(east, "dynamo regions"))
