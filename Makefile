@@ -3,9 +3,9 @@ OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 
 EXTENSION = dynamo
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" dynamo.control)
-UPDATE_SCRIPTS = $(wildcard sql/updates/dynamo--*--*.sql)
-DATA = $(UPDATE_SCRIPTS)
-DATA_built = dynamo--$(EXTVERSION).sql
+CREATE_SCRIPT = dynamo--$(EXTVERSION).sql
+UPDATE_SCRIPTS = $(patsubst sql/updates/%,dynamo--%.sql,$(wildcard sql/updates/*--*))
+DATA_built = $(CREATE_SCRIPT) $(UPDATE_SCRIPTS)
 
 PG_CPPFLAGS = -Isrc
 PG_CFLAGS = -O2 -Werror=implicit-function-declaration -Wno-declaration-after-statement -MMD -MP
@@ -35,8 +35,12 @@ build/server: FORCE
 	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) >$@
 
 # The folder is a prerequisite so that removing a part rebuilds the script.
-$(DATA_built): $(sort $(wildcard sql/install/*.sql)) sql/install
+$(CREATE_SCRIPT): $(sort $(wildcard sql/install/*.sql)) sql/install
 	cat $(filter %.sql,$^) >$@
+
+# An update ends as an install does.
+$(UPDATE_SCRIPTS): dynamo--%.sql: $(wildcard sql/updates/*/*.sql) sql/updates/% sql/install/99_privileges.sql
+	cat $(sort $(wildcard sql/updates/$*/*.sql)) sql/install/99_privileges.sql >$@
 endif
 
 include tools/develop.mk

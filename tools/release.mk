@@ -3,8 +3,8 @@
 # PGXN wants three numbers.
 RELEASE = dynamo-$(EXTVERSION).0
 ARCHIVE = build/$(RELEASE).tar.gz
-RELEASE_FILES = $(sort Makefile dynamo.control META.json LICENSE README.md $(UPDATE_SCRIPTS) \
-	$(wildcard src/*.[ch] src/*/*.[ch] sql/install/*.sql doc/* deploy/* debian/source/*) \
+RELEASE_FILES = $(sort Makefile dynamo.control META.json LICENSE README.md CHANGELOG.md \
+	$(wildcard src/*.[ch] src/*/*.[ch] sql/install/*.sql sql/updates/*/*.sql doc/* deploy/* debian/source/*) \
 	$(filter-out %/__pycache__,$(wildcard tools/*)) \
 	$(addprefix debian/,changelog control.in pgversions rules))
 

@@ -2,7 +2,7 @@
 -- One row, which src/base/format.c reads.  Every version must keep this table's name and first column.
 CREATE TABLE dynamo_internal.format (version integer NOT NULL) USING heap WITH (user_catalog_table = true);
 ALTER TABLE dynamo_internal.format REPLICA IDENTITY FULL;
-INSERT INTO dynamo_internal.format VALUES (1);
+INSERT INTO dynamo_internal.format VALUES (2);
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.format', '');
 
 -- Only a restore fires this.  An error here would undo the row, and psql would go on to load the rest as if it were

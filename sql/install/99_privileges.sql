@@ -6,9 +6,11 @@ DECLARE
     member pg_catalog.regclass;
 BEGIN
     FOR member IN
-        SELECT oid FROM pg_catalog.pg_class
-        WHERE relnamespace OPERATOR(pg_catalog.=) 'dynamo_internal'::pg_catalog.regnamespace
-          AND relkind OPERATOR(pg_catalog.=) 'r'
+        SELECT c.oid FROM pg_catalog.pg_class c, pg_catalog.pg_depend d
+        WHERE c.relnamespace OPERATOR(pg_catalog.=) 'dynamo_internal'::pg_catalog.regnamespace
+          AND c.relkind OPERATOR(pg_catalog.=) 'r' AND NOT c.relrowsecurity
+          AND d.classid OPERATOR(pg_catalog.=) c.tableoid AND d.objid OPERATOR(pg_catalog.=) c.oid
+          AND d.deptype OPERATOR(pg_catalog.=) 'e' -- which leaves out the partitions of users' tables
     LOOP
         EXECUTE pg_catalog.format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', member);
     END LOOP;

@@ -2,8 +2,8 @@
 #ifndef DYNAMO_FORMAT_H
 #define DYNAMO_FORMAT_H
 
-/* This library serves this format, and every earlier one. */
-#define FORMAT_VERSION 1
+/* The only format that this library serves. */
+#define FORMAT_VERSION 2
 
 /*
  * Refuses a database whose format is newer.  Call it in a transaction; it is
