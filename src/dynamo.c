@@ -34,6 +34,7 @@
 #include "transfer/transfer.h"
 #include "worker/flusher.h"
 #include "worker/launcher.h"
+#include "worker/update.h"
 
 PG_MODULE_MAGIC;
 
@@ -73,6 +74,7 @@ _PG_init(void)
 	clock_init();
 	replicate_init();
 	split_upgrade_init();
+	update_init();
 
 	if (!IsBinaryUpgrade)
 		launcher_register();

@@ -25,6 +25,7 @@ psql stop:
 test:
 	@tools/setup server test
 	@$(SUBMAKE) -s stage build/linearizable
+	$(if $(ONLY),,@PYTHONPATH=tools:test $(VENV)/python -m release.released)
 	@$(VENV)/pytest $(if $(findstring /,$(ONLY)),$(ONLY),-k '$(ONLY)') \
 		--numprocesses=$(JOBS) --dist=loadfile $(PYTEST_ARGS)
 

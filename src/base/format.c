@@ -1,5 +1,5 @@
 /*
- * Keeps the library from data that a later version wrote.
+ * Keeps the library from the catalog of any other version.
  *
  * Each backend remembers a format that it has accepted, until a trigger on
  * dynamo_internal.format invalidates that relation.
@@ -13,7 +13,9 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
+#include "base/demand.h"
 #include "base/exception.h"
 #include "base/format.h"
 #include "base/invalidation.h"
@@ -61,32 +63,70 @@ read_version(Oid relid)
 	return newest;
 }
 
-void
-format_require(void)
+/* Returns 0 if there is no format to go by. */
+static int32
+stored_version(void)
 {
-	uint64 count_before = invalidation_count;
-	int32 version;
-
 	/* pg_upgrade brings the tables' rows only after their definitions. */
-	if (accepted || IsBinaryUpgrade || !extension_is_installed())
-		return;
+	if (IsBinaryUpgrade || !extension_is_installed())
+		return 0;
 
 	invalidation_watch(on_invalidation);
 	format_relid = get_relname_relid("format",
 									 get_namespace_oid(INTERNAL_SCHEMA, true));
-	if (!OidIsValid(format_relid))
-		return; /* the extension is being created or dropped */
 
-	version = read_version(format_relid);
+	/* It is missing while the extension is being created or dropped. */
+	return OidIsValid(format_relid) ? read_version(format_relid) : 0;
+}
+
+static NORETURN void
+refuse_newer(int32 version)
+{
+	ereport(ERROR,
+			errexception(EXC_UNAVAILABLE,
+						 "This database has stored format %d, but the "
+						 "dynamo library knows only formats up to %d",
+						 version, FORMAT_VERSION),
+			errhint("Install a later version of dynamo, and restart the "
+					"server."));
+}
+
+static NORETURN void
+refuse_outdated(void)
+{
+	/* The launcher may not have come to a database that was just copied. */
+	demand_worker(WORKER_UPKEEP);
+	ereport(ERROR,
+			errexception(EXC_UNAVAILABLE,
+						 "This database is being updated to dynamo %s",
+						 EXTENSION_VERSION),
+			errhint("Try again. If this lasts, see the primary server's log, "
+					"or run ALTER EXTENSION dynamo UPDATE there."));
+}
+
+void
+format_require(void)
+{
+	uint64 count_before = invalidation_count;
+	int32 version = accepted ? 0 : stored_version();
+
+	if (version == 0)
+		return;
 	if (version > FORMAT_VERSION)
-		ereport(ERROR,
-				errexception(EXC_UNAVAILABLE,
-							 "This database has stored format %d, but the "
-							 "dynamo library knows only formats up to %d",
-							 version, FORMAT_VERSION),
-				errhint("Install a later version of dynamo, and restart the "
-						"server."));
-	accepted = invalidation_count == count_before;
+		refuse_newer(version);
+
+	/* Logical decoding goes through the WAL from before the update too. */
+	if (version < FORMAT_VERSION && !HistoricSnapshotActive())
+		refuse_outdated();
+	accepted = version == FORMAT_VERSION && invalidation_count == count_before;
+}
+
+bool
+format_is_outdated(void)
+{
+	int32 version = accepted ? 0 : stored_version();
+
+	return version != 0 && version < FORMAT_VERSION;
 }
 
 bool

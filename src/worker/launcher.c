@@ -2,7 +2,8 @@
  * The worker that starts the workers of each database.
  *
  * It cannot see inside a database, so it sends an upkeep worker into each one
- * that it has not met, to find the work that a restart or a template left.
+ * that it has not met, to update the extension there, and to find the work that
+ * a restart or a template left.
  * On a standby it starts only at promotion, which is thus like a restart.
  */
 #include "postgres.h"

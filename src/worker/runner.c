@@ -29,6 +29,7 @@
 #include "worker/splits.h"
 #include "worker/subscriptions.h"
 #include "worker/ttl.h"
+#include "worker/update.h"
 
 #define IDLE_MILLISECONDS 5000
 #define TURN_MILLISECONDS 2000 /* while others wait for a process */
@@ -129,7 +130,10 @@ format_is_refused(const Job *job)
 	if (error->sqlerrcode != exception_form(EXC_UNAVAILABLE)->sqlstate)
 		fail(error);
 
-	/* Upkeep comes once after each start, and speaks for all the workers. */
+	/*
+	 * Upkeep comes once after each start, and speaks for all the workers.  It
+	 * also calls them back after an update.
+	 */
 	if (job == &jobs[WORKER_UPKEEP])
 		session_log_error(error);
 	demand_come_back_at(NEVER);
@@ -184,9 +188,13 @@ serve(const Job *job)
 		int64 next;
 
 		MemoryContextSwitchTo(memory);
-		if (format_is_refused(job))
-			return;
-		next = run_duties(job, due, woken);
+		next = job == &jobs[WORKER_UPKEEP] ? update_if_outdated() : NEVER;
+		if (next == NEVER)
+		{
+			if (format_is_refused(job))
+				return;
+			next = run_duties(job, due, woken);
+		}
 		MemoryContextReset(memory);
 		(void) pgstat_report_stat(false);
 

@@ -122,7 +122,7 @@ def test_version(db):
         return db.sql("SELECT status, advice FROM dynamo_check() WHERE subject = 'version'")
 
     [(status, advice)] = findings_at("0.10")
-    assert status == "note" and "ALTER EXTENSION dynamo UPDATE" in advice
+    assert status == "note" and "Restart the server" in advice
     assert findings_at("100.0") == [("error", "Install version 100.0 or later, and restart.")]
 
     db.sql("UPDATE dynamo_internal.format SET version = version + 1")

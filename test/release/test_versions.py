@@ -1,49 +1,35 @@
-"""Every released version's data opens, and ALTER EXTENSION UPDATE leads to today's schema."""
+"""Every released version's data opens, and its update leads to today's schema."""
 
 import contextlib
-import difflib
 import json
-import re
 from pathlib import Path
 
 import pytest
 
 from cluster import CHECKOUT, LOCAL
 from harness import Database
+from harness.endpoint import Endpoint
 from release import features, fixture
-from release.released import CURRENT, CURRENT_SCRIPT, DUMPED, FROZEN, dump_of, script_of
-
-QUICK_EXPIRY = {"dynamo.ttl_interval": "100ms"}
-
-# What differs between any two databases.
-INCIDENTAL = re.compile(
-    r"binary_upgrade_(set_next|create_empty)|relfrozenxid|^WHERE oid = '\d+';|^\\(un)?restrict "
+from release.released import (
+    COMMITS,
+    CURRENT,
+    CURRENT_SCRIPT,
+    DUMPED,
+    FROZEN,
+    dump_of,
+    load,
+    script_of,
+)
+from release.schema import differences
+from release.updating import (
+    NO_WORKERS,
+    WORKERS,
+    install_todays_library,
+    released_cluster,
+    wait_for_update,
 )
 
-DUMPED_TABLES = """
-    SELECT format('-- dumps %s %s', relid::regclass, condition)
-    FROM pg_extension, unnest(extconfig, extcondition) AS dumped (relid, condition)
-    WHERE extname = 'dynamo' ORDER BY 1
-"""
-
-
-def load(db, script):
-    script = script.replace("SET COMPRESSION lz4;", f"SET COMPRESSION {db.compression()};")
-    db.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", stdin=script)
-
-
-def schema(db):
-    """Only for a binary upgrade does pg_dump show an extension's own objects."""
-    dump = db.run("pg_dump", "--schema-only", "--binary-upgrade").splitlines()
-    return [
-        *(line for line in dump if line and not INCIDENTAL.search(line)),
-        *(line for [line] in db.sql(DUMPED_TABLES)),
-        f"-- format {db.value('SELECT version FROM dynamo_internal.format')}",
-    ]
-
-
-def differences(db, other):
-    return "\n".join(difflib.unified_diff(schema(db), schema(other), lineterm=""))
+QUICK_EXPIRY = {"dynamo.ttl_interval": "100ms"}
 
 
 @pytest.fixture
@@ -63,25 +49,12 @@ def offer(cluster):
         yield offer
 
 
-@pytest.fixture
-def install(make_endpoint, offer):
-    """Gives an endpoint whose database has that version's script, and a dump loaded into it."""
-
-    def install(version, dump):
-        if version in FROZEN and version != CURRENT:
-            offer(version, script_of(version).read_text())
-        endpoint = make_endpoint(QUICK_EXPIRY)
-        endpoint.db.sql(f"DROP EXTENSION dynamo; CREATE EXTENSION dynamo VERSION '{version}'")
-        load(endpoint.db, dump)
-        return endpoint
-
-    return install
-
-
 def test_the_version_is_the_same_everywhere():
     meta = json.loads((CHECKOUT / "META.json").read_text())
     assert meta["version"] == meta["provides"]["dynamo"]["version"] == f"{CURRENT}.0"
     assert (CHECKOUT / "debian/changelog").read_text().startswith(f"dynamo ({CURRENT}.0-")
+    assert f'EXTENSION_VERSION "{CURRENT}"' in (CHECKOUT / "src/base/format.h").read_text()
+    assert f"\n## {CURRENT}\n" in (CHECKOUT / "CHANGELOG.md").read_text()
 
 
 def test_todays_fixture_survives_a_dump(make_endpoint, server_folder, tmp_path):
@@ -100,8 +73,11 @@ def test_todays_fixture_survives_a_dump(make_endpoint, server_folder, tmp_path):
 
 
 @pytest.mark.parametrize("version", DUMPED)
-def test_a_released_dump_opens(install, version):
-    features.check_all(install(CURRENT, dump_of(version).read_text()))
+def test_a_released_dump_opens(make_endpoint, version):
+    endpoint = make_endpoint(QUICK_EXPIRY)
+    endpoint.db.sql("DROP EXTENSION dynamo")
+    load(endpoint.db, dump_of(version).read_text())
+    features.check_all(endpoint)
 
 
 @pytest.mark.parametrize("version", FROZEN)
@@ -114,18 +90,21 @@ def test_a_released_script_is_unchanged_or_has_an_update(db, version):
         assert (version, CURRENT) in db.sql(paths), "sql/updates/ lacks a script"
 
 
-@pytest.mark.parametrize("version", [version for version in FROZEN if version != CURRENT])
-def test_the_library_serves_a_version_that_is_not_updated(install, version):
-    features.check_all(install(version, dump_of(version).read_text()))
-
-
-@pytest.mark.parametrize("version", FROZEN)
-def test_an_update_equals_a_fresh_install(install, version):
+@pytest.mark.parametrize("version", COMMITS)
+def test_an_update_equals_a_fresh_install(version, make_cluster):
     dump = dump_of(version).read_text()
-    updated, fresh = install(version, dump), install(CURRENT, dump)
-    updated.db.sql("ALTER EXTENSION dynamo UPDATE")
-    assert differences(updated.db, fresh.db) == ""
-    features.check_all(updated)
+    with released_cluster(version, NO_WORKERS) as db:
+        load(db, dump)
+        install_todays_library(db, WORKERS | QUICK_EXPIRY)
+        wait_for_update(db)
+
+        with contextlib.closing(Database(make_cluster())) as fresh:
+            load(fresh, dump)
+            if difference := differences(db, fresh):
+                pytest.fail(difference, pytrace=False)
+        endpoint = Endpoint(db.cluster)
+        with contextlib.closing(endpoint.db):
+            features.check_all(endpoint)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +113,7 @@ def test_an_update_equals_a_fresh_install(install, version):
         "ALTER TABLE dynamo_internal.jobs ADD priority integer",
         "REVOKE ALL ON FUNCTION dynamo_call FROM PUBLIC",
         "SELECT pg_extension_config_dump('dynamo_internal.jobs', '')",
-        "UPDATE dynamo_internal.format SET version = 0",
+        "UPDATE dynamo_internal.format SET version = version + 1",
     ],
 )
 def test_the_comparison_sees_what_an_update_forgot(db, empty_db, offer, change):

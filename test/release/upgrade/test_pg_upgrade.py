@@ -23,6 +23,8 @@ from harness.streams import TRIMMED, changes, latest_stream
 from harness.tables import create_table
 from harness.values import N, S
 from release import features, fixture
+from release.released import COMMITS, dump_of, has_source, load, stage
+from release.updating import NO_WORKERS, wait_for_update
 
 OLD_BINDIR = Path(os.environ["OLD_BINDIR"])
 HALVES = """SELECT count(*) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -115,6 +117,28 @@ def test_every_feature_survives(old, new, server_folder):
         assert changes(page["Records"]) == [("INSERT", None, {"id": S("before")})]
         with refused(sqlstate=TRIMMED):
             stream.page(page["NextShardIterator"])
+    assert new.new_crashes() == []
+
+
+@pytest.mark.parametrize("version", COMMITS)
+def test_a_released_version_is_upgraded_and_then_updated(old, new, version):
+    if not has_source(version):
+        pytest.skip(f"this checkout lacks the commit of version {version}")
+    old.bindir = stage(version, OLD_BINDIR)
+    old.configure(NO_WORKERS)
+    old.start()
+    with contextlib.closing(Database(old)) as db:
+        load(db, dump_of(version).read_text())
+    old.stop()
+
+    pg_upgrade(old, new)
+    new.configure({"dynamo.http_port": free_port(), "dynamo.ttl_interval": "100ms"})
+    new.start()
+    with contextlib.closing(Database(new)) as db:
+        wait_for_update(db)
+    endpoint = Endpoint(new)
+    with contextlib.closing(endpoint.db):
+        features.check_all(endpoint)
     assert new.new_crashes() == []
 
 

@@ -1,0 +1,31 @@
+"""Compares the schemas of two databases, with the extension's own objects."""
+
+import difflib
+import re
+
+from harness import Database
+
+# What differs between any two databases.
+INCIDENTAL = re.compile(
+    r"binary_upgrade_(set_next|create_empty)|relfrozenxid|^WHERE oid = '\d+';|^\\(un)?restrict "
+)
+
+DUMPED_TABLES = """
+    SELECT format('-- dumps %s %s', relid::regclass, condition)
+    FROM pg_extension, unnest(extconfig, extcondition) AS dumped (relid, condition)
+    WHERE extname = 'dynamo' ORDER BY 1
+"""
+
+
+def schema(db: Database) -> list[str]:
+    """Only for a binary upgrade does pg_dump show an extension's own objects."""
+    dump = db.run("pg_dump", "--schema-only", "--binary-upgrade").splitlines()
+    return [
+        *(line for line in dump if line and not INCIDENTAL.search(line)),
+        *(line for [line] in db.sql(DUMPED_TABLES)),
+        f"-- format {db.value('SELECT version FROM dynamo_internal.format')}",
+    ]
+
+
+def differences(db: Database, other: Database) -> str:
+    return "\n".join(difflib.unified_diff(schema(db), schema(other), lineterm=""))
