@@ -19,23 +19,26 @@ CREATE TABLE dynamo_internal.subscriptions (
     failed_at timestamptz,
     retry_at timestamptz,
     delivered_at timestamptz,
-    UNIQUE (table_name, name)
+    table_deleted_at timestamptz,
+    lost_policies boolean NOT NULL DEFAULT false -- row-level security applied to the role when the table was deleted
 ) USING heap;
+CREATE UNIQUE INDEX subscriptions_name ON dynamo_internal.subscriptions (table_name, name) WHERE table_deleted_at IS NULL;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.subscriptions',
-    'WHERE role IN (SELECT oid FROM pg_catalog.pg_roles)');
+    'WHERE table_deleted_at IS NULL AND role IN (SELECT oid FROM pg_catalog.pg_roles)');
 
--- Not a foreign key: a parallel restore loads the two tables in either order.
-CREATE FUNCTION dynamo_internal.drop_table_subscriptions() RETURNS trigger
+-- A deleted table's subscription goes with its stream, unless it has missed records.
+CREATE FUNCTION dynamo_internal.drop_ended_subscriptions() RETURNS trigger
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    DELETE FROM dynamo_internal.subscriptions WHERE table_name = OLD.name;
+    DELETE FROM dynamo_internal.subscriptions
+    WHERE stream = OLD.id AND table_deleted_at IS NOT NULL AND checkpoint >= OLD.last;
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER drop_table_subscriptions AFTER DELETE ON dynamo_internal.tables
-    FOR EACH ROW EXECUTE FUNCTION dynamo_internal.drop_table_subscriptions();
-ALTER TABLE dynamo_internal.tables ENABLE ALWAYS TRIGGER drop_table_subscriptions;
+CREATE TRIGGER drop_ended_subscriptions AFTER DELETE ON dynamo_internal.streams
+    FOR EACH ROW WHEN (OLD.state = 'e') EXECUTE FUNCTION dynamo_internal.drop_ended_subscriptions();
+ALTER TABLE dynamo_internal.streams ENABLE ALWAYS TRIGGER drop_ended_subscriptions;
 
 -- SQL on the log would hold up its trimming until the transaction ends.
 CREATE FUNCTION dynamo_internal.stream_backlog(
@@ -59,9 +62,14 @@ CREATE VIEW dynamo_internal.subscription_states AS
                 WHEN s.id IS NULL THEN 'the stream has expired, or the subscription was restored from a dump'
                 WHEN u.checkpoint < s.trimmed THEN 'records were trimmed before they were delivered'
                 WHEN s.state = 'b' AND u.checkpoint >= s.last THEN 'the stream is broken, and changes were lost'
-           END AS break
+                WHEN u.lost_policies AND backlog.records > 0
+                THEN 'the table was deleted with its row-level security policies, so its last records cannot be filtered'
+           END AS break,
+           CASE WHEN u.table_deleted_at IS NULL THEN c.relowner ELSE s.last_owner END AS table_owner
     FROM dynamo_internal.subscriptions u
     LEFT JOIN dynamo_internal.streams s ON s.id = u.stream
+    LEFT JOIN dynamo_internal.tables t ON t.name = u.table_name
+    LEFT JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
     LEFT JOIN pg_catalog.pg_roles r ON r.oid = u.role::oid,
     LATERAL dynamo_internal.subscription_backlog(u.id) backlog;
 
@@ -75,15 +83,18 @@ CREATE VIEW dynamo_subscriptions WITH (security_barrier) AS
            s.records AS lag_records,
            CASE WHEN s.records = 0 THEN interval '0' ELSE pg_catalog.clock_timestamp() - s.oldest END AS lag,
            u.delivered_at, u.failures,
-           CASE WHEN may.see_url OR may.monitor THEN u.last_error END AS last_error,
-           u.failed_at, u.retry_at
+           CASE WHEN may.see_url THEN u.last_error END AS last_error, -- it can quote an item
+           u.failed_at, u.retry_at,
+           pg_catalog.format('arn:aws:dynamodb:%s:000000000000:table/%s/stream/%s',
+               pg_catalog.current_setting('dynamo.region'), u.table_name,
+               pg_catalog.to_char(timestamp 'epoch' + u.stream * interval '1 microsecond', 'YYYY-MM-DD"T"HH24:MI:SS.MS'))
+               AS stream_arn,
+           u.table_deleted_at
     FROM dynamo_internal.subscriptions u
-    JOIN dynamo_internal.subscription_states s USING (id)
-    JOIN dynamo_internal.tables t ON t.name = u.table_name
-    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace,
+    JOIN dynamo_internal.subscription_states s USING (id),
     LATERAL (SELECT pg_catalog.pg_has_role(u.role, 'USAGE'), pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'))
         AS may (see_url, monitor)
-    WHERE may.see_url OR may.monitor OR pg_catalog.pg_has_role(c.relowner, 'USAGE');
+    WHERE may.see_url OR may.monitor OR pg_catalog.pg_has_role(s.table_owner, 'USAGE');
 COMMENT ON VIEW dynamo_subscriptions IS 'subscriptions to streams, with their lag and last error';
 GRANT SELECT ON dynamo_subscriptions TO PUBLIC;
 

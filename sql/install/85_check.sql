@@ -191,7 +191,7 @@ CREATE VIEW dynamo_internal.table_findings (subject, status, finding, advice) AS
            format('subscription %s of table %s is %s', name, table_name, status),
            CASE status WHEN 'RETRYING' THEN 'See last_error in dynamo_subscriptions.'
                        ELSE 'Bring its subscriber up to date and call dynamo_resume_subscription(), or unsubscribe.' END
-    FROM dynamo_subscriptions WHERE status <> 'ACTIVE'
+    FROM dynamo_subscriptions WHERE status <> 'ACTIVE' AND (status <> 'ENDED' OR table_deleted_at IS NULL)
     UNION ALL
     SELECT DISTINCT 'splits', 'warning', format('a split of table %s is blocked', table_name), 'See the reason in dynamo_splits.'
     FROM dynamo_splits WHERE state = 'blocked'

@@ -5,7 +5,6 @@
 #include "access/xact.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -16,6 +15,7 @@
 #include "base/exception.h"
 #include "base/outbound.h"
 #include "base/statement.h"
+#include "catalog/names.h"
 #include "sql/arguments.h"
 #include "stream/access.h"
 #include "stream/log.h"
@@ -32,12 +32,13 @@ PG_FUNCTION_INFO_V1(dynamo_resume_subscription);
 PG_FUNCTION_INFO_V1(dynamo_wait_for_subscription);
 PG_FUNCTION_INFO_V1(dynamo_stream_backlog);
 
-static const Table *
-open_table(FunctionCallInfo fcinfo)
+/* What a call's first two arguments say. */
+typedef struct Reference
 {
-	return catalog_open(str_from_cstring(required_cstring(fcinfo, 0)),
-						AccessShareLock);
-}
+	const char *table_name;
+	const char *stream_label; /* NULL unless the table is given by a stream */
+	const char *name;
+} Reference;
 
 /* The ordinal of the last change that has committed so far. */
 static int64
@@ -47,14 +48,20 @@ last_change(int64 stream_id)
 	return log_last_ordinal(stream_id);
 }
 
-static void
-set_position(Subscription *subscription, const Table *table,
-			 const char *position)
+static const Stream *
+present_stream(const Table *table)
 {
 	const Stream *stream = stream_latest_of(table->relid);
 
 	if (stream == NULL || stream->state != STREAM_OPEN)
 		validation_error("Table %s has no stream enabled", table->name);
+	return stream;
+}
+
+static void
+set_position(Subscription *subscription, const Stream *stream,
+			 const char *position)
+{
 	(void) access_check(stream, "GetRecords");
 	subscription->stream_id = stream->id;
 	if (strcmp(position, "LATEST") == 0)
@@ -78,7 +85,9 @@ checked_url(const char *url)
 Datum
 dynamo_subscribe(PG_FUNCTION_ARGS)
 {
-	const Table *table = open_table(fcinfo);
+	const Table *table =
+		catalog_open(str_from_cstring(required_cstring(fcinfo, 0)),
+					 AccessShareLock);
 	Subscription subscription = {
 		.table_name = table->name,
 		.name = required_cstring(fcinfo, 1),
@@ -99,7 +108,8 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 	else
 		subscription.url = checked_url(required_cstring(fcinfo, 3));
 
-	set_position(&subscription, table, required_cstring(fcinfo, 4));
+	set_position(&subscription, present_stream(table),
+				 required_cstring(fcinfo, 4));
 	if (!subscription_insert(&subscription))
 		exception_raise(EXC_RESOURCE_IN_USE,
 						"Table %s already has a subscription named %s",
@@ -108,37 +118,104 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* For its role, and perhaps for the table's owner. */
-static Subscription *
-open_subscription(const Table *table, const char *name, bool or_owner)
+static Reference
+read_reference(FunctionCallInfo fcinfo)
 {
-	Subscription *subscription = subscription_find(table->name, name);
+	Str parameter = str_from_cstring(required_cstring(fcinfo, 0));
+	Reference reference = {.name = required_cstring(fcinfo, 1)};
+	Str table_name;
 
-	if (subscription == NULL)
-		exception_raise(EXC_RESOURCE_NOT_FOUND,
-						"Table %s has no subscription named %s", table->name,
-						exception_excerpt(str_from_cstring(name)));
-	if (!has_privs_of_role(GetUserId(), subscription->role) &&
-		!(or_owner && has_privs_of_role(GetUserId(), table->owner)))
+	if (stream_is_arn(parameter))
+		reference.stream_label = str_to_cstring(
+			stream_arn_parse(parameter, &table_name));
+	else
+		table_name = table_name_from_parameter(parameter);
+	reference.table_name = str_to_cstring(table_name);
+	return reference;
+}
+
+static bool
+has_label(const Subscription *subscription, const char *label)
+{
+	return strcmp(stream_label(&(Stream){subscription->stream_id}), label) ==
+		   0;
+}
+
+/*
+ * The first of that name that is the caller's, or with or_owner, is on the
+ * caller's table.  It may have outlived its table.
+ */
+static Subscription *
+open_subscription(const Reference *reference, bool or_owner)
+{
+	List *named = subscriptions_named(reference->table_name, reference->name);
+	bool denied = false;
+	ListCell *cell;
+
+	foreach(cell, named)
+	{
+		Subscription *subscription = lfirst(cell);
+
+		if (reference->stream_label != NULL &&
+			!has_label(subscription, reference->stream_label))
+			continue;
+		if (has_privs_of_role(GetUserId(), subscription->role) ||
+			(or_owner &&
+			 has_privs_of_role(GetUserId(), subscription->table_owner)))
+			return subscription;
+		denied = true;
+	}
+	if (denied)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied for subscription %s", name));
-	return subscription;
+				errmsg("permission denied for subscription %s",
+					   reference->name));
+	exception_raise(EXC_RESOURCE_NOT_FOUND,
+					"Table %s has no subscription named %s",
+					reference->table_name,
+					exception_excerpt(str_from_cstring(reference->name)));
+}
+
+/* This comes before the subscription's row, as it does in DeleteTable. */
+static const Table *
+lock_table_if_any(const Reference *reference)
+{
+	return catalog_find(str_from_cstring(reference->table_name),
+						AccessShareLock);
 }
 
 Datum
 dynamo_unsubscribe(PG_FUNCTION_ARGS)
 {
-	subscription_delete(open_subscription(open_table(fcinfo),
-										  required_cstring(fcinfo, 1), true));
+	Reference reference = read_reference(fcinfo);
+
+	(void) lock_table_if_any(&reference);
+	subscription_delete(open_subscription(&reference, true));
 	PG_RETURN_VOID();
+}
+
+/* A deleted table's subscription never moves on to a table of the same name.
+ */
+static const Stream *
+stream_to_resume(const Subscription *subscription, const Table *table)
+{
+	const Stream *stream;
+
+	if (!subscription->table_is_deleted && table != NULL)
+		return present_stream(table);
+	stream = stream_find(subscription->stream_id);
+	if (stream == NULL || subscription->ended)
+		validation_error("Subscription %s has no more records to get, since "
+						 "table %s was deleted",
+						 subscription->name, subscription->table_name);
+	return stream;
 }
 
 Datum
 dynamo_resume_subscription(PG_FUNCTION_ARGS)
 {
-	const Table *table = open_table(fcinfo);
-	Subscription *subscription =
-		open_subscription(table, required_cstring(fcinfo, 1), false);
+	Reference reference = read_reference(fcinfo);
+	const Table *table = lock_table_if_any(&reference);
+	Subscription *subscription = open_subscription(&reference, false);
 
 	if (!PG_ARGISNULL(3))
 	{
@@ -153,7 +230,7 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 		subscription_retry_now(subscription);
 	else
 	{
-		set_position(subscription, table,
+		set_position(subscription, stream_to_resume(subscription, table),
 					 PG_ARGISNULL(2) ? "TRIM_HORIZON" :
 									   required_cstring(fcinfo, 2));
 		subscription_move(subscription);
@@ -178,12 +255,34 @@ has_reached(const Subscription *now, const Subscription *before, int64 last)
 	return false;
 }
 
+/*
+ * Its table may have been deleted meanwhile, and the name taken.  It is on
+ * another stream only if it has been resumed.
+ */
+static const Subscription *
+read_again(const Reference *reference, const Subscription *before)
+{
+	List *named = subscriptions_named(reference->table_name, reference->name);
+	ListCell *cell;
+
+	foreach(cell, named)
+	{
+		const Subscription *subscription = lfirst(cell);
+
+		if (subscription->stream_id == before->stream_id &&
+			subscription->role == before->role)
+			return subscription;
+	}
+	return open_subscription(reference, false);
+}
+
+/* It locks no table, since DDL that queued behind would keep the worker out.
+ */
 Datum
 dynamo_wait_for_subscription(PG_FUNCTION_ARGS)
 {
-	const Table *table = open_table(fcinfo);
-	const char *name = required_cstring(fcinfo, 1);
-	const Subscription *before = open_subscription(table, name, false);
+	Reference reference = read_reference(fcinfo);
+	const Subscription *before = open_subscription(&reference, false);
 	MemoryContext outer = CurrentMemoryContext;
 	MemoryContext memory = AllocSetContextCreate(outer, "dynamo wait",
 												 ALLOCSET_DEFAULT_SIZES);
@@ -196,12 +295,10 @@ dynamo_wait_for_subscription(PG_FUNCTION_ARGS)
 				errmsg("cannot wait for a subscription in a transaction that "
 					   "has written, or is above READ COMMITTED"));
 
-	/* DDL that queued behind our lock would keep the worker out. */
-	UnlockRelationOid(table->relid, AccessShareLock);
 	last = last_change(before->stream_id);
 
 	MemoryContextSwitchTo(memory);
-	while (!has_reached(open_subscription(table, name, false), before, last))
+	while (!has_reached(read_again(&reference, before), before, last))
 	{
 		background_nap(POLL_MILLISECONDS);
 		MemoryContextReset(memory);

@@ -133,7 +133,8 @@ access_check(const Stream *stream, const char *action)
 
 	if (has_privs_of_role(GetUserId(), owner))
 		return false;
-	if (table != NULL || !stream->had_policies)
+	if (table != NULL || !stream->had_policies ||
+		has_bypassrls_privilege(GetUserId()))
 	{
 		if (is_granted(stream))
 			return false;

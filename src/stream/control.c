@@ -21,6 +21,7 @@
 #include "catalog/definition.h"
 #include "catalog/shard_rules.h"
 #include "stream/control.h"
+#include "stream/subscription.h"
 
 /* Only with FULL does the WAL hold the old item. */
 static void
@@ -134,6 +135,8 @@ control_forget(const Table *table, bool wholly)
 	ListCell *cell;
 
 	close_stream(table->relid);
+	if (wholly)
+		subscriptions_outlive_table(table);
 	foreach(cell, streams)
 	{
 		const Stream *stream = lfirst(cell);

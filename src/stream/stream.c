@@ -235,15 +235,22 @@ stream_open_arn(Str arn)
 					exception_excerpt(arn));
 }
 
+bool
+stream_is_arn(Str parameter)
+{
+	Str resource;
+
+	return arn_table_resource(parameter, &resource) &&
+		   memchr(resource.data, '/', resource.len) != NULL;
+}
+
 Stream *
 stream_open(Str parameter)
 {
-	Str resource;
 	Str name;
 	Stream *stream;
 
-	if (arn_table_resource(parameter, &resource) &&
-		memchr(resource.data, '/', resource.len) != NULL)
+	if (stream_is_arn(parameter))
 		return stream_open_arn(parameter);
 
 	name = table_name_from_parameter(parameter);

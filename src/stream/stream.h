@@ -73,6 +73,9 @@ extern Stream *stream_open(Str parameter);
 extern char *stream_label(const Stream *stream);
 extern char *stream_arn(const Stream *stream);
 
+/* Is it the ARN of something within a table, and not a table's name or ARN? */
+extern bool stream_is_arn(Str parameter);
+
 /* Returns the label. */
 extern Str stream_arn_parse(Str arn, Str *table_name);
 

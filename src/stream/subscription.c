@@ -1,7 +1,9 @@
 /* The rows of dynamo_internal.subscriptions. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/rls.h"
 
 #include "base/role.h"
 #include "base/statement.h"
@@ -12,7 +14,8 @@
 	"batch_size, stream, checkpoint, slow, failures, last_error, " \
 	"coalesce(ceil(1000 * " \
 	"extract(epoch FROM retry_at - clock_timestamp())), 0)::bigint, " \
-	"ended IS TRUE, break FROM dynamo_internal.subscriptions u " \
+	"ended IS TRUE, break, table_deleted_at IS NOT NULL, " \
+	"coalesce(table_owner, 0) FROM dynamo_internal.subscriptions u " \
 	"JOIN dynamo_internal.subscription_states USING (id) "
 
 enum
@@ -32,7 +35,9 @@ enum
 	COLUMN_LAST_ERROR,
 	COLUMN_RETRY_IN,
 	COLUMN_ENDED,
-	COLUMN_BREAK
+	COLUMN_BREAK,
+	COLUMN_TABLE_IS_DELETED,
+	COLUMN_TABLE_OWNER
 };
 
 static const char *
@@ -52,6 +57,8 @@ collect_subscription(TupleTableSlot *row, void *list)
 	*subscription = (Subscription){
 		.id = text_or_null(row, COLUMN_ID),
 		.table_name = text_or_null(row, COLUMN_TABLE_NAME),
+		.table_is_deleted = DatumGetBool(values[COLUMN_TABLE_IS_DELETED]),
+		.table_owner = DatumGetObjectId(values[COLUMN_TABLE_OWNER]),
 		.name = text_or_null(row, COLUMN_NAME),
 		.role = DatumGetObjectId(values[COLUMN_ROLE]),
 		.function = text_or_null(row, COLUMN_FUNCTION),
@@ -71,34 +78,30 @@ collect_subscription(TupleTableSlot *row, void *list)
 	return true;
 }
 
-static Subscription *
-select_one(const char *sql, const Arguments *arguments)
-{
-	List *found = NIL;
-
-	statement_run_internal(sql, arguments, collect_subscription, &found);
-	return found != NIL ? linitial(found) : NULL;
-}
-
-Subscription *
-subscription_find(const char *table_name, const char *name)
+List *
+subscriptions_named(const char *table_name, const char *name)
 {
 	Arguments arguments = arguments_of_text(table_name);
+	List *found = NIL;
 
 	argument_add_text(&arguments, name);
-	return select_one(SELECT_SUBSCRIPTIONS
-					  "WHERE table_name = $1 AND name = $2",
-					  &arguments);
+	statement_run_internal(SELECT_SUBSCRIPTIONS
+						   "WHERE table_name = $1 AND name = $2 "
+						   "ORDER BY table_deleted_at DESC NULLS FIRST",
+						   &arguments, collect_subscription, &found);
+	return found;
 }
 
 Subscription *
 subscription_try_lock(const char *id)
 {
 	Arguments arguments = arguments_of_text(id);
+	List *found = NIL;
 
-	return select_one(SELECT_SUBSCRIPTIONS
-					  "WHERE id = $1 FOR UPDATE OF u SKIP LOCKED",
-					  &arguments);
+	statement_run_internal(SELECT_SUBSCRIPTIONS
+						   "WHERE id = $1 FOR UPDATE OF u SKIP LOCKED",
+						   &arguments, collect_subscription, &found);
+	return found != NIL ? linitial(found) : NULL;
 }
 
 List *
@@ -167,6 +170,70 @@ subscription_delete(const Subscription *subscription)
 {
 	change_row(subscription, "DELETE FROM dynamo_internal.subscriptions",
 			   &(Arguments){0});
+}
+
+#define OF_THE_TABLE "WHERE table_name = $1 AND table_deleted_at IS NULL "
+
+static bool
+collect_role(TupleTableSlot *row, void *roles)
+{
+	*(List **) roles = lappend_oid(*(List **) roles,
+								   DatumGetObjectId(row->tts_values[0]));
+	return true;
+}
+
+/* DeleteTable may run in a context that exempts the owner from FORCE. */
+static bool
+is_under_policies(const Table *table, Oid role)
+{
+	Oid user;
+	int context;
+	bool applies;
+
+	GetUserIdAndSecContext(&user, &context);
+	SetUserIdAndSecContext(user, context & ~SECURITY_NOFORCE_RLS);
+	applies = check_enable_rls(table->relid, role, true) == RLS_ENABLED;
+	SetUserIdAndSecContext(user, context);
+	return applies;
+}
+
+/*
+ * The policies go with the table, so this is the last chance to ask whom they
+ * restricted.  A subscription without a stream or a role has nothing to get.
+ */
+void
+subscriptions_outlive_table(const Table *table)
+{
+	Arguments arguments = arguments_of_text(table->name);
+	List *roles = NIL;
+	ListCell *cell;
+
+	/* DROP EXTENSION may have taken these first. */
+	if (!extension_is_installed() ||
+		!OidIsValid(internal_relid("subscriptions")) ||
+		!OidIsValid(internal_relid("streams")))
+		return;
+	statement_run_internal(
+		"DELETE FROM dynamo_internal.subscriptions " OF_THE_TABLE
+		"AND (stream NOT IN (SELECT id FROM dynamo_internal.streams) "
+		"OR role NOT IN (SELECT oid FROM pg_roles))",
+		&arguments, NULL, NULL);
+	statement_run_internal("SELECT DISTINCT role::oid "
+						   "FROM dynamo_internal.subscriptions " OF_THE_TABLE,
+						   &arguments, collect_role, &roles);
+	foreach(cell, roles)
+	{
+		Oid role = lfirst_oid(cell);
+		Arguments of_role = arguments;
+
+		argument_add(&of_role, OIDOID, ObjectIdGetDatum(role));
+		argument_add(&of_role, BOOLOID,
+					 BoolGetDatum(is_under_policies(table, role)));
+		statement_run_internal(UPDATE_ROW "table_deleted_at = now(), "
+										  "lost_policies = $3 " OF_THE_TABLE
+										  "AND role = $2",
+							   &of_role, NULL, NULL);
+	}
 }
 
 void

@@ -6,12 +6,14 @@
 #ifndef DYNAMO_SUBSCRIPTION_H
 #define DYNAMO_SUBSCRIPTION_H
 
-#include "nodes/pg_list.h"
+#include "catalog/table.h"
 
 typedef struct Subscription
 {
 	const char *id;
 	const char *table_name;
+	bool table_is_deleted;
+	Oid table_owner; /* or its last one; InvalidOid once that is forgotten */
 	const char *name;
 	Oid role;
 	const char *function; /* qualified and quoted; NULL if it has a URL */
@@ -31,9 +33,13 @@ typedef struct Subscription
 	const char *broken_because; /* NULL unless it is */
 } Subscription;
 
-/* NULL if there is none.  The second also if another transaction has it. */
-extern Subscription *subscription_find(const char *table_name,
-									   const char *name);
+/*
+ * A table has one subscription of a name at most, which comes first.  Those
+ * that outlive deleted tables of the same name follow, the latest first.
+ */
+extern List *subscriptions_named(const char *table_name, const char *name);
+
+/* NULL if there is none, or another transaction has it. */
 extern Subscription *subscription_try_lock(const char *id);
 
 /* Those with records to deliver, the longest unserved first. */
@@ -43,6 +49,9 @@ extern bool subscriptions_exist(void);
 /* False if the name is taken. */
 extern bool subscription_insert(const Subscription *subscription);
 extern void subscription_delete(const Subscription *subscription);
+
+/* For a table that is being dropped.  Its subscriptions read on to the end. */
+extern void subscriptions_outlive_table(const Table *table);
 
 /* Stores its stream and checkpoint.  A delivery under way is disregarded. */
 extern void subscription_move(const Subscription *subscription);

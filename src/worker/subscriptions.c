@@ -22,9 +22,9 @@
 #include "base/outbound.h"
 #include "base/session.h"
 #include "base/settings.h"
-#include "item/json_text.h"
 #include "stream/event.h"
 #include "stream/subscriber.h"
+#include "stream/webhook.h"
 #include "worker/subscriptions.h"
 
 #define QUICK_MILLISECONDS 250
@@ -37,7 +37,6 @@
 #define MAX_DOUBLINGS 10
 
 #define POLL_MILLISECONDS 10
-#define MAX_REPLY_BYTES (6 * 1024 * 1024)
 
 /* One batch for one subscriber.  It lives in its own memory. */
 typedef struct Delivery
@@ -48,7 +47,7 @@ typedef struct Delivery
 	bool held_back;			   /* by a lock */
 	int64 after;			   /* the checkpoint before the batch */
 	Outbound *request;
-	const char *reply;
+	OutboundReply reply;
 	bool partly_accepted; /* up to the checkpoint, although it failed */
 	const char *error;
 	bool outran; /* the quick worker's time */
@@ -81,23 +80,6 @@ call_function(Subscription *subscription, const Json *event)
 	subscriber_call(subscription, event);
 	if (background_clock() - start < QUICK_MILLISECONDS / 2)
 		subscription->slow = false;
-}
-
-static Outbound *
-post(const Subscription *subscription, const Json *event)
-{
-	StringInfo body = makeStringInfo();
-
-	subscription_check_url(subscription->role);
-	json_write(body, event);
-	return outbound_start(&(OutboundRequest){
-		.method = "POST",
-		.url = subscription->url,
-		.headers = list_make1("Content-Type: application/json"),
-		.body = {body->data, body->len},
-		.max_reply_bytes = MAX_REPLY_BYTES,
-		.timeout_ms = setting_subscription_timeout,
-	});
 }
 
 /* The table comes first, as it does for whoever deletes it. */
@@ -134,7 +116,7 @@ deliver(void *context)
 
 	if (event != NULL && subscription->url != NULL)
 	{
-		delivery->request = post(subscription, event);
+		delivery->request = webhook_post(subscription, event);
 		return;
 	}
 	if (event != NULL)
@@ -307,11 +289,12 @@ check_reply(void *context)
 {
 	Delivery *delivery = context;
 	Subscription *subscription = &delivery->subscription;
-	int64 accepted = event_last_accepted(delivery->reply,
-										 subscription->stream_id,
-										 delivery->after,
-										 subscription->checkpoint);
+	int64 accepted;
 
+	webhook_check_reply(subscription->url, &delivery->reply);
+	accepted = event_last_accepted(delivery->reply.body.data,
+								   subscription->stream_id, delivery->after,
+								   subscription->checkpoint);
 	if (accepted == subscription->checkpoint)
 		return;
 	delivery->error = EVENT_FAILURE_MESSAGE;
@@ -325,16 +308,11 @@ static void
 take_reply(Delivery *delivery)
 {
 	MemoryContext outer = MemoryContextSwitchTo(delivery->memory);
-	OutboundReply reply = outbound_finish(delivery->request);
 	const ErrorData *error;
 
-	delivery->reply = reply.body.data;
-	if (reply.status == 0)
-		delivery->error = reply.failure;
-	else if (reply.status / 100 != 2)
-		delivery->error = psprintf("the URL answered with status %d",
-								   reply.status);
-	else if ((error = session_run(check_reply, delivery)) != NULL)
+	delivery->reply = outbound_finish(delivery->request);
+	error = session_run(check_reply, delivery);
+	if (error != NULL)
 		delivery->error = error->message;
 	conclude(delivery);
 	MemoryContextSwitchTo(outer);

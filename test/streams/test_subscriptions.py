@@ -5,127 +5,22 @@ import json
 import os
 import random
 import signal
-import threading
 import time
-import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psycopg
 import pytest
 
 from cluster import CHECKOUT
-from harness import Database, wait_until
+from harness import wait_until
 from harness.database import rows
 from harness.errors import refused
 from harness.manual import wrong_examples
-from harness.streams import TRIMMED, specification, stream_worker, streamed_table
+from harness.streams import TRIMMED, specification, stream_worker
 from harness.tables import create_table
 from harness.values import N, S
+from streams.subscribers import define, new_reader, posted, put, seen, settle, shown, subscribe
 
 DENIED = "42501"
-KEEP = """
-    CREATE TABLE seen (n serial, id text, who name DEFAULT current_user);
-    GRANT ALL ON seen, seen_n_seq TO PUBLIC;
-    CREATE FUNCTION keep(event jsonb) RETURNS void LANGUAGE sql AS $$
-        INSERT INTO seen (id)
-        SELECT r #>> '{dynamodb,Keys,id,S}' FROM jsonb_array_elements(event -> 'Records') r $$"""
-
-
-def prepare(db):
-    db.sql(KEEP)
-    return streamed_table(db, "Orders")[0]
-
-
-@pytest.fixture
-def orders(db):
-    return prepare(db)
-
-
-@pytest.fixture
-def make_db(make_cluster):
-    with contextlib.ExitStack() as stack:
-
-        def make(settings):
-            db = stack.enter_context(contextlib.closing(Database(make_cluster(settings))))
-            db.sql("CREATE EXTENSION dynamo")
-            prepare(db)
-            return db
-
-        yield make
-
-
-class Hook(BaseHTTPRequestHandler):
-    """Answers with the server's next status and body. At /slow, it first waits for the gate."""
-
-    def do_POST(self):
-        event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.posts.append((self.path, self.headers["Content-Type"], event["Records"]))
-        if self.path == "/slow":
-            self.server.gate.wait(60)
-        with contextlib.suppress(ConnectionError):
-            self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
-            self.end_headers()
-            self.wfile.write(self.server.bodies.pop(0) if self.server.bodies else b"")
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def hook():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.posts, server.statuses, server.gate = [], [], threading.Event()
-        server.bodies = []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.gate.set()
-        server.shutdown()
-
-
-def posted(hook, path="/"):
-    batches = [records for at, _, records in hook.posts if at == path]
-    return ["".join(r["dynamodb"]["Keys"]["id"]["S"] for r in records) for records in batches]
-
-
-def put(db, ids):
-    db.sql(
-        "SELECT dynamo_put_item('Orders', jsonb_build_object('id', id), plain => true)"
-        " FROM unnest(%s::text[]) id",
-        list(ids),
-    )
-
-
-def subscribe(db, name="keep", **arguments):
-    arguments = arguments if "url" in arguments else {"function": name} | arguments
-    named = "".join(f", {argument} => %s" for argument in arguments)
-    db.sql(f"SELECT dynamo_subscribe('Orders', %s{named})", name, *arguments.values())
-
-
-def settle(db, name="keep"):
-    db.sql("SELECT dynamo_wait_for_subscription('Orders', %s)", name)
-
-
-def seen(db):
-    return "".join(key for [key] in db.sql("SELECT id FROM seen ORDER BY n"))
-
-
-def shown(db, column, name="keep"):
-    return db.value(f"SELECT {column} FROM dynamo_subscriptions WHERE name = %s", name)
-
-
-def define(db, name, body):
-    db.sql(
-        f"CREATE OR REPLACE FUNCTION {name}(event jsonb) RETURNS void LANGUAGE plpgsql"
-        f" AS $$ BEGIN {body}; END $$"
-    )
-
-
-def new_reader(db):
-    role = f"reader_{uuid.uuid4().hex}"
-    db.sql(f"CREATE ROLE {role} LOGIN")
-    db.sql("SELECT dynamo_grant_stream('Orders', %s)", role)
-    return role, db.connect(user=role)
 
 
 def test_manual(db):
@@ -415,7 +310,7 @@ def test_exactly_once_through_kills(make_db):
     assert seen(db) == "".join(keys)
 
 
-def test_end_of_stream_and_of_table(db, orders):
+def test_end_of_stream(db, orders):
     subscribe(db)
     put(db, "a")
     orders.call("UpdateTable", StreamSpecification=specification(None))
@@ -427,8 +322,6 @@ def test_end_of_stream_and_of_table(db, orders):
     db.sql("SELECT dynamo_resume_subscription('Orders', 'keep')")
     settle(db)
     assert seen(db) == "ac"
-    db.sql('DROP TABLE dynamo."Orders"')
-    assert db.sql("SELECT * FROM dynamo_internal.subscriptions") == []
 
 
 def test_lost_slot_is_a_break(db, orders):
