@@ -10,6 +10,7 @@
 #include "base/durability.h"
 #include "base/lag.h"
 #include "base/nodes.h"
+#include "base/role_settings.h"
 #include "base/settings.h"
 #include "base/shared.h"
 #include "capacity/usage.h"
@@ -56,6 +57,7 @@ _PG_init(void)
 	shared_init();
 	demand_init();
 	nodes_init();
+	role_settings_init();
 	catalog_init();
 	attachments_init();
 	access_method_init();

@@ -11,6 +11,7 @@
 #include "utils/wait_event.h"
 
 #include "base/background.h"
+#include "base/role_settings.h"
 
 #define RESTART_SECONDS 1
 
@@ -52,7 +53,7 @@ background_reload(void)
 	if (ConfigReloadPending)
 	{
 		ConfigReloadPending = false;
-		ProcessConfigFile(PGC_SIGHUP);
+		role_settings_reload_files();
 	}
 }
 

@@ -12,7 +12,7 @@ extern BackgroundWorker background_describe(const char *type,
 /* The first call in a worker.  SIGTERM then ends it at the next check. */
 extern void background_start(void);
 
-/* Sets a setting for the rest of the process's life. */
+/* For the rest of the process's life, whatever a role or database sets. */
 extern void background_set(const char *name, const char *value);
 
 /* Reads the settings again, if a signal has asked for that. */

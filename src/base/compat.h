@@ -200,6 +200,19 @@
 							InvalidXLogRecPtr)
 #endif
 
+/* Every setting.  From 16 the array is a copy, in the current context. */
+#if PG_VERSION_NUM >= 160000
+#define guc_variables(count) get_guc_variables(count)
+#else
+#define guc_variables(count) \
+	(*(count) = GetNumConfigOptions(), get_guc_variables())
+#endif
+
+/* Before 16, every member of a role may SET ROLE to it. */
+#if PG_VERSION_NUM < 160000
+#define member_can_set_role is_member_of_role
+#endif
+
 /* Tells the compiler that a function only ever raises an error. */
 #define NORETURN __attribute__((noreturn))
 

@@ -1,16 +1,20 @@
 /*
  * Transactions in a background worker, which may run users' code.
  *
- * The role becomes the session's user, so there is nothing above it to reset
- * to, and SECURITY_LOCAL_USERID_CHANGE, held through commit, makes PostgreSQL
- * refuse SET ROLE and SET SESSION AUTHORIZATION.
+ * Each starts as the bootstrap superuser, with no role's settings, whatever
+ * the one before it did.  The role that it then takes becomes the session's
+ * user, so there is nothing above it to reset to, and
+ * SECURITY_LOCAL_USERID_CHANGE, held through commit, makes PostgreSQL refuse
+ * SET ROLE and SET SESSION AUTHORIZATION.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
 #include "commands/prepare.h"
 #include "commands/sequence.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
 #include "utils/guc.h"
@@ -23,6 +27,7 @@
 #include "base/durability.h"
 #include "base/exception.h"
 #include "base/nodes.h"
+#include "base/role_settings.h"
 #include "base/session.h"
 #include "base/utility.h"
 
@@ -54,39 +59,73 @@ on_transaction_event(XactEvent event, void *unused)
 	}
 }
 
+/* Our guarantees rest on these, or another value would end the process. */
+static void
+fix_settings(void)
+{
+	background_set("default_transaction_isolation", "read committed");
+	background_set("synchronous_commit", "on");
+	background_set("client_encoding", GetDatabaseEncodingName());
+	background_set("exit_on_error", "off");
+	if (GetConfigOption("transaction_timeout", true, false) != NULL)
+		background_set("transaction_timeout", "0");
+}
+
+static void
+set_session_user(Oid role, bool is_superuser)
+{
+	SetUserIdAndSecContext(GetSessionUserId(), 0);
+	if (role != GetSessionUserId() ||
+		is_superuser != GetSessionUserIsSuperuser())
+		SetSessionAuthorization(role, is_superuser);
+}
+
 void
 session_connect(const char *database, Oid database_id)
 {
+	role_settings_before_connect();
 	if (database != NULL)
 		BackgroundWorkerInitializeConnection(database, NULL, 0);
 	else
 		BackgroundWorkerInitializeConnectionByOid(database_id, InvalidOid, 0);
 
-	background_set("default_transaction_isolation", "read committed");
-	background_set("synchronous_commit", "on");
+	fix_settings();
+	role_settings_after_connect();
 	nodes_watch_session();
 	utility_wrap(around_utility);
 	RegisterXactCallback(on_transaction_event, NULL);
 }
 
+static void
+become(Oid role, RoleSettingsScope scope)
+{
+	set_session_user(role, superuser_arg(role));
+	SetUserIdAndSecContext(role, SECURITY_LOCAL_USERID_CHANGE);
+	role_settings_apply(role, scope);
+}
+
 void
 session_become(Oid role)
 {
-	bool is_superuser = superuser_arg(role);
+	become(role, ROLE_SETTINGS_CUSTOM);
+}
 
-	SetUserIdAndSecContext(GetSessionUserId(), 0);
-	if (role != GetSessionUserId() ||
-		is_superuser != GetSessionUserIsSuperuser())
-		SetSessionAuthorization(role, is_superuser);
-	SetUserIdAndSecContext(role, SECURITY_LOCAL_USERID_CHANGE);
+void
+session_log_in(Oid role)
+{
+	become(role, ROLE_SETTINGS_ALL);
+
+	/* The transaction started under the database's default. */
+	XactReadOnly = DefaultXactReadOnly || TransactionStartedDuringRecovery();
 }
 
 static void
 run_transaction(void (*work)(void *context), void *context,
 				MemoryContext memory)
 {
+	set_session_user(BOOTSTRAP_SUPERUSERID, true);
 	SetCurrentStatementStartTimestamp();
-	StartTransactionCommand();
+	role_settings_start_transaction();
 	guc_level = NewGUCNestLevel();
 	PushActiveSnapshot(GetTransactionSnapshot());
 

@@ -7,6 +7,7 @@
 #include "catalog/pg_database.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/memutils.h"
 #include "utils/timeout.h"
@@ -148,6 +149,15 @@ admit_on_standby(Exchange *exchange)
 }
 
 static void
+log_in(Oid role)
+{
+	session_log_in(role);
+	if (StatementTimeout > 0 &&
+		StatementTimeout < setting_http_request_timeout)
+		enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
+}
+
+static void
 run_operation(Exchange *exchange)
 {
 	const Operation *operation = NULL;
@@ -159,7 +169,7 @@ run_operation(Exchange *exchange)
 	if (database_aclcheck(MyDatabaseId, role, ACL_CONNECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,
 					   setting_http_database);
-	session_become(role);
+	log_in(role);
 
 	if (operation == NULL)
 		operation = find_target(exchange);
@@ -179,7 +189,7 @@ write_metrics(Exchange *exchange)
 
 	if (address_is_loopback(setting_http_listen))
 		require_loopback_host(exchange);
-	session_become(get_role_oid(setting_http_metrics_role, false));
+	log_in(get_role_oid(setting_http_metrics_role, false));
 	statement_run("SELECT dynamo_internal.metrics()", NULL, collect_texts,
 				  &texts);
 	appendStringInfoString(&exchange->reply, linitial(texts));

@@ -156,8 +156,6 @@ run_batch(void *context)
 	if (!identify(state))
 		return;
 
-	/* We are still the last table's owner, who may have lost the schema. */
-	session_become(extension_owner());
 	table = catalog_open_for_upkeep(str_from_cstring(state->table),
 									AccessShareLock);
 	index = open_index(table, state->id);

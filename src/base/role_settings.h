@@ -1,0 +1,36 @@
+/* The settings of ALTER ROLE and ALTER DATABASE, in a worker. */
+#ifndef DYNAMO_ROLE_SETTINGS_H
+#define DYNAMO_ROLE_SETTINGS_H
+
+typedef enum RoleSettingsScope
+{
+	/* What a session of the role would have. */
+	ROLE_SETTINGS_ALL,
+
+	/*
+	 * Those that only users' own code reads, such as app.tenant.  Row policies
+	 * go by them, and they cannot stop any work of ours.
+	 */
+	ROLE_SETTINGS_CUSTOM
+} RoleSettingsScope;
+
+/* Has every backend tell the workers when it changes such a setting. */
+extern void role_settings_init(void);
+
+/* Call these on either side of connecting, and fix settings in between. */
+extern void role_settings_before_connect(void);
+extern void role_settings_after_connect(void);
+
+/* Reads the configuration files again. */
+extern void role_settings_reload_files(void);
+
+/* StartTransactionCommand(), under the database's present settings. */
+extern void role_settings_start_transaction(void);
+
+/*
+ * Until the caller ends its NewGUCNestLevel().  They replace those of any role
+ * that this transaction had before.
+ */
+extern void role_settings_apply(Oid role, RoleSettingsScope scope);
+
+#endif
