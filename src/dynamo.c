@@ -8,6 +8,7 @@
 #include "auth/attachments.h"
 #include "base/demand.h"
 #include "base/durability.h"
+#include "base/hold.h"
 #include "base/lag.h"
 #include "base/nodes.h"
 #include "base/role_settings.h"
@@ -56,6 +57,7 @@ _PG_init(void)
 
 	shared_init();
 	demand_init();
+	hold_init();
 	nodes_init();
 	role_settings_init();
 	catalog_init();

@@ -78,7 +78,7 @@ CREATE VIEW dynamo_subscriptions WITH (security_barrier) AS
            CASE WHEN may.see_url THEN u.url END AS url,
            u.batch_size,
            CASE WHEN s.break IS NOT NULL THEN 'BROKEN' WHEN s.ended THEN 'ENDED'
-                WHEN u.failures > 0 THEN 'RETRYING' ELSE 'ACTIVE' END AS status,
+                WHEN dynamo_internal.is_held() THEN 'HELD' WHEN u.failures > 0 THEN 'RETRYING' ELSE 'ACTIVE' END AS status,
            s.break AS broken_because,
            s.records AS lag_records,
            CASE WHEN s.records = 0 THEN interval '0' ELSE pg_catalog.clock_timestamp() - s.oldest END AS lag,

@@ -162,7 +162,8 @@ CREATE VIEW dynamo_regions AS
                    WHERE w.subname = l.incoming AND w.received_lsn IS NOT NULL) AS receiving,
            CASE WHEN NOT pg_catalog.pg_is_in_recovery()
                 THEN (pg_catalog.pg_current_wal_lsn() - s.restart_lsn)::bigint END AS retained_bytes,
-           l.incoming AS subscription, l.outgoing AS slot_name, l.error
+           l.incoming AS subscription, l.outgoing AS slot_name,
+           CASE WHEN dynamo_internal.is_held() THEN 'on hold, because this server was restored from a backup' ELSE l.error END AS error
     FROM dynamo_internal.region_links l
     LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = l.outgoing;
 COMMENT ON VIEW dynamo_regions IS 'the other regions, and the connections with them';
@@ -175,9 +176,11 @@ CREATE VIEW dynamo_replica_status WITH (security_barrier) AS
            (SELECT pg_catalog.count(*) FROM dynamo_internal.region_inbox i
             WHERE i.table_name = t.name AND i.sender = m."RegionName" AND i.kind <> 'r') AS waiting,
            coalesce(p."Conflicts", 0) AS conflicts, f.rejected,
-           dynamo_internal.shown_error(c.oid, coalesce(
-               f.error, r.error, m."Reason",
-               CASE WHEN l.region IS NULL THEN 'the region has not been added here' ELSE l.error END)) AS error
+           CASE WHEN dynamo_internal.is_held() THEN 'on hold, because this server was restored from a backup'
+                ELSE dynamo_internal.shown_error(c.oid, coalesce(
+                    f.error, r.error, m."Reason",
+                    CASE WHEN l.region IS NULL THEN 'the region has not been added here' ELSE l.error END))
+           END AS error
     FROM dynamo_internal.tables t
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
     CROSS JOIN pg_catalog.jsonb_to_recordset(t.definition -> 'Replicas')

@@ -158,6 +158,11 @@ CREATE VIEW dynamo_internal.stream_findings (subject, status, finding, advice) A
           FROM dynamo_regions) s (subject, slot, bytes, advice)
     WHERE bytes > pg_size_bytes(current_setting('max_wal_size'));
 
+CREATE VIEW dynamo_internal.hold_findings (subject, status, finding, advice) AS
+    SELECT 'hold', 'warning', 'this server was restored from a backup, so subscriptions, regions and jobs contact nobody',
+           'If it replaces the server that was backed up, call dynamo_release_hold().'
+    WHERE dynamo_internal.is_held();
+
 CREATE VIEW dynamo_internal.region_findings (subject, status, finding, advice) AS
     SELECT 'regions', 'error', 'wal_level is not logical, so nothing can be sent', 'Set it to logical and restart.'
     FROM dynamo_internal.subjects WHERE subject = 'regions' AND current_setting('wal_level') <> 'logical'
@@ -168,11 +173,11 @@ CREATE VIEW dynamo_internal.region_findings (subject, status, finding, advice) A
         (NOT sending, 'warning', 'region %s is not fetching our changes', 'See that it has added this region, and its server''s log.'),
         (NOT receiving, 'warning', 'changes are not arriving from region %s', 'See the server''s log.')
     ) f (holds, status, finding, advice)
-    WHERE holds AND NOT pg_is_in_recovery()
+    WHERE holds AND NOT pg_is_in_recovery() AND NOT dynamo_internal.is_held()
     UNION ALL
     SELECT 'regions', 'error', format('replication of table %s with region %s is failing', table_name, region),
            'See the error in dynamo_replica_status.'
-    FROM dynamo_replica_status WHERE error IS NOT NULL;
+    FROM dynamo_replica_status WHERE error IS NOT NULL AND NOT dynamo_internal.is_held();
 
 CREATE VIEW dynamo_internal.table_findings (subject, status, finding, advice) AS
     SELECT 'indexes', f.status,
@@ -191,7 +196,7 @@ CREATE VIEW dynamo_internal.table_findings (subject, status, finding, advice) AS
            format('subscription %s of table %s is %s', name, table_name, status),
            CASE status WHEN 'RETRYING' THEN 'See last_error in dynamo_subscriptions.'
                        ELSE 'Bring its subscriber up to date and call dynamo_resume_subscription(), or unsubscribe.' END
-    FROM dynamo_subscriptions WHERE status <> 'ACTIVE' AND (status <> 'ENDED' OR table_deleted_at IS NULL)
+    FROM dynamo_subscriptions WHERE status NOT IN ('ACTIVE', 'HELD') AND (status <> 'ENDED' OR table_deleted_at IS NULL)
     UNION ALL
     SELECT DISTINCT 'splits', 'warning', format('a split of table %s is blocked', table_name), 'See the reason in dynamo_splits.'
     FROM dynamo_splits WHERE state = 'blocked'
@@ -207,6 +212,7 @@ CREATE VIEW dynamo_internal.findings AS
           UNION ALL TABLE dynamo_internal.endpoint_findings
           UNION ALL TABLE dynamo_internal.worker_findings
           UNION ALL TABLE dynamo_internal.stream_findings
+          UNION ALL TABLE dynamo_internal.hold_findings
           UNION ALL TABLE dynamo_internal.region_findings
           UNION ALL TABLE dynamo_internal.table_findings) f
     FULL JOIN dynamo_internal.subjects USING (subject);

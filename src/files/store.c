@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "base/background.h"
+#include "base/hold.h"
 #include "files/store.h"
 #include "remote/s3.h"
 
@@ -43,6 +44,8 @@ store_open(const char *location, const char *server, StoreAccess access)
 	*store = (Store){methods_for(location), pnstrdup(location, length),
 					 server ? pstrdup(server) : NULL};
 	store->methods->authorize(store, access);
+	if (access == STORE_WRITE)
+		hold_check_in_background();
 	return store;
 }
 

@@ -3,16 +3,19 @@
 
 #include <unistd.h>
 
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "libpq/auth.h"
 #include "miscadmin.h"
 #include "replication/slot.h"
 #include "replication/walsender.h"
+#include "replication/worker_internal.h"
 #include "storage/ipc.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
 
 #include "base/background.h"
+#include "base/hold.h"
 #include "base/role.h"
 #include "base/utility.h"
 #include "region/guard.h"
@@ -36,6 +39,23 @@ on_authentication(Port *port, int status)
 		link_is_name(port->application_name))
 		SetConfigOption("synchronous_standby_names", "", PGC_SIGHUP,
 						PGC_S_OVERRIDE);
+}
+
+/*
+ * An apply worker reads its subscription in a transaction, and then connects.
+ * That commit is the only hook in between.  PostgreSQL starts the worker again
+ * after wal_retrieve_retry_interval, so it needs no waking at the release.
+ */
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	static bool checked;
+
+	if (MySubscription == NULL || event != XACT_EVENT_PRE_COMMIT || checked)
+		return;
+	if (link_is_name(MySubscription->name) && extension_is_installed())
+		hold_check();
+	checked = true;
 }
 
 static bool
@@ -108,6 +128,7 @@ region_guard_init(void)
 	next_authentication = ClientAuthentication_hook;
 	ClientAuthentication_hook = on_authentication;
 	utility_wrap(around_utility);
+	RegisterXactCallback(on_transaction_event, NULL);
 	if (access(STANDBY_SIGNAL_FILE, F_OK) == 0)
 		register_standby_worker();
 }

@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "base/digest.h"
+#include "base/hold.h"
 #include "remote/request.h"
 
 #define FIRST_PAUSE_MS 50
@@ -102,6 +103,7 @@ remote_request_send(RemoteRequest *request)
 {
 	OutboundRequest outgoing = sign(request);
 
+	hold_check_in_background();
 	request->attempts++;
 	return outbound_start(&outgoing);
 }

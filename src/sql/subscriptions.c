@@ -13,6 +13,7 @@
 #include "base/background.h"
 #include "base/demand.h"
 #include "base/exception.h"
+#include "base/hold.h"
 #include "base/outbound.h"
 #include "base/statement.h"
 #include "catalog/names.h"
@@ -248,6 +249,7 @@ has_reached(const Subscription *now, const Subscription *before, int64 last)
 						now->name, now->broken_because);
 	if (now->stream_id != before->stream_id || now->checkpoint >= last)
 		return true;
+	hold_check();
 	if (now->failures > before->failures)
 		ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
 				errmsg("subscription %s is failing: %s", now->name,

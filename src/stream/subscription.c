@@ -5,6 +5,7 @@
 #include "utils/builtins.h"
 #include "utils/rls.h"
 
+#include "base/hold.h"
 #include "base/role.h"
 #include "base/statement.h"
 #include "stream/subscription.h"
@@ -109,7 +110,7 @@ subscriptions_pending(void)
 {
 	List *pending = NIL;
 
-	if (extension_is_installed())
+	if (extension_is_installed() && !hold_is_on())
 		statement_run_internal(SELECT_SUBSCRIPTIONS
 							   "WHERE records > 0 AND break IS NULL ORDER BY "
 							   "greatest(delivered_at, failed_at) NULLS FIRST",

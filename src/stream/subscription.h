@@ -42,7 +42,7 @@ extern List *subscriptions_named(const char *table_name, const char *name);
 /* NULL if there is none, or another transaction has it. */
 extern Subscription *subscription_try_lock(const char *id);
 
-/* Those with records to deliver, the longest unserved first. */
+/* Those with records to deliver, the longest unserved first; NIL on hold. */
 extern List *subscriptions_pending(void);
 extern bool subscriptions_exist(void);
 

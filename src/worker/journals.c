@@ -16,6 +16,7 @@
 #include "base/background.h"
 #include "base/config.h"
 #include "base/demand.h"
+#include "base/hold.h"
 #include "base/nodes.h"
 #include "base/role.h"
 #include "base/session.h"
@@ -160,7 +161,7 @@ static void
 list_journals(void *unused)
 {
 	config_set_nested("lock_timeout", LOCK_TIMEOUT_SETTING);
-	if (extension_is_installed() && may_have_journals())
+	if (extension_is_installed() && may_have_journals() && !hold_is_on())
 		statement_run_internal("SELECT relation, orphaned "
 							   "FROM dynamo_internal.journals",
 							   NULL, note_journal, NULL);

@@ -12,6 +12,7 @@
 #include "base/background.h"
 #include "base/config.h"
 #include "base/demand.h"
+#include "base/hold.h"
 #include "base/lasting_error.h"
 #include "base/session.h"
 #include "base/settings.h"
@@ -40,6 +41,7 @@ typedef struct Round
 	List *tables;
 	Promise promise;
 	bool more;
+	bool held;
 } Round;
 
 typedef struct LinkFailure
@@ -85,6 +87,7 @@ survey(void *context)
 {
 	Round *round = context;
 
+	round->held = hold_is_on();
 	round->links = links_list();
 	round->tables = replica_names();
 	round->promise = round->tables != NIL ? clock_promise(promise) :
@@ -174,8 +177,12 @@ begin_interval(bool *ready)
 	MemoryContextReset(interval_memory);
 	outer = MemoryContextSwitchTo(interval_memory);
 	clean = run_logged(clean_up, &round);
-	*ready = run_logged(survey, &round) && mend_links(round.links);
+	*ready = run_logged(survey, &round) && !round.held &&
+			 mend_links(round.links);
 	MemoryContextSwitchTo(outer);
+	if (round.held && clean && !round.more && round.links == NIL &&
+		round.tables == NIL)
+		return NEVER;
 	if (!*ready)
 		return background_clock() + setting_replica_interval;
 

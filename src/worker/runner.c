@@ -21,6 +21,7 @@
 #include "base/session.h"
 #include "stream/capture.h"
 #include "stream/upkeep.h"
+#include "worker/hold.h"
 #include "worker/indexes.h"
 #include "worker/jobs.h"
 #include "worker/journals.h"
@@ -57,7 +58,7 @@ static const Job jobs[WORKER_KIND_COUNT] = {
 	[WORKER_UPKEEP] = {"dynamo upkeep",
 					   {journals_duty, indexes_duty, jobs_recall_duty,
 						stream_upkeep_duty, ttl_sweep_duty, splits_recall_duty,
-						regions_recall_duty}},
+						regions_recall_duty, hold_duty}},
 	[WORKER_TTL_INDEXES] = {"dynamo ttl indexes", {ttl_indexes_duty}},
 	[WORKER_JOBS] = {"dynamo jobs", {jobs_duty}, .stays = true},
 	[WORKER_REGIONS] = {"dynamo regions", {regions_duty}, .stays = true},
