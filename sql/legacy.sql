@@ -70,5 +70,5 @@ SELECT update('{"Expected": {"a": {"Value": {"N": "3"}, "ComparisonOperator": "E
 -- The two styles do not mix.
 SELECT update('{"Expected": {"b": {"Exists": false}}, "UpdateExpression": "REMOVE a"}');
 SELECT update('{"AttributeUpdates": {"a": {"Action": "DELETE"}}, "ConditionExpression": "attribute_exists(a)"}');
-SELECT query('{}', '{"FilterExpression": "attribute_exists(v)"}');
+SELECT query('{}', '{"KeyConditionExpression": "id = :k"}');
 SELECT api('Scan', 'Items', '{"AttributesToGet": ["v"], "ProjectionExpression": "v"}');

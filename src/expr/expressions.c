@@ -1,4 +1,4 @@
-/* Compiles a request's expressions, or else its legacy parameters. */
+/* Compiles a request's expressions, or its legacy parameters. */
 #include "postgres.h"
 
 #include "lib/stringinfo.h"
@@ -100,8 +100,6 @@ compile_legacy(const Json *request, int kinds)
 											   filter :
 											   json_get(request, "ScanFilter"),
 										   joiner);
-	result.key_condition = legacy_key_conditions(
-		json_get(request, "KeyConditions"));
 	return result;
 }
 
@@ -138,20 +136,40 @@ compile_expressions(const Json *request)
 	return result;
 }
 
-Expressions
-expressions_compile(const Json *request, int kinds)
+/*
+ * KeyConditions conflicts only with KeyConditionExpression: some clients
+ * always send it, beside a FilterExpression or a ProjectionExpression.
+ */
+static void
+refuse_mixture(const Json *request, int kinds, const List *current)
 {
-	List *current = find_parameters(expression_parameters, request, kinds);
-	List *legacy = find_parameters(legacy_parameters, request, kinds);
+	int conflicting = json_get(request, "KeyConditionExpression") ?
+						  kinds :
+						  kinds & ~EXPR_KEY_CONDITION;
+	List *legacy = find_parameters(legacy_parameters, request, conflicting);
 
 	if (current != NIL && legacy != NIL)
 		validation_error("Can not use both expression and non-expression "
 						 "parameters in the same request: Non-expression "
 						 "parameters: {%s} Expression parameters: {%s}",
 						 join(legacy, ", "), join(current, ", "));
+}
+
+Expressions
+expressions_compile(const Json *request, int kinds)
+{
+	List *current = find_parameters(expression_parameters, request, kinds);
+	Expressions result = {0};
+
+	refuse_mixture(request, kinds, current);
 	refuse_stray_placeholders(request, kinds, current != NIL);
 
 	if (current != NIL)
-		return compile_expressions(request);
-	return legacy != NIL ? compile_legacy(request, kinds) : (Expressions){0};
+		result = compile_expressions(request);
+	else if (find_parameters(legacy_parameters, request, kinds) != NIL)
+		result = compile_legacy(request, kinds);
+	if ((kinds & EXPR_KEY_CONDITION) && result.key_condition == NULL)
+		result.key_condition = legacy_key_conditions(
+			json_get(request, "KeyConditions"));
+	return result;
 }

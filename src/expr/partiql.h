@@ -53,6 +53,7 @@ typedef struct KeyPlan
 	bool scan;	  /* no partition key is named, so there are no ranges */
 	List *ranges; /* disjoint, and in the order of ORDER BY */
 	bool backward;
+	bool branched; /* WHERE is an OR, each of whose parts names its own keys */
 } KeyPlan;
 
 extern KeyPlan partiql_plan_keys(const Partiql *statement,

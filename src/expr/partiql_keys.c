@@ -542,7 +542,8 @@ partiql_plan_keys(const Partiql *statement, const KeySchema *schema)
 	check_order(&planner, statement->order);
 	return (KeyPlan){false, planner.ranges,
 					 schema->count > schema->partition_count &&
-						 planner.descending[schema->count - 1]};
+						 planner.descending[schema->count - 1],
+					 statement->where->kind == CONDITION_OR};
 }
 
 const Value *

@@ -127,8 +127,9 @@ index_bounds(RowRange *range, const SecondaryIndex *index,
 }
 
 /*
- * The item as it is now, if the reader may see it and it still belongs here.
- * The entry could hold what the item had while a policy hid it.
+ * The item as the index's snapshot shows it, if the reader may see it and it
+ * still belongs here.  The entry could hold what the item had while a policy
+ * hid it.
  */
 static const Jsonb *
 visible_entry(PolicyFilter *filter, const Jsonb *entry)
@@ -138,7 +139,7 @@ visible_entry(PolicyFilter *filter, const Jsonb *entry)
 	const Jsonb *item;
 
 	role_leave(filter->reader);
-	item = storage_fetch(table, &key);
+	item = storage_fetch_in_snapshot(table, &key);
 	filter->reader = role_enter(table->owner);
 
 	if (item == NULL ||

@@ -3,8 +3,12 @@
  *
  * A statement fails alone, so each step of each runs in a subtransaction.  As
  * in BatchWriteItem, writes go in one global order and not the request's.
+ * Reads share one snapshot.
  */
 #include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/snapmgr.h"
 
 #include "base/attempt.h"
 #include "ops/fields.h"
@@ -59,7 +63,7 @@ static void
 run_read(Read *read, bool consistent)
 {
 	throttle_raise_if_any(meter_admit_read(read->table, &read->key));
-	read->item = storage_fetch(read->table, &read->key);
+	read->item = storage_fetch_in_snapshot(read->table, &read->key);
 	meter_read(read->table, &read->key, read->item, consistent, 1);
 }
 
@@ -99,6 +103,8 @@ refuse_mixture(const Batch *batch)
 static void
 run_reads(Batch *batch)
 {
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetTransactionSnapshot());
 	for (int i = 0; i < batch->count; i++)
 	{
 		Entry *entry = &batch->entries[i];
@@ -106,6 +112,7 @@ run_reads(Batch *batch)
 		if (entry->error == NULL && entry->statement.read != NULL)
 			entry->error = attempt_run(run_entry, entry);
 	}
+	PopActiveSnapshot();
 }
 
 static void

@@ -1,5 +1,8 @@
-/* BatchGetItem. */
+/* BatchGetItem, which reads all its items with one snapshot. */
 #include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/snapmgr.h"
 
 #include "base/exception.h"
 #include "capacity/meter.h"
@@ -143,7 +146,7 @@ try_key(Table *table, const Key *key, const Jsonb **item, Progress *total)
 	if (throttle != NULL)
 		return false;
 
-	*item = storage_fetch(table, key);
+	*item = storage_fetch_in_snapshot(table, key);
 	total->bytes += *item ? stored_item_size(*item) : 0;
 	total->stored_bytes += *item ? VARSIZE(*item) : 0;
 	return !is_overfull(total);
@@ -191,6 +194,8 @@ batch_get_item(const Json *request)
 		consistency_check_read(tables->members[i].value);
 	reads = prepare_reads(tables);
 
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetTransactionSnapshot());
 	for (int i = 0; i < tables->count; i++)
 	{
 		const TableRead *read = &reads[i];
@@ -203,6 +208,8 @@ batch_get_item(const Json *request)
 		if (left->count > 0)
 			json_put_str(unprocessed, read->name, remainder_of(read, left));
 	}
+	PopActiveSnapshot();
+
 	if (!total.any_read)
 		throttle_raise_if_any(total.throttle);
 	reply_add_consumed_list(reply, request, consumed);

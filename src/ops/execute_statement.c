@@ -3,6 +3,7 @@
 
 #include "ops/fields.h"
 #include "ops/operation.h"
+#include "ops/page_series.h"
 #include "ops/partiql.h"
 #include "ops/reply.h"
 
@@ -24,6 +25,7 @@ run_write(const Partiql *parsed, const Json *request)
 	Json *items = json_put(reply, "Items", json_new(JSON_ARRAY));
 	Json *returned;
 
+	page_next_series = NULL; /* it is not for a trigger's requests */
 	if (json_get(request, "NextToken") != NULL)
 		validation_error("NextToken can only be used with SELECT");
 	partiql_open(&statement);

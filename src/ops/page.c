@@ -3,9 +3,12 @@
  *
  * A page ends at Limit items or 1 MB, both counted before the filter.  Its
  * cursor is the key of the last item read, which need not exist any more when
- * it comes back.
+ * it comes back.  All of a page is read with one snapshot.
  */
 #include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/snapmgr.h"
 
 #include "base/exception.h"
 #include "capacity/meter.h"
@@ -40,9 +43,12 @@ const Field page_fields[] = {
 	{0},
 };
 
+PageSeries *page_next_series;
+
 typedef struct PageReader
 {
 	const Page *page;
+	Snapshot snapshot;
 	int64 limit;
 	bool whole_items; /* rather than a local index's entries */
 	int64 scanned;
@@ -185,6 +191,8 @@ page_new(const Json *request)
 	const Json *start_key = json_get(request, "ExclusiveStartKey");
 
 	page->request = request;
+	page->series = page_next_series;
+	page_next_series = NULL;
 	page->consistent = json_get_bool(request, "ConsistentRead", false);
 	page->start_key = start_key ? typed_parse_item(start_key) : NULL;
 	return page;
@@ -243,6 +251,21 @@ page_check_keys(const Page *page, const KeyRange *keys)
 		key_check_value(page->key, i, keys->equal[i]);
 	for (int i = 0; i < range_operand_count(keys->range); i++)
 		key_check_value(page->key, keys->equal_count, keys->operands[i]);
+}
+
+void
+page_check_filter(const Page *page)
+{
+	const Str *lacking;
+
+	if (page->index == NULL || page->index->kind == INDEX_LOCAL)
+		return;
+	lacking = find_unprojected(page->index,
+							   condition_attributes(page->expressions.filter));
+	if (lacking != NULL)
+		invalid_parameter("Secondary index %s does not project one or more "
+						  "filter attributes: [%.*s]",
+						  page->index->name, STR_ARG(*lacking));
 }
 
 static void
@@ -337,6 +360,7 @@ read_items(PageReader *reader, RowRange range, PageSource metered)
 	int64 before = reader->bytes;
 	double units_before = consumed_total(&reader->consumed);
 
+	range.snapshot = reader->snapshot;
 	range.expected = reader->limit - reader->scanned;
 	if (page->index != NULL)
 	{
@@ -362,6 +386,20 @@ metered_source(const Page *page, const KeyRange *keys)
 	return (PageSource){page->table, page->index, keys ? keys->equal : NULL};
 }
 
+static Snapshot
+take_snapshot(PageSeries *series)
+{
+	Snapshot snapshot;
+
+	if (series != NULL && series->snapshot != InvalidSnapshot)
+		return series->snapshot;
+	CommandCounterIncrement();
+	snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	if (series != NULL)
+		series->snapshot = snapshot;
+	return snapshot;
+}
+
 static PageReader
 start_reading(const Page *page)
 {
@@ -369,6 +407,7 @@ start_reading(const Page *page)
 
 	return (PageReader){
 		.page = page,
+		.snapshot = take_snapshot(page->series),
 		.limit = json_get_integer(request, "Limit", PG_INT64_MAX),
 		.whole_items = page->expressions.projection != NULL ||
 					   json_member_is(request, "Select", "ALL_ATTRIBUTES"),
@@ -384,6 +423,8 @@ finish_reading(const PageReader *reader)
 {
 	Json *reply = json_new(JSON_OBJECT);
 
+	if (reader->page->series == NULL)
+		UnregisterSnapshot(reader->snapshot);
 	json_set(reply, "Items", reader->items);
 	json_put(reply, "Count", json_new_integer(reader->matched));
 	json_put(reply, "ScannedCount", json_new_integer(reader->scanned));

@@ -4,6 +4,7 @@
 
 #include "catalog/secondary.h"
 #include "expr/expressions.h"
+#include "ops/page_series.h"
 #include "ops/shape.h"
 #include "storage/range.h"
 
@@ -24,6 +25,8 @@ typedef struct Page
 
 	/* A SELECT list, to apply in place of the projection that covers it. */
 	const List *columns;
+
+	PageSeries *series; /* NULL if the page stands alone */
 } Page;
 
 /* The members that Query and Scan share, but for TableName and Limit. */
@@ -37,6 +40,9 @@ extern Page *page_open_compiled(const Json *request, Expressions expressions);
 
 /* Refuses a value that is empty, or too long for a key. */
 extern void page_check_keys(const Page *page, const KeyRange *keys);
+
+/* Refuses a filter on an attribute that the page's global index lacks. */
+extern void page_check_filter(const Page *page);
 
 /* Narrows the page to the items that a key condition selects. */
 extern void page_select_keys(Page *page, const KeyRange *keys);

@@ -38,6 +38,10 @@ partiql_select(const Partiql *select, const Json *request)
 	/* Or a bad key would fail only the page that reaches it. */
 	for (int i = 0; i < list_length(plan.ranges); i++)
 		page_check_keys(page, list_nth(plan.ranges, i));
+
+	/* DynamoDB treats only this kind of statement as it does a Query. */
+	if (!plan.scan && !plan.branched)
+		page_check_filter(page);
 	authorize_page("PartiQLSelect", page, plan.ranges, plan.scan);
 	page->columns = select->columns;
 	page->range.backward = plan.backward;

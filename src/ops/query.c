@@ -66,6 +66,7 @@ query(const Json *request)
 					 EXPR_KEY_CONDITION | EXPR_FILTER | EXPR_PROJECTION);
 	keys = key_range_resolve(page->expressions.key_condition, page->key);
 	refuse_filter_on_key(page);
+	page_check_filter(page);
 
 	authorize_page("Query", page, list_make1(&keys), false);
 	page_select_keys(page, &keys);

@@ -2,16 +2,20 @@
  * The SQL functions that go through all pages of an operation.
  *
  * Rows go to a tuplestore and each page's memory is reused for the next, so a
- * result of any size needs work_mem and one page.
+ * result of any size needs work_mem and one page.  All the pages of a call
+ * share one snapshot.
  */
 #include "postgres.h"
 
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
-#include "item/binary.h"
+#include "catalog/rows.h"
 #include "ops/operation.h"
+#include "ops/page_series.h"
 #include "sql/arguments.h"
 
 PG_FUNCTION_INFO_V1(dynamo_query);
@@ -25,13 +29,33 @@ return_row(FunctionCallInfo fcinfo, Datum value)
 	result_add_row(fcinfo, &value, &(bool){false});
 }
 
+/* A request that fails early, or that writes, opens no page. */
+static const Json *
+run_in_series(const Operation *operation, const Json *request,
+			  PageSeries *series)
+{
+	const Json *volatile reply = NULL;
+
+	page_next_series = series;
+	PG_TRY();
+	{
+		reply = operation_run(operation, request);
+	}
+	PG_FINALLY();
+	{
+		page_next_series = NULL;
+	}
+	PG_END_TRY();
+	return reply;
+}
+
 /*
  * Returns the next page's key or token, in an array, or NULL if the caller has
  * enough.
  */
 static const Jsonb *
 return_page(FunctionCallInfo fcinfo, const Operation *operation, Call *call,
-			const Jsonb *cursor)
+			PageSeries *series, const Jsonb *cursor)
 {
 	Json *request = json_new(JSON_OBJECT);
 	Json *next = json_new(JSON_ARRAY);
@@ -49,7 +73,7 @@ return_page(FunctionCallInfo fcinfo, const Operation *operation, Call *call,
 	if (!by_token && json_get(request, "FilterExpression") == NULL)
 		json_put(request, "Limit", json_new_integer(Max(call->max_items, 1)));
 
-	reply = operation_run(operation, request);
+	reply = run_in_series(operation, request, series);
 	items = json_get(reply, "Items");
 	for (int i = 0; i < items->count && call->max_items > 0; i++)
 	{
@@ -71,6 +95,7 @@ return_all_items(FunctionCallInfo fcinfo, const Operation *operation,
 	MemoryContext outer = CurrentMemoryContext;
 	MemoryContext page_memory = AllocSetContextCreate(outer, "dynamo page",
 													  ALLOCSET_DEFAULT_SIZES);
+	PageSeries series = {InvalidSnapshot};
 	Jsonb *cursor = NULL;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
@@ -80,7 +105,7 @@ return_all_items(FunctionCallInfo fcinfo, const Operation *operation,
 
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(page_memory);
-		next = return_page(fcinfo, operation, &call, cursor);
+		next = return_page(fcinfo, operation, &call, &series, cursor);
 		MemoryContextSwitchTo(outer);
 
 		if (cursor != NULL)
@@ -89,6 +114,7 @@ return_all_items(FunctionCallInfo fcinfo, const Operation *operation,
 		MemoryContextReset(page_memory);
 	} while (cursor != NULL);
 
+	UnregisterSnapshot(series.snapshot);
 	MemoryContextDelete(page_memory);
 	return (Datum) 0;
 }
@@ -147,21 +173,18 @@ dynamo_execute_statement(PG_FUNCTION_ARGS)
 							lengthof(arguments));
 }
 
+/*
+ * The operation decides whether the caller may list tables.  The names come
+ * from one statement, since its pages would each have a snapshot of their own.
+ */
 Datum
 dynamo_list_tables(PG_FUNCTION_ARGS)
 {
-	Json *request = json_new(JSON_OBJECT);
+	ListCell *cell;
 
+	(void) operation_run(&op_list_tables, json_new(JSON_OBJECT));
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	do
-	{
-		const Json *reply = operation_run(&op_list_tables, request);
-		const Json *names = json_get(reply, "TableNames");
-
-		for (int i = 0; i < names->count; i++)
-			return_row(fcinfo, bytes_to_datum(names->elements[i]->text));
-		json_set(request, "ExclusiveStartTableName",
-				 json_get(reply, "LastEvaluatedTableName"));
-	} while (request->count > 0);
+	foreach(cell, catalog_row_names("", PG_INT32_MAX))
+		return_row(fcinfo, CStringGetTextDatum(lfirst(cell)));
 	return (Datum) 0;
 }

@@ -45,15 +45,19 @@ lookup_begin(Relation partition, const Key *key, Snapshot snapshot)
 }
 
 static const Jsonb *
-read_item(Relation partition, const Key *key)
+read_item(Relation partition, const Key *key, Snapshot snapshot)
 {
 	const Jsonb *item = NULL;
 	SysScanDesc scan;
 	HeapTuple row;
 	bool is_null;
 
-	CommandCounterIncrement();
-	PushActiveSnapshot(GetTransactionSnapshot());
+	if (snapshot == InvalidSnapshot)
+	{
+		CommandCounterIncrement();
+		snapshot = GetTransactionSnapshot();
+	}
+	PushActiveSnapshot(snapshot);
 	scan = lookup_begin(partition, key, GetActiveSnapshot());
 	row = systable_getnext(scan);
 	if (row != NULL)
@@ -66,7 +70,8 @@ read_item(Relation partition, const Key *key)
 }
 
 bool
-lookup_item(const Table *table, const Key *key, const Jsonb **item)
+lookup_item(const Table *table, const Key *key, Snapshot snapshot,
+			const Jsonb **item)
 {
 	Relation relation = shortcut_open(table->relid,
 									  key_column_type(key->partition->type),
@@ -77,7 +82,7 @@ lookup_item(const Table *table, const Key *key, const Jsonb **item)
 		return false;
 	has_key = OidIsValid(relation_primary_key(relation));
 	if (has_key)
-		*item = read_item(relation, key);
+		*item = read_item(relation, key, snapshot);
 	table_close(relation, NoLock);
 	return has_key;
 }

@@ -11,10 +11,10 @@ extern SysScanDesc lookup_begin(Relation partition, const Key *key,
 								Snapshot snapshot);
 
 /*
- * Does what a SELECT of the item would, with a fresh snapshot.  False if only
- * SQL can decide what the current user may see.
+ * Does what a SELECT of the item would.  InvalidSnapshot stands for a fresh
+ * one.  False if only SQL can decide what the current user may see.
  */
-extern bool lookup_item(const Table *table, const Key *key,
+extern bool lookup_item(const Table *table, const Key *key, Snapshot snapshot,
 						const Jsonb **item);
 
 #endif

@@ -11,6 +11,8 @@
  */
 #include "postgres.h"
 
+#include "utils/snapmgr.h"
+
 #include "base/durability.h"
 #include "storage/change.h"
 #include "storage/plan.h"
@@ -275,7 +277,14 @@ read_chunk(Table *table, const RowRange *range, Chunk *chunk)
 		statement = make_statement(&target, range, chunk, makeStringInfo());
 		plan = plan_save(table, id, statement.sql->data, &statement.arguments);
 	}
-	statement_run_plan(plan, &statement.arguments, visit_row, chunk);
+	if (range->snapshot == InvalidSnapshot)
+	{
+		statement_run_plan(plan, &statement.arguments, visit_row, chunk);
+		return;
+	}
+	PushActiveSnapshot(range->snapshot);
+	statement_run_in_snapshot(plan, &statement.arguments, visit_row, chunk);
+	PopActiveSnapshot();
 }
 
 static void

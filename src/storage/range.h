@@ -2,6 +2,8 @@
 #ifndef DYNAMO_RANGE_H
 #define DYNAMO_RANGE_H
 
+#include "utils/snapshot.h"
+
 #include "catalog/table.h"
 
 /* The ids of a table's sources.  Two roles' reads share no plan. */
@@ -63,6 +65,10 @@ typedef struct RowRange
 
 	/* How many rows the visitor will take at most, or 0.  Only a hint. */
 	int64 expected;
+
+	/* A registered snapshot to read with, or InvalidSnapshot for a fresh one.
+	 */
+	Snapshot snapshot;
 } RowRange;
 
 /* Gets a copy of the item, in the caller's memory.  False stops the read. */

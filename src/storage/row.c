@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "storage/lmgr.h"
+#include "utils/snapmgr.h"
 
 #include "base/nodes.h"
 #include "item/stored.h"
@@ -139,15 +140,23 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	return rows;
 }
 
+static bool
+fetch_without_sql(const Table *table, const Key *key, Snapshot snapshot,
+				  const Jsonb **item)
+{
+	if (table->by_proxy || table->distributed ||
+		!lookup_item(table, key, snapshot, item))
+		return false;
+	change_observe(table, key->pk);
+	return true;
+}
+
 const Jsonb *
 storage_fetch(Table *table, const Key *key)
 {
 	const Jsonb *item = NULL;
 
-	if (!table->by_proxy && !table->distributed &&
-		lookup_item(table, key, &item))
-		change_observe(table, key->pk);
-	else
+	if (!fetch_without_sql(table, key, InvalidSnapshot, &item))
 		run(table, PLAN_FETCH, key, NULL, &item);
 	return item;
 }
@@ -160,6 +169,8 @@ storage_fetch_in_snapshot(Table *table, const Key *key)
 	SPIPlanPtr plan;
 	Proxy proxy;
 
+	if (fetch_without_sql(table, key, GetActiveSnapshot(), &item))
+		return item;
 	proxy_begin(&proxy, table, false);
 	plan = prepare(table, PLAN_FETCH, key, NULL, &arguments);
 	statement_run_in_snapshot(plan, &arguments, collect_jsonb, &item);
