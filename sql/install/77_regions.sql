@@ -170,16 +170,17 @@ COMMENT ON VIEW dynamo_regions IS 'the other regions, and the connections with t
 GRANT SELECT ON dynamo_regions TO pg_read_all_stats;
 
 CREATE VIEW dynamo_replica_status WITH (security_barrier) AS
-    SELECT t.name AS table_name, m."RegionName" AS region, m."ReplicaStatus" AS status,
+    SELECT t.name AS table_name, m."RegionName" AS region,
+           CASE m."ReplicaStatus" WHEN 'GONE' THEN 'DELETED' ELSE m."ReplicaStatus" END AS status,
            pg_catalog.clock_timestamp() - (timestamptz '2000-01-01 00:00Z' + nullif(p."Echo", 0) * interval '1 us') AS lag,
            p."Fill" <> 0 AS filling,
-           (SELECT pg_catalog.count(*) FROM dynamo_internal.region_inbox i
-            WHERE i.table_name = t.name AND i.sender = m."RegionName" AND i.kind <> 'r') AS waiting,
+           w.waiting,
            coalesce(p."Conflicts", 0) AS conflicts, f.rejected,
            CASE WHEN dynamo_internal.is_held() THEN 'on hold, because this server was restored from a backup'
                 ELSE dynamo_internal.shown_error(c.oid, coalesce(
                     f.error, r.error, m."Reason",
-                    CASE WHEN l.region IS NULL THEN 'the region has not been added here' ELSE l.error END))
+                    CASE WHEN m."ReplicaStatus" = 'GONE' THEN NULL
+                         WHEN l.region IS NULL THEN 'the region has not been added here' ELSE l.error END))
            END AS error
     FROM dynamo_internal.tables t
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
@@ -192,7 +193,9 @@ CREATE VIEW dynamo_replica_status WITH (security_barrier) AS
     CROSS JOIN LATERAL (SELECT pg_catalog.count(*) AS rejected, pg_catalog.min(j.error) AS error
                         FROM dynamo_internal.replica_rejects j
                         WHERE j.replica = r.id AND j.sender = m."RegionName") f
-    WHERE t.definition ? 'Replicas' AND m."ReplicaStatus" <> 'GONE'
+    CROSS JOIN LATERAL (SELECT pg_catalog.count(*) AS waiting FROM dynamo_internal.region_inbox i
+                        WHERE i.table_name = t.name AND i.sender = m."RegionName" AND i.kind <> 'r') w
+    WHERE t.definition ? 'Replicas' AND (m."ReplicaStatus" <> 'GONE' OR w.waiting + f.rejected > 0)
       AND m."RegionName" <> t.definition #>> '{GlobalTable,Region}'
       AND (pg_catalog.has_table_privilege(c.oid, 'SELECT') OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'));
 COMMENT ON VIEW dynamo_replica_status IS 'the replicas of global tables, with their lag, conflicts and errors';

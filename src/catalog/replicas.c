@@ -88,7 +88,8 @@ group_of(const Table *table)
 							json_get_cstring(global, "Region"),
 							json_get_integer(global, "LocalId", 0),
 							members_from_json(
-								json_get(table->definition, REPLICAS))};
+								json_get(table->definition, REPLICAS)),
+							json_get_bool(global, "Draining", false)};
 	return group;
 }
 
@@ -111,18 +112,27 @@ is_shown(const ReplicaGroup *group, const Member *member)
 		   strcmp(member->region, group->region) != 0;
 }
 
+static bool
+shows_others(const ReplicaGroup *group)
+{
+	const ListCell *cell;
+
+	foreach(cell, group->members)
+	{
+		if (is_shown(group, lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
 void
 group_store(Json *definition, const ReplicaGroup *group)
 {
-	bool has_others = false;
-	const ListCell *cell;
 	Json *global;
 
 	json_set(definition, REPLICAS, NULL);
 	json_set(definition, GLOBAL_TABLE, NULL);
-	foreach(cell, group ? group->members : NIL)
-		has_others |= is_shown(group, lfirst(cell));
-	if (group == NULL || !has_others)
+	if (!shows_others(group) && !group->draining)
 		return;
 
 	json_put(definition, REPLICAS, members_to_json(group->members));
@@ -130,6 +140,8 @@ group_store(Json *definition, const ReplicaGroup *group)
 	json_put(global, "Id", json_new_cstring(group->id));
 	json_put(global, "Region", json_new_cstring(group->region));
 	json_put(global, "LocalId", json_new_integer(group->local_id));
+	if (group->draining)
+		json_put(global, "Draining", json_new_bool(true));
 }
 
 void
@@ -141,6 +153,8 @@ group_describe(Json *description, const Table *table)
 	if (!table->replicated)
 		return;
 	group = group_of(table);
+	if (!shows_others(group))
+		return;
 	json_put(description, "GlobalTableVersion",
 			 json_new_cstring("2019.11.21"));
 	foreach(cell, group->members)

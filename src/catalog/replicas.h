@@ -34,6 +34,7 @@ typedef struct ReplicaGroup
 	const char *region; /* ours */
 	int64 local_id;		/* in this database, for ever */
 	List *members;		/* of Member, ours included */
+	bool draining;		/* writes of a member that is gone have yet to apply */
 } ReplicaGroup;
 
 /* A copy to change.  The table must be replicated. */
@@ -42,7 +43,7 @@ extern ReplicaGroup *group_of(const Table *table);
 /* With this region as the only member. */
 extern ReplicaGroup *group_found(const char *id, const char *region);
 
-/* With no other member left, or for NULL, the table is no longer global. */
+/* With no other member left and nothing to drain, the table is not global. */
 extern void group_store(Json *definition, const ReplicaGroup *group);
 extern void group_describe(Json *description, const Table *table);
 

@@ -27,6 +27,14 @@ sender_of(const Replica *replica, const Message *message)
 			   NULL;
 }
 
+/* Its sender is gone, so nobody else will send it again, here or elsewhere. */
+static bool
+is_left_behind(const Replica *replica, const Message *message)
+{
+	return replica->group->draining && is_for(replica, message) &&
+		   replica_peer(replica, message->sender) == NULL;
+}
+
 static bool
 apply(Replica *replica, Peer *sender, const Message *message)
 {
@@ -47,7 +55,11 @@ apply_write(Replica *replica, const Message *message)
 {
 	Peer *sender = sender_of(replica, message);
 
-	return sender != NULL && apply(replica, sender, message);
+	if (!is_left_behind(replica, message))
+		return sender != NULL && apply(replica, sender, message);
+	(void) apply(replica, NULL, message);
+	replica_refill_all(replica);
+	return true;
 }
 
 static Arguments
@@ -145,7 +157,7 @@ reject_retry(Replica *replica, const Message *message)
 						   &arguments, NULL, NULL);
 
 	/* The fill that followed the sender's departure did not have it. */
-	if (sender == NULL)
+	if (sender == NULL || replica->group->draining)
 		replica_refill_all(replica);
 }
 

@@ -8,9 +8,7 @@
 #include "postgres.h"
 
 #include "utils/snapmgr.h"
-#include "utils/timestamp.h"
 
-#include "base/settings.h"
 #include "region/fill.h"
 #include "region/message.h"
 #include "storage/range.h"
@@ -18,9 +16,6 @@
 
 #define STEP_ITEMS 1000
 #define STEP_BYTES (4 * 1024 * 1024)
-
-/* How far a fill may run ahead of the peer, beyond the reports' own delay. */
-#define WINDOW_MILLISECONDS 2000
 
 typedef struct Step
 {
@@ -126,10 +121,7 @@ owes_items(const Replica *replica, const Peer *peer)
 static bool
 is_ready(const Peer *peer)
 {
-	return peer->fill != FILL_DONE && peer->hears_us &&
-		   !TimestampDifferenceExceeds(peer->echo, GetCurrentTimestamp(),
-									   3 * setting_replica_interval +
-										   WINDOW_MILLISECONDS);
+	return peer->fill != FILL_DONE && peer_keeps_up(peer);
 }
 
 bool

@@ -1,10 +1,12 @@
-/* Keeps the links with other regions from harming this cluster. */
+/* The hooks that keep regions and this cluster from harming each other. */
 #include "postgres.h"
 
 #include <unistd.h>
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
 #include "libpq/auth.h"
 #include "miscadmin.h"
 #include "replication/slot.h"
@@ -13,18 +15,23 @@
 #include "storage/ipc.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 
 #include "base/background.h"
+#include "base/exception.h"
 #include "base/hold.h"
 #include "base/role.h"
 #include "base/utility.h"
+#include "region/departure.h"
 #include "region/guard.h"
 #include "region/link.h"
 #include "region/link_setup.h"
+#include "region/replicate.h"
 
 PGDLLEXPORT void dynamo_standby_slots_main(Datum unused);
 
 static ClientAuthentication_hook_type next_authentication;
+static object_access_hook_type next_object_access;
 
 /*
  * Under synchronous_standby_names = '*', another region would pass for a
@@ -56,6 +63,30 @@ on_transaction_event(XactEvent event, void *unused)
 	if (link_is_name(MySubscription->name) && extension_is_installed())
 		hold_check();
 	checked = true;
+}
+
+/* The regions worker has waited already, before it deletes a replica. */
+static void
+on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
+				 void *argument)
+{
+	const char *obstacle;
+	Table *table;
+
+	if (next_object_access != NULL)
+		next_object_access(access, class, object, column, argument);
+	if (access != OAT_DROP || class != RelationRelationId || column != 0 ||
+		replicate_is_applying ||
+		get_rel_relkind(object) != RELKIND_PARTITIONED_TABLE)
+		return;
+	table = catalog_find_relation(object);
+	if (table == NULL || !table->replicated ||
+		group_others(group_of(table)) == NIL)
+		return;
+	obstacle = departure_await(replica_of(table));
+	if (obstacle != NULL)
+		exception_raise(EXC_RESOURCE_IN_USE, "Table %s %s", table->name,
+						obstacle);
 }
 
 static bool
@@ -127,6 +158,8 @@ region_guard_init(void)
 {
 	next_authentication = ClientAuthentication_hook;
 	ClientAuthentication_hook = on_authentication;
+	next_object_access = object_access_hook;
+	object_access_hook = on_object_access;
 	utility_wrap(around_utility);
 	RegisterXactCallback(on_transaction_event, NULL);
 	if (access(STANDBY_SIGNAL_FILE, F_OK) == 0)

@@ -19,6 +19,9 @@ horizon_advance(Replica *replica, int64 promised)
 	bool has_source = false;
 	ListCell *cell;
 
+	/* No promise covers what a departed replica has left in the inbox. */
+	if (replica->group->draining)
+		return;
 	foreach(cell, replica->peers)
 	{
 		const Peer *peer = lfirst(cell);

@@ -16,6 +16,7 @@
 #include "ops/operation.h"
 #include "ops/reply.h"
 #include "region/clock.h"
+#include "region/departure.h"
 #include "region/lifecycle.h"
 #include "region/link.h"
 #include "region/sync.h"
@@ -181,7 +182,11 @@ lifecycle_delete(Replica *replica)
 {
 	const char *refusal = "no other replica is active";
 
+	if (!departure_is_worth_trying(replica))
+		return;
 	replica_lock(replica, AccessExclusiveLock);
+	if (departure_await(replica) != NULL)
+		return;
 
 	/* Two regions may be deleting each other. */
 	if (replica->table->restoring || another_is_active(replica))

@@ -25,7 +25,10 @@ extern bool lifecycle_answer(const Invitation *invitation);
 /* Opens a replica that has been filled. */
 extern void lifecycle_activate(Replica *replica);
 
-/* For a replica that is DELETING.  One that has to stay is ACTIVE again. */
+/*
+ * For a replica that is DELETING, which it remains until the others have its
+ * writes.  One that has to stay is ACTIVE again.
+ */
 extern void lifecycle_delete(Replica *replica);
 
 #endif

@@ -189,8 +189,11 @@ link_remove(const char *region)
 					  &arguments, NULL, NULL) == 0)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("region \"%s\" has not been added", region));
-	replicas_part_with(region);
+
+	/* First, so that nothing lands after the replicas have seen their inboxes.
+	 */
 	drop_objects(link_home(), region);
+	replicas_part_with(region);
 	role_leave(outer);
 }
 

@@ -1,11 +1,14 @@
 /* This region's replica of a global table. */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/timestamp.h"
 
 #include "base/session.h"
+#include "base/settings.h"
 #include "base/statement.h"
 #include "catalog/definition.h"
 #include "catalog/rows.h"
@@ -14,6 +17,9 @@
 #include "region/versions.h"
 
 #define LOCAL_ID "(t.definition #> '{GlobalTable,LocalId}')::bigint"
+
+/* How far behind a peer may be, beyond the reports' own delay. */
+#define WINDOW_MILLISECONDS 2000
 
 /* An int64 in a struct, and its name in the stored state. */
 typedef struct Number
@@ -98,7 +104,12 @@ load_state(Replica *replica, const Json *state)
 Replica *
 replica_open(const char *table_name, LOCKMODE lock)
 {
-	Table *table = catalog_find(str_from_cstring(table_name), lock);
+	return replica_of(catalog_find(str_from_cstring(table_name), lock));
+}
+
+Replica *
+replica_of(Table *table)
+{
 	Arguments arguments = {0};
 	Jsonb *state = NULL;
 	Replica *replica;
@@ -163,27 +174,74 @@ replica_lock(Replica *replica, LOCKMODE lock)
 	replica->group = group_of(table);
 }
 
-static Table *
-store_group(const Table *table, const ReplicaGroup *group)
+/*
+ * A reject does not say which incarnation sent it, and its region may have
+ * been invited again.  So once draining has begun, every reject counts.
+ */
+static bool
+has_writes_to_drain(const Replica *replica)
 {
-	Json *definition = definition_copy(table);
+	const ReplicaGroup *group = replica->group;
+	Arguments arguments = arguments_of_text(replica->table->name);
+	Json *live = json_new(JSON_OBJECT);
+	ListCell *cell;
 
-	group_store(definition, group);
-	return catalog_row_update(table, definition);
+	foreach(cell, group_others(group))
+		json_put(live, ((Member *) lfirst(cell))->region, json_new_bool(true));
+	argument_add_text(&arguments, group->id);
+	argument_add(&arguments, INT8OID, Int64GetDatum(group->local_id));
+	argument_add(&arguments, JSONBOID, PointerGetDatum(json_to_jsonb(live)));
+	argument_add(&arguments, BOOLOID, BoolGetDatum(group->draining));
+	return statement_run_internal(
+			   "SELECT FROM dynamo_internal.replica_rejects "
+			   "WHERE replica = $3 AND ($5 OR NOT $4 ? sender) UNION ALL "
+			   "SELECT FROM dynamo_internal.region_inbox "
+			   "WHERE table_name = $1 AND table_id = $2 AND kind <> 'r' "
+			   "AND NOT $4 ? sender LIMIT 1",
+			   &arguments, NULL, NULL) > 0;
 }
 
+/* An old snapshot may miss writes, so the worker then has to look. */
 bool
 replica_store_group(Replica *replica)
 {
-	replica->table = store_group(replica->table, replica->group);
+	Json *definition = definition_copy(replica->table);
+
+	replica->group->draining = IsolationUsesXactSnapshot() ||
+							   has_writes_to_drain(replica);
+	group_store(definition, replica->group);
+	replica->table = catalog_row_update(replica->table, definition);
 	return replica->table->replicated;
 }
 
+bool
+replica_finish_draining(Replica *replica)
+{
+	if (!replica->group->draining || has_writes_to_drain(replica))
+		return true;
+	replica_lock(replica, ShareUpdateExclusiveLock);
+	return replica_store_group(replica);
+}
+
+/*
+ * Rejects are still drained.  Under a new id, the others take the table for a
+ * stranger meanwhile, and never hear that we list them as gone.
+ */
 void
 replica_leave(Replica *replica, const char *reason)
 {
+	ListCell *cell;
+
 	replica_lock(replica, ShareUpdateExclusiveLock);
-	replica->table = store_group(replica->table, NULL);
+	replica->group->id = str_to_cstring(definition_new_id()->text);
+	foreach(cell, replica->group->members)
+	{
+		Member *member = lfirst(cell);
+		bool is_ours = strcmp(member->region, replica->group->region) == 0;
+
+		member_move(member, is_ours ? MEMBER_ACTIVE : MEMBER_GONE, NULL);
+	}
+	(void) replica_store_group(replica);
 	ereport(WARNING,
 			errmsg("table \"%s\" is no longer a replica",
 				   replica->table->name),
@@ -211,6 +269,15 @@ replica_peer(const Replica *replica, const char *region)
 			return lfirst(cell);
 	}
 	return NULL;
+}
+
+bool
+peer_keeps_up(const Peer *peer)
+{
+	return peer->hears_us &&
+		   !TimestampDifferenceExceeds(peer->echo, GetCurrentTimestamp(),
+									   3 * setting_replica_interval +
+										   WINDOW_MILLISECONDS);
 }
 
 /* It may be filling us too, so its last promise no longer holds. */

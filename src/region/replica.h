@@ -60,6 +60,7 @@ extern List *replica_names(void);
 
 /* NULL unless there is a global table of that name. */
 extern Replica *replica_open(const char *table_name, LOCKMODE lock);
+extern Replica *replica_of(Table *table);
 extern void replica_save(const Replica *replica);
 
 /*
@@ -68,8 +69,17 @@ extern void replica_save(const Replica *replica);
  */
 extern void replica_lock(Replica *replica, LOCKMODE lock);
 
-/* Under ShareUpdateExclusiveLock or more.  False if no other is left. */
+/*
+ * Under ShareUpdateExclusiveLock or more.  False if the table is then no
+ * longer global.  It stays so, alone if need be, while it drains the writes
+ * that a departed replica has left here: only versions can tell if those still
+ * win.
+ */
 extern bool replica_store_group(Replica *replica);
+
+/* Ends the draining, if it is done.  False if the table is no longer global.
+ */
+extern bool replica_finish_draining(Replica *replica);
 
 /* The table stays, with no replicas.  The reason goes to the log. */
 extern void replica_leave(Replica *replica, const char *reason);
@@ -80,6 +90,9 @@ extern void replica_become_owner(const Replica *replica);
 /* Makes the peers match the group and the links. */
 extern void replica_match_peers(Replica *replica, const List *links);
 extern Peer *replica_peer(const Replica *replica, const char *region);
+
+/* Has it lately echoed one of our reports? */
+extern bool peer_keeps_up(const Peer *peer);
 
 /* For when one of the others may lack a write that we have. */
 extern void replica_refill_all(Replica *replica);

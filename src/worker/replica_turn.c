@@ -282,7 +282,7 @@ send_reports(void *context)
 	Replica *replica = open_replica(turn, AccessShareLock);
 	const ReplicaGroup *group;
 
-	if (replica == NULL)
+	if (replica == NULL || !replica_finish_draining(replica))
 		return;
 	horizon_advance(replica, turn->promised);
 	turn->behind = sync_survey(replica);

@@ -13,6 +13,7 @@ import pytest
 
 from cluster import LOCAL
 from harness import Database, wait_until
+from harness.errors import IN_USE, refused
 from harness.indexes import (
     BY_GROUP,
     BY_RANK,
@@ -255,6 +256,21 @@ def test_last_writes_of_a_lost_region_reach_all(world, table):
     north.sql("SELECT dynamo_remove_region('east')")
     wait_until_active(table, west, north)
     wait_until(lambda: north.items(table) == expected)
+
+
+def test_write_of_a_lost_region_is_passed_on_once_it_applies(world, table):
+    east, west, north = world.regions
+    west.sql('ALTER TABLE dynamo."Global" ADD CONSTRAINT small CHECK (pk < 3)')
+    with world.cut((east, north)):
+        table.put(item(3, "last"))
+        wait_until(lambda: west.status(table, east, "rejected") == 1)
+        east.cluster.kill()
+    west.sql("SELECT dynamo_remove_region('east')")
+    wait_until_active(table, west, north)
+    with refused("last writes", IN_USE):
+        west.table(table).call("DeleteTable")
+    west.sql('ALTER TABLE dynamo."Global" DROP CONSTRAINT small')
+    wait_until(lambda: north.table(table).get(key(3)) == item(3, "last"))
 
 
 def test_another_region_finishes_a_fill(world):

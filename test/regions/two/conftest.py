@@ -2,9 +2,12 @@
 
 import itertools
 
+import psycopg
 import pytest
 
+from harness import wait_until
 from harness.endpoint import free_port
+from harness.errors import IN_USE
 from harness.indexes import (
     BY_GROUP,
     create_indexed,
@@ -34,12 +37,23 @@ def west(world):
     return world.regions[1]
 
 
+def is_dropped(region, name):
+    """A replica stays while it is sending writes again."""
+    try:
+        region.sql(f'DROP TABLE IF EXISTS dynamo."{name}" CASCADE')
+    except psycopg.Error as error:
+        if error.sqlstate != IN_USE:
+            raise
+        return False
+    return True
+
+
 @pytest.fixture
 def name(world):
     """Of a table that is dropped from both regions afterwards."""
     yield (name := f"Global{next(numbers)}")
     for region in reversed(world.regions):
-        region.sql(f'DROP TABLE IF EXISTS dynamo."{name}" CASCADE')
+        wait_until(lambda region=region: is_dropped(region, name))
 
 
 @pytest.fixture
