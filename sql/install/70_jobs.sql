@@ -35,6 +35,7 @@ CREATE FUNCTION dynamo_internal.jobs_at_work(
     OUT items bigint, OUT skipped bigint, OUT bytes bigint, OUT total_bytes bigint
 ) RETURNS SETOF record LANGUAGE c ROWS 2 AS 'MODULE_PATHNAME', 'dynamo_jobs_at_work';
 
+-- An error can quote an item of the table or of the job's source.
 CREATE VIEW dynamo_jobs WITH (security_barrier) AS
     SELECT job_id, kind, table_name, status, items, skipped,
            CASE WHEN status = 'COMPLETED' THEN 100.0
@@ -43,7 +44,9 @@ CREATE VIEW dynamo_jobs WITH (security_barrier) AS
                AS items_per_second,
            coalesce(finished_at, pg_catalog.clock_timestamp())
                - pg_catalog.to_timestamp((details ->> 'synced_to_ms')::float8 / 1000) AS lag,
-           error, details, request, role::pg_catalog.regrole, background, pid, started_at, finished_at
+           CASE WHEN error IS NULL OR pg_catalog.pg_has_role(role, 'USAGE') THEN error
+                ELSE 'withheld from all but the job''s role' END AS error,
+           details, request, role::pg_catalog.regrole, background, pid, started_at, finished_at
     FROM (SELECT id AS job_id, coalesce(j.kind, w.kind) AS kind, coalesce(j.table_name, w.table_name) AS table_name,
                  coalesce(j.status, 'RUNNING') AS status, coalesce(j.role, w.role) AS role,
                  coalesce(j.background, false) AS background, coalesce(j.started_at, w.started_at) AS started_at,

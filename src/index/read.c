@@ -196,7 +196,6 @@ index_read_range(Table *table, const SecondaryIndex *index,
 {
 	RowSource source = index_source(table, index);
 	PolicyFilter filter = {table, index, visit, context};
-	Oid reader = table->by_proxy ? table->owner : InvalidOid;
 
 	if (index->kind == INDEX_LOCAL)
 	{
@@ -207,7 +206,7 @@ index_read_range(Table *table, const SecondaryIndex *index,
 	if (!table->by_proxy)
 		require_select(table);
 	require_complete(table, index);
-	if (check_enable_rls(table->relid, reader, false) == RLS_ENABLED)
+	if (check_enable_rls(table->relid, InvalidOid, false) == RLS_ENABLED)
 	{
 		filter.row_memory = AllocSetContextCreate(CurrentMemoryContext,
 												  "dynamo index policy",

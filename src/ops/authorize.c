@@ -6,6 +6,7 @@
 
 #include "auth/actions.h"
 #include "auth/decision.h"
+#include "auth/row_policies.h"
 #include "catalog/names.h"
 #include "ops/authorize.h"
 #include "ops/replica_updates.h"
@@ -22,7 +23,10 @@ admit(const Access *access, Table *table, AclMode needed)
 	if (held == needed)
 		return table;
 	if (allowed)
+	{
+		row_policy_require(table);
 		return table_by_proxy(table);
+	}
 	if (held == 0 && pg_attribute_aclcheck_all(table->relid, user, ACL_SELECT,
 											   ACLMASK_ANY) != ACLCHECK_OK)
 		policy_none_admits(access);

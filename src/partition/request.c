@@ -47,6 +47,7 @@ split_parent(const Table *table, const SecondaryIndex *index)
 	return index ? index_relid(table, index) : table->relid;
 }
 
+/* dynamo_splits guards a failure's reason only while the split is blocked. */
 void
 split_request(const Table *table, const SecondaryIndex *index, int partitions)
 {
@@ -60,7 +61,9 @@ split_request(const Table *table, const SecondaryIndex *index, int partitions)
 	{
 		if (can_split(lfirst_oid(cell), partitions))
 			insert_split(INSERT_SPLIT "UPDATE SET goal = greatest(s.goal, "
-									  "$4), retry_at = '-infinity'",
+									  "$4), retry_at = '-infinity', reason = "
+									  "CASE s.retry_at WHEN '-infinity' "
+									  "THEN s.reason END",
 						 lfirst_oid(cell), table->name, index ? index->id : 0,
 						 partitions);
 	}

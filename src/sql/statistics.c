@@ -1,5 +1,5 @@
 /*
- * The functions behind the dynamo_stat_ views.
+ * The functions behind the dynamo_stat_ views, and the filter on pg_stats.
  *
  * Anyone may call them, so they, and not the views, leave out what the current
  * user may not see.
@@ -19,8 +19,10 @@
 #include "capacity/sketch.h"
 #include "capacity/tally.h"
 #include "sql/arguments.h"
+#include "storage/direct_access.h"
 
 PG_FUNCTION_INFO_V1(dynamo_may_see_counts);
+PG_FUNCTION_INFO_V1(dynamo_may_see_samples);
 PG_FUNCTION_INFO_V1(dynamo_request_slots);
 PG_FUNCTION_INFO_V1(dynamo_load_slots);
 PG_FUNCTION_INFO_V1(dynamo_hot_key_slots);
@@ -50,6 +52,12 @@ Datum
 dynamo_may_see_counts(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_BOOL(may_see_counts(PG_GETARG_OID(0)));
+}
+
+Datum
+dynamo_may_see_samples(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(!direct_access_hides_samples(PG_GETARG_OID(0)));
 }
 
 static Datum

@@ -1,11 +1,14 @@
 /* Saved plans, and how the planner is kept on the index for them. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_authid.h"
+#include "catalog/pg_class.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/config.h"
@@ -13,12 +16,15 @@
 #include "storage/shortcut.h"
 
 /* These mark our statements for the planner hook.  PostgreSQL's are low. */
+#define CURSOR_OPT_BY_PROXY 0x08000000
 #define CURSOR_OPT_DYNAMO 0x10000000
 #define CURSOR_OPT_SHORTCUT 0x20000000
 #define CURSOR_OPT_DISTRIBUTED 0x40000000
 
-/* Starts a shortcut's text, and tells the hook which partition is meant. */
+/* These start a statement's text, and tell the hook which relation is meant.
+ */
 #define SHORTCUT_LABEL "/* partition %u */ "
+#define PROXY_LABEL "/* table %u */ "
 
 typedef struct SavedPlan
 {
@@ -71,6 +77,32 @@ waive_privileges(Query *query, const char *sql)
 }
 
 /*
+ * An IAM policy has admitted the caller to this table, and to no other that a
+ * rule or a renamed schema may have put in its place.  The rewriter has chosen
+ * the caller's row policies by now, and what they read stays the caller's.
+ */
+static void
+borrow_privileges(Query *query, const char *sql)
+{
+	ListCell *cell;
+
+	foreach(cell, permission_checks(query))
+	{
+		PermissionCheck *check = lfirst(cell);
+		const char *label = psprintf(PROXY_LABEL, check->relid);
+		HeapTuple tuple;
+
+		if (strncmp(sql, label, strlen(label)) != 0)
+			continue;
+		tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(check->relid));
+		if (!HeapTupleIsValid(tuple))
+			elog(ERROR, "cache lookup failed for relation %u", check->relid);
+		check->checkAsUser = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+		ReleaseSysCache(tuple);
+	}
+}
+
+/*
  * A generic plan outlives the statistics that it was made from: a table that
  * was empty at its last ANALYZE would be read whole for every request.  So
  * anything but an ordered index scan is ruled out.
@@ -103,6 +135,8 @@ plan_statement(Query *query, const char *sql, int options,
 		merge_security_conditions(query);
 	if (options & CURSOR_OPT_SHORTCUT)
 		waive_privileges(query, sql);
+	if (options & CURSOR_OPT_BY_PROXY)
+		borrow_privileges(query, sql);
 	plan = next_planner(query, sql, options, parameters);
 	AtEOXact_GUC(true, guc_level);
 	return plan;
@@ -182,6 +216,9 @@ plan_save(Table *table, PlanId id, const char *sql, const Arguments *arguments)
 		saved.plan = prepare(psprintf(SHORTCUT_LABEL "%s", id.partition, sql),
 							 arguments, CURSOR_OPT_SHORTCUT);
 	}
+	else if (table->by_proxy && table->has_policies)
+		saved.plan = prepare(psprintf(PROXY_LABEL "%s", table->relid, sql),
+							 arguments, CURSOR_OPT_BY_PROXY);
 	else
 		saved.plan = prepare(sql, arguments,
 							 table->distributed ? CURSOR_OPT_DISTRIBUTED : 0);

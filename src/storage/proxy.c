@@ -1,8 +1,14 @@
 /*
- * Reaching a table as its owner, in a session that another role controls.
+ * Reaching a table with its owner's privileges, in a session that another role
+ * controls.
  *
- * This is a security-restricted operation, so PostgreSQL refuses a deferred
- * trigger, which would run at commit under the caller's search_path.
+ * A statement normally runs as the owner.  Under row-level security it stays
+ * the caller's, so that PostgreSQL chooses the caller's policies and
+ * current_user names the caller in them.  Only the check of privileges on the
+ * table is then made as the owner: see plan.c.
+ *
+ * Either way this is a security-restricted operation, so PostgreSQL refuses a
+ * deferred trigger, which would run at commit under the caller's search_path.
  */
 #include "postgres.h"
 
@@ -23,6 +29,14 @@ table_by_proxy(Table *table)
 {
 	Table *twin;
 
+	/* Citus would check the caller's privileges again on each node. */
+	if (table->has_policies && table->distributed)
+		ereport(ERROR,
+				errexception(EXC_ACCESS_DENIED,
+							 "Table %s is distributed and has row-level "
+							 "security, so an IAM policy cannot take the "
+							 "place of grants on it",
+							 table->name));
 	if (table->twin != NULL)
 		return table->twin;
 	twin = MemoryContextAlloc(table->memory, sizeof(Table));
@@ -46,13 +60,13 @@ withhold_detail(void *unused)
 }
 
 void
-proxy_enter(Proxy *proxy, Oid owner)
+proxy_enter(Proxy *proxy, Oid role)
 {
-	proxy->outer = role_enter(owner);
+	proxy->outer = role_enter(role);
 
 	/* Users' code runs here, so FORCE ROW LEVEL SECURITY must hold. */
-	SetUserIdAndSecContext(owner, SECURITY_LOCAL_USERID_CHANGE |
-									  SECURITY_RESTRICTED_OPERATION);
+	SetUserIdAndSecContext(role, SECURITY_LOCAL_USERID_CHANGE |
+									 SECURITY_RESTRICTED_OPERATION);
 	proxy->on_error = (ErrorContextCallback){error_context_stack,
 											 withhold_detail};
 	error_context_stack = &proxy->on_error;
@@ -100,14 +114,14 @@ refuse_temporary_objects(const Table *table, bool writes)
 {
 	bool runs_code = (writes && table->has_triggers) ||
 					 (table->has_policies &&
-					  check_enable_rls(table->relid, table->owner, true) ==
+					  check_enable_rls(table->relid, InvalidOid, true) ==
 						  RLS_ENABLED);
 
 	if (runs_code && session_has_temporary_objects())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("cannot run the triggers or row-level security of "
-					   "table %s as its owner in a session that has temporary "
-					   "objects",
+					   "table %s for an IAM policy in a session that has "
+					   "temporary objects",
 					   table->name),
 				errhint("Drop them with DISCARD TEMP."));
 }
@@ -118,7 +132,7 @@ proxy_begin(Proxy *proxy, const Table *table, bool writes)
 	if (!table->by_proxy)
 		return;
 	refuse_temporary_objects(table, writes);
-	proxy_enter(proxy, table->owner);
+	proxy_enter(proxy, table->has_policies ? GetUserId() : table->owner);
 }
 
 void

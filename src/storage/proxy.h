@@ -1,5 +1,6 @@
 /*
- * Reaching a table as its owner, for a role that a policy has admitted.
+ * Reaching a table with its owner's privileges, for a role that an IAM policy
+ * has admitted.  Row-level security applies to that role all the same.
  *
  * The right is held by a twin of the Table, and the role changes only for the
  * length of each statement on that twin.  So one request can mix admitted and
@@ -21,7 +22,7 @@ typedef struct Proxy
 extern Table *table_by_proxy(Table *table);
 
 /* An error undoes this, so callers need no PG_TRY. */
-extern void proxy_enter(Proxy *proxy, Oid owner);
+extern void proxy_enter(Proxy *proxy, Oid role);
 extern void proxy_leave(const Proxy *proxy);
 
 /* These do nothing unless the table is a twin. */

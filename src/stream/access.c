@@ -6,22 +6,20 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
-#include "rewrite/rowsecurity.h"
 #include "storage/lmgr.h"
 #include "tcop/tcopprot.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
 #include "auth/decision.h"
+#include "auth/row_policies.h"
 #include "base/durability.h"
 #include "base/exception.h"
 #include "base/statement.h"
@@ -124,7 +122,7 @@ iam_admits(const Stream *stream, const char *action, Oid owner)
 }
 
 /* A deleted table's policies are gone, so no grantee may pass them. */
-bool
+void
 access_check(const Stream *stream, const char *action)
 {
 	const Table *table = lock_table(&stream);
@@ -132,15 +130,16 @@ access_check(const Stream *stream, const char *action)
 	bool allowed = user_has_policies() && iam_admits(stream, action, owner);
 
 	if (has_privs_of_role(GetUserId(), owner))
-		return false;
+		return;
 	if (table != NULL || !stream->had_policies ||
 		has_bypassrls_privilege(GetUserId()))
 	{
 		if (is_granted(stream))
-			return false;
+			return;
+		if (allowed && table != NULL)
+			row_policy_require(table);
 		if (allowed)
-			return table == NULL ||
-				   check_enable_rls(table->relid, owner, true) != RLS_ENABLED;
+			return;
 	}
 	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("permission denied for the stream of table %s",
@@ -148,43 +147,15 @@ access_check(const Stream *stream, const char *action)
 			errhint("The table's owner can call dynamo_grant_stream()."));
 }
 
-static bool
-policy_applies(const RowSecurityPolicy *policy)
-{
-	const Oid *roles = (const Oid *) ARR_DATA_PTR(policy->roles);
-
-	if (policy->qual == NULL ||
-		(policy->polcmd != '*' && policy->polcmd != ACL_SELECT_CHR))
-		return false;
-	for (int i = 0; i < ARR_DIMS(policy->roles)[0]; i++)
-	{
-		if (roles[i] == ACL_ID_PUBLIC ||
-			has_privs_of_role(GetUserId(), roles[i]))
-			return true;
-	}
-	return false;
-}
-
 /* Any permissive policy, and every restrictive one. */
 static Node *
 policy_condition(const Table *table)
 {
-	Relation relation = table_open(table->relid, NoLock);
-	List *policies = relation->rd_rsdesc ? relation->rd_rsdesc->policies : NIL;
-	List *any = list_make1(makeBoolConst(false, false));
-	List *every = NIL;
-	ListCell *cell;
+	List *any = lappend(row_policy_conditions(table, true),
+						makeBoolConst(false, false));
 
-	foreach(cell, policies)
-	{
-		const RowSecurityPolicy *policy = lfirst(cell);
-		List **kind = policy->permissive ? &any : &every;
-
-		if (policy_applies(policy))
-			*kind = lappend(*kind, copyObjectImpl(policy->qual));
-	}
-	table_close(relation, NoLock);
-	return (Node *) make_andclause(lappend(every, make_orclause(any)));
+	return (Node *) make_andclause(
+		lappend(row_policy_conditions(table, false), make_orclause(any)));
 }
 
 static Node *

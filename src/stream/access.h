@@ -11,9 +11,9 @@ extern void access_revoke(const Table *table, Oid role);
 
 /*
  * Refuses the current user, unless they own the table, were granted it, or are
- * allowed the IAM action.  True if they read as an owner who sees every row.
+ * allowed the IAM action.  Row-level security applies in every case.
  */
-extern bool access_check(const Stream *stream, const char *action);
+extern void access_check(const Stream *stream, const char *action);
 
 /* The table's row-level security policies, as they apply to a reader. */
 typedef struct Policies Policies;

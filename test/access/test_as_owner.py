@@ -112,19 +112,6 @@ def test_broken_constraint_does_not_show_the_row(owner, admitted):
     assert ["swordfish" in detail for detail in details] == [True, False]
 
 
-def test_row_security_is_the_owners_and_plans_are_not_shared(db, owner, guest, admitted):
-    owner.sql(f"ALTER TABLE {NOTES} ENABLE ROW LEVEL SECURITY")
-    assert admitted.get(KEY) and admitted.scan()
-
-    db.sql(f"GRANT pg_read_all_data TO {guest.name}")  # leaves the table's plans in place
-    assert (admitted.get(KEY), admitted.scan()) == (None, [])
-    db.sql(f"REVOKE pg_read_all_data FROM {guest.name}")
-    assert admitted.get(KEY) and admitted.scan()
-
-    owner.sql(f"ALTER TABLE {NOTES} FORCE ROW LEVEL SECURITY")
-    assert (admitted.get(KEY), admitted.scan()) == (None, [])
-
-
 def test_one_admitted_key_does_not_admit_its_batch(owner, guest):
     """The column grant leaves the other key to PostgreSQL, which refuses it."""
     owner.sql(f"GRANT SELECT (pk) ON {NOTES} TO {guest.name}")

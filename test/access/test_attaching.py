@@ -224,7 +224,6 @@ def test_stream_records_in_sql(db, guest):
     table, stream = streamed_table(db, "Notes")
     table.put(KEY)
     stream.take(1)
-    db.sql('ALTER TABLE dynamo."Notes" ENABLE ROW LEVEL SECURITY')
     query = "SELECT keys FROM dynamo_stream_records('Notes')"
 
     attach(db.connection, guest.name, allow("*", "Notes"))

@@ -399,7 +399,7 @@ def test_role_by_paths(endpoint, stream, name):
 
 
 def test_grant_under_row_security_by_paths(endpoint, stream):
-    """With the grants, a role stays itself even where a policy would admit it as the owner."""
+    """Row policies bind a role that has both the grants and an Allow."""
     db = endpoint.db
     db.sql("CREATE ROLE secured LOGIN")
     grant(db, "secured")

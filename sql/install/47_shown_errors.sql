@@ -1,0 +1,6 @@
+
+-- What a view may show of a worker's error, which can quote any item of the table.
+CREATE FUNCTION dynamo_internal.shown_error(relid oid, error text) RETURNS text STABLE STRICT
+RETURN CASE WHEN pg_catalog.row_security_active(relid) THEN 'withheld under row-level security'
+            WHEN pg_catalog.has_table_privilege(relid, 'SELECT') THEN error
+            ELSE 'withheld without SELECT on the table' END;

@@ -1,0 +1,20 @@
+/* A table's row-level security policies, as they apply to the current user. */
+#ifndef DYNAMO_ROW_POLICIES_H
+#define DYNAMO_ROW_POLICIES_H
+
+#include "catalog/table.h"
+
+/*
+ * Copies of the conditions of the permissive SELECT policies, or of the
+ * restrictive ones.  The table must be locked.
+ */
+extern List *row_policy_conditions(const Table *table, bool permissive);
+
+/*
+ * For a role that only an IAM policy admits.  Refuses it if row-level security
+ * applies and no policy could show it a row, so that it does not take the
+ * table for an empty one.
+ */
+extern void row_policy_require(const Table *table);
+
+#endif
