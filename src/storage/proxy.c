@@ -46,12 +46,18 @@ table_by_proxy(Table *table)
 	return table->twin = twin->twin = twin;
 }
 
-/* A broken constraint, for one, shows the owner the whole row. */
+/*
+ * An IAM policy can hide attributes.  A broken constraint shows the owner the
+ * whole row, and a failed cast quotes its value.
+ */
 static void
-withhold_detail(void *unused)
+withhold_values(void *unused)
 {
 	int category = ERRCODE_TO_CATEGORY(geterrcode());
 
+	if (category == ERRCODE_DATA_EXCEPTION)
+		errmsg("a trigger, constraint or other expression on the table cannot "
+			   "take one of the item's values");
 	if (category != ERRCODE_SUCCESSFUL_COMPLETION &&
 		category != ERRCODE_WARNING &&
 		category !=
@@ -68,7 +74,7 @@ proxy_enter(Proxy *proxy, Oid role)
 	SetUserIdAndSecContext(role, SECURITY_LOCAL_USERID_CHANGE |
 									 SECURITY_RESTRICTED_OPERATION);
 	proxy->on_error = (ErrorContextCallback){error_context_stack,
-											 withhold_detail};
+											 withhold_values};
 	error_context_stack = &proxy->on_error;
 }
 

@@ -112,6 +112,16 @@ def test_broken_constraint_does_not_show_the_row(owner, admitted):
     assert ["swordfish" in detail for detail in details] == [True, False]
 
 
+def test_failed_cast_does_not_quote_the_value(owner, admitted):
+    add_trigger(owner, "Notes", "PERFORM (NEW.item #>> '{secret,S}')::int")
+    messages = []
+    for table in (owner.table(), admitted):
+        with pytest.raises(psycopg.errors.InvalidTextRepresentation) as caught:
+            table.update(KEY, "SET n = :n", values={":n": N(1)})
+        messages.append(str(caught.value))
+    assert ["swordfish" in message for message in messages] == [True, False]
+
+
 def test_one_admitted_key_does_not_admit_its_batch(owner, guest):
     """The column grant leaves the other key to PostgreSQL, which refuses it."""
     owner.sql(f"GRANT SELECT (pk) ON {NOTES} TO {guest.name}")

@@ -11,6 +11,14 @@ from harness.partitions import wait_for_reason, wait_for_splits
 from harness.policies import DENIED
 from harness.tables import Table
 from harness.values import S
+from release.updating import (
+    NO_WORKERS,
+    WORKERS,
+    install_todays_library,
+    released_cluster,
+    restart,
+    wait_for_update,
+)
 
 SECRET = "swordfish"
 LOCAL = Index("local", {"id": "S"}, {"secret": "S"}, local=True)
@@ -198,3 +206,21 @@ def test_an_owners_dump_works_under_force_and_restores_closed(
     empty_db.run("psql", "-v", "ON_ERROR_STOP=1", stdin=db.run("pg_dump"))
     assert empty_db.value(f"SELECT count(*) FROM {VAULT}") == 9
     assert_closed(empty_db.connect(user=everywhere.name), parts(empty_db))
+
+
+def test_a_table_of_the_first_release_is_closed_even_before_its_update():
+    with released_cluster("1.0", WORKERS) as db:
+        db.sql("CREATE EXTENSION dynamo; CREATE ROLE analyst LOGIN IN ROLE pg_read_all_data")
+        create_vault(db)
+        secure(db)
+        db.sql("ANALYZE")
+        assert SECRET in str(rows(db.connect(user="analyst"), SAMPLES))
+
+        install_todays_library(db, NO_WORKERS)
+        analyst = db.connect(user="analyst")
+        assert_closed(analyst, parts(db))
+        assert rows(analyst, f"{SAMPLES} WHERE tablename = 'pg_class'")
+
+        restart(db, WORKERS)
+        wait_for_update(db)
+        assert SECRET not in str(rows(db.connect(user="analyst"), SAMPLES))

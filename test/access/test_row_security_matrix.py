@@ -139,8 +139,7 @@ def table(endpoint):
         GRANT USAGE ON SCHEMA tenants TO PUBLIC;
         GRANT INSERT ON tenants.seen TO PUBLIC;
         GRANT SELECT ON tenants.notes TO PUBLIC;
-        ALTER TABLE {RELATION} ADD CHECK (NOT item ? 'forbidden'),
-            ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY""")
+        ALTER TABLE {RELATION} ADD CHECK (NOT item ? 'forbidden'), ENABLE ROW LEVEL SECURITY""")
     for name, admission in ADMISSIONS.items():
         db.sql(f"CREATE ROLE {name} LOGIN IN ROLE pg_read_server_files, pg_write_server_files")
         if admission.owns:
@@ -328,6 +327,9 @@ class Tenant:
 
 @pytest.fixture(params=ADMISSIONS)
 def tenant(request, endpoint, table):
+    """Only the owner gets FORCE, which would mask another role's running as the owner."""
+    force = "FORCE" if ADMISSIONS[request.param].owns else "NO FORCE"
+    endpoint.db.sql(f"ALTER TABLE {RELATION} {force} ROW LEVEL SECURITY")
     settle(table)
     tenant = Tenant(endpoint, table, request.param)
     yield tenant
