@@ -26,6 +26,7 @@
 #include "region/replicate.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
+#include "storage/direct_access.h"
 #include "storage/journal.h"
 #include "storage/origin.h"
 #include "storage/plan.h"
@@ -69,6 +70,7 @@ _PG_init(void)
 	distribution_guard_init();
 	plans_init();
 	ddl_guard_init();
+	direct_access_init();
 	truncate_init();
 	stream_guard_init();
 	progress_init();

@@ -37,10 +37,6 @@ CREATE FUNCTION dynamo_detach_policy(role regrole, policy_name text) RETURNS voi
     LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION dynamo_detach_policy IS 'undo dynamo_attach_policy';
 
--- What a view may show of a worker's error, which can quote any item.
-CREATE FUNCTION dynamo_internal.shown_error(relid oid, error text) RETURNS text STABLE STRICT
-RETURN CASE WHEN pg_catalog.row_security_active(relid) THEN 'withheld under row-level security' ELSE error END;
-
 CREATE FUNCTION dynamo_internal.manages_policy(role regrole, policy_name text) RETURNS boolean
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_manages_policy';
 

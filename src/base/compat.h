@@ -179,6 +179,19 @@
 	linitial_node(RangeTblEntry, (query)->rtable)
 #endif
 
+/* ExecutorCheckPerms_hook gets a list of PermissionCheck in "checks". */
+#if PG_VERSION_NUM >= 160000
+#define PermissionCheck RTEPermissionInfo
+#define permission_checks(query) ((query)->rteperminfos)
+#define PERMISSION_HOOK_PARAMETERS List *range_table, List *checks, bool report
+#define PERMISSION_HOOK_ARGUMENTS range_table, checks, report
+#else
+#define PermissionCheck RangeTblEntry
+#define permission_checks(query) ((query)->rtable)
+#define PERMISSION_HOOK_PARAMETERS List *checks, bool report
+#define PERMISSION_HOOK_ARGUMENTS checks, report
+#endif
+
 /* Fails, without an error, if the relation does not exist. */
 #if PG_VERSION_NUM >= 170000
 #define any_column_aclcheck(relid, role, mode) \

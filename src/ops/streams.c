@@ -207,7 +207,7 @@ describe_stream(const Json *request)
 	Json *json = json_put(reply, "StreamDescription", stream_summary(stream));
 	Json *shards = json_new(JSON_ARRAY);
 
-	(void) access_check(stream, "DescribeStream");
+	access_check(stream, "DescribeStream");
 	if (json_get(request, "ShardFilter") == NULL &&
 		(start == NULL || str_compare(shard_id(stream), start->text) > 0))
 		json_append(shards, shard_description(stream));

@@ -63,7 +63,7 @@ static void
 set_position(Subscription *subscription, const Stream *stream,
 			 const char *position)
 {
-	(void) access_check(stream, "GetRecords");
+	access_check(stream, "GetRecords");
 	subscription->stream_id = stream->id;
 	if (strcmp(position, "LATEST") == 0)
 		subscription->checkpoint = last_change(stream->id);

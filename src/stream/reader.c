@@ -99,17 +99,17 @@ reader_next_page(Reader *reader, int limit)
 {
 	Page page = {reader, Min(limit, PAGE_MAX_RECORDS)};
 	int64 start = reader->after;
-	bool as_owner = access_check(reader->stream, "GetRecords");
 	const Policies *policies = NULL;
 	ListCell *cell;
 
+	access_check(reader->stream, "GetRecords");
 	reader->caught_up = true;
 	reader->finished = false;
 	log_read(reader->stream->id, start, add_to_page, &page);
 	if (reader->caught_up)
 		check_end(reader, reader->after > start);
 
-	if (page.records != NIL && !as_owner)
+	if (page.records != NIL)
 		policies = access_policies(reader->stream);
 	foreach(cell, page.records)
 	{
@@ -122,7 +122,7 @@ reader_next_page(Reader *reader, int limit)
 Reader
 reader_at_oldest(const Stream *stream)
 {
-	(void) access_check(stream, "GetShardIterator");
+	access_check(stream, "GetShardIterator");
 	return (Reader){stream, stream->trimmed};
 }
 

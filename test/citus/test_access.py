@@ -1,10 +1,11 @@
 """Who may do what to a distributed table, whose statements run on other nodes."""
 
+import contextlib
 import uuid
 
 import pytest
 
-from harness.database import call, rows
+from harness.database import Database, call, rows
 from harness.errors import refused
 from harness.indexes import BY_GROUP, create_indexed, grouped, settle
 from harness.policies import DENIED, allow, attach
@@ -108,3 +109,25 @@ def test_what_is_passed_on_does_not_reach_another_role(db, table, statement):
     with table.connection.transaction():
         rows(table.connection, statement)
         assert rows(table.connection, f"SELECT count(*) FROM {THINGS}") == [(4,)]
+
+
+def test_row_security_needs_grants_and_closes_the_parts(citus, db, table, guest):
+    attach(table.connection, name_of(guest), allow("Scan", "Things"))
+    db.sql(f"ALTER TABLE {THINGS} ENABLE ROW LEVEL SECURITY")
+    db.sql(f"CREATE POLICY few ON {THINGS} USING (pk < 1)")
+    with refused("cannot take the place of grants", DENIED):
+        guest.scan()
+
+    db.sql(f"GRANT pg_read_all_data TO {name_of(guest)}")
+    assert guest.scan() == guest.scan(IndexName=BY_GROUP.name) == [grouped(0)]
+    parts = """SELECT oid::regclass::text FROM pg_class
+               WHERE relkind IN ('r', 'p') AND relname ~ '^Things#(p|gsi)'"""
+    for node in (citus.coordinator, *citus.workers):
+        with contextlib.closing(Database(node, db.name)) as there:
+            there.sql("SET citus.show_shards_for_app_name_prefixes = '*'")
+            reader = there.connect(user=name_of(guest))
+            relations = there.sql(parts)
+            assert len(relations) >= (3 if node is citus.coordinator else 6)
+            for (relation,) in relations:
+                with refused("permission denied for table", DENIED):
+                    rows(reader, f"TABLE {relation}")
