@@ -50,6 +50,7 @@ include tools/clients.mk
 include tools/cluster.mk
 include tools/faults.mk
 include tools/regions.mk
+include tools/migration.mk
 include tools/citus.mk
 include tools/release.mk
 

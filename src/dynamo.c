@@ -28,6 +28,7 @@
 #include "storage/ddl_guard.h"
 #include "storage/direct_access.h"
 #include "storage/journal.h"
+#include "storage/migration_guard.h"
 #include "storage/origin.h"
 #include "storage/plan.h"
 #include "storage/shard.h"
@@ -54,6 +55,7 @@ _PG_init(void)
 
 	settings_define();
 	origin_init();
+	migration_guard_init();
 	MarkGUCPrefixReserved("dynamo");
 
 	shared_init();

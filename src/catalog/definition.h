@@ -18,6 +18,10 @@
 /* True while other regions are filling a new replica. */
 #define JOINING "Joining"
 
+/* Present from the start of a migration into the table until its cut-over. */
+#define MIGRATION "Migration"
+#define MIGRATION_IN_PROGRESS "IN_PROGRESS"
+
 /* Members that say when an option last changed. */
 #define ON_DEMAND_SINCE "LastUpdateToPayPerRequestDateTime"
 #define TABLE_CLASS_SINCE "LastUpdateToTableClassDateTime"

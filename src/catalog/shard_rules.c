@@ -48,7 +48,7 @@ static Jsonb *
 rules_of(const Table *table)
 {
 	static const char *const kept[] = {"AttributeDefinitions", "KeySchema",
-									   "CollectionsId"};
+									   "CollectionsId", MIGRATION};
 	Json *rules = json_new(JSON_OBJECT);
 
 	json_set_from(rules, table->definition, kept, lengthof(kept));

@@ -32,6 +32,7 @@ typedef struct Table
 	bool restoring;	 /* from a backup or another region, and not yet full */
 	bool streamed;	 /* has a StreamSpecification */
 	bool replicated; /* is a global table */
+	bool migrating;	 /* see storage/migration_guard.h */
 
 	/* Over a Citus cluster: see storage/journal.h. */
 	bool distributed;

@@ -144,25 +144,27 @@ receive(RemoteCall *call)
 		call->message = text_member(call->body, "Message");
 }
 
-RemoteResult
-remote_call_finish(RemoteCall *call)
+static RemoteResult
+finish(RemoteCall *call, bool retries_throttled)
 {
 	const Remote *remote = call->request.remote;
 	RemoteResult result = {0};
-	bool throttled;
 
 	for (;;)
 	{
 		receive(call);
-		throttled = is_one_of(call->exception, throttling_exceptions);
-		result.throttles += throttled;
-		if (!(throttled || remote_reply_is_transient(&call->reply)) ||
+		result.is_throttled = is_one_of(call->exception,
+										throttling_exceptions);
+		if (result.is_throttled && !retries_throttled)
+			return result;
+		if (!(result.is_throttled ||
+			  remote_reply_is_transient(&call->reply)) ||
 			!remote_request_back_off(&call->request))
 			break;
 		call->outbound = remote_request_send(&call->request);
 	}
 
-	if (throttled)
+	if (result.is_throttled)
 		exception_raise(EXC_THROTTLING, "could not %s on server \"%s\": %s",
 						call->request.action, remote->server,
 						remote_quote(remote, call->exception));
@@ -175,6 +177,18 @@ remote_call_finish(RemoteCall *call)
 		result.exception = remote_quote(remote, call->exception);
 	result.bytes = call->reply.body.len;
 	return result;
+}
+
+RemoteResult
+remote_call_finish(RemoteCall *call)
+{
+	return finish(call, true);
+}
+
+RemoteResult
+remote_call_finish_unless_throttled(RemoteCall *call)
+{
+	return finish(call, false);
 }
 
 void

@@ -19,7 +19,7 @@ typedef struct RemoteResult
 	Json *reply;		   /* NULL if the service refused */
 	const char *exception; /* why, as in "TrimmedDataAccessException" */
 	int bytes;			   /* of the reply's text */
-	int throttles;		   /* attempts that were throttled */
+	bool is_throttled;
 } RemoteResult;
 
 /* Returns the reply.  A refusal is an error with SQLSTATE HV000. */
@@ -31,6 +31,12 @@ extern RemoteCall *remote_call_start(const Remote *remote,
 									 const char *operation,
 									 const Json *request);
 extern RemoteResult remote_call_finish(RemoteCall *call);
+
+/*
+ * The same for a caller that has a better answer to throttling than to ask
+ * again: it gets that as a result, at once.
+ */
+extern RemoteResult remote_call_finish_unless_throttled(RemoteCall *call);
 
 /* Raises the refusal of a finished call, as remote_call() does. */
 extern NORETURN void remote_call_raise(const RemoteCall *call);

@@ -3,6 +3,8 @@
  *
  * A round asks for about a second's worth of capacity, and the next waits
  * until that is paid for.  Throttling halves the rate, which then recovers.
+ * A throttled page is asked for again in a later round, and smaller.  It is no
+ * error, which would undo the pages that the source has already charged for.
  */
 #include "postgres.h"
 
@@ -20,8 +22,14 @@
 #define READ_UNIT_BYTES 4096
 #define MAX_PAGE_ITEMS 10000
 
+/* After throttling.  The pause doubles while the smallest pages get nothing.
+ */
+#define THROTTLED_PAUSE_MS 200
+#define MAX_PAUSE_DOUBLINGS 5
+
 typedef struct Tally
 {
+	int64 pages;
 	int64 items;
 	int64 bytes;
 	int64 units;
@@ -89,6 +97,12 @@ remote_scan_pause(const RemoteScan *scan)
 	return Max(left, 0);
 }
 
+bool
+remote_scan_is_starved(const RemoteScan *scan)
+{
+	return total(scan, "starved_rounds") >= scan->remote->max_attempts;
+}
+
 static int64
 max_rate(const RemoteScan *scan)
 {
@@ -125,28 +139,29 @@ open_segments(const RemoteScan *scan)
 }
 
 static int64
-page_limit(const RemoteScan *scan, int segments)
+item_bytes(const RemoteScan *scan)
 {
 	int64 items = total(scan, "items");
-	int64 item_bytes = items > 0 ? total(scan, "bytes") / items :
-								   READ_UNIT_BYTES;
+
+	return 1 + (items > 0 ? total(scan, "bytes") / items : READ_UNIT_BYTES);
+}
+
+static int64
+page_limit(const RemoteScan *scan, int segments)
+{
 	int64 limit = current_rate(scan) * READ_UNIT_BYTES / segments /
-				  (item_bytes + 1);
+				  item_bytes(scan);
 
 	return Min(Max(limit, 1), MAX_PAGE_ITEMS);
 }
 
 /* Returns the page's LastEvaluatedKey, or NULL. */
 static const Json *
-read_page(const RemoteScan *scan, RemoteCall *call, Tally *tally)
+read_page(const RemoteScan *scan, const Json *reply, Tally *tally)
 {
-	RemoteResult result = remote_call_finish(call);
-	const Json *items;
+	const Json *items = remote_required(reply, "Items", JSON_ARRAY);
 	int64 bytes = 0;
 
-	if (result.reply == NULL)
-		remote_call_raise(call);
-	items = remote_required(result.reply, "Items", JSON_ARRAY);
 	for (int i = 0; i < items->count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -156,22 +171,56 @@ read_page(const RemoteScan *scan, RemoteCall *call, Tally *tally)
 	tally->items += items->count;
 	tally->bytes += bytes;
 	tally->units += Max((bytes + READ_UNIT_BYTES - 1) / READ_UNIT_BYTES, 1);
-	tally->throttles += result.throttles;
-	return remote_optional(result.reply, "LastEvaluatedKey", JSON_OBJECT);
+	tally->pages++;
+	return remote_optional(reply, "LastEvaluatedKey", JSON_OBJECT);
+}
+
+/* Moves the segment's request on.  False at the segment's end. */
+static bool
+advance_segment(const RemoteScan *scan, Json *segment, RemoteCall *call,
+				Tally *tally, MemoryContext page_memory)
+{
+	MemoryContext outer = MemoryContextSwitchTo(page_memory);
+	RemoteResult result = remote_call_finish_unless_throttled(call);
+	const Json *last = NULL;
+
+	if (result.is_throttled)
+		tally->throttles++;
+	else if (result.reply == NULL)
+		remote_call_raise(call);
+	else
+		last = read_page(scan, result.reply, tally);
+	MemoryContextSwitchTo(outer);
+
+	if (last == NULL || last->count == 0)
+		return result.is_throttled;
+	json_set(segment, "ExclusiveStartKey", json_copy(last));
+	return true;
 }
 
 static void
 settle_round(const RemoteScan *scan, const Tally *tally, int64 started)
 {
+	int segments = (int) (tally->pages + tally->throttles);
+	int64 limit = page_limit(scan, segments);
+	int64 asked = segments * limit * item_bytes(scan) / READ_UNIT_BYTES;
 	int64 rate = current_rate(scan);
+	int64 starved = total(scan, "starved_rounds");
+	int64 pause = 0;
 
+	starved = tally->pages == 0 && limit == 1 ? starved + 1 : 0;
 	if (tally->throttles > 0)
-		rate = Max(rate / 2, 1);
+	{
+		/* A rate far above what pages can hold would take long to matter. */
+		rate = Max(Min(rate, asked + 1) / 2, 1);
+		pause = THROTTLED_PAUSE_MS << Min(starved, MAX_PAUSE_DOUBLINGS);
+	}
 	else
 		rate = Min(rate + 1 + rate / 8, max_rate(scan));
 	json_set_integer(scan->state, "rate", rate);
+	json_set_integer(scan->state, "starved_rounds", starved);
 	json_set_integer(scan->state, "next_round",
-					 started + 1000 * tally->units / rate);
+					 started + Max(pause, 1000 * tally->units / rate));
 	add_to_total(scan, "items", tally->items);
 	add_to_total(scan, "bytes", tally->bytes);
 	add_to_total(scan, "throttles", tally->throttles);
@@ -183,8 +232,8 @@ remote_scan_round(const RemoteScan *scan)
 	const Json *segments = open_segments(scan);
 	Json *unfinished = json_new(JSON_ARRAY);
 	RemoteCall **calls = palloc(segments->count * sizeof(RemoteCall *));
-	MemoryContext outer = CurrentMemoryContext;
-	MemoryContext page_memory = AllocSetContextCreate(outer, "dynamo page",
+	MemoryContext page_memory = AllocSetContextCreate(CurrentMemoryContext,
+													  "dynamo page",
 													  ALLOCSET_DEFAULT_SIZES);
 	int64 started = wall_clock();
 	Tally tally = {0};
@@ -198,14 +247,9 @@ remote_scan_round(const RemoteScan *scan)
 	}
 	for (int i = 0; i < segments->count; i++)
 	{
-		const Json *last;
-
-		MemoryContextSwitchTo(page_memory);
-		last = read_page(scan, calls[i], &tally);
-		MemoryContextSwitchTo(outer);
-		if (last != NULL && last->count > 0)
-			json_set(json_append(unfinished, segments->elements[i]),
-					 "ExclusiveStartKey", json_copy(last));
+		if (advance_segment(scan, segments->elements[i], calls[i], &tally,
+							page_memory))
+			json_append(unfinished, segments->elements[i]);
 		MemoryContextReset(page_memory);
 	}
 	MemoryContextDelete(page_memory);

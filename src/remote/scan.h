@@ -27,8 +27,14 @@ extern bool remote_scan_is_done(const RemoteScan *scan);
 /* Milliseconds until the limit allows the next round. */
 extern long remote_scan_pause(const RemoteScan *scan);
 
-/* Reads a page of each segment.  No request outlasts the call. */
+/*
+ * Reads a page of each segment that is not throttled.  No request outlasts the
+ * call.
+ */
 extern void remote_scan_round(const RemoteScan *scan);
+
+/* Have even the smallest pages been throttled max_attempts times in a row? */
+extern bool remote_scan_is_starved(const RemoteScan *scan);
 
 /* Totals so far. */
 extern int64 remote_scan_items(const RemoteScan *scan);

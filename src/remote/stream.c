@@ -1,60 +1,47 @@
 /*
  * Follows a remote table's stream.
  *
- * The state has an object for each shard, under its id, with these members:
+ * These members of a shard's state, beside those in stream_shards.h, say how
+ * far it has been read:
  *
- * - parent: its id, until that shard has been read to its end
  * - iterator: for the next page; it lasts only 15 minutes
  * - after: the sequence number of the last record read
- * - synced_to: the time up to which its records have been read
- * - closed: it takes no more records
- * - finished: it has been read to its end, or predates our start
- * - has_child: a shard that continues it has been listed
+ * - read_to_end: it is finished, and not because it predates our start
+ * - is_new: it began after our start
+ * - expired_at: when an iterator of it last expired
+ * - doubted_pages: how many more empty pages will not count as catching up
+ * - rewound: the records to come may be from before our start
+ * - left_stale: its last change may have replaced a newer version
  *
  * A shard with neither iterator nor sequence number is read from its oldest
- * record.  That may repeat changes from before our start, which is harmless:
- * they are whole items, and every later change follows.
+ * record.  If it is older than our start, we pass over the records that the
+ * copy already reflects.  Those too close to tell are applied again, which
+ * does no lasting harm: they are whole items, and every later change follows.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "base/background.h"
-#include "base/exception.h"
 #include "base/wall_clock.h"
 #include "catalog/definition.h"
 #include "remote/call.h"
 #include "remote/reply.h"
-#include "remote/stream.h"
+#include "remote/stream_shards.h"
 
-#define RETENTION_MS (INT64CONST(24) * 60 * 60 * 1000)
-#define LISTING_INTERVAL_MS 10000
 #define SHARDS_AT_ONCE 16
 
-/* DynamoDB allows 10 calls of DescribeStream a second. */
-#define DESCRIBE_INTERVAL_MS 100
+/* While a shard is expected to show. */
+#define EAGER_LISTING_MS 500
 
 /* A reply this large suggests that more records are waiting. */
 #define BACKLOG_BYTES (64 * 1024)
 
-static bool
-is(const Json *object, const char *flag)
-{
-	return json_get_bool(object, flag, false);
-}
+/* An iterator that starts in the past may give many empty pages first. */
+#define DOUBTED_PAGES 100
 
-static void
-mark(Json *object, const char *flag)
-{
-	json_set(object, flag, json_new_bool(true));
-}
-
-static int64
-synced_to(const Json *shard)
-{
-	return json_get_integer(shard, "synced_to", 0);
-}
+/* With clocks further apart than this, AWS refuses our signatures. */
+#define MAX_CLOCK_SKEW_MS (15 * 60 * 1000)
 
 static Json *
 copy_text(const Json *text)
@@ -62,164 +49,61 @@ copy_text(const Json *text)
 	return text ? json_new_string(str_copy(text->text)) : NULL;
 }
 
-static Json *
-shards_of(const RemoteStream *stream)
-{
-	return json_ensure(stream->state, "shards", JSON_OBJECT);
-}
-
-static Json *
-find_shard(const Json *shards, const Json *id)
-{
-	return id ? json_get(shards, str_to_cstring(id->text)) : NULL;
-}
-
 static NORETURN void
-raise_trimmed(const RemoteStream *stream, Str shard_id)
+raise_refusal(const RemoteStream *stream, const JsonMember *shard,
+			  const RemoteCall *call, const char *exception)
 {
-	ereport(ERROR,
-			errexception(EXC_TRIMMED_DATA,
-						 "The source's stream was trimmed before shard %s was "
-						 "read, so changes may be lost",
-						 exception_excerpt(shard_id)),
-			errhint("Delete the local table, and migrate from server \"%s\" "
-					"again.",
-					stream->remote->server));
+	if (strcmp(exception, "TrimmedDataAccessException") == 0 ||
+		strcmp(exception, "ResourceNotFoundException") == 0)
+		stream_raise_trimmed(stream, shard->name);
+	remote_call_raise(call);
 }
 
-static const Json *
-describe_page(const RemoteStream *stream, const Json *request)
-{
-	int64 due = json_get_integer(stream->state, "described_at", 0) +
-				DESCRIBE_INTERVAL_MS;
-	const Json *reply;
-
-	/* The clock may have been set back. */
-	due = Min(due, wall_clock() + DESCRIBE_INTERVAL_MS);
-	for (int64 left; (left = due - wall_clock()) > 0;)
-		background_nap(left);
-	reply = remote_call(stream->remote, "DescribeStream", request);
-	json_set_integer(stream->state, "described_at", wall_clock());
-	return remote_required(reply, "StreamDescription", JSON_OBJECT);
-}
-
-/* The descriptions of all shards.  Notes the stream's status in the state. */
-static const Json *
-describe_shards(const RemoteStream *stream)
+static RemoteCall *
+ask_for_iterator(const RemoteStream *stream, const JsonMember *shard,
+				 const char *type, Json *sequence_number)
 {
 	Json *request = json_new(JSON_OBJECT);
-	Json *all = json_new(JSON_ARRAY);
 
 	json_put(request, "StreamArn", stream->arn);
-	do
-	{
-		const Json *page = describe_page(stream, request);
-		const Json *shards = remote_optional(page, "Shards", JSON_ARRAY);
-
-		for (int i = 0; shards != NULL && i < shards->count; i++)
-			json_append(all, shards->elements[i]);
-		json_set(stream->state, "status",
-				 remote_required(page, "StreamStatus", JSON_STRING));
-		json_set(request, "ExclusiveStartShardId",
-				 remote_optional(page, "LastEvaluatedShardId", JSON_STRING));
-	} while (request->count > 1);
-	return all;
-}
-
-/* One forgotten too soon might be listed again, and be taken for new. */
-static void
-forget_old_shards(Json *shards)
-{
-	int64 cutoff = wall_clock() - 3 * RETENTION_MS;
-	int kept = 0;
-
-	for (int i = 0; i < shards->count; i++)
-	{
-		const Json *shard = shards->members[i].value;
-
-		if (is(shard, "listed") || !is(shard, "finished") ||
-			!is(shard, "has_child") || synced_to(shard) > cutoff)
-			shards->members[kept++] = shards->members[i];
-		json_set(shards->members[i].value, "listed", NULL);
-	}
-	shards->count = kept;
-}
-
-static void
-note_shard(Json *shards, const Json *description)
-{
-	const Json *id = remote_required(description, "ShardId", JSON_STRING);
-	Json *shard = find_shard(shards, id);
-
-	if (shard == NULL)
-	{
-		shard = json_put_str(shards, id->text, json_new(JSON_OBJECT));
-		json_set(shard, "parent",
-				 remote_optional(description, "ParentShardId", JSON_STRING));
-		json_set_integer(shard, "synced_to", wall_clock());
-	}
-	mark(shard, "listed");
-	if (json_get(json_get(description, "SequenceNumberRange"),
-				 "EndingSequenceNumber"))
-		mark(shard, "closed");
-}
-
-static void
-list_shards(const RemoteStream *stream)
-{
-	const Json *listed = describe_shards(stream);
-	Json *shards = shards_of(stream);
-
-	for (int i = 0; i < listed->count; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		note_shard(shards, listed->elements[i]);
-	}
-	for (int i = 0; i < shards->count; i++)
-	{
-		Json *parent = find_shard(shards, json_get(shards->members[i].value,
-												   "parent"));
-
-		if (parent != NULL)
-			mark(parent, "has_child");
-	}
-	forget_old_shards(shards);
-	json_set_integer(stream->state, "listed_at", wall_clock());
-}
-
-/* NULL if the iterator has expired. */
-static Json *
-finish_call(const RemoteStream *stream, const JsonMember *shard,
-			RemoteCall *call, int *bytes)
-{
-	RemoteResult result = remote_call_finish(call);
-
-	*bytes = result.bytes;
-	if (result.reply != NULL ||
-		strcmp(result.exception, "ExpiredIteratorException") == 0)
-		return result.reply;
-	if (strcmp(result.exception, "TrimmedDataAccessException") == 0 ||
-		strcmp(result.exception, "ResourceNotFoundException") == 0)
-		raise_trimmed(stream, shard->name);
-	remote_call_raise(call);
+	json_put(request, "ShardId", json_new_string(shard->name));
+	json_put(request, "ShardIteratorType", json_new_cstring(type));
+	json_set(request, "SequenceNumber", sequence_number);
+	return remote_call_start(stream->remote, "GetShardIterator", request);
 }
 
 static void
 fetch_iterator(const RemoteStream *stream, const JsonMember *shard,
 			   const char *type)
 {
-	Json *request = json_new(JSON_OBJECT);
-	RemoteCall *call;
-	int bytes;
+	RemoteCall *call = ask_for_iterator(stream, shard, type,
+										json_get(shard->value, "after"));
+	RemoteResult result = remote_call_finish(call);
 
-	json_put(request, "StreamArn", stream->arn);
-	json_put(request, "ShardId", json_new_string(shard->name));
-	json_put(request, "ShardIteratorType", json_new_cstring(type));
-	json_set(request, "SequenceNumber", json_get(shard->value, "after"));
-	call = remote_call_start(stream->remote, "GetShardIterator", request);
+	if (result.reply == NULL)
+		raise_refusal(stream, shard, call, result.exception);
 	json_set(shard->value, "iterator",
-			 remote_required(finish_call(stream, shard, call, &bytes),
-							 "ShardIterator", JSON_STRING));
+			 remote_required(result.reply, "ShardIterator", JSON_STRING));
+}
+
+/*
+ * TRIM_HORIZON passes over trimmed records without a word.  It has passed over
+ * none if the shard's first position is still there afterwards.
+ */
+static void
+fetch_oldest_iterator(const RemoteStream *stream, const JsonMember *shard)
+{
+	Json *first = json_get(shard->value, "first");
+
+	if (wall_clock() - shard_synced_to(shard->value) >= STREAM_RETENTION_MS)
+		stream_raise_trimmed(stream, shard->name);
+	fetch_iterator(stream, shard, "TRIM_HORIZON");
+	if (first == NULL ||
+		remote_call_finish(
+			ask_for_iterator(stream, shard, "AT_SEQUENCE_NUMBER", first))
+				.reply == NULL)
+		stream_note_gap(stream, "a shard may have been trimmed before it was "
+								"read");
 }
 
 static bool
@@ -228,8 +112,8 @@ has_open_ancestor(const Json *shards, const Json *shard)
 	/* The bound is for a lineage that loops. */
 	for (int i = 0; i < shards->count; i++)
 	{
-		shard = find_shard(shards, json_get(shard, "parent"));
-		if (shard == NULL || !is(shard, "closed"))
+		shard = shard_parent(shards, shard);
+		if (shard == NULL || !shard_is(shard, "closed"))
 			break;
 	}
 	return shard != NULL;
@@ -243,13 +127,16 @@ has_open_ancestor(const Json *shards, const Json *shard)
 bool
 remote_stream_begin(const RemoteStream *stream)
 {
-	Json *shards = shards_of(stream);
+	Json *shards = stream_shards(stream);
 
-	if (shards->count > 0)
+	if (shards->count > 0 || json_get(stream->state, "begun_at") != NULL)
 		return true;
-	list_shards(stream);
+	stream_list_shards(stream);
 	if (json_member_is(stream->state, "status", "ENABLING"))
 		shards->count = 0;
+	if (shards->count == 0 &&
+		!json_member_is(stream->state, "status", "DISABLED"))
+		return false;
 
 	for (int i = 0; i < shards->count; i++)
 	{
@@ -258,30 +145,32 @@ remote_stream_begin(const RemoteStream *stream)
 		CHECK_FOR_INTERRUPTS();
 		if (has_open_ancestor(shards, shard))
 			continue;
-		json_set(shard, "parent", NULL);
-		if (is(shard, "closed"))
-			mark(shard, "finished");
-		else
+		shard_pass_over_ancestors(shards, shard);
+		if (!shard_is(shard, "closed"))
 			fetch_iterator(stream, &shards->members[i], "LATEST");
+		else
+		{
+			shard_mark(shard, "predates");
+			shard_mark(shard, "finished");
+		}
 	}
-	return shards->count > 0;
+	json_set_integer(stream->state, "begun_at", wall_clock());
+	return true;
 }
 
 /* Releases a shard whose parent is finished. */
 static bool
-is_ready(const RemoteStream *stream, Json *shard)
+is_ready(const Json *shards, Json *shard)
 {
-	const Json *parent_id = json_get(shard, "parent");
-	const Json *parent = find_shard(shards_of(stream), parent_id);
+	const Json *parent = shard_parent(shards, shard);
 
-	if (parent_id == NULL)
-		return !is(shard, "finished");
-	if (parent == NULL)
-		raise_trimmed(stream, parent_id->text);
-	if (!is(parent, "finished"))
+	if (json_get(shard, "parent") == NULL)
+		return !shard_is(shard, "finished");
+	if (parent == NULL || !shard_is(parent, "finished"))
 		return false;
 	json_set(shard, "parent", NULL);
-	json_set_integer(shard, "synced_to", synced_to(parent));
+	json_set_integer(shard, "synced_to", shard_synced_to(parent));
+	shard_mark(shard, "is_new");
 	return true;
 }
 
@@ -292,10 +181,18 @@ ensure_iterator(const RemoteStream *stream, const JsonMember *shard)
 		return;
 	if (json_get(shard->value, "after") != NULL)
 		fetch_iterator(stream, shard, "AFTER_SEQUENCE_NUMBER");
-	else if (wall_clock() - synced_to(shard->value) < RETENTION_MS)
-		fetch_iterator(stream, shard, "TRIM_HORIZON");
 	else
-		raise_trimmed(stream, shard->name); /* the source would not tell */
+		fetch_oldest_iterator(stream, shard);
+}
+
+static void
+note_expired_iterator(Json *shard)
+{
+	json_set(shard, "iterator", NULL);
+	json_set_integer(shard, "expired_at", wall_clock());
+	json_set_integer(shard, "doubted_pages", DOUBTED_PAGES);
+	if (json_get(shard, "after") == NULL && !shard_is(shard, "is_new"))
+		shard_mark(shard, "rewound");
 }
 
 static RemoteChange
@@ -312,50 +209,131 @@ change_of(const Json *record)
 		.item = remote_required(body, deletes ? "Keys" : "NewImage",
 								JSON_OBJECT),
 		.deletes = deletes,
-		.expired = json_get(record, "userIdentity") != NULL,
 		.time = seconds > 0 && seconds < PG_UINT32_MAX ?
 					(int64) (1000 * seconds) :
 					0,
 	};
 }
 
+/* By the source's clock, did the copy begin after this change? */
+static bool
+is_in_copy(const RemoteStream *stream, const RemoteChange *change)
+{
+	return change->time != 0 &&
+		   change->time + RECORD_TIME_STEP_MS <=
+			   json_get_integer(stream->state, "begun_at", 0);
+}
+
+/* Returns how many of the records a rewound shard can pass over. */
+static int
+count_repeated(const RemoteStream *stream, Json *shard, const Json *records)
+{
+	int64 begun_at = json_get_integer(stream->state, "begun_at", 0);
+	int count = 0;
+
+	for (; count < records->count && shard_is(shard, "rewound"); count++)
+	{
+		RemoteChange change = change_of(records->elements[count]);
+
+		if (!is_in_copy(stream, &change))
+		{
+			json_set(shard, "rewound", NULL);
+			shard_mark(shard, "left_stale");
+			break;
+		}
+		if (change.time > begun_at - MAX_CLOCK_SKEW_MS)
+			stream_note_gap(stream, "an iterator expired, and only clocks "
+									"told old records from new");
+	}
+	return count;
+}
+
+/* The time is that of the page's last record, or 0 if that is unknown. */
+static void
+note_records(const RemoteStream *stream, Json *shard, int64 time)
+{
+	if (time == 0 || time > json_get_integer(stream->state, "begun_at", 0))
+		json_set(shard, "left_stale", NULL);
+	if (time > shard_synced_to(shard) || shard_is(shard, "left_stale"))
+		json_set_integer(shard, "synced_to", time);
+
+	if (json_get_integer(shard, "doubted_pages", 0) > 0)
+		json_set_integer(shard, "doubted_pages",
+						 time > json_get_integer(shard, "expired_at", 0) ?
+							 0 :
+							 DOUBTED_PAGES);
+}
+
+/* For the lag, and for nothing else, an empty page means that we are level. */
+static void
+note_empty_page(Json *shard, int64 asked_at)
+{
+	int64 doubted = json_get_integer(shard, "doubted_pages", 0);
+
+	if (doubted > 0)
+		json_set_integer(shard, "doubted_pages", doubted - 1);
+	else if (!shard_is(shard, "closed") && !shard_is(shard, "left_stale"))
+		json_set_integer(shard, "synced_to", asked_at);
+}
+
 /* Copies what it keeps of the reply. */
 static void
-move_past(Json *shard, const Json *reply, const Json *records, int64 asked_at)
+move_past(const RemoteStream *stream, Json *shard, const Json *reply,
+		  int64 asked_at)
 {
+	const Json *records = json_get(reply, "Records");
 	const Json *next = remote_optional(reply, "NextShardIterator",
 									   JSON_STRING);
-	int64 reached = next != NULL && !is(shard, "closed") ? asked_at : 0;
 
 	if (records->count > 0)
 	{
 		const Json *last = records->elements[records->count - 1];
+		int64 time = change_of(last).time;
 
 		json_set(shard, "after",
 				 copy_text(remote_required(json_get(last, "dynamodb"),
 										   "SequenceNumber", JSON_STRING)));
-		reached = Min(change_of(last).time, asked_at);
+		note_records(stream, shard, Min(time, asked_at));
 	}
-	if (reached > synced_to(shard))
-		json_set_integer(shard, "synced_to", reached);
+	else if (next != NULL)
+		note_empty_page(shard, asked_at);
+
 	json_set(shard, "iterator", copy_text(next));
 	if (next == NULL)
-		mark(shard, "finished");
+	{
+		shard_mark(shard, "finished");
+		shard_mark(shard, "read_to_end");
+	}
 }
 
-/* Is there reason to ask again at once? */
+/*
+ * Is there reason to ask again at once?  A throttled shard waits for the next
+ * round, so that it holds up no other.
+ */
 static bool
 read_page(const RemoteStream *stream, const JsonMember *shard,
 		  RemoteCall *call, int64 asked_at, MemoryContext page_memory)
 {
 	MemoryContext outer = MemoryContextSwitchTo(page_memory);
-	int bytes;
-	const Json *reply = finish_call(stream, shard, call, &bytes);
-	const Json *records = reply ?
-							  remote_required(reply, "Records", JSON_ARRAY) :
-							  NULL;
+	RemoteResult result = remote_call_finish_unless_throttled(call);
+	const Json *records;
+	int repeated;
 
-	for (int i = 0; records != NULL && i < records->count; i++)
+	MemoryContextSwitchTo(outer);
+	if (result.is_throttled)
+		return false;
+	if (result.reply == NULL)
+	{
+		if (strcmp(result.exception, "ExpiredIteratorException") != 0)
+			raise_refusal(stream, shard, call, result.exception);
+		note_expired_iterator(shard->value);
+		return true;
+	}
+
+	records = remote_required(result.reply, "Records", JSON_ARRAY);
+	repeated = count_repeated(stream, shard->value, records);
+	MemoryContextSwitchTo(page_memory);
+	for (int i = repeated; i < records->count; i++)
 	{
 		RemoteChange change = change_of(records->elements[i]);
 
@@ -364,12 +342,10 @@ read_page(const RemoteStream *stream, const JsonMember *shard,
 	}
 	MemoryContextSwitchTo(outer);
 
-	if (reply != NULL)
-		move_past(shard->value, reply, records, asked_at);
-	else
-		json_set(shard->value, "iterator", NULL);
-	return reply == NULL || bytes >= BACKLOG_BYTES ||
-		   is(shard->value, "closed") || is(shard->value, "finished");
+	move_past(stream, shard->value, result.reply, asked_at);
+	return result.bytes >= BACKLOG_BYTES || shard_is(shard->value, "closed") ||
+		   shard_is(shard->value, "finished") ||
+		   json_get_integer(shard->value, "doubted_pages", 0) > 0;
 }
 
 static bool
@@ -401,55 +377,105 @@ read_pages(const RemoteStream *stream, const List *ready, int first)
 	return has_more;
 }
 
+/* A shard that predates our start may have had a child that is long gone. */
+static bool
+awaits_child(const Json *shard)
+{
+	return shard_is(shard, "read_to_end") && !shard_is(shard, "has_child");
+}
+
 static StreamStanding
 standing_of(const RemoteStream *stream)
 {
-	const Json *shards = shards_of(stream);
-	bool is_disabled = json_member_is(stream->state, "status", "DISABLED");
-	StreamStanding standing = {.synced_to = wall_clock(), .is_settled = true};
+	const Json *state = stream->state;
+	const Json *shards = stream_shards(stream);
+	StreamStanding standing = {
+		.synced_to = wall_clock(),
+		.enabled_at = json_get_integer(state, "enabled_at", 0),
+		.is_settled = true,
+		.is_disabled = json_member_is(state, "status", "DISABLING") ||
+					   json_member_is(state, "status", "DISABLED"),
+	};
 
 	for (int i = 0; i < shards->count; i++)
 	{
 		const Json *shard = shards->members[i].value;
 
-		if (is(shard, "finished") && (is(shard, "has_child") || is_disabled))
+		if (!shard_is(shard, "finished") || awaits_child(shard))
+			standing.synced_to = Min(standing.synced_to,
+									 shard_synced_to(shard));
+		if (shard_is(shard, "finished"))
 			continue;
-		standing.shards += !is(shard, "finished");
-		standing.synced_to = Min(standing.synced_to, synced_to(shard));
-		if (is(shard, "closed") || json_get(shard, "iterator") == NULL)
+		standing.shards++;
+		if (shard_is(shard, "closed") || json_get(shard, "parent") != NULL)
 			standing.is_settled = false;
 	}
-	standing.has_ended = is_disabled && standing.shards == 0;
+	standing.has_ended = standing.shards == 0 &&
+						 stream_listing_is_final(stream);
+	if (standing.is_disabled && standing.enabled_at != 0)
+		standing.synced_to = Min(standing.synced_to, standing.enabled_at);
+	standing.gap = json_get_cstring(state, "gap");
 	return standing;
 }
 
 static bool
-listing_is_due(const RemoteStream *stream)
+listing_is_due(const RemoteStream *stream, int listing_ms)
 {
+	const Json *shards = stream_shards(stream);
 	int64 age = wall_clock() - json_get_integer(stream->state, "listed_at", 0);
 
-	return age >= (standing_of(stream).is_settled ? LISTING_INTERVAL_MS :
-													LISTING_INTERVAL_MS / 20);
+	for (int i = 0; i < shards->count && listing_ms > EAGER_LISTING_MS; i++)
+	{
+		const Json *shard = shards->members[i].value;
+
+		if (awaits_child(shard) || json_get(shard, "parent") != NULL)
+			listing_ms = EAGER_LISTING_MS;
+	}
+	return age >= listing_ms || age < 0;
+}
+
+/* Disabling leaves each lineage's last shard without a child, and so does
+ * loss. */
+static void
+check_last_shards(const RemoteStream *stream)
+{
+	const Json *shards = stream_shards(stream);
+
+	for (int i = 0; i < shards->count; i++)
+	{
+		const Json *shard = shards->members[i].value;
+
+		if (awaits_child(shard) &&
+			(shard_is(shard, "needs_child") || !shard_is(shard, "listed")))
+			stream_note_gap(stream, "a shard may have had a child that was "
+									"never listed");
+	}
 }
 
 StreamStanding
-remote_stream_round(const RemoteStream *stream, bool is_urgent)
+remote_stream_round(const RemoteStream *stream, int listing_ms)
 {
-	Json *shards = shards_of(stream);
-	StreamStanding standing;
+	Json *shards = stream_shards(stream);
+	StreamStanding standing = standing_of(stream);
 	List *ready = NIL;
 	bool has_more = false;
 
-	if (is_urgent || listing_is_due(stream))
-		list_shards(stream);
+	/* A day later, the source would no longer know the stream. */
+	if (standing.has_ended)
+		return standing;
+
+	if (listing_is_due(stream, listing_ms))
+		stream_list_shards(stream);
 	for (int i = 0; i < shards->count; i++)
 	{
-		if (is_ready(stream, shards->members[i].value))
+		if (is_ready(shards, shards->members[i].value))
 			ready = lappend(ready, &shards->members[i]);
 	}
 	for (int first = 0; first < list_length(ready); first += SHARDS_AT_ONCE)
 		has_more |= read_pages(stream, ready, first);
 
+	if (standing_of(stream).has_ended)
+		check_last_shards(stream);
 	standing = standing_of(stream);
 	standing.has_more = has_more;
 	return standing;

@@ -1,6 +1,7 @@
 /*
  * Follows a remote table's stream from the present moment.  Each item's
- * changes come in order, and a gap is an error.
+ * changes come in order.  A known gap is an error, and a possible one is
+ * reported.
  */
 #ifndef DYNAMO_REMOTE_STREAM_H
 #define DYNAMO_REMOTE_STREAM_H
@@ -8,12 +9,14 @@
 #include "item/json.h"
 #include "remote/remote.h"
 
+/* Records' times are rounded down to this. */
+#define RECORD_TIME_STEP_MS 1000
+
 typedef struct RemoteChange
 {
 	const Json *item; /* typed; just the key if it deletes */
 	bool deletes;
-	bool expired; /* time to live deleted it */
-	int64 time;	  /* as wall_clock(), or 0 if unknown */
+	int64 time; /* as wall_clock(), or 0 if unknown */
 } RemoteChange;
 
 typedef struct RemoteStream
@@ -29,11 +32,14 @@ typedef struct RemoteStream
 
 typedef struct StreamStanding
 {
-	int shards;		 /* yet to be read to their end */
-	int64 synced_to; /* the time up to which changes have been seen */
-	bool has_more;	 /* the next round should follow at once */
-	bool is_settled; /* only open shards are left, and none is missing */
-	bool has_ended;	 /* it was disabled, and has been read to its end */
+	int shards;		  /* yet to be read to their end */
+	int64 synced_to;  /* the time up to which changes seem to have been seen */
+	int64 enabled_at; /* it was still enabled at this time */
+	bool has_more;	  /* the next round should follow at once */
+	bool is_settled;  /* only open shards are left to read */
+	bool is_disabled; /* or is being disabled */
+	bool has_ended;	  /* it was disabled, and has been read to its end */
+	const char *gap;  /* why changes may have been missed, or NULL */
 } StreamStanding;
 
 /* Fixes the starting point, once.  False while the stream is being enabled. */
@@ -41,9 +47,10 @@ extern bool remote_stream_begin(const RemoteStream *stream);
 
 /*
  * Reads a page of each shard whose parent is finished.  No request outlasts
- * the call.  New shards are looked for now and then, or now if is_urgent.
+ * the call.  New shards are looked for every listing_ms, or sooner when some
+ * are expected.
  */
 extern StreamStanding remote_stream_round(const RemoteStream *stream,
-										  bool is_urgent);
+										  int listing_ms);
 
 #endif

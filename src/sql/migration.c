@@ -8,10 +8,14 @@
 #include "sql/jobs.h"
 #include "transfer/comparison.h"
 #include "transfer/migration.h"
+#include "transfer/migration_reverse.h"
 
 PG_FUNCTION_INFO_V1(dynamo_migrate);
 PG_FUNCTION_INFO_V1(dynamo_cut_over);
+PG_FUNCTION_INFO_V1(dynamo_abandon_migration);
+PG_FUNCTION_INFO_V1(dynamo_guard_running_migration);
 PG_FUNCTION_INFO_V1(dynamo_compare);
+PG_FUNCTION_INFO_V1(dynamo_reverse_changes);
 
 /* dynamo_compare() lacks the last. */
 static Json *
@@ -40,6 +44,22 @@ dynamo_cut_over(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+Datum
+dynamo_abandon_migration(PG_FUNCTION_ARGS)
+{
+	migration_abandon(required_name(fcinfo, 0));
+	PG_RETURN_VOID();
+}
+
+/* Only the update from 1.0 calls this. */
+Datum
+dynamo_guard_running_migration(PG_FUNCTION_ARGS)
+{
+	migration_guard_running(required_name(fcinfo, 0),
+							required_name(fcinfo, 1));
+	PG_RETURN_VOID();
+}
+
 static void
 return_difference(const Jsonb *key, const Jsonb *source_item,
 				  const Jsonb *local_item, void *context)
@@ -64,5 +84,25 @@ dynamo_compare(PG_FUNCTION_ARGS)
 	items = comparison_run(options_of(fcinfo), return_difference, fcinfo);
 	ereport(NOTICE,
 			errmsg("items compared from the source: " INT64_FORMAT, items));
+	return (Datum) 0;
+}
+
+static void
+return_request(const char *operation, const char *request, void *context)
+{
+	Datum values[] = {CStringGetTextDatum(operation),
+					  CStringGetTextDatum(request)};
+	bool nulls[lengthof(values)] = {false};
+
+	result_add_row(context, values, nulls);
+}
+
+Datum
+dynamo_reverse_changes(PG_FUNCTION_ARGS)
+{
+	int64 job_id = DatumGetInt64(required_argument(fcinfo, 0));
+
+	InitMaterializedSRF(fcinfo, 0);
+	migration_reverse(job_id, return_request, fcinfo);
 	return (Datum) 0;
 }

@@ -16,6 +16,7 @@
 #include "storage/growth.h"
 #include "storage/journal.h"
 #include "storage/layout.h"
+#include "storage/migration_guard.h"
 #include "storage/origin.h"
 #include "storage/queue.h"
 #include "storage/shard.h"
@@ -281,6 +282,7 @@ record_row(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 
 	if (table == NULL)
 		return;
+	migration_guard_check(table);
 	if (new_row != NULL)
 		new = new_version(layout, new_row);
 	if (new_row != NULL && !table->is_shard)

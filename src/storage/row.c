@@ -12,6 +12,7 @@
 #include "storage/gate.h"
 #include "storage/key_locks.h"
 #include "storage/lookup.h"
+#include "storage/migration_guard.h"
 #include "storage/plan.h"
 #include "storage/proxy.h"
 #include "storage/row.h"
@@ -112,6 +113,10 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	SPIPlanPtr plan;
 	Proxy proxy;
 
+	/* The access method would miss the deletion of an item yet to be copied.
+	 */
+	if (kind != PLAN_FETCH && kind != PLAN_LOCK)
+		migration_guard_check(table);
 	if (on_node)
 	{
 		key_lock_for_write(table, key);

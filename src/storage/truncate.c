@@ -32,6 +32,7 @@
 #include "base/utility.h"
 #include "storage/journal.h"
 #include "storage/layout.h"
+#include "storage/migration_guard.h"
 #include "storage/queue.h"
 #include "storage/truncate.h"
 
@@ -126,6 +127,7 @@ truncate_record(Relation partition)
 	/* A parallel restore truncates each partition before loading it. */
 	if (table == NULL || !table_is_complete(table))
 		return;
+	migration_guard_check(table);
 	if (table->streamed)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot truncate DynamoDB table \"%s\" while its "

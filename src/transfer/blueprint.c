@@ -100,21 +100,82 @@ settle_billing(Json *table)
 		drop_unset_rates(indexes->elements[i], is_on_demand);
 }
 
+static bool
+lists_attribute(const Json *list, const char *name)
+{
+	for (int i = 0; i < length_of(list); i++)
+	{
+		if (json_member_is(list->elements[i], "AttributeName", name))
+			return true;
+	}
+	return false;
+}
+
+static bool
+an_index_lists(const Json *indexes, const char *schema, const char *name)
+{
+	for (int i = 0; i < length_of(indexes); i++)
+	{
+		if (lists_attribute(json_get(indexes->elements[i], schema), name))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_key_attribute(const Json *table, const char *name)
+{
+	return lists_attribute(json_get(table, "KeySchema"), name) ||
+		   an_index_lists(json_get(table, LOCAL_INDEXES), "KeySchema", name) ||
+		   an_index_lists(json_get(table, GLOBAL_INDEXES), "KeySchema", name);
+}
+
+/* Vector indexes are left out, and CreateTable refuses an unused attribute. */
 static void
-report_left_out(const Json *description, const Json *request)
+drop_vector_attributes(const Json *table)
+{
+	Json *types = json_get(table, "AttributeDefinitions");
+	int kept = 0;
+
+	if (json_get(table, "VectorIndexes") == NULL || length_of(types) == 0)
+		return;
+	for (int i = 0; i < types->count; i++)
+	{
+		const Json *name = json_get(types->elements[i], "AttributeName");
+
+		if (name == NULL || name->kind != JSON_STRING ||
+			is_key_attribute(table, str_to_cstring(name->text)))
+			types->elements[kept++] = types->elements[i];
+	}
+	types->count = kept;
+}
+
+Json *
+blueprint_left_out(const Json *description, const Json *request)
 {
 	static const char *const settings[] = {
 		"StreamSpecification", "OnDemandThroughput", "TableClass",
 		"VectorIndexes",	   "SSEDescription",	 "Replicas",
 	};
+	Json *names = json_new(JSON_ARRAY);
 
 	for (int i = 0; i < (int) lengthof(settings); i++)
 	{
 		if (json_get(description, settings[i]) &&
 			!json_get(request, settings[i]))
-			ereport(NOTICE, errmsg("%s is not carried over to the new table",
-								   settings[i]));
+			json_append(names, json_new_cstring(settings[i]));
 	}
+	return names;
+}
+
+static void
+report_left_out(const Json *description, const Json *request)
+{
+	const Json *names = blueprint_left_out(description, request);
+
+	for (int i = 0; i < names->count; i++)
+		ereport(NOTICE, errmsg("%.*s is not carried over to the new table",
+							   STR_ARG(names->elements[i]->text)));
 }
 
 static Json *
@@ -124,6 +185,7 @@ from_description(Json *table)
 	Json *request = json_new(JSON_OBJECT);
 
 	settle_billing(table);
+	drop_vector_attributes(table);
 	if (class != NULL)
 		json_set(table, "TableClass", class);
 	keep_members(op_create_table.shape, table, request);

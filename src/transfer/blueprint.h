@@ -10,4 +10,7 @@
  */
 extern Json *blueprint_request(Json *saved, const char *name);
 
+/* The names of the description's settings that the request lacks. */
+extern Json *blueprint_left_out(const Json *description, const Json *request);
+
 #endif

@@ -17,6 +17,7 @@
 #include "item/typed.h"
 #include "job/rows.h"
 #include "storage/journal.h"
+#include "storage/migration_guard.h"
 #include "transfer/loader.h"
 
 #define BATCH_WRITES 512
@@ -69,6 +70,7 @@ loader_check_privileges(const Table *table)
 {
 	require(table, ACL_SELECT | ACL_INSERT | ACL_UPDATE, "PutItem");
 	policy_check_denial("BatchWriteItem", str_from_cstring(table->name));
+	migration_guard_check(table);
 }
 
 /* Users' rules may refuse or pass over a row, and we must know which. */

@@ -10,33 +10,46 @@
  * precedes the starting point, the page was asked for after the change, and a
  * consistent read shows just that state.  This is why a Scan must never be in
  * flight while records are fetched.
+ *
+ * The job ends only with one of the proofs in migration_proof.c.  Until then,
+ * storage/migration_guard.c refuses every other writer.
  */
 #include "postgres.h"
 
+#include "storage/lmgr.h"
+
 #include "base/wall_clock.h"
+#include "catalog/definition.h"
+#include "catalog/rows.h"
 #include "job/rows.h"
 #include "ops/operation.h"
-#include "remote/scan.h"
-#include "remote/stream.h"
-#include "transfer/loader.h"
+#include "ops/table_open.h"
+#include "storage/migration_guard.h"
+#include "transfer/blueprint.h"
+#include "transfer/comparison.h"
 #include "transfer/migration.h"
+#include "transfer/migration_proof.h"
 #include "transfer/remote_table.h"
 #include "ttl/expiry.h"
 
-#define POLL_MILLISECONDS 250
+#define MIGRATION_ABANDONED "ABANDONED"
 
-/* DynamoDB may give empty pages in front of records. */
-#define MIN_QUIET_ROUNDS 4
+/* How often new shards are looked for. */
+#define FOLLOWING_LISTING_MS 10000
+#define COMPARING_LISTING_MS 1000
 
-typedef struct Migration
+/* The status is NULL for a table that has been cut over. */
+static Table *
+set_status(const Table *table, const char *status)
 {
-	Job *job;
-	Loader *loader;
-	const Remote *remote;
-	int64 cut_over_at; /* 0 until it is asked for */
-	int64 changes;	   /* in this step */
-	bool saw_writer;
-} Migration;
+	Json *definition;
+
+	LockRelationOid(table->relid, ShareUpdateExclusiveLock);
+	table = catalog_find_relation(table->relid);
+	definition = definition_copy(table);
+	json_set(definition, MIGRATION, status ? json_new_cstring(status) : NULL);
+	return catalog_row_update(table, definition);
+}
 
 static void
 store(Loader *loader, const Json *typed, bool deletes)
@@ -55,57 +68,30 @@ store_change(const RemoteChange *change, void *context)
 {
 	Migration *migration = context;
 
+	proof_note_change(migration, change);
 	store(migration->loader, change->item, change->deletes);
 	migration->changes++;
-
-	/* The source goes on expiring items after its writers have stopped. */
-	if (!change->expired || change->time < migration->cut_over_at)
-		migration->saw_writer = true;
 }
 
 static void
-note_quiet(Json *checkpoint, bool is_quiet)
-{
-	int64 rounds = json_get_integer(checkpoint, "quiet_rounds", 0);
-
-	json_set_integer(checkpoint, "quiet_rounds", is_quiet ? rounds + 1 : 0);
-	if (rounds == 0)
-		json_set_integer(checkpoint, "quiet_since", wall_clock());
-}
-
-static bool
-has_been_quiet(const Job *job)
-{
-	int64 since = json_get_integer(job->checkpoint, "quiet_since", 0);
-
-	return json_get_integer(job->checkpoint, "quiet_rounds", 0) >=
-			   MIN_QUIET_ROUNDS &&
-		   wall_clock() - since >=
-			   1000 * json_get_integer(job->request, "quiet_seconds", 0);
-}
-
-/* Returns the pause before the next round. */
-static long
 follow(Migration *migration, const RemoteStream *stream)
 {
 	Job *job = migration->job;
-	bool cutting_over = migration->cut_over_at != 0;
-	StreamStanding standing = remote_stream_round(stream, cutting_over);
+	int listing_ms = FOLLOWING_LISTING_MS;
 
-	if (standing.has_ended)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the source's stream was disabled before cut-over, so "
-					   "later changes are missing"),
-				errhint("Delete the local table, and migrate again."));
-	note_quiet(job->checkpoint,
-			   cutting_over && standing.is_settled && !migration->saw_writer);
+	if (migration->cut_over_at != 0)
+		listing_ms = proof_is_comparing(job) ? COMPARING_LISTING_MS : 0;
+	migration->stream_read_at = wall_clock();
+	migration->stream = remote_stream_round(stream, listing_ms);
+	loader_flush(migration->loader);
+	proof_note_round(migration);
 
-	json_set_integer(job->details, "shards", standing.shards);
-	json_set_integer(job->details, "synced_to_ms", standing.synced_to);
+	json_set_integer(job->details, "shards", migration->stream.shards);
+	json_set_integer(job->details, "synced_to_ms",
+					 migration->stream.synced_to);
 	json_set_integer(job->details, "changes",
 					 json_get_integer(job->details, "changes", 0) +
 						 migration->changes);
-	return standing.has_more ? 0 : POLL_MILLISECONDS;
 }
 
 static void
@@ -126,14 +112,36 @@ show_progress(const Migration *migration, const RemoteScan *scan)
 		phase = "copying";
 	}
 	json_set(job->details, "phase", json_new_cstring(phase));
+	json_set(job->details, "left_out", json_get(job->request, "left_out"));
 	json_set_integer(job->details, "throttled", remote_scan_throttles(scan));
 }
 
-static long
-finish(Job *job, const Table *table)
+/*
+ * A time to live that the source has since given up would delete items here,
+ * and the proof would empty our table to match one that has replaced it.
+ */
+static void
+look_at_source(const Migration *migration)
 {
-	Json *attribute = json_get(job->request, "ttl_attribute");
+	Job *job = migration->job;
+	Json *name = json_get(job->request, "source_table");
 
+	remote_table_require_id(migration->remote, name,
+							json_get(job->request, "source_table_id"));
+	json_set(job->checkpoint, "ttl_attribute",
+			 remote_table_ttl_attribute(migration->remote, name));
+}
+
+static void
+finish(const Migration *migration)
+{
+	Job *job = migration->job;
+	const Table *table;
+	Json *attribute;
+
+	look_at_source(migration);
+	table = set_status(migration->table, NULL);
+	attribute = json_get(job->checkpoint, "ttl_attribute");
 	if (attribute != NULL && expiry_status(table) == EXPIRY_DISABLED)
 	{
 		Json *request = json_new(JSON_OBJECT);
@@ -146,46 +154,97 @@ finish(Job *job, const Table *table)
 		(void) operation_run(&op_update_time_to_live, request);
 	}
 	json_set(job->details, "phase", json_new_cstring("cut over"));
+	json_set(job->details, "can_disable_stream", NULL);
+	migration_waits_for(migration, NULL);
+}
+
+static long
+advance(Migration *migration)
+{
+	Job *job = migration->job;
+	RemoteStream stream = {migration->remote,
+						   json_get(job->request, "stream_arn"),
+						   json_ensure(job->checkpoint, "stream", JSON_OBJECT),
+						   store_change, migration};
+	RemoteScan scan = {migration->remote, job->request,
+					   json_ensure(job->checkpoint, "scan", JSON_OBJECT),
+					   store_item, migration->loader};
+	long pause = MIGRATION_POLL_MILLISECONDS;
+
+	migration_waits_for(migration, NULL);
+	if (migration->cut_over_at !=
+		json_get_integer(job->checkpoint, "cut_over_at", 0))
+	{
+		look_at_source(migration);
+		json_set_integer(job->checkpoint, "cut_over_at",
+						 migration->cut_over_at);
+	}
+
+	migration->has_stream = stream.arn != NULL;
+	if (migration->has_stream)
+	{
+		if (!remote_stream_begin(&stream))
+		{
+			migration_waits_for(migration, "the source's stream to begin");
+			return pause;
+		}
+		follow(migration, &stream);
+	}
+
+	if (!remote_scan_is_done(&scan))
+		pause = migration_scan(migration, &scan);
+	else if (migration->cut_over_at != 0)
+		pause = proof_advance(migration);
+	else if (migration->stream.is_disabled)
+		migration_waits_for(migration, "a cut-over, since the source's stream "
+									   "is disabled");
+	show_progress(migration, &scan);
+
+	if (pause != JOB_DONE)
+		return migration->stream.has_more ? 0 : pause;
+	finish(migration);
 	return JOB_DONE;
+}
+
+/* The lock waits for writers that came before the guard. */
+static void
+take_over_unguarded(Job *job, const Table *table)
+{
+	LockRelationOid(table->relid, ShareRowExclusiveLock);
+	(void) set_status(table, MIGRATION_IN_PROGRESS);
+	proof_require_comparison(job, "the table took other writes when the "
+								  "migration began");
+	json_set(job->checkpoint, "guarded", json_new_bool(true));
 }
 
 static long
 migration_step(Job *job)
 {
 	Table *table = loader_open_target(job);
-	Migration migration = {job, loader_new(job, table),
-						   remote_open(
-							   json_get_cstring(job->request, "server")),
-						   json_get_integer(job->request, "cut_over_at", 0)};
-	RemoteStream stream = {migration.remote,
-						   json_get(job->request, "stream_arn"),
-						   json_ensure(job->checkpoint, "stream", JSON_OBJECT),
-						   store_change, &migration};
-	RemoteScan scan = {migration.remote, job->request,
-					   json_ensure(job->checkpoint, "scan", JSON_OBJECT),
-					   store_item, migration.loader};
-	long pause = POLL_MILLISECONDS;
 
-	if (stream.arn != NULL)
+	if (json_member_is(table->definition, MIGRATION, MIGRATION_ABANDONED))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the migration of table %s was abandoned",
+					   table->name));
+	if (!json_get(job->request, "guarded") &&
+		!json_get(job->checkpoint, "guarded"))
 	{
-		if (!remote_stream_begin(&stream))
-			return pause;
-		pause = follow(&migration, &stream);
+		take_over_unguarded(job, table);
+		return 0;
 	}
-	if (!remote_scan_is_done(&scan) && remote_scan_pause(&scan) == 0)
-		remote_scan_round(&scan);
-	loader_flush(migration.loader);
-	show_progress(&migration, &scan);
 
-	if (!remote_scan_is_done(&scan))
-	{
-		long scan_pause = remote_scan_pause(&scan);
-
-		return Min(pause, scan_pause);
-	}
-	if (migration.cut_over_at && (stream.arn == NULL || has_been_quiet(job)))
-		return finish(job, table);
-	return pause;
+	/* A deletion would pass over a hidden item. */
+	comparison_check_privileges(table);
+	if (table->has_triggers)
+		proof_require_comparison(job, "a trigger could have changed items");
+	migration_guard_pass(table);
+	return advance(&(Migration){
+		.job = job,
+		.table = table,
+		.loader = loader_new(job, table),
+		.remote = remote_open(json_get_cstring(job->request, "server")),
+		.cut_over_at = json_get_integer(job->request, "cut_over_at", 0),
+	});
 }
 
 const JobKind migration_job = {"migrate", migration_step};
@@ -196,6 +255,8 @@ migration_start(Json *options)
 	const Remote *remote;
 	const char *name;
 	RemoteTable source;
+	Json *request;
+	Json *left_out;
 	const Table *table;
 
 	remote_scan_check_options(options);
@@ -205,10 +266,15 @@ migration_start(Json *options)
 	if (json_get_bool(options, "follow", true))
 		json_set(options, "stream_arn", remote_table_stream(&source));
 
-	(void) operation_run(&op_create_table,
-						 remote_table_request(&source, name));
-	table = catalog_open(str_from_cstring(name), RowExclusiveLock);
-	json_set(options, "ttl_attribute", source.ttl_attribute);
+	request = remote_table_request(&source, name);
+	left_out = blueprint_left_out(source.description, request);
+	(void) operation_run(&op_create_table, request);
+	table = set_status(catalog_open(str_from_cstring(name), RowExclusiveLock),
+					   MIGRATION_IN_PROGRESS);
+
+	json_set(options, "guarded", json_new_bool(true));
+	json_set(options, "left_out", left_out->count > 0 ? left_out : NULL);
+	json_set(options, "source_table_id", source.id);
 	json_set_integer(options, "expected_items", source.item_count);
 	return job_start(&migration_job, table, options, true);
 }
@@ -228,4 +294,28 @@ migration_cut_over(int64 id, int quiet_seconds)
 	json_set_integer(members, "cut_over_at", wall_clock());
 	json_set_integer(members, "quiet_seconds", quiet_seconds);
 	job_row_amend_request(id, members);
+}
+
+/* The lock waits for the job's step. */
+void
+migration_abandon(Str table_name)
+{
+	const Table *table = table_open_to_change(table_name,
+											  ShareRowExclusiveLock);
+
+	if (!table->migrating)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table %s is not being migrated", table->name));
+	(void) set_status(table, MIGRATION_ABANDONED);
+}
+
+/* The update must not depend on other nodes, so there the job's step does it.
+ */
+void
+migration_guard_running(Str table_name, Str id)
+{
+	const Table *table = catalog_find(table_name, AccessShareLock);
+
+	if (table != NULL && !table->distributed && str_is(id, table_id(table)))
+		(void) set_status(table, MIGRATION_IN_PROGRESS);
 }

@@ -9,7 +9,13 @@ extern const JobKind migration_job;
 /* Creates the table.  The options are named as in dynamo_migrate(). */
 extern Job *migration_start(Json *options);
 
-/* Lets the job end, once the source has had no writes for so long. */
+/* Says that the source's writers have stopped, so that the proof can begin. */
 extern void migration_cut_over(int64 id, int quiet_seconds);
+
+/* Opens the table to writers as it is.  Its job can then never go on. */
+extern void migration_abandon(Str table_name);
+
+/* For the update from 1.0, whose migrations did not refuse other writers. */
+extern void migration_guard_running(Str table_name, Str id);
 
 #endif

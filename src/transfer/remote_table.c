@@ -35,10 +35,36 @@ fetch_tags(const Remote *remote, Json *arn)
 }
 
 static Json *
-fetch_ttl_attribute(const Remote *remote, const Json *request)
+ask_about(const Remote *remote, const char *operation, Json *name)
 {
-	const Json *ttl = json_get(remote_call(remote, "DescribeTimeToLive",
-										   request),
+	Json *request = json_new(JSON_OBJECT);
+
+	json_put(request, "TableName", name);
+	return remote_call(remote, operation, request);
+}
+
+static Json *
+fetch_description(const Remote *remote, Json *name)
+{
+	return remote_required(ask_about(remote, "DescribeTable", name), "Table",
+						   JSON_OBJECT);
+}
+
+void
+remote_table_require_id(const Remote *remote, Json *name, const Json *id)
+{
+	if (id != NULL && !json_member_is(fetch_description(remote, name),
+									  "TableId", str_to_cstring(id->text)))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table %.*s on server \"%s\" is not the one that the "
+					   "migration copied",
+					   STR_ARG(name->text), remote->server));
+}
+
+Json *
+remote_table_ttl_attribute(const Remote *remote, Json *name)
+{
+	const Json *ttl = json_get(ask_about(remote, "DescribeTimeToLive", name),
 							   "TimeToLiveDescription");
 
 	if (json_member_is(ttl, "TimeToLiveStatus", "ENABLED") ||
@@ -50,16 +76,15 @@ fetch_ttl_attribute(const Remote *remote, const Json *request)
 RemoteTable
 remote_table_describe(const Remote *remote, Json *name)
 {
-	Json *request = json_new(JSON_OBJECT);
 	RemoteTable table;
 
-	json_put(request, "TableName", name);
-	table.description = remote_required(remote_call(remote, "DescribeTable",
-													request),
-										"Table", JSON_OBJECT);
+	table.description = fetch_description(remote, name);
+	table.id = remote_optional(table.description, "TableId", JSON_STRING);
 	table.tags = fetch_tags(remote, remote_required(table.description,
 													"TableArn", JSON_STRING));
-	table.ttl_attribute = fetch_ttl_attribute(remote, request);
+
+	/* A missing permission should show now, and not at the cut-over. */
+	(void) remote_table_ttl_attribute(remote, name);
 	table.item_count = json_get_integer(table.description, "ItemCount", 0);
 	table.item_count = Min(Max(table.item_count, 0), PG_INT64_MAX - 1);
 	return table;

@@ -9,11 +9,18 @@ typedef struct RemoteTable
 {
 	Json *description;
 	Json *tags;
-	Json *ttl_attribute; /* NULL if time to live is off */
-	int64 item_count;	 /* an estimate */
+	Json *id;		  /* NULL if the source gives none */
+	int64 item_count; /* an estimate */
 } RemoteTable;
 
 extern RemoteTable remote_table_describe(const Remote *remote, Json *name);
+
+/* Raises an error if that name now has a table with another id, if given. */
+extern void remote_table_require_id(const Remote *remote, Json *name,
+									const Json *id);
+
+/* NULL if time to live is off. */
+extern Json *remote_table_ttl_attribute(const Remote *remote, Json *name);
 
 /* The ARN of its stream.  Raises an error unless that has new images. */
 extern Json *remote_table_stream(const RemoteTable *table);

@@ -111,7 +111,7 @@ run_batch(void *context)
 	status = table ? expiry_status(table) : EXPIRY_DISABLED;
 	if (status == EXPIRY_ENABLING || status == EXPIRY_DISABLING)
 		demand_worker(WORKER_TTL_INDEXES);
-	if (status != EXPIRY_ENABLED || !setting_ttl_sweep)
+	if (status != EXPIRY_ENABLED || !setting_ttl_sweep || table->migrating)
 		return;
 
 	/* The place means nothing in a new table of the same name. */

@@ -217,6 +217,8 @@ def test_migration_and_comparison(db, creator, endpoint, table_name):
     db.sql(f"SET dynamo.distribute_new_tables = on; SET ROLE {creator.info.user}")
     job_id = migrate(db, table_name)
     wait_until(lambda: len(copy.scan()) == len(ITEMS))
+    with refused("is being migrated", "ZD004"):
+        creator.execute(f'DELETE FROM dynamo."{table_name}"')
     source.put(grouped(1, "moved"))
     source.delete({"id": N(2)})
     cut_over(db, job_id)

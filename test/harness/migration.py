@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import boto3
@@ -15,6 +14,7 @@ from harness.database import Database
 from harness.endpoint import HOST, REGION, AccessKey, Request, free_port
 from harness.imports import JobResult, wait_for_job
 from harness.remote import Reply
+from harness.tables import Table
 from harness.values import Item
 from waiting import wait_until
 
@@ -66,7 +66,7 @@ def compare(db: Database, table: str, **options: Any) -> list[Any]:
 
 def cut_over(db: Database, job_id: int) -> JobResult:
     db.sql("SELECT dynamo_cut_over(%s, quiet_seconds => 0)", job_id)
-    return wait_for_job(db.connection, job_id)
+    return ended(db, job_id)
 
 
 def operation_of(request: Request) -> str:
@@ -77,52 +77,29 @@ def refusal(exception: str) -> Reply:
     return Reply(400, json.dumps({"__type": f"package#{exception}", "message": "no"}).encode())
 
 
-@dataclass
-class Shard:
-    parent: str | None = None
-    closed: bool = False
-    images: list[Item] = field(default_factory=list)
+def shown(db: Database, job_id: int, column: str) -> Any:
+    """An expression over the job's row of dynamo_jobs. The job must not have failed."""
+    query = f"SELECT status, error, {column} FROM dynamo_jobs WHERE job_id = %s"
+    [(status, error, value)] = db.sql(query, job_id)
+    assert status != "FAILED", error
+    return value
 
 
-@dataclass
-class ScriptedStream:
-    """A proxy's intercept that plays a stream, with two shards or one record to a page."""
+def detail(db: Database, job_id: int, name: str) -> Any:
+    return shown(db, job_id, "details").get(name)
 
-    shards: dict[str, Shard]
 
-    def __call__(self, request: Request) -> Reply | None:
-        answer = {
-            "DescribeStream": self.describe,
-            "GetShardIterator": self.iterator,
-            "GetRecords": self.records,
-        }.get(operation_of(request))
-        return Reply(200, json.dumps(answer(json.loads(request.body))).encode()) if answer else None
+def wait_until_following(db: Database, job_id: int) -> None:
+    wait_until(lambda: detail(db, job_id, "phase") == "following")
 
-    def describe(self, request: Any) -> Any:
-        later = sorted(s for s in list(self.shards) if s > request.get("ExclusiveStartShardId", ""))
-        page = [self.entry(name) for name in later[:2]]
-        more = {"LastEvaluatedShardId": later[1]} if later[2:] else {}
-        return {"StreamDescription": {"StreamStatus": "ENABLED", "Shards": page, **more}}
 
-    def entry(self, name: str) -> Any:
-        shard = self.shards[name]
-        ending = {"EndingSequenceNumber": "9"} if shard.closed else {}
-        return {"ShardId": name, "ParentShardId": shard.parent, "SequenceNumberRange": ending}
+def ended(db: Database, job_id: int) -> JobResult:
+    """Like wait_for_job(), with a limit on the wait."""
+    query = "SELECT status <> 'RUNNING' FROM dynamo_jobs WHERE job_id = %s"
+    wait_until(lambda: db.value(query, job_id), timeout=60, interval=0.02)
+    return wait_for_job(db.connection, job_id)
 
-    def iterator(self, request: Any) -> Any:
-        position = {
-            "TRIM_HORIZON": 0,
-            "LATEST": len(self.shards[request["ShardId"]].images),
-            "AFTER_SEQUENCE_NUMBER": int(request.get("SequenceNumber", 0)) + 1,
-        }[request["ShardIteratorType"]]
-        return {"ShardIterator": f"{request['ShardId']} {position}"}
 
-    def records(self, request: Any) -> Any:
-        name, position = request["ShardIterator"].split()
-        shard, first = self.shards[name], int(position)
-        page = [
-            {"eventName": "MODIFY", "dynamodb": {"NewImage": image, "SequenceNumber": position}}
-            for image in shard.images[first : first + 1]
-        ]
-        following = None if shard.closed and not page else f"{name} {first + len(page)}"
-        return {"Records": page, "NextShardIterator": following}
+def items_here(db: Database, table: str) -> dict[str, Item]:
+    """By their key, a string called id."""
+    return {item["id"]["S"]: item for item in Table(db.connection, table, ("id",)).scan()}

@@ -16,15 +16,16 @@ from harness.errors import IN_USE, refused
 from harness.imports import numbered, wait_for_job
 from harness.migration import (
     MOTO_KEY,
-    ScriptedStream,
-    Shard,
     compare,
     cut_over,
+    ended,
     migrate,
     moto_client,
     operation_of,
     refusal,
     running_moto,
+    shown,
+    wait_until_following,
 )
 from harness.remote import Reply, create_server, running_proxy
 from harness.tables import Table, table_request
@@ -38,18 +39,6 @@ KEY = {"id": S("a")}
 
 def stream(view="NEW_IMAGE"):
     return {"StreamSpecification": {"StreamEnabled": True, "StreamViewType": view}}
-
-
-def shown(db, job_id, column):
-    status, error, value = db.sql(
-        f"SELECT status, error, {column} FROM dynamo_jobs WHERE job_id = %s", job_id
-    )[0]
-    assert status != "FAILED", error
-    return value
-
-
-def wait_until_following(db, job_id):
-    wait_until(lambda: shown(db, job_id, "details ->> 'phase'") == "following")
 
 
 def local(db, name):
@@ -211,56 +200,20 @@ def test_the_comparison_finds_planted_differences(db, source):
 
 
 def test_the_scan_keeps_to_its_limit_and_backs_off(db, source, proxy):
-    source.load([item | {"text": S("x" * 4000)} for item in numbered(range(40))])
+    source.load([item | {"text": S("x" * 4000)} for item in numbered(range(12))])
     scans = []
 
     def throttle(request):
         if operation_of(request) != "Scan":
             return None
         scans.append((time.monotonic(), json.loads(request.body)["Limit"]))
-        return refusal("ProvisionedThroughputExceededException") if len(scans) <= 3 else None
+        return refusal("ProvisionedThroughputExceededException") if len(scans) == 1 else None
 
     proxy.intercept = throttle
-    result = cut_over(db, migrate(db, source.name, segments=1, max_read_units=30))
-    assert (result.items, result.details["throttled"]) == (40, 1)
-    assert scans[4][1] < scans[3][1] <= 30
-    assert scans[4][0] - scans[1][0] > 1.9  # 29 units, at half the rate
-
-
-def test_parents_are_read_before_their_children(db, source, proxy):
-    def versions(key, *numbers):
-        return [{"id": S(key), "n": N(n)} for n in numbers]
-
-    shards = {
-        "old": Shard(closed=True, images=versions("stale", 1)),
-        "root": Shard("old", images=versions("stale", 2)),
-    }
-    proxy.intercept = ScriptedStream(shards)
-    job = migrate(db, source.name)
-    wait_until_following(db, job)
-
-    shards["root"].images += versions("a", 1, 2, 3) + versions("b", 1, 2, 3)
-    shards["root"].closed = True
-    shards["left"] = Shard("root", True, versions("a", 4, 5))
-    shards["grandchild"] = Shard("left", images=versions("a", 6))
-    shards["right"] = Shard("root", images=versions("b", 4))
-    assert cut_over(db, job).details["changes"] == 10
-    here = local(db, source.name)
-    assert here.sorted(here.scan()) == versions("a", 6) + versions("b", 4)
-
-
-def test_shards_are_listed_ten_times_a_second_at_most(db, source, proxy):
-    scripted = ScriptedStream({name: Shard() for name in "abc"})
-    listings = []
-
-    def note_listings(request):
-        if operation_of(request) == "DescribeStream":
-            listings.append(time.monotonic())
-        return scripted(request)
-
-    proxy.intercept = note_listings
-    assert cut_over(db, migrate(db, source.name)).details["shards"] == 3
-    assert min(later - earlier for earlier, later in itertools.pairwise(listings)) > 0.09
+    result = cut_over(db, migrate(db, source.name, segments=1, max_read_units=16))
+    assert (result.items, result.details["throttled"]) == (12, 1)
+    assert [limit for _, limit in scans[:2]] == [15, 7]
+    assert scans[2][0] - scans[1][0] > 0.7  # 7 units, at half the rate
 
 
 def test_a_reply_that_fails_its_checksum_is_asked_for_again(db, source, proxy):
@@ -294,34 +247,18 @@ def test_a_trimmed_stream_fails_the_job(db, source, proxy):
         wait_for_job(db.connection, migrate(db, source.name))
 
 
-def test_a_shard_that_was_never_seen_fails_the_job(db, source, proxy):
-    shards = {"root": Shard()}
-    proxy.intercept = ScriptedStream(shards)
+def test_a_disabled_stream_that_is_read_to_its_end_is_the_proof(db, source, proxy):
     job = migrate(db, source.name)
     wait_until_following(db, job)
-    shards["grandchild"] = Shard("gone")
-    with refused("trimmed before shard gone", TRIMMED):
-        cut_over(db, job)
-
-
-def test_a_stream_that_is_disabled_fails_the_job(db, source):
-    job = migrate(db, source.name)
-    wait_until_following(db, job)
-    source.call("UpdateTable", StreamSpecification={"StreamEnabled": False})
-    with refused("disabled before cut-over", NOT_READY):
-        wait_for_job(db.connection, job)
-
-
-def test_cutting_over_does_not_hide_a_disabled_stream(db, source):
-    job = migrate(db, source.name)
-    wait_until_following(db, job)
-    db.sql("SELECT dynamo_cancel_job(%s)", job)
-    wait_until(lambda: shown(db, job, "pid") is None)
-    source.call("UpdateTable", StreamSpecification={"StreamEnabled": False})
     source.put(KEY)
-    db.sql("SELECT dynamo_resume_job(%s), dynamo_cut_over(%s, 0)", job, job)
-    with refused("disabled before cut-over", NOT_READY):
-        wait_for_job(db.connection, job)
+    db.sql("SELECT dynamo_cut_over(%s, quiet_seconds => 600)", job)
+    wait_until(lambda: shown(db, job, "details -> 'can_disable_stream'"))
+    proxy.seen.clear()
+    source.call("UpdateTable", StreamSpecification={"StreamEnabled": False})
+
+    assert ended(db, job).details["proof"] == "stream"
+    assert "Scan" not in map(operation_of, proxy.seen)
+    assert local(db, source.name).scan() == [KEY]
 
 
 def test_a_cancelled_migration_shows_its_lag_and_can_resume(db, source, proxy):
