@@ -22,6 +22,17 @@ def server(make_endpoint):
     return make_endpoint({"dynamo.enforce_capacity": "on"})
 
 
+def test_capacity_can_be_enforced_for_one_role(endpoint, table_name):
+    key = endpoint.create_role("rationed")
+    endpoint.call("CreateTable", table_request(table_name, {"pk": "S"}, **provisioned(1, 1)), key)
+    large = {"TableName": table_name, "Item": sized(390, pk=S("a"))}
+    assert [endpoint.post("PutItem", large, key).error for _ in range(2)] == [None, None]
+
+    endpoint.db.sql("ALTER ROLE rationed SET dynamo.enforce_capacity = on")
+    errors = [endpoint.post("PutItem", large, key).error for _ in range(2)]
+    assert errors[-1] == "ProvisionedThroughputExceededException"
+
+
 def test_boto3_parses_throttles_and_its_retries_ride_one_out(server):
     client = server.client()
     for name, throughput, code, member in [
