@@ -54,7 +54,8 @@ def is_healthy(port: int) -> bool:
 def secret_access_key(cluster: Cluster) -> str:
     """The key is made once. It has the role of `make psql`, so both see the same tables."""
     query = f"""SELECT coalesce(
-        (SELECT secret FROM dynamo_internal.access_keys WHERE id = '{ACCESS_KEY_ID}'),
+        (SELECT (dynamo_internal.disclose(k)).secret::text
+         FROM dynamo_internal.access_keys k WHERE id = '{ACCESS_KEY_ID}'),
         (dynamo_create_access_key('{SUPERUSER}', '{ACCESS_KEY_ID}')).secret_access_key)"""
     return run_sql(cluster, "--tuples-only", "--no-align", f"--command={query}").strip()
 

@@ -1,15 +1,17 @@
--- A dropped role's keys stay until the next key is made, and stand for nothing.
+-- The keys of a dropped role or creator stay until the next key is made, and stand for nothing.
 CREATE TABLE dynamo_internal.access_keys (
     id text COLLATE "C" PRIMARY KEY,
-    role regrole NOT NULL,
-    secret text NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT pg_catalog.now()
+    role dynamo_internal.role_ref NOT NULL,
+    secret dynamo_internal.secret NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+    had_login boolean NOT NULL, -- when the key was made
+    creator dynamo_internal.role_ref, -- only if a member of the role made it
+    creator_had_login boolean
 ) USING heap;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.access_keys',
-    'WHERE role IN (SELECT oid FROM pg_catalog.pg_roles)');
-
--- Or ANALYZE would copy secrets to pg_statistic, which pg_read_all_data can read.
-ALTER TABLE dynamo_internal.access_keys ALTER secret SET STATISTICS 0;
+    'WHERE false UNION ALL SELECT d.* FROM dynamo_internal.access_keys k, dynamo_internal.disclose(k) d '
+    'WHERE k.role IN (SELECT oid FROM pg_catalog.pg_roles) '
+    'AND coalesce(k.creator, k.role) IN (SELECT oid FROM pg_catalog.pg_roles)');
 
 CREATE FUNCTION dynamo_internal.invalidate_caches() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_invalidate_caches';
@@ -17,9 +19,16 @@ CREATE TRIGGER invalidate_caches AFTER UPDATE OR DELETE OR TRUNCATE ON dynamo_in
     EXECUTE FUNCTION dynamo_internal.invalidate_caches();
 ALTER TABLE dynamo_internal.access_keys ENABLE ALWAYS TRIGGER invalidate_caches;
 
+-- Why such a key does not work at present, or NULL.
+CREATE FUNCTION dynamo_internal.key_lockout(role oid, had_login boolean, creator oid, creator_had_login boolean)
+    RETURNS text LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'dynamo_key_lockout';
+
 CREATE VIEW dynamo_access_keys WITH (security_barrier) AS
-    SELECT k.id AS access_key_id, r.rolname AS role, k.created_at
-    FROM dynamo_internal.access_keys k JOIN pg_catalog.pg_roles r ON r.oid = k.role::oid
+    SELECT k.id AS access_key_id, r.rolname AS role, k.created_at, c.rolname AS creator,
+           dynamo_internal.key_lockout(k.role, k.had_login, k.creator, k.creator_had_login) AS stopped_because
+    FROM dynamo_internal.access_keys k
+    JOIN pg_catalog.pg_roles r ON r.oid = k.role::oid
+    LEFT JOIN pg_catalog.pg_roles c ON c.oid = k.creator::oid
     WHERE r.rolname = current_user
        OR (SELECT rolsuper FROM pg_catalog.pg_roles WHERE rolname = current_user);
 COMMENT ON VIEW dynamo_access_keys IS 'your access keys; for a superuser, everyone''s';

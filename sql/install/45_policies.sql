@@ -1,7 +1,7 @@
 -- Read directly by src/auth/attachments.c, which knows the columns' order.
 -- A dropped role's rows stay until the next policy is attached, and stand for nothing.
 CREATE TABLE dynamo_internal.policies (
-    role regrole,
+    role dynamo_internal.role_ref,
     name text COLLATE "C",
     document jsonb NOT NULL,
     tables jsonb,
@@ -14,9 +14,9 @@ SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.policies',
 -- Kept apart so that a dump can leave out a dropped grantor, whose OID another
 -- cluster may use, and still keep the policy.
 CREATE TABLE dynamo_internal.policy_grantors (
-    role regrole,
+    role dynamo_internal.role_ref,
     name text COLLATE "C",
-    grantor regrole NOT NULL,
+    grantor dynamo_internal.role_ref NOT NULL,
     PRIMARY KEY (role, name)
 ) USING heap;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.policy_grantors',

@@ -65,7 +65,7 @@ CREATE TABLE dynamo_internal.relayed_changes (
 -- A dropped role's rows stand for nothing.
 CREATE TABLE dynamo_internal.stream_readers (
     table_id text COLLATE "C",
-    role regrole,
+    role dynamo_internal.role_ref,
     PRIMARY KEY (table_id, role)
 ) USING heap;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.stream_readers',

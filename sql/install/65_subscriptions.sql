@@ -6,10 +6,10 @@ CREATE TABLE dynamo_internal.subscriptions (
     id text COLLATE "C" PRIMARY KEY DEFAULT pg_catalog.gen_random_uuid(), -- changes when it is moved
     table_name text COLLATE "C" NOT NULL,
     name text COLLATE "C" NOT NULL,
-    role regrole NOT NULL,
+    role dynamo_internal.role_ref NOT NULL,
     function text,
-    function_owner regrole NOT NULL, -- 0 with a URL
-    url text,
+    function_owner dynamo_internal.role_ref NOT NULL, -- 0 with a URL
+    url dynamo_internal.secret,
     batch_size integer NOT NULL,
     stream bigint NOT NULL,
     checkpoint bigint NOT NULL,
@@ -24,7 +24,8 @@ CREATE TABLE dynamo_internal.subscriptions (
 ) USING heap;
 CREATE UNIQUE INDEX subscriptions_name ON dynamo_internal.subscriptions (table_name, name) WHERE table_deleted_at IS NULL;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.subscriptions',
-    'WHERE table_deleted_at IS NULL AND role IN (SELECT oid FROM pg_catalog.pg_roles)');
+    'WHERE false UNION ALL SELECT d.* FROM dynamo_internal.subscriptions u, dynamo_internal.disclose(u) d '
+    'WHERE u.table_deleted_at IS NULL AND u.role IN (SELECT oid FROM pg_catalog.pg_roles)');
 
 -- A deleted table's subscription goes with its stream, unless it has missed records.
 CREATE FUNCTION dynamo_internal.drop_ended_subscriptions() RETURNS trigger
@@ -74,8 +75,8 @@ CREATE VIEW dynamo_internal.subscription_states AS
     LATERAL dynamo_internal.subscription_backlog(u.id) backlog;
 
 CREATE VIEW dynamo_subscriptions WITH (security_barrier) AS
-    SELECT u.table_name, u.name, u.role, u.function,
-           CASE WHEN may.see_url THEN u.url END AS url,
+    SELECT u.table_name, u.name, u.role::pg_catalog.regrole, u.function,
+           dynamo_internal.subscription_url(u.id) COLLATE pg_catalog."default" AS url,
            u.batch_size,
            CASE WHEN s.break IS NOT NULL THEN 'BROKEN' WHEN s.ended THEN 'ENDED'
                 WHEN dynamo_internal.is_held() THEN 'HELD' WHEN u.failures > 0 THEN 'RETRYING' ELSE 'ACTIVE' END AS status,

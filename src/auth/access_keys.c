@@ -2,22 +2,30 @@
  * Access keys, and each worker's cache of them.
  *
  * A trigger on the table sends an invalidation, which every transaction reads
- * as it starts, so a revoked key fails the very next request.
+ * as it starts, so a revoked key fails the very next request.  Roles are not
+ * cached here: each request checks that its key's are not locked out.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "auth/access_keys.h"
+#include "base/compat.h"
 #include "base/exception.h"
 #include "base/invalidation.h"
 #include "base/role.h"
+#include "base/secret.h"
 #include "base/statement.h"
 #include "item/binary.h"
 
@@ -28,9 +36,16 @@
 typedef struct CachedKey
 {
 	char id[ID_MAX_LENGTH + 1];
-	Oid role;
+	KeyHolders holders;
 	Signer signer;
 } CachedKey;
+
+typedef struct RoleState
+{
+	bool exists;
+	bool can_log_in;
+	bool has_expired;
+} RoleState;
 
 static MemoryContext cache_memory;
 static HTAB *cache;
@@ -81,11 +96,13 @@ static bool
 cache_key(TupleTableSlot *row, void *id)
 {
 	Str secret = str_from_cstring(
-		MemoryContextStrdup(cache_memory,
-							TextDatumGetCString(row->tts_values[1])));
+		MemoryContextStrdup(cache_memory, secret_text(row->tts_values[0])));
 	CachedKey *key = hash_search(cache, id, HASH_ENTER, NULL);
 
-	key->role = DatumGetObjectId(row->tts_values[0]);
+	key->holders = (KeyHolders){DatumGetObjectId(row->tts_values[1]),
+								DatumGetBool(row->tts_values[2]),
+								DatumGetObjectId(row->tts_values[3]),
+								DatumGetBool(row->tts_values[4])};
 	key->signer = (Signer){secret};
 	return false;
 }
@@ -103,12 +120,65 @@ find_key(Str given)
 	if (hash_search(cache, id, HASH_FIND, NULL) == NULL)
 	{
 		argument_add_text(&arguments, id);
-		statement_run_internal("SELECT role, secret "
-							   "FROM dynamo_internal.access_keys "
-							   "WHERE id = $1",
-							   &arguments, cache_key, id);
+		statement_run_internal(
+			"SELECT secret, role, had_login, "
+			"coalesce(creator::oid, 0), creator_had_login IS TRUE "
+			"FROM dynamo_internal.access_keys "
+			"WHERE id = $1 AND NOT dynamo_internal.is_blank(secret)",
+			&arguments, cache_key, id);
 	}
 	return hash_search(cache, id, HASH_FIND, NULL);
+}
+
+static RoleState
+role_state(Oid role)
+{
+	HeapTuple tuple = SearchSysCache1(AUTHOID, ObjectIdGetDatum(role));
+	RoleState state = {.exists = HeapTupleIsValid(tuple)};
+	bool never_expires;
+	Datum valid_until;
+
+	if (!state.exists)
+		return state;
+	valid_until = SysCacheGetAttr(AUTHOID, tuple, Anum_pg_authid_rolvaliduntil,
+								  &never_expires);
+	state.can_log_in = ((Form_pg_authid) GETSTRUCT(tuple))->rolcanlogin;
+	state.has_expired = !never_expires &&
+						DatumGetTimestampTz(valid_until) <
+							GetCurrentStatementStartTimestamp();
+	ReleaseSysCache(tuple);
+	return state;
+}
+
+/* NOLOGIN is no lockout for a role that was made only to hold keys. */
+static const char *
+role_lockout(const char *subject, Oid role, bool had_login)
+{
+	RoleState state = role_state(role);
+
+	if (!state.exists)
+		return psprintf("%s has been dropped", subject);
+	if (state.has_expired)
+		return psprintf("%s is past its VALID UNTIL", subject);
+	if (had_login && !state.can_log_in)
+		return psprintf("%s has lost LOGIN", subject);
+	return NULL;
+}
+
+const char *
+access_key_lockout(const KeyHolders *holders)
+{
+	const char *reason = role_lockout("its role", holders->role,
+									  holders->had_login);
+
+	if (reason != NULL || !OidIsValid(holders->creator))
+		return reason;
+	reason = role_lockout("its creator", holders->creator,
+						  holders->creator_had_login);
+	if (reason == NULL &&
+		!member_can_set_role(holders->creator, holders->role))
+		return "its creator has left the role";
+	return reason;
 }
 
 Oid
@@ -118,14 +188,13 @@ access_key_authenticate(const SignedRequest *request)
 	CachedKey *key = find_key(signature.key_id);
 
 	/* We issue no session tokens. */
-	if (key == NULL ||
-		!SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(key->role)) ||
+	if (key == NULL || access_key_lockout(&key->holders) != NULL ||
 		header_find(request, STR("X-Amz-Security-Token")).len > 0)
 		exception_raise(EXC_UNRECOGNIZED_CLIENT,
 						"The security token included in the request is "
 						"invalid.");
 	signature_verify(&signature, request, &key->signer);
-	return key->role;
+	return key->holders.role;
 }
 
 static char *
@@ -163,15 +232,49 @@ generate_secret(void)
 	ereport(ERROR, errcode(code), errmsg(__VA_ARGS__), errhidestmt(true), \
 			errhidecontext(true))
 
+/*
+ * A member who has SET ROLE keeps the secret, so the key must go when the
+ * member does.  A superuser acts for the installation, as in a GRANT.
+ */
+static Oid
+creator_for(Oid role)
+{
+	Oid user = GetSessionUserId();
+
+	if (user == role || role != GetUserId() || superuser_arg(user) ||
+		!member_can_set_role(user, role))
+		return InvalidOid;
+	return user;
+}
+
+/* False if the id is taken. */
+static bool
+insert_key(Oid role, const char *id, const char *secret)
+{
+	Oid creator = creator_for(role);
+	Arguments arguments = arguments_of_text(id);
+
+	argument_add(&arguments, REGROLEOID, ObjectIdGetDatum(role));
+	argument_add_text(&arguments, secret);
+	argument_add(&arguments, BOOLOID,
+				 BoolGetDatum(role_state(role).can_log_in));
+	arguments.nulls[arguments.count] = !OidIsValid(creator);
+	argument_add(&arguments, REGROLEOID, ObjectIdGetDatum(creator));
+	arguments.nulls[arguments.count] = !OidIsValid(creator);
+	argument_add(&arguments, BOOLOID,
+				 BoolGetDatum(role_state(creator).can_log_in));
+	return statement_run_internal("INSERT INTO dynamo_internal.access_keys "
+								  "VALUES ($1, $2, $3, DEFAULT, $4, $5, $6) "
+								  "ON CONFLICT DO NOTHING",
+								  &arguments, NULL, NULL) > 0;
+}
+
 void
 access_key_create(Oid role, const char **id, const char **secret)
 {
-	Arguments arguments = {0};
-
 	*id = *id ? *id : generate_id();
 	*secret = *secret ? *secret : generate_secret();
 
-	/* A member's key would outlive its membership. */
 	if (role != GetUserId() && !superuser())
 		refuse_quietly(ERRCODE_INSUFFICIENT_PRIVILEGE,
 					   "only a superuser may create another role's access "
@@ -190,14 +293,10 @@ access_key_create(Oid role, const char **id, const char **secret)
 					   SECRET_MAX_LENGTH);
 
 	statement_run_internal("DELETE FROM dynamo_internal.access_keys "
-						   "WHERE role NOT IN (SELECT oid FROM pg_roles)",
+						   "WHERE role NOT IN (SELECT oid FROM pg_roles) "
+						   "OR creator NOT IN (SELECT oid FROM pg_roles)",
 						   NULL, NULL, NULL);
-	argument_add_text(&arguments, *id);
-	argument_add(&arguments, REGROLEOID, ObjectIdGetDatum(role));
-	argument_add_text(&arguments, *secret);
-	if (statement_run_internal("INSERT INTO dynamo_internal.access_keys "
-							   "VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-							   &arguments, NULL, NULL) == 0)
+	if (!insert_key(role, *id, *secret))
 		refuse_quietly(ERRCODE_DUPLICATE_OBJECT,
 					   "access key \"%s\" already exists", *id);
 }

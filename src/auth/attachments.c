@@ -26,7 +26,7 @@
 #include "base/invalidation.h"
 #include "base/role.h"
 #include "base/statement.h"
-#include "catalog/table.h"
+#include "catalog/definition.h"
 
 /* IAM's own limits. */
 #define POLICY_NAME_MAX 128
@@ -335,6 +335,30 @@ owned_tables(const List *statements)
 				errmsg("only a superuser may attach a policy that names no "
 					   "table"));
 	return tables;
+}
+
+#define NAMES_OWNERS_TABLE \
+	"WHERE tables ? $1 AND (role, name) IN (SELECT role, name " \
+	"FROM dynamo_internal.policy_grantors " \
+	"WHERE pg_has_role(grantor, $2, 'USAGE'))"
+
+void
+attachments_bind_table(const Table *table)
+{
+	Arguments arguments = arguments_of_text(table->name);
+
+	/* An UPDATE would wait for any transaction that has attached a policy. */
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(table->owner));
+	if (statement_run_internal(
+			"SELECT FROM dynamo_internal.policies " NAMES_OWNERS_TABLE,
+			&arguments, NULL, NULL) == 0)
+		return;
+	argument_add_text(&arguments, table_id(table));
+	statement_run_internal(
+		"UPDATE dynamo_internal.policies "
+		"SET tables = tables || jsonb_build_object($1, $3) " NAMES_OWNERS_TABLE,
+		&arguments, NULL, NULL);
+	CommandCounterIncrement();
 }
 
 static Arguments

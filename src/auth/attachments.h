@@ -3,6 +3,7 @@
 #define DYNAMO_ATTACHMENTS_H
 
 #include "auth/document.h"
+#include "catalog/table.h"
 
 typedef struct Attachment
 {
@@ -39,6 +40,12 @@ extern bool attachment_may_deny(const Attachment *attachment, Oid owner,
 
 /* May the current user replace or detach it? */
 extern bool attachment_is_managed_by_user(const Attachment *attachment);
+
+/*
+ * For a new table.  The policies that name it, and that its owner stands
+ * behind, then keep their Denies on it if they lose their grantor.
+ */
+extern void attachments_bind_table(const Table *table);
 
 /* Replaces any policy of that name. */
 extern void policy_attach(Oid role, const char *name, const Jsonb *document);

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "auth/attachments.h"
 #include "base/demand.h"
 #include "base/exception.h"
 #include "base/settings.h"
@@ -70,6 +71,7 @@ create_table(const Json *request)
 	relation_create(name, definition, setting_distribute_new_tables);
 
 	table = catalog_open(parameter->text, AccessShareLock);
+	attachments_bind_table(table);
 	if (setting_distribute_new_tables)
 		table = distribute_table(table, NULL, 0);
 	table = stream_specification_apply(table, request, true);

@@ -6,6 +6,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
+#include "auth/attachments.h"
 #include "auth/decision.h"
 #include "base/attempt.h"
 #include "base/exception.h"
@@ -75,6 +76,7 @@ create_replica(void *context)
 	relation_create(name, definition, false);
 
 	table = catalog_find(str_from_cstring(name), AccessExclusiveLock);
+	attachments_bind_table(table);
 	group->members = invitation->members;
 	group_store(definition, group);
 	json_put(definition, JOINING, json_new_bool(true));

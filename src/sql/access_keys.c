@@ -11,6 +11,7 @@
 
 PG_FUNCTION_INFO_V1(dynamo_create_access_key);
 PG_FUNCTION_INFO_V1(dynamo_revoke_access_key);
+PG_FUNCTION_INFO_V1(dynamo_key_lockout);
 PG_FUNCTION_INFO_V1(dynamo_invalidate_caches);
 
 Datum
@@ -37,6 +38,21 @@ dynamo_revoke_access_key(PG_FUNCTION_ARGS)
 {
 	access_key_revoke(required_cstring(fcinfo, 0));
 	PG_RETURN_VOID();
+}
+
+Datum
+dynamo_key_lockout(PG_FUNCTION_ARGS)
+{
+	const char *reason = access_key_lockout(&(KeyHolders){
+		.role = PG_ARGISNULL(0) ? InvalidOid : PG_GETARG_OID(0),
+		.had_login = !PG_ARGISNULL(1) && PG_GETARG_BOOL(1),
+		.creator = PG_ARGISNULL(2) ? InvalidOid : PG_GETARG_OID(2),
+		.creator_had_login = !PG_ARGISNULL(3) && PG_GETARG_BOOL(3),
+	});
+
+	if (reason == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_TEXT_P(cstring_to_text(reason));
 }
 
 /* A statement trigger, for a table whose rows some backends cache. */

@@ -7,6 +7,7 @@
 
 #include "base/hold.h"
 #include "base/role.h"
+#include "base/secret.h"
 #include "base/statement.h"
 #include "stream/subscription.h"
 
@@ -64,7 +65,8 @@ collect_subscription(TupleTableSlot *row, void *list)
 		.role = DatumGetObjectId(values[COLUMN_ROLE]),
 		.function = text_or_null(row, COLUMN_FUNCTION),
 		.function_owner = DatumGetObjectId(values[COLUMN_FUNCTION_OWNER]),
-		.url = text_or_null(row, COLUMN_URL),
+		.url = row->tts_isnull[COLUMN_URL] ? NULL :
+											 secret_text(values[COLUMN_URL]),
 		.batch_size = DatumGetInt32(values[COLUMN_BATCH_SIZE]),
 		.stream_id = DatumGetInt64(values[COLUMN_STREAM]),
 		.checkpoint = DatumGetInt64(values[COLUMN_CHECKPOINT]),

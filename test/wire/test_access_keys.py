@@ -5,6 +5,7 @@ import contextlib
 import psycopg
 import pytest
 
+from harness import wait_until
 from harness.database import rows
 from harness.endpoint import AccessKey
 from harness.tables import table_request
@@ -69,8 +70,8 @@ def test_creator_needs_create_and_owns_the_table(endpoint, table_name, role):
 
 
 def test_connect_is_needed_and_login_is_not(endpoint, role):
-    key = endpoint.create_key(role)
     endpoint.db.sql(f"ALTER ROLE {role} NOLOGIN")
+    key = endpoint.create_key(role)
     endpoint.call("ListTables", {}, key)
     endpoint.db.sql("REVOKE CONNECT ON DATABASE postgres FROM PUBLIC")
     try:
@@ -124,6 +125,65 @@ def test_dropping_the_role_takes_effect_at_once(endpoint, role, errors_everywher
     endpoint.db.sql(f"DROP ROLE {role}; CREATE ROLE {role}")
     assert errors_everywhere(key) == {UNRECOGNIZED}
     assert errors_everywhere(endpoint.key) == {None}
+
+
+def stopped_because(endpoint, key):
+    query = "SELECT stopped_because FROM dynamo_access_keys WHERE access_key_id = %s"
+    return endpoint.db.value(query, key.id)
+
+
+def key_made_by_member(endpoint, member, group):
+    endpoint.db.sql(f"CREATE ROLE {group} ROLE {member}")
+    with endpoint.db.connect(user=member) as user:
+        rows(user, f"SET ROLE {group}")
+        return AccessKey(*rows(user, "SELECT * FROM dynamo_create_access_key(%s)", group)[0])
+
+
+LOCKOUTS = {
+    "has lost LOGIN": ("NOLOGIN", "LOGIN"),
+    "is past its VALID UNTIL": ("VALID UNTIL '2020-01-01'", "VALID UNTIL 'infinity'"),
+}
+
+
+@pytest.mark.parametrize("reason", LOCKOUTS)
+def test_locking_a_role_out_stops_its_keys(endpoint, role, errors_everywhere, reason):
+    own, groups = endpoint.create_key(role), key_made_by_member(endpoint, role, f"{role}_s")
+    lock, unlock = LOCKOUTS[reason]
+    assert errors_everywhere(own) == errors_everywhere(groups) == {None}
+
+    endpoint.db.sql(f"ALTER ROLE {role} {lock}")
+    assert errors_everywhere(own) == errors_everywhere(groups) == {UNRECOGNIZED}
+    assert stopped_because(endpoint, own) == f"its role {reason}"
+    assert stopped_because(endpoint, groups) == f"its creator {reason}"
+
+    endpoint.db.sql(f"ALTER ROLE {role} {unlock}")
+    assert errors_everywhere(own) == errors_everywhere(groups) == {None}
+    assert stopped_because(endpoint, own) is None
+
+
+def test_a_key_stops_when_valid_until_passes(endpoint, role):
+    key = endpoint.create_key(role)
+    soon = endpoint.db.value("SELECT (now() + '0.3 s')::text")
+    endpoint.db.sql(f"ALTER ROLE {role} VALID UNTIL '{soon}'")
+    wait_until(lambda: endpoint.post("ListTables", {}, key).error == UNRECOGNIZED, timeout=10)
+    assert endpoint.db.value("SELECT now() >= %s::timestamptz", soon)
+
+
+@pytest.mark.parametrize("parting", ["REVOKE {group} FROM {member}", "DROP ROLE {member}"])
+def test_a_groups_key_goes_with_the_member_who_made_it(endpoint, role, errors_everywhere, parting):
+    group = f"{role}_s"
+    members, administrators = key_made_by_member(endpoint, role, group), endpoint.create_key(group)
+    assert errors_everywhere(members) == {None}
+    endpoint.db.sql(parting.format(group=group, member=role))
+    assert errors_everywhere(members) == {UNRECOGNIZED}
+    assert errors_everywhere(administrators) == {None}
+
+
+def test_a_key_outlasts_the_superuser_who_made_it(endpoint, role):
+    endpoint.db.sql(f"ALTER ROLE {role} SUPERUSER")
+    key = key_made_by_member(endpoint, role, f"{role}_s")
+    endpoint.db.sql(f"DROP ROLE {role}")
+    endpoint.call("ListTables", {}, key)
 
 
 def test_a_role_manages_only_its_own_keys(endpoint, role):

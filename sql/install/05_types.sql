@@ -1,0 +1,54 @@
+
+-- A regrole that reads a missing role's name as 0, with a warning: see src/base/restored_roles.c.  Every dumped
+-- table that names a role uses this, and has the trigger sift_restored_row.
+CREATE TYPE dynamo_internal.role_ref;
+CREATE FUNCTION dynamo_internal.role_ref_in(cstring) RETURNS dynamo_internal.role_ref
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_role_ref_in';
+CREATE FUNCTION dynamo_internal.role_ref_out(dynamo_internal.role_ref) RETURNS cstring
+    LANGUAGE internal STABLE STRICT PARALLEL SAFE AS 'regroleout';
+CREATE FUNCTION dynamo_internal.role_ref_receive(internal) RETURNS dynamo_internal.role_ref
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'regrolerecv';
+CREATE FUNCTION dynamo_internal.role_ref_send(dynamo_internal.role_ref) RETURNS bytea
+    LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'regrolesend';
+CREATE TYPE dynamo_internal.role_ref (
+    INPUT = dynamo_internal.role_ref_in, OUTPUT = dynamo_internal.role_ref_out,
+    RECEIVE = dynamo_internal.role_ref_receive, SEND = dynamo_internal.role_ref_send,
+    LIKE = pg_catalog.regrole, CATEGORY = 'N'
+);
+CREATE CAST (dynamo_internal.role_ref AS pg_catalog.oid) WITHOUT FUNCTION AS IMPLICIT;
+CREATE CAST (dynamo_internal.role_ref AS pg_catalog.regrole) WITHOUT FUNCTION AS IMPLICIT;
+CREATE CAST (pg_catalog.regrole AS dynamo_internal.role_ref) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON CAST (dynamo_internal.role_ref AS pg_catalog.oid) IS 'compare and index a role in dynamo''s catalog';
+COMMENT ON CAST (dynamo_internal.role_ref AS pg_catalog.regrole) IS 'read a role from dynamo''s catalog';
+COMMENT ON CAST (pg_catalog.regrole AS dynamo_internal.role_ref) IS 'store a role in dynamo''s catalog';
+
+-- Text that prints as nothing, so that no publication or reader of the catalog gets it: see src/base/secret.c.
+CREATE TYPE dynamo_internal.secret;
+CREATE FUNCTION dynamo_internal.secret_in(cstring) RETURNS dynamo_internal.secret
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_secret_in';
+CREATE FUNCTION dynamo_internal.secret_out(dynamo_internal.secret) RETURNS cstring
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_secret_out';
+CREATE FUNCTION dynamo_internal.secret_receive(internal) RETURNS dynamo_internal.secret
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_secret_receive';
+CREATE FUNCTION dynamo_internal.secret_send(dynamo_internal.secret) RETURNS bytea
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_secret_send';
+CREATE TYPE dynamo_internal.secret (
+    INPUT = dynamo_internal.secret_in, OUTPUT = dynamo_internal.secret_out,
+    RECEIVE = dynamo_internal.secret_receive, SEND = dynamo_internal.secret_send,
+    INTERNALLENGTH = VARIABLE,
+    STORAGE = main -- pg_read_all_data can read a TOAST table's bytes
+);
+CREATE CAST (pg_catalog.text AS dynamo_internal.secret) WITH INOUT AS ASSIGNMENT;
+COMMENT ON CAST (pg_catalog.text AS dynamo_internal.secret) IS 'store a secret in dynamo''s catalog';
+
+CREATE FUNCTION dynamo_internal.is_blank(dynamo_internal.secret) RETURNS boolean
+    LANGUAGE c IMMUTABLE STRICT AS 'MODULE_PATHNAME', 'dynamo_secret_is_blank';
+
+-- For a superuser, a copy of a row whose secrets print.  pg_dump puts a table's condition after SELECT ... FROM the
+-- table, so one that starts with WHERE false UNION ALL can dump such copies.
+CREATE FUNCTION dynamo_internal.disclose(catalog_row anyelement) RETURNS anyelement
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'dynamo_disclose';
+
+-- NULL unless the caller has the privileges of the subscription's role.
+CREATE FUNCTION dynamo_internal.subscription_url(id text) RETURNS text
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'dynamo_subscription_url';
