@@ -183,15 +183,21 @@ void
 lifecycle_delete(Replica *replica)
 {
 	const char *refusal = "no other replica is active";
+	const char *obstacle;
 
 	if (!departure_is_worth_trying(replica))
 		return;
 	replica_lock(replica, AccessExclusiveLock);
-	if (departure_await(replica) != NULL)
+	obstacle = departure_await(replica);
+
+	/* Writes arrive in the end, but draining may need the owner's help. */
+	if (obstacle != NULL && !replica->group->draining)
 		return;
 
-	/* Two regions may be deleting each other. */
-	if (replica->table->restoring || another_is_active(replica))
+	/* Two regions may be deleting each other, so one other must be active. */
+	if (obstacle != NULL)
+		refusal = psprintf("it %s", obstacle);
+	else if (replica->table->restoring || another_is_active(replica))
 	{
 		const ErrorData *error;
 

@@ -6,7 +6,7 @@ import pytest
 
 from harness import wait_until
 from harness.errors import IN_USE, refused
-from harness.regions import drain, replicate
+from harness.regions import drain, replicate, wait_until_active
 from regions.items import item, key
 
 
@@ -72,6 +72,9 @@ def test_late_write_reaches_a_replica_that_is_made_again(east, west, table):
     replicate(table, east, west)
     with refused("last writes of a replica that is gone", IN_USE):
         table.call("DeleteTable")
+    west.update_replicas(table, "Delete", east)
+    wait_until_active(table, east, west)
+    assert "last writes" in west.describe(table)["Replicas"][0]["ReplicaStatusDescription"]
     east.sql(f"ALTER TABLE {relation} DROP CONSTRAINT never")
     wait_until(lambda: west.table(table).get(key(1)) == item(1, "acknowledged"))
     drain(table, east, west)
