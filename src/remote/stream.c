@@ -23,6 +23,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "base/background.h"
 #include "base/wall_clock.h"
 #include "catalog/definition.h"
 #include "remote/call.h"
@@ -30,6 +31,7 @@
 #include "remote/stream_shards.h"
 
 #define SHARDS_AT_ONCE 16
+#define CATCH_UP_MS 100
 
 /* While a shard is expected to show. */
 #define EAGER_LISTING_MS 500
@@ -306,6 +308,14 @@ move_past(const RemoteStream *stream, Json *shard, const Json *reply,
 	}
 }
 
+static bool
+is_behind(const Json *shard)
+{
+	return !shard_is(shard, "finished") &&
+		   (shard_is(shard, "closed") ||
+			json_get_integer(shard, "doubted_pages", 0) > 0);
+}
+
 /*
  * Is there reason to ask again at once?  A throttled shard waits for the next
  * round, so that it holds up no other.
@@ -343,9 +353,8 @@ read_page(const RemoteStream *stream, const JsonMember *shard,
 	MemoryContextSwitchTo(outer);
 
 	move_past(stream, shard->value, result.reply, asked_at);
-	return result.bytes >= BACKLOG_BYTES || shard_is(shard->value, "closed") ||
-		   shard_is(shard->value, "finished") ||
-		   json_get_integer(shard->value, "doubted_pages", 0) > 0;
+	return result.bytes >= BACKLOG_BYTES || is_behind(shard->value) ||
+		   shard_is(shard->value, "finished");
 }
 
 static bool
@@ -374,6 +383,33 @@ read_pages(const RemoteStream *stream, const List *ready, int first)
 		has_more |= read_page(stream, list_nth(ready, first + i), calls[i],
 							  asked_at, memory);
 	MemoryContextDelete(memory);
+	return has_more;
+}
+
+/*
+ * A shard that is known to be behind gets several pages, since it may have
+ * hundreds of empty ones, and a round also costs a listing and a commit.
+ */
+static bool
+read_shards(const RemoteStream *stream, List *ready)
+{
+	int64 deadline = background_clock() + CATCH_UP_MS;
+	bool has_more = false;
+	bool advanced;
+	ListCell *cell;
+
+	do
+	{
+		advanced = false;
+		for (int i = 0; i < list_length(ready); i += SHARDS_AT_ONCE)
+			advanced |= read_pages(stream, ready, i);
+		has_more |= advanced;
+		foreach(cell, ready)
+		{
+			if (!is_behind(((JsonMember *) lfirst(cell))->value))
+				ready = foreach_delete_current(ready, cell);
+		}
+	} while (advanced && background_clock() < deadline);
 	return has_more;
 }
 
@@ -458,7 +494,7 @@ remote_stream_round(const RemoteStream *stream, int listing_ms)
 	Json *shards = stream_shards(stream);
 	StreamStanding standing = standing_of(stream);
 	List *ready = NIL;
-	bool has_more = false;
+	bool has_more;
 
 	/* A day later, the source would no longer know the stream. */
 	if (standing.has_ended)
@@ -471,8 +507,7 @@ remote_stream_round(const RemoteStream *stream, int listing_ms)
 		if (is_ready(shards, shards->members[i].value))
 			ready = lappend(ready, &shards->members[i]);
 	}
-	for (int first = 0; first < list_length(ready); first += SHARDS_AT_ONCE)
-		has_more |= read_pages(stream, ready, first);
+	has_more = read_shards(stream, ready);
 
 	if (standing_of(stream).has_ended)
 		check_last_shards(stream);

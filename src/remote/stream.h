@@ -46,9 +46,9 @@ typedef struct StreamStanding
 extern bool remote_stream_begin(const RemoteStream *stream);
 
 /*
- * Reads a page of each shard whose parent is finished.  No request outlasts
- * the call.  New shards are looked for every listing_ms, or sooner when some
- * are expected.
+ * Reads a page or more of each shard whose parent is finished.  No request
+ * outlasts the call.  New shards are looked for every listing_ms, or sooner
+ * when some are expected.
  */
 extern StreamStanding remote_stream_round(const RemoteStream *stream,
 										  int listing_ms);

@@ -72,7 +72,6 @@ class SourceTable:
         self.name = name
         self.lock = threading.RLock()
         self.items: dict[str, Item] = {}
-        self.history: list[tuple[float, str, Item | None]] = []
         self.shards = [
             Shard(n, range(n * HASHES // partitions, (n + 1) * HASHES // partitions))
             for n in range(partitions)
@@ -103,7 +102,6 @@ class SourceTable:
     def _record(
         self, key: str, item: Item | None, empty_pages: int, age: float, members: Any
     ) -> None:
-        self.history.append((time.time(), key, item))
         for shard in self.open_shards():
             if hash_of(key) in shard.hashes:
                 shard.pages += [None] * empty_pages

@@ -37,9 +37,10 @@ class Trial:
         self.disables = rng.choice([None, None, "in time", "in time", "early"])
         self.follows = rng.random() < 0.9
         self.requests_to_cut_over = rng.randint(10, 60)
-        self.late_writes = rng.choice([0, 0, 0, 8])
+        self.max_late_writes = rng.choice([0, 0, 8, 16])
+        self.is_scanned = False
         self.asked_at = None
-        self.outage = self.writes = 0
+        self.outage = self.writes = self.late_writes = 0
         self.unlisted = {}
 
         for _ in range(KEYS):
@@ -49,8 +50,8 @@ class Trial:
         self.job = migrate(db, table.name, follow=self.follows, **options)
         table.before = self.disturb
 
-    def write(self, age=0):
-        rng, key = self.rng, str(self.rng.randrange(KEYS))
+    def write(self, age=0, key=None):
+        rng, key = self.rng, key or str(self.rng.randrange(KEYS))
         empty_pages = rng.choices([0, 2, 60], [90, 8, 2])[0]
         self.writes += 1
         if rng.random() < 0.25:
@@ -58,6 +59,14 @@ class Trial:
         else:
             ttl = {TTL_ATTRIBUTE: N(int(time.time()) - 60)} if rng.random() < 0.15 else {}
             self.table.put(key, empty_pages, age, n=N(self.writes), **ttl)
+
+    def write_late(self, scan):
+        """No reader can know of a write behind its scan, so this writer keeps ahead of that."""
+        self.is_scanned |= scan is not None
+        ahead = self.table.page_of(scan) if scan else []
+        if ahead or not self.is_scanned:
+            self.late_writes += 1
+            self.write(key=self.rng.choice(ahead)["id"]["S"] if ahead else None)
 
     def rearrange(self, chance):
         rng, table = self.rng, self.table
@@ -73,9 +82,8 @@ class Trial:
         if self.asked_at is None:
             self.write()
             self.rearrange(0.08)
-        elif self.late_writes > 0:
-            self.late_writes -= 1
-            self.write()
+        elif self.late_writes < self.max_late_writes:
+            self.write_late(request if operation == "Scan" else None)
         if expired := [key for key, item in table.items.items() if TTL_ATTRIBUTE in item]:
             identity = rng.choice([TTL_IDENTITY, {}])
             if rng.random() < 0.1:
@@ -103,7 +111,9 @@ class Trial:
             elif self.disables == "early" and table.calls.total() > self.requests_to_cut_over / 2:
                 table.disable_stream()
         elif self.disables and details.get("can_disable_stream"):
-            table.disable_stream()
+            with table.lock:
+                self.max_late_writes = 0
+                table.disable_stream()
 
     def cut_over(self):
         if self.vanishes:
@@ -115,26 +125,19 @@ class Trial:
         self.db.sql(f"SELECT dynamo_cut_over(job_id, %s) {running}", quiet, self.job)
 
     def check_completed(self, details):
-        """Each item is the source's last, unless a writer went on after the proof's moment."""
         as_of = datetime.fromisoformat(details["complete_as_of"]).timestamp()
-        assert as_of >= self.asked_at - 0.001, self.seed
-        allowed = {str(key): [None] for key in range(KEYS)}
-        for written_at, key, item in self.table.history:
-            allowed[key] = [*allowed[key], item] if written_at > as_of else [item]
+        assert as_of >= self.asked_at - 0.001, f"seed {self.seed}"
         here = items_here(self.db, self.table.name)
-        for key, versions in allowed.items():
-            assert live(here.get(key)) in map(live, versions), f"seed {self.seed}, key {key}"
-
+        with self.table.lock:
+            assert live(here) == live(self.table.items), f"seed {self.seed}"
         outcome = f"completed, by {details['proof']}"
-        if any(live(here.get(key)) != live(self.table.items.get(key)) for key in allowed):
-            return f"{outcome}, before a writer that was never stopped"
         return f"{outcome}, after repairs" if details.get("repaired") else outcome
 
     def check_failed(self, error):
         if self.vanishes and self.asked_at:
             return "failed, since the source table was deleted"
         if "still differs" in error:
-            assert self.table.history[-1][0] > self.asked_at, f"seed {self.seed}: {error}"
+            assert self.late_writes > 0, f"seed {self.seed}: {error}"
             return "failed, since the source kept changing"
         assert self.trims and "was trimmed" in error, f"seed {self.seed}: {error}"
         return "failed, since a shard was trimmed before it was read"
@@ -148,9 +151,9 @@ class Trial:
         return self.check_completed(details) if status == "COMPLETED" else self.check_failed(error)
 
 
-def live(item):
+def live(items):
     """Each side deletes an expired item in its own time."""
-    return None if item is None or TTL_ATTRIBUTE in item else item
+    return {key: item for key, item in items.items() if TTL_ATTRIBUTE not in item}
 
 
 @pytest.mark.timeout(180 + 3 * len(SEEDS))
