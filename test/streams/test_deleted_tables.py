@@ -39,8 +39,8 @@ def test_backlog_is_delivered_after_the_table_is_deleted(db, orders, deletion):
     keys = [f"{number}," for number in range(2000)]
     put(db, keys)
     db.sql(deletion)
-    open_gate(db)
     rows(reader, "SELECT dynamo_resume_subscription('Orders', 'gated')")
+    open_gate(db)
     wait_until(lambda: seen(db) == "".join(keys))
     rows(reader, "SELECT dynamo_wait_for_subscription('Orders', 'gated')")
     wait_until(lambda: shown(db, "status", "gated") == "ENDED")
@@ -64,10 +64,10 @@ def test_new_table_of_the_same_name_has_its_own_subscriptions(db, orders):
     settle(db)
     assert seen(db) == "b"
 
-    open_gate(db)
     db.sql("SELECT dynamo_resume_subscription(%s, 'keep', 'TRIM_HORIZON')", old)
+    open_gate(db)
+    wait_until(lambda: seen(db) == "ba")
     db.sql("SELECT dynamo_wait_for_subscription(%s, 'keep')", old)
-    assert seen(db) == "ba"
     db.sql("SELECT dynamo_unsubscribe(%s, 'keep')", old)
     assert db.sql("SELECT table_deleted_at FROM dynamo_subscriptions") == [(None,)]
     with refused("no subscription", NOT_FOUND):
