@@ -19,6 +19,7 @@
 #include "catalog/table.h"
 #include "citus/grants.h"
 #include "citus/guard.h"
+#include "dump/dump.h"
 #include "http/server.h"
 #include "index/pressure.h"
 #include "partition/upgrade.h"
@@ -84,6 +85,7 @@ _PG_init(void)
 	clock_init();
 	replicate_init();
 	split_upgrade_init();
+	dump_init();
 	update_init();
 
 	if (!IsBinaryUpgrade)

@@ -14,7 +14,7 @@ LAYERS = [
     ["storage"],
     ["auth"],
     ["index", "stream", "ttl", "partition", "capacity"],
-    ["citus"],
+    ["citus", "dump"],
     ["ops"],
     ["job", "remote"],
     ["files"],

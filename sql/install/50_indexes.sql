@@ -1,5 +1,5 @@
+-- Neither this sequence nor the next two tables are dumped: a restore builds the indexes from the items.
 CREATE SEQUENCE dynamo_internal.index_ids;
-SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.index_ids', '');
 
 -- The indexes that the queue feeds.  The one without a name has the sizes of
 -- its table's item collections.
@@ -12,7 +12,6 @@ CREATE TABLE dynamo_internal.queued_indexes (
     failing_since timestamptz
 ) USING heap;
 CREATE INDEX ON dynamo_internal.queued_indexes (table_name);
-SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.queued_indexes', '');
 
 -- Used directly by src/storage/queue.c, which knows the columns' order.
 CREATE TABLE dynamo_internal.index_queue (
@@ -27,33 +26,9 @@ CREATE TABLE dynamo_internal.index_queue (
 ) USING heap WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000,
                    autovacuum_vacuum_cost_delay = 0, autovacuum_analyze_threshold = 1000000);
 CREATE INDEX index_queue_order ON dynamo_internal.index_queue (index_id, xid, queued_at);
-SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.index_queue', '');
-
--- Only a restore fires these.  Another cluster's transaction ids mean nothing here.
-CREATE FUNCTION dynamo_internal.adopt_task() RETURNS trigger
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
-AS $$
-BEGIN
-    NEW.xid := pg_current_xact_id();
-    RETURN NEW;
-END
-$$;
-CREATE TRIGGER adopt_task BEFORE INSERT ON dynamo_internal.index_queue
-    FOR EACH ROW EXECUTE FUNCTION dynamo_internal.adopt_task();
-
--- Or with --disable-triggers, a task from this cluster's future would lie unseen.
-ALTER TABLE dynamo_internal.index_queue
-    ADD CONSTRAINT restore_needs_triggers CHECK (xid <= pg_catalog.pg_current_xact_id());
 
 CREATE FUNCTION dynamo_internal.wake_upkeep() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_wake_upkeep';
-CREATE TRIGGER wake_upkeep AFTER INSERT ON dynamo_internal.index_queue
-    EXECUTE FUNCTION dynamo_internal.wake_upkeep();
-CREATE TRIGGER wake_upkeep AFTER INSERT ON dynamo_internal.queued_indexes
-    EXECUTE FUNCTION dynamo_internal.wake_upkeep();
-ALTER TABLE dynamo_internal.index_queue
-    ENABLE ALWAYS TRIGGER adopt_task, ENABLE ALWAYS TRIGGER wake_upkeep;
-ALTER TABLE dynamo_internal.queued_indexes ENABLE ALWAYS TRIGGER wake_upkeep;
 
 CREATE FUNCTION dynamo_internal.clear_queue(index_id bigint) RETURNS void
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_clear_queue';

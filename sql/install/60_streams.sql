@@ -130,10 +130,3 @@ CREATE VIEW dynamo_stream_slot AS
 COMMENT ON VIEW dynamo_stream_slot IS 'the streams'' replication slot, and the WAL that it keeps';
 
 GRANT SELECT ON dynamo_streams, dynamo_stream_slot TO PUBLIC;
-
--- A parallel restore may load a definition after all else, and its table is
--- then due a stream.
-CREATE TRIGGER wake_upkeep AFTER INSERT ON dynamo_internal.tables
-    FOR EACH ROW WHEN (NEW.definition ? 'StreamSpecification')
-    EXECUTE FUNCTION dynamo_internal.wake_upkeep();
-ALTER TABLE dynamo_internal.tables ENABLE ALWAYS TRIGGER wake_upkeep;

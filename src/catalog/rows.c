@@ -17,6 +17,7 @@
 #include "base/nodes.h"
 #include "base/role.h"
 #include "base/statement.h"
+#include "catalog/label.h"
 #include "catalog/names.h"
 #include "catalog/rows.h"
 #include "catalog/shard_rules.h"
@@ -126,6 +127,7 @@ catalog_row_update(const Table *table, const Json *definition)
 	CacheInvalidateRelcacheByRelid(table->relid);
 	CommandCounterIncrement();
 	changed = catalog_find_relation(table->relid);
+	label_write(changed);
 	if (changed->distributed)
 	{
 		nodes_expect_write(changed->journal);
@@ -134,14 +136,40 @@ catalog_row_update(const Table *table, const Json *definition)
 	return changed;
 }
 
+bool
+catalog_index_id_is_taken(int64 id)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, INT8OID, Int64GetDatum(id));
+	return statement_run_internal("SELECT FROM dynamo_internal.queued_indexes "
+								  "WHERE id = $1",
+								  &arguments, NULL, NULL) > 0;
+}
+
+/* A restore can set the sequence back, below the ids of newer tables. */
 int64
 catalog_next_index_id(void)
 {
 	int64 id = 0;
 
-	statement_run_internal("SELECT nextval('dynamo_internal.index_ids')", NULL,
-						   collect_int64, &id);
+	do
+		statement_run_internal("SELECT nextval('dynamo_internal.index_ids')",
+							   NULL, collect_int64, &id);
+	while (catalog_index_id_is_taken(id));
 	return id;
+}
+
+void
+catalog_reserve_index_id(int64 id)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, INT8OID, Int64GetDatum(id));
+	statement_run_internal("SELECT setval('dynamo_internal.index_ids', $1) "
+						   "FROM dynamo_internal.index_ids "
+						   "WHERE $1 >= last_value + is_called::int",
+						   &arguments, NULL, NULL);
 }
 
 List *

@@ -44,6 +44,13 @@ load_projection(const Table *table, SecondaryIndex *index)
 		project(index, &included->elements[i]->text);
 }
 
+int64
+index_name_id(const Json *definition, int64 id)
+{
+	return json_get_integer(json_get(definition, INDEX_NAME_IDS),
+							psprintf(INT64_FORMAT, id), id);
+}
+
 static SecondaryIndex *
 new_index(Table *table, IndexKind kind, int64 id)
 {
@@ -57,7 +64,10 @@ new_index(Table *table, IndexKind kind, int64 id)
 	index->kind = kind;
 	index->id = id;
 	index->number = list_length(table->indexes);
-	index->suffix = psprintf("%s" INT64_FORMAT, prefixes[kind], id);
+	index->suffix = psprintf("%s" INT64_FORMAT, prefixes[kind],
+							 kind == INDEX_LOCAL ?
+								 id :
+								 index_name_id(table->definition, id));
 	if (kind != INDEX_LOCAL)
 	{
 		index->relation =

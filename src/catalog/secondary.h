@@ -12,6 +12,12 @@
 #define LOCAL_INDEXES "LocalSecondaryIndexes"
 #define GLOBAL_INDEXES "GlobalSecondaryIndexes"
 
+/*
+ * An index's relation has its id in its name.  Where a restore had to change
+ * the id, this member of the definition maps the new one to the old.
+ */
+#define INDEX_NAME_IDS "IndexNameIds"
+
 typedef enum IndexKind
 {
 	INDEX_LOCAL,  /* a btree on the table */
@@ -25,7 +31,7 @@ struct SecondaryIndex
 {
 	IndexKind kind;
 	const char *name;
-	int64 id;	/* in the database, for ever */
+	int64 id;	/* unique in the database */
 	int number; /* in this Table, up to MAX_INDEXES */
 	const Json *definition;
 
@@ -48,6 +54,9 @@ index_list_name(const SecondaryIndex *index)
 
 /* Fills in the Table's indexes from its definition. */
 extern void indexes_load(Table *table);
+
+/* The number in the name of the relation of the index with this id. */
+extern int64 index_name_id(const Json *definition, int64 id);
 
 /* These return NULL if there is no such index. */
 extern const SecondaryIndex *index_find(const Table *table, Str name);

@@ -50,6 +50,7 @@ typedef struct RelidEntry
 } RelidEntry;
 
 void (*catalog_find_hook)(const Table *table);
+void (*catalog_stream_hook)(Table *table);
 
 static HTAB *tables_by_name;
 static HTAB *tables_by_relid;
@@ -454,5 +455,9 @@ catalog_open(Str parameter, LOCKMODE lock)
 
 	if (table->restoring)
 		raise_not_found(parameter);
+
+	/* A request may lock rows before it writes, and then could not wait. */
+	if (lock == RowExclusiveLock)
+		table_await_stream(table);
 	return table;
 }

@@ -58,6 +58,7 @@ typedef struct Table
 	Route *route;			/* belongs to region/replicate.c */
 	struct Table *twin;		/* these two belong to storage/proxy.c */
 	bool by_proxy;
+	bool stream_works; /* belongs to stream/reopen.c */
 	bool stale;
 	bool complete; /* ask table_is_complete() */
 } Table;
@@ -77,6 +78,16 @@ table_keeps_journal(const Table *table)
 
 /* Told of each table that is found by its name, or by its stream. */
 extern void (*catalog_find_hook)(const Table *table);
+
+extern void (*catalog_stream_hook)(Table *table);
+
+/* Call it before a write, which must not miss the table's stream. */
+static inline void
+table_await_stream(Table *table)
+{
+	if (table->streamed && !table->stream_works)
+		catalog_stream_hook(table);
+}
 
 extern void catalog_init(void);
 

@@ -110,7 +110,7 @@ delete_tuple(Relation relation, ItemPointer tid, CommandId cid,
 	RepOriginId origin = replorigin_session_origin;
 	volatile TM_Result result = TM_Ok;
 
-	format_require();
+	gate_admit_delete(relation);
 
 	/* Only the deletion itself may carry this origin, not the commit. */
 	if (origin_is_expiring(relation))

@@ -19,6 +19,7 @@
 #include "storage/migration_guard.h"
 #include "storage/origin.h"
 #include "storage/queue.h"
+#include "storage/restore.h"
 #include "storage/shard.h"
 
 /* The columns of a row that has passed the gate; zeros for no row. */
@@ -116,8 +117,9 @@ static void
 check_entries(const Table *table, const Jsonb *old, const Jsonb *new)
 {
 	if (new != NULL &&
-		(table->is_shard ? setting_keep_unindexed :
-						   table->relid == change_keeps_unindexed))
+		(table->is_shard ?
+			 setting_keep_unindexed :
+			 table->relid == change_keeps_unindexed || restore_is_running()))
 		(void) entries_check_kept(table, new);
 	else if (new != NULL)
 		entries_check(table, old, new);
@@ -188,7 +190,7 @@ record_versions(Table *table, Version old, Version new)
 		catch_old(item_of(old));
 	}
 
-	/* A restore brings the indexes and the queue along with the items. */
+	/* A restore builds the indexes once it has loaded the items. */
 	if (table->indexes != NIL && table_is_complete(table))
 	{
 		old.item = PointerGetDatum(item_of(old));

@@ -88,7 +88,7 @@ check_rename(const RenameStmt *statement)
 		refuse_conversion(table, "rename");
 }
 
-/* A restore drops the primary key first: see primary_key.c. */
+/* A partition may go only after the primary key: see primary_key.c. */
 static void
 check_drop(const DropStmt *statement)
 {

@@ -129,6 +129,7 @@ check_row(Relation partition, TupleTableSlot *row)
 	{
 		Key key = key_from_stored(table, item);
 
+		table_await_stream(table);
 		check_key_column(partition, row, layout.pk, &table->key.attributes[0],
 						 key.pk);
 		if (key.sort != NULL)
@@ -158,4 +159,15 @@ gate_admit(Relation partition, TupleTableSlot *row)
 	check_row(partition, row);
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(row_memory);
+}
+
+void
+gate_admit_delete(Relation partition)
+{
+	Table *table;
+
+	format_require();
+	table = layout_table(layout_of(partition));
+	if (table != NULL)
+		table_await_stream(table);
 }

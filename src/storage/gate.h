@@ -11,6 +11,7 @@
  * makes a valid item canonical.
  */
 extern void gate_admit(Relation partition, TupleTableSlot *row);
+extern void gate_admit_delete(Relation partition);
 
 /*
  * Says that these bytes are a valid, canonical item, so that the gate need not

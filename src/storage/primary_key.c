@@ -1,10 +1,9 @@
 /*
  * Dropping and adding a table's primary key.
  *
- * pg_restore --clean takes a table apart: the primary key, the partitions and
- * then the parent.  So the key may go, which closes the table to the API, and
- * only then may a partition.  Anything could take that partition's place, so
- * the key comes back only to a table that is as we would have made it.
+ * Dropping the key closes the table to the API, and only then may a partition
+ * be dropped.  Anything could take that partition's place, and a dump may lack
+ * one.  So the key comes only to a table that is as we would have made it.
  */
 #include "postgres.h"
 
@@ -23,14 +22,15 @@
 
 #include "base/compat.h"
 #include "base/role.h"
+#include "catalog/names.h"
 #include "catalog/secondary.h"
 #include "storage/primary_key.h"
 #include "storage/restore.h"
 
-static bool
-is_primary_key(const Table *table, const char *name)
+bool
+primary_key_is_named(Oid relid, const char *name)
 {
-	Oid constraint = get_relation_constraint_oid(table->relid, name, true);
+	Oid constraint = get_relation_constraint_oid(relid, name, true);
 	HeapTuple tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(constraint));
 	char type;
 
@@ -55,7 +55,7 @@ primary_key_check_drop(const Table *table, const char *constraint)
 {
 	const ListCell *cell;
 
-	if (!is_primary_key(table, constraint))
+	if (!primary_key_is_named(table->relid, constraint))
 		return;
 	if (json_get_bool(table->definition, "DeletionProtectionEnabled", false))
 		refuse(table, "drop", "The table is protected against deletion.");
@@ -64,7 +64,7 @@ primary_key_check_drop(const Table *table, const char *constraint)
 	if (table->replicated)
 		refuse(table, "drop", "The table has replicas.");
 
-	/* Writes would no longer be queued.  A restore takes the indexes first. */
+	/* Writes would not be queued while the key is missing. */
 	foreach(cell, table->queued_indexes)
 	{
 		if (index_is_complete(table, lfirst(cell)))
@@ -123,6 +123,13 @@ check_partitions(const Table *table)
 	Relation parent = table_open(table->relid, AccessShareLock);
 	PartitionDesc parts = RelationGetPartitionDesc(parent, true);
 
+	if (!covers_all_keys(parts) && restore_is_running())
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the dump lacks partitions of DynamoDB table \"%s\", "
+					   "and so its items",
+					   table->name),
+				restore_errhint_whole(relation_name(table->name),
+									  derived_name(table->name, "")));
 	if (!covers_all_keys(parts))
 		refuse(table, "add", "A partition is missing.");
 	for (int i = 0; i < parts->nparts; i++)

@@ -15,4 +15,6 @@ extern void primary_key_check_drop(const Table *table, const char *constraint);
 extern void primary_key_check_add(const Table *table,
 								  const Constraint *constraint);
 
+extern bool primary_key_is_named(Oid relid, const char *name);
+
 #endif

@@ -1,8 +1,8 @@
 /*
  * The dirty-key queue: what the worker has yet to do for each index.
  *
- * It is a logged table, written in the writer's transaction, so recovery,
- * replicas and dumps keep it in step with the items.
+ * It is a logged table, written in the writer's transaction, so recovery and
+ * replicas keep it in step with the items.
  */
 #ifndef DYNAMO_QUEUE_H
 #define DYNAMO_QUEUE_H

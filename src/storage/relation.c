@@ -15,6 +15,7 @@
 #include "base/settings.h"
 #include "base/statement.h"
 #include "catalog/definition.h"
+#include "catalog/label.h"
 #include "catalog/names.h"
 #include "catalog/throughput.h"
 #include "storage/relation.h"
@@ -154,8 +155,8 @@ create_partitions(const char *parent, const char *table_name,
 	role_leave(outer);
 }
 
-static void
-register_index(const Table *table, const SecondaryIndex *index)
+void
+relation_register_index(const Table *table, const SecondaryIndex *index)
 {
 	Arguments arguments = {.nulls = {[3] = index->name == NULL}};
 
@@ -163,10 +164,10 @@ register_index(const Table *table, const SecondaryIndex *index)
 	argument_add_text(&arguments, table->name);
 	argument_add_text(&arguments, derived_name(table->name, index->suffix));
 	argument_add_text(&arguments, index->name ? index->name : "");
-	statement_run("INSERT INTO dynamo_internal.queued_indexes "
-				  "(id, table_name, relation, index_name) "
-				  "VALUES ($1, $2, $3, $4)",
-				  &arguments, NULL, NULL);
+	statement_run_internal("INSERT INTO dynamo_internal.queued_indexes "
+						   "(id, table_name, relation, index_name) "
+						   "VALUES ($1, $2, $3, $4)",
+						   &arguments, NULL, NULL);
 }
 
 static void
@@ -193,7 +194,7 @@ create_index(const Table *table, const SecondaryIndex *index, bool sharded)
 						  "heap");
 	}
 	relation_revoke_default_privileges(index->relation);
-	register_index(table, index);
+	relation_register_index(table, index);
 	role_leave(outer);
 	change_owner(index_relid(table, index), table->owner);
 }
@@ -287,6 +288,7 @@ relation_create(const char *table_name, const Json *definition, bool sharded)
 					 quote_identifier(derived_name(table_name, "pkey")),
 					 key.count > 1 ? "pk, sk" : "pk");
 	table = catalog_find(str_from_cstring(table_name), AccessExclusiveLock);
+	label_write(table);
 	create_local_indexes(table);
 	limit_distinct_estimate(table);
 	role_leave(outer);

@@ -28,6 +28,10 @@ extern void relation_create_index(const Table *table,
 								  const SecondaryIndex *index);
 extern void relation_drop_index(const SecondaryIndex *index);
 
+/* Tells the worker of an index whose relation a restore brings. */
+extern void relation_register_index(const Table *table,
+									const SecondaryIndex *index);
+
 /* The SQL expression that a local index orders by, after pk. */
 extern char *relation_local_sort_key(const KeySchema *table,
 									 const KeySchema *index);

@@ -1,11 +1,15 @@
 /*
- * Tells whether a session is still restoring a table from a dump.
+ * Tells whether a session is restoring a dump, or still restoring a table.
  *
  * The primary key opens a table to the API, but its other indexes, triggers
  * and foreign keys come later, and nothing marks the end of a restore.  Work
  * that depends on those waits for the restoring sessions to disconnect.
  */
 #include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
 
 #include "base/demand.h"
 #include "base/lock.h"
@@ -14,6 +18,25 @@
 /* These conflict with each other, and neither does with itself. */
 #define RESTORING RowExclusiveLock
 #define NOT_RESTORING ShareLock
+
+/* Our own statements have a search_path, and so never count. */
+bool
+restore_is_running(void)
+{
+	return !check_function_bodies && namespace_search_path[0] == '\0' &&
+		   !IsBinaryUpgrade;
+}
+
+int
+restore_errhint_whole(const char *relation, const char *prefix)
+{
+	return errhint("To dump this table, use pg_dump -t 'dynamo.\"%s\"' -t "
+				   "'dynamo_internal.\"%s\"*'. To leave it out, give -T the "
+				   "same two patterns. For all tables, use pg_dump -e dynamo "
+				   "-n dynamo -n dynamo_internal, or pg_restore with both of "
+				   "those -n options.",
+				   relation, prefix);
+}
 
 static LockId
 restore_lock(const char *table_name)

@@ -68,6 +68,13 @@ feed_from_journal(const Stream *stream, const Table *table)
 }
 
 void
+control_prepare(const Table *table)
+{
+	set_replica_identity(table, REPLICA_IDENTITY_FULL, table->owner);
+	demand_worker_at_commit(WORKER_UPKEEP);
+}
+
+void
 control_open(const Table *table)
 {
 	const Stream *latest = stream_latest_of(table->relid);

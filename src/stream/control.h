@@ -5,6 +5,9 @@
 #include "catalog/table.h"
 #include "stream/stream.h"
 
+/* For a restored table, so that opening its stream needs no strong lock. */
+extern void control_prepare(const Table *table);
+
 /*
  * Opens the stream that the table's definition asks for, unless it is open.
  * The caller has kept the slot, and has locked out the table's writers.

@@ -18,6 +18,7 @@
 #include "base/utility.h"
 #include "stream/control.h"
 #include "stream/guard.h"
+#include "stream/reopen.h"
 #include "stream/slot.h"
 
 static object_access_hook_type next_object_access;
@@ -81,12 +82,9 @@ check_command(Oid relid, const AlterTableCmd *command)
 	if (table == NULL || !table->streamed || table->distributed)
 		return;
 
-	/* This may be the last step of a restore. */
-	if (command->subtype == AT_AddConstraint)
-		demand_worker_at_commit(WORKER_UPKEEP);
-	else if (relid != table->relid &&
-			 castNode(ReplicaIdentityStmt, command->def)->identity_type !=
-				 REPLICA_IDENTITY_FULL)
+	if (relid != table->relid &&
+		castNode(ReplicaIdentityStmt, command->def)->identity_type !=
+			REPLICA_IDENTITY_FULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot change the replica identity of DynamoDB table "
 					   "\"%s\" while its stream is enabled",
@@ -102,8 +100,7 @@ check_alter(const AlterTableStmt *statement)
 	{
 		const AlterTableCmd *command = lfirst(cell);
 
-		if (command->subtype == AT_AddConstraint ||
-			command->subtype == AT_ReplicaIdentity)
+		if (command->subtype == AT_ReplicaIdentity)
 			check_command(RangeVarGetRelid(statement->relation, NoLock, true),
 						  command);
 	}
@@ -126,6 +123,7 @@ void
 stream_guard_init(void)
 {
 	utility_wrap(around_utility);
+	catalog_stream_hook = reopen_await;
 	next_object_access = object_access_hook;
 	object_access_hook = on_object_access;
 }

@@ -1,7 +1,6 @@
 /* What streams need besides the worker: starting it, reopening, trimming. */
 #include "postgres.h"
 
-#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 
 #include "base/background.h"
@@ -14,6 +13,7 @@
 #include "base/statement.h"
 #include "stream/control.h"
 #include "stream/log.h"
+#include "stream/reopen.h"
 #include "stream/slot.h"
 #include "stream/subscription.h"
 #include "stream/upkeep.h"
@@ -98,30 +98,14 @@ take_stock(void *context)
 		demand_worker(WORKER_SUBSCRIPTIONS);
 }
 
-/* After a break or a restore.  A restore is left alone until it is done. */
 static void
 reopen(void *context)
 {
 	Round *round = context;
-	Str name = str_from_cstring(round->table_name);
-	Table *table;
 
 	limit_lock_waits();
-	slot_check_server();
-	table = catalog_find(name, AccessShareLock);
-	if (table == NULL)
-		return;
-	if (!table_is_complete(table) || !slot_try_keep())
-	{
-		demand_worker(WORKER_STREAM);
+	if (!reopen_stream(round->table_name))
 		come_back_in(round, RETRY_MILLISECONDS);
-		return;
-	}
-	table = catalog_find(name, ShareRowExclusiveLock);
-	if (table == NULL || !table->streamed || !table_is_complete(table))
-		return;
-	(void) find_inheritance_children(table->relid, ShareRowExclusiveLock);
-	control_open(table);
 }
 
 static void

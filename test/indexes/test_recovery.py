@@ -182,8 +182,7 @@ def restore(db, archive, *options):
     db.run("pg_restore", "--exit-on-error", "--jobs=3", f"--dbname={db.name}", *options, archive)
 
 
-def test_parallel_restore_into_a_younger_cluster(make_cluster, archive):
-    """The queue's transaction ids are in this cluster's future."""
+def test_parallel_restore_into_another_cluster(make_cluster, archive):
     with contextlib.closing(Database(make_cluster())) as db:
         restore(db, archive)
         wait_until(lambda: db.value("SELECT count(*) = 0 FROM dynamo_internal.index_queue"))
@@ -208,13 +207,6 @@ def test_plain_restore(db, empty_db, options):
     target.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", stdin=script)
     assert_converged(table.on(target.connection), FIRST, LOCAL)
     assert len(table.on(target.connection).scan()) == 1
-
-
-def test_tasks_from_the_future_are_not_restored_without_triggers(make_cluster, archive):
-    with contextlib.closing(Database(make_cluster())) as db:
-        db.sql("CREATE EXTENSION dynamo")
-        with pytest.raises(RuntimeError, match="restore_needs_triggers"):
-            restore(db, archive, "--data-only", "--disable-triggers", "--table=index_queue")
 
 
 def test_index_is_closed_until_its_restore_is_complete(empty_db, archive, tmp_path):

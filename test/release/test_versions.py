@@ -9,6 +9,7 @@ import pytest
 from cluster import CHECKOUT, LOCAL
 from harness import Database
 from harness.endpoint import Endpoint
+from harness.indexes import settle
 from release import features, fixture
 from release.released import (
     COMMITS,
@@ -97,6 +98,7 @@ def test_an_update_equals_a_fresh_install(version, make_cluster):
         load(db, dump)
         install_todays_library(db, WORKERS | QUICK_EXPIRY)
         wait_for_update(db)
+        settle(fixture.orders(db))  # a table's label shows a backfill that is under way
 
         with contextlib.closing(Database(make_cluster())) as fresh:
             load(fresh, dump)

@@ -132,11 +132,11 @@ def test_a_lost_slot_breaks_the_stream(db, damage):
     table.put(A)
     stream.take(1)
 
-    # The lock keeps the next worker from starting.
+    # The lock keeps this worker from logging the write, and the next from starting.
     with db.connection.transaction():
         db.sql("LOCK dynamo_internal.stream_position")
-        db.sql("SELECT pg_terminate_backend(%s, 30000)", stream_worker(db))
         table.on(db.connect()).put(B)
+        db.sql("SELECT pg_terminate_backend(%s, 30000)", stream_worker(db))
         db.sql(f"SELECT {damage} FROM dynamo_stream_slot")
     assert_broken_after_a(db, table, stream)
 

@@ -1,0 +1,51 @@
+
+-- What takes in the rows of a dump.  The database may already have tables, so no row may fail the others' COPY.
+
+CREATE FUNCTION dynamo_internal.is_restoring() RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_is_restoring';
+
+-- See src/dump/adopt.c.
+CREATE FUNCTION dynamo_internal.adopt_definition() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_adopt_definition';
+REVOKE ALL ON FUNCTION dynamo_internal.adopt_definition FROM PUBLIC;
+CREATE TRIGGER adopt_definition BEFORE INSERT ON dynamo_internal.tables
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.adopt_definition();
+ALTER TABLE dynamo_internal.tables ENABLE ALWAYS TRIGGER adopt_definition;
+
+-- Such a row goes with its relation.  So if it is still here, the restore has not replaced what it describes.
+-- The argument is the column of the primary key.
+CREATE FUNCTION dynamo_internal.skip_known_row() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    known boolean;
+BEGIN
+    EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE %I = ($1).%2$I)', TG_RELID::regclass, TG_ARGV[0])
+    INTO known USING NEW;
+    RETURN CASE WHEN NOT known THEN NEW END;
+END
+$$;
+CREATE TRIGGER skip_known_row BEFORE INSERT ON dynamo_internal.backups
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.skip_known_row('id');
+CREATE TRIGGER skip_known_row BEFORE INSERT ON dynamo_internal.imported
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.skip_known_row('table_id');
+CREATE TRIGGER skip_known_row BEFORE INSERT ON dynamo_internal.journals
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.skip_known_row('relation');
+ALTER TABLE dynamo_internal.backups ENABLE ALWAYS TRIGGER skip_known_row;
+ALTER TABLE dynamo_internal.imported ENABLE ALWAYS TRIGGER skip_known_row;
+ALTER TABLE dynamo_internal.journals ENABLE ALWAYS TRIGGER skip_known_row;
+
+-- A replaced table's old stream and subscriptions outlive it.  The restored subscription is another, and must not pass
+-- for one that has read that stream to its end.
+CREATE FUNCTION dynamo_internal.detach_subscription() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    NEW.id := gen_random_uuid();
+    NEW.stream := 0;
+    RETURN NEW;
+END
+$$;
+CREATE TRIGGER detach_subscription BEFORE INSERT ON dynamo_internal.subscriptions
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.detach_subscription();
+ALTER TABLE dynamo_internal.subscriptions ENABLE ALWAYS TRIGGER detach_subscription;

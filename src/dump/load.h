@@ -1,0 +1,10 @@
+/* Decides which of a dump's relations and rows a restore loads. */
+#ifndef DYNAMO_LOAD_H
+#define DYNAMO_LOAD_H
+
+extern void load_init(void);
+
+/* May a restore set this label on a partition? */
+extern bool load_accepts_label(const char *label);
+
+#endif

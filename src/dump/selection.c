@@ -1,0 +1,233 @@
+/*
+ * Makes pg_dump fail if its options select only a part of a table.
+ *
+ * pg_dump takes a partition for a table of its own, so an option that names
+ * dynamo."Orders" does not reach the items.  It sends no options to the
+ * server, but it shows their effect.  It looks up the relations that each
+ * pattern matches, and then locks all that it will dump, one after another.
+ * Its next query is our chance to fail, before it has written anything.
+ *
+ * pg_dump is known only by its application_name.  Under another name nothing
+ * is checked, and the restore fails instead.  This reads only PostgreSQL's
+ * catalogs, so that it works in a database that awaits its update.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
+#include "parser/analyze.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "base/role.h"
+#include "base/statement.h"
+#include "base/utility.h"
+#include "dump/parts.h"
+#include "dump/selection.h"
+#include "storage/restore.h"
+
+/* What pg_dump's query for a pattern of table names has in it. */
+#define PATTERN_QUERY \
+	"SELECT c.oid\nFROM pg_catalog.pg_class c\n     LEFT JOIN"
+
+static post_parse_analyze_hook_type next_post_parse_analyze;
+
+/* Lists of OIDs, in TopTransactionContext. */
+static List *matched;
+static List *locked;
+
+static bool repeating_query;
+
+static bool
+is_pg_dump(void)
+{
+	return XactReadOnly && strcmp(application_name, "pg_dump") == 0;
+}
+
+static void
+remember(List **list, Oid relid)
+{
+	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
+
+	*list = lappend_oid(*list, relid);
+	MemoryContextSwitchTo(outer);
+}
+
+static bool
+holds_items(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Form_pg_class class;
+	bool holds;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	class = (Form_pg_class) GETSTRUCT(tuple);
+	holds = class->relispartition && OidIsValid(class->relam) &&
+			class->relam == get_table_am_oid("dynamo", true);
+	ReleaseSysCache(tuple);
+	return holds;
+}
+
+/* The table that the relation is, or is a partition of; or InvalidOid. */
+static Oid
+table_of(Oid relid)
+{
+	if (holds_items(relid))
+		relid = get_partition_parent(relid, true);
+	return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
+				   get_rel_namespace(relid) ==
+					   get_namespace_oid(TABLE_SCHEMA, true) ?
+			   relid :
+			   InvalidOid;
+}
+
+/* The list is sorted. */
+static bool
+is_among(const List *relids, Oid relid)
+{
+	ListCell wanted = {.oid_value = relid};
+
+	return relids != NIL &&
+		   bsearch(&wanted, relids->elements, list_length(relids),
+				   sizeof(ListCell),
+				   (int (*)(const void *, const void *)) list_oid_cmp) != NULL;
+}
+
+static int
+count_among(const List *relids, const List *partitions)
+{
+	const ListCell *cell;
+	int count = 0;
+
+	foreach(cell, partitions)
+		count += is_among(relids, lfirst_oid(cell));
+	return count;
+}
+
+static void
+check_table(Oid relid, const List *dumped)
+{
+	List *partitions = find_inheritance_children(relid, NoLock);
+	const char *name = get_rel_name(relid);
+	const char *prefix;
+
+	if (partitions == NIL || !holds_items(linitial_oid(partitions)))
+		return;
+	prefix = part_prefix(get_rel_name(linitial_oid(partitions)));
+
+	if (!is_among(dumped, relid) ||
+		count_among(dumped, partitions) < list_length(partitions))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot dump only a part of DynamoDB table \"%s\"",
+					   name),
+				errdetail("Its items are in partitions, in the schema %s.",
+						  INTERNAL_SCHEMA),
+				restore_errhint_whole(name, prefix));
+
+	/* Had the pattern been that of -t or -T, the check above would fail. */
+	if (is_among(matched, relid) && count_among(matched, partitions) == 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("--exclude-table-data does not match the items of "
+					   "DynamoDB table \"%s\"",
+					   name),
+				errdetail("Its items are in partitions, in the schema %s.",
+						  INTERNAL_SCHEMA),
+				errhint("Use pg_dump --exclude-table-data='%s.\"%s\"*'.",
+						INTERNAL_SCHEMA, prefix));
+}
+
+static void
+check_selection(void)
+{
+	List *dumped = locked;
+	List *tables = NIL;
+	ListCell *cell;
+
+	locked = NIL;
+	list_sort(dumped, list_oid_cmp);
+	list_sort(matched, list_oid_cmp);
+	foreach(cell, dumped)
+		tables = lappend_oid(tables, table_of(lfirst_oid(cell)));
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
+	foreach(cell, tables)
+	{
+		if (OidIsValid(lfirst_oid(cell)))
+			check_table(lfirst_oid(cell), dumped);
+	}
+}
+
+static bool
+note_match(TupleTableSlot *row, void *unused)
+{
+	if (TupleDescAttr(row->tts_tupleDescriptor, 0)->atttypid == OIDOID)
+		remember(&matched, DatumGetObjectId(row->tts_values[0]));
+	return true;
+}
+
+static void
+note_matches(const char *sql)
+{
+	repeating_query = true;
+	PG_TRY();
+	{
+		statement_run(sql, NULL, note_match, NULL);
+	}
+	PG_FINALLY();
+	{
+		repeating_query = false;
+	}
+	PG_END_TRY();
+}
+
+static void
+after_parse_analysis(ParseState *state, Query *query, JumbleState *jumble)
+{
+	if (next_post_parse_analyze != NULL)
+		next_post_parse_analyze(state, query, jumble);
+	if (query->commandType != CMD_SELECT || !is_pg_dump() || repeating_query)
+		return;
+	if (locked != NIL)
+		check_selection();
+	else if (state->p_sourcetext != NULL &&
+			 strstr(state->p_sourcetext, PATTERN_QUERY) != NULL)
+		note_matches(state->p_sourcetext);
+}
+
+/* Each job of a parallel dump locks its own relation again, with NOWAIT. */
+static void
+around_utility(const Utility *utility)
+{
+	const LockStmt *statement = (const LockStmt *) utility->node;
+	const ListCell *cell;
+
+	utility_run(utility);
+	if (!IsA(utility->node, LockStmt) || statement->nowait || !is_pg_dump())
+		return;
+	foreach(cell, statement->relations)
+		remember(&locked, RangeVarGetRelid(lfirst(cell), NoLock, false));
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	matched = NIL;
+	locked = NIL;
+}
+
+void
+selection_init(void)
+{
+	utility_wrap(around_utility);
+	RegisterXactCallback(on_transaction_event, NULL);
+	next_post_parse_analyze = post_parse_analyze_hook;
+	post_parse_analyze_hook = after_parse_analysis;
+}
