@@ -51,7 +51,7 @@ SELECT * FROM "My Reports".listed ORDER BY 1, 2;
 
 -- Odd names stay data.
 CALL create_table('Odd', 'item', 'pk');
-SELECT dynamo_put_item('Odd', jsonb_object_agg(name, left(name, 12) || position), plain => true)
+SELECT dynamo_put_item('Odd', jsonb_object_agg(name, dynamo_escape(left(name, 12)) || position), plain => true)
 FROM unnest(ARRAY['item', 'pk', 'sk', 'name', 'Name', 'select', 'ctid', 'a.b', 'a[0]', ' ', '$1 %s \', E'\1\1',
                   $$x"); DROP TABLE operands; --'$$, repeat('é', 40) || 'a', repeat('é', 40) || 'b', repeat('x', 64),
                   repeat('x', 54) || '~' || left(encode(sha256(repeat('x', 64)::bytea), 'hex'), 8)])

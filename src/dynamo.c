@@ -26,6 +26,7 @@
 #include "region/clock.h"
 #include "region/guard.h"
 #include "region/replicate.h"
+#include "sql/key_planner.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
 #include "storage/direct_access.h"
@@ -33,6 +34,7 @@
 #include "storage/migration_guard.h"
 #include "storage/origin.h"
 #include "storage/plan.h"
+#include "storage/read_barrier.h"
 #include "storage/shard.h"
 #include "storage/truncate.h"
 #include "stream/guard.h"
@@ -74,6 +76,7 @@ _PG_init(void)
 	shard_grants_init();
 	distribution_guard_init();
 	plans_init();
+	key_planner_init();
 	ddl_guard_init();
 	direct_access_init();
 	truncate_init();
@@ -93,6 +96,7 @@ _PG_init(void)
 	if (setting_http_port != 0 && !IsBinaryUpgrade)
 	{
 		durability_init();
+		read_barrier_init();
 		lag_init();
 		flusher_register();
 		http_register_workers();

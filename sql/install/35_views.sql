@@ -11,6 +11,22 @@ CREATE FUNCTION dynamo_attributes(
     LANGUAGE c ROWS 100 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION dynamo_attributes IS 'every attribute of a table''s items, with its types and frequency';
 
+-- A view shows its keys through these, so their names are in users' dumps.
+CREATE FUNCTION dynamo_internal.true_key(pk text, item jsonb) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_true_text_key';
+CREATE FUNCTION dynamo_internal.true_key(pk bytea, item jsonb) RETURNS bytea
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_true_binary_key';
+CREATE FUNCTION dynamo_internal.unescape(sk text) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_unescape';
+
+-- src/sql/key_planner.c puts these in conditions.  They are leakproof, so that joins keep the index under row-level security.
+CREATE FUNCTION dynamo_internal.escape(string text) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_escape';
+CREATE FUNCTION dynamo_internal.shorten(key text) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_stored_text_key';
+CREATE FUNCTION dynamo_internal.shorten(key bytea) RETURNS bytea
+    LANGUAGE c IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_stored_binary_key';
+
 CREATE FUNCTION dynamo_create_view(
     table_name text,
     view_name text,

@@ -1,11 +1,14 @@
 /*
- * How far the WAL must be safe before a reply may be sent.
+ * How far the WAL must be safe before a reply may be sent, or SQL may read.
  *
  * Keys hash to buckets, each holding the position of the last commit that
  * wrote one of them.  A commit becomes visible before any callback can learn
  * its position, so the bucket also counts commits in progress.  A reader, once
  * it has read, looks at that count first: if it is zero, whatever it saw has
  * been recorded, and if not, it waits for all the WAL there is.
+ *
+ * SQL waits only for HTTP's commits, which have a bucket of their own.  A SQL
+ * session that commits without waiting has asked for that.
  *
  * A deposed leader has all of its own commits safe, and yet is out of date.
  * So a reply that needs the leader waits for one byte more than all the WAL
@@ -27,17 +30,26 @@
 #include "replication/syncrep.h"
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
+#include "storage/condition_variable.h"
 #include "storage/latch.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
 
 #include "base/background.h"
 #include "base/durability.h"
+#include "base/exception.h"
 #include "base/settings.h"
 #include "base/shared.h"
 #include "base/utility.h"
 
 #define KEY_BUCKETS 16384
-#define BUCKET_ANY KEY_BUCKETS		 /* every write marks it */
-#define BUCKET_ALL (KEY_BUCKETS + 1) /* every read looks at it */
+#define BUCKET_ANY KEY_BUCKETS		  /* every write marks it */
+#define BUCKET_ALL (KEY_BUCKETS + 1)  /* every read looks at it */
+#define BUCKET_HTTP (KEY_BUCKETS + 2) /* every write over HTTP marks it */
+
+/* These are for the other tables that HTTP requests' triggers write. */
+#define FIRST_RELATION_BUCKET (KEY_BUCKETS + 3)
+#define RELATION_BUCKETS 4096
 
 /* A transaction that touches more than these has touched them all. */
 #define SET_MAX_BUCKETS 128
@@ -59,7 +71,11 @@ typedef struct Shared
 	Latch *volatile flusher;
 	Latch *volatile subscribers[HTTP_MAX_WORKERS];
 
-	Bucket buckets[BUCKET_ALL + 1];
+	ConditionVariable reached_moved;
+
+	volatile bool recovery_is_noted;
+
+	Bucket buckets[FIRST_RELATION_BUCKET + RELATION_BUCKETS];
 } Shared;
 
 typedef struct BucketSet
@@ -74,6 +90,14 @@ static BucketSet written;
 static BucketSet seen;
 static int marked; /* how many of the written count us as committing */
 static XLogRecPtr own_commit;
+
+/* The relations' buckets that it has written, in TopTransactionContext. */
+static List *written_relations;
+
+/* What this process has itself seen to be durable. */
+static XLogRecPtr awaited;
+
+static bool is_http_worker;
 static bool needs_leader;
 static bool subscribed_in_recovery; /* until we notice the promotion */
 
@@ -109,31 +133,49 @@ set_clear(BucketSet *set)
 }
 
 static void
+enter_bucket(int number)
+{
+	pg_atomic_fetch_add_u32(&shared->buckets[number].committing, 1);
+}
+
+static void
+leave_bucket(int number, XLogRecPtr position)
+{
+	advance(&shared->buckets[number].last_commit, position);
+	pg_atomic_fetch_sub_u32(&shared->buckets[number].committing, 1);
+}
+
+static void
 start_commit(void)
 {
+	const ListCell *cell;
+
 	if (written.everything)
 	{
 		written.count = 0;
 		written.buckets[written.count++] = BUCKET_ALL;
 	}
 	written.buckets[written.count++] = BUCKET_ANY;
+	if (is_http_worker)
+		written.buckets[written.count++] = BUCKET_HTTP;
 	for (int i = 0; i < written.count; i++)
-		pg_atomic_fetch_add_u32(
-			&shared->buckets[written.buckets[i]].committing, 1);
+		enter_bucket(written.buckets[i]);
+	foreach(cell, written_relations)
+		enter_bucket(lfirst_int(cell));
 	marked = written.count;
 }
 
 static void
 finish_commit(XLogRecPtr position)
 {
-	for (int i = 0; i < marked; i++)
-	{
-		Bucket *bucket = &shared->buckets[written.buckets[i]];
+	const ListCell *cell;
 
-		advance(&bucket->last_commit, position);
-		pg_atomic_fetch_sub_u32(&bucket->committing, 1);
-	}
+	for (int i = 0; i < marked; i++)
+		leave_bucket(written.buckets[i], position);
+	foreach(cell, marked > 0 ? written_relations : NIL)
+		leave_bucket(lfirst_int(cell), position);
 	marked = 0;
+	written_relations = NIL;
 
 	/* Even if no item changed: a trigger may have written elsewhere. */
 	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
@@ -145,7 +187,8 @@ static void
 on_transaction_event(XactEvent event, void *unused)
 {
 	if (event == XACT_EVENT_PRE_COMMIT &&
-		(written.everything || written.count > 0) &&
+		(written.everything || written.count > 0 ||
+		 written_relations != NIL) &&
 		TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		start_commit();
 	else if (event == XACT_EVENT_COMMIT)
@@ -179,6 +222,7 @@ initialize(void)
 {
 	pg_atomic_init_u64(&shared->requested, 0);
 	pg_atomic_init_u64(&shared->reached, 0);
+	ConditionVariableInit(&shared->reached_moved);
 	for (int i = 0; i < (int) lengthof(shared->buckets); i++)
 	{
 		pg_atomic_init_u64(&shared->buckets[i].last_commit, 0);
@@ -212,6 +256,22 @@ durability_note_write_of_all(void)
 	written.everything = true;
 }
 
+static int
+bucket_of_relation(Oid relid)
+{
+	return FIRST_RELATION_BUCKET + (int) (relid % RELATION_BUCKETS);
+}
+
+void
+durability_note_write_of_relation(Oid relid)
+{
+	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
+
+	written_relations = list_append_unique_int(written_relations,
+											   bucket_of_relation(relid));
+	MemoryContextSwitchTo(outer);
+}
+
 void
 durability_note_read(uint32 key_hash)
 {
@@ -239,13 +299,43 @@ note_recovered(XLogRecPtr position)
 	advance(&shared->buckets[BUCKET_ALL].last_commit, position);
 }
 
+/*
+ * Any commit from before the start or the promotion may have come over HTTP.
+ * After a clean shutdown nothing was replayed, so the first process to get
+ * here takes the end of the WAL.
+ */
+static void
+note_earlier_http_commits(void)
+{
+	XLogRecPtr position;
+
+	if (shared->recovery_is_noted)
+		return;
+	position = GetXLogReplayRecPtr(NULL);
+	if (position == InvalidXLogRecPtr)
+		position = GetFlushRecPtr(NULL);
+	note_recovered(position);
+	advance(&shared->buckets[BUCKET_HTTP].last_commit, position);
+	pg_write_barrier();
+	shared->recovery_is_noted = true;
+}
+
 void
 durability_subscribe(int worker)
 {
+	is_http_worker = true;
 	shared->subscribers[worker] = MyLatch;
 	subscribed_in_recovery = RecoveryInProgress();
-	if (!subscribed_in_recovery)
-		note_recovered(GetFlushRecPtr(NULL));
+	if (subscribed_in_recovery)
+		return;
+	note_recovered(GetFlushRecPtr(NULL));
+	note_earlier_http_commits();
+}
+
+bool
+durability_commits_early(void)
+{
+	return is_http_worker;
 }
 
 void
@@ -384,6 +474,97 @@ durability_await_standbys(XLogRecPtr position)
 	}
 }
 
+static bool
+is_our_worker(void)
+{
+	return MyBgworkerEntry != NULL &&
+		   strcmp(MyBgworkerEntry->bgw_library_name, "dynamo") == 0;
+}
+
+bool
+durability_is_pending(void)
+{
+	Bucket *bucket;
+
+	/* The primary sends a standby only what it has flushed. */
+	if (shared == NULL || is_our_worker() || RecoveryInProgress())
+		return false;
+	note_earlier_http_commits();
+
+	bucket = &shared->buckets[BUCKET_HTTP];
+	pg_read_barrier();
+	if (pg_atomic_read_u32(&bucket->committing) > 0)
+		return true;
+	pg_read_barrier();
+	awaited = Max(awaited, durability_reached());
+	return pg_atomic_read_u64(&bucket->last_commit) > awaited;
+}
+
+/*
+ * SyncRepWaitForLSN() would take a cancel for the standbys' answer.  We look
+ * at their position ourselves, so as not to depend on the flusher, which only
+ * wakes us sooner.  It also releases us if the standbys are no longer named.
+ */
+static void
+await_standbys_in_statement(XLogRecPtr position)
+{
+	int64 deadline = background_clock() + setting_http_request_timeout;
+
+	durability_request(position);
+	while (durability_reached() < position && !standbys_have(position))
+	{
+		if (background_clock() >= deadline)
+			ereport(ERROR,
+					errexception(EXC_UNAVAILABLE,
+								 "The synchronous standbys have not confirmed "
+								 "a write that this statement would see"),
+					errhint("Check pg_stat_replication. The wait is limited "
+							"by dynamo.http_request_timeout."));
+		(void) ConditionVariableTimedSleep(&shared->reached_moved,
+										   RECHECK_MILLISECONDS,
+										   WAIT_EVENT_SYNC_REP);
+	}
+	ConditionVariableCancelSleep();
+}
+
+static void
+await_position(XLogRecPtr position)
+{
+	if (position <= awaited)
+		return;
+	XLogFlush(position);
+	if (standbys_are_named())
+	{
+		/* A btree holds its page's lock while it checks for duplicates. */
+		if (!INTERRUPTS_CAN_BE_PROCESSED())
+			return;
+		await_standbys_in_statement(position);
+	}
+	awaited = position;
+}
+
+void
+durability_await_all(void)
+{
+	await_position(last_commit_in(BUCKET_HTTP));
+}
+
+void
+durability_await_key(uint32 key_hash)
+{
+	XLogRecPtr of_key = last_commit_in((int) (key_hash % KEY_BUCKETS));
+	XLogRecPtr of_all = last_commit_in(BUCKET_ALL);
+	XLogRecPtr of_http = last_commit_in(BUCKET_HTTP);
+
+	await_position(Min(Max(of_key, of_all), of_http));
+}
+
+void
+durability_await_relation(Oid relid)
+{
+	await_position(last_commit_in(bucket_of_relation(relid)));
+}
+
 void
 durability_serve(void)
 {
@@ -401,6 +582,7 @@ void
 durability_publish(XLogRecPtr position)
 {
 	advance(&shared->reached, position);
+	ConditionVariableBroadcast(&shared->reached_moved);
 	for (int i = 0; i < setting_http_workers; i++)
 	{
 		Latch *subscriber = shared->subscribers[i];

@@ -1,5 +1,5 @@
 /*
- * How far the WAL must be safe before a reply may be sent.
+ * How far the WAL must be safe before a reply may be sent, or SQL may read.
  *
  * HTTP workers commit without waiting for the flush, so a read can see a
  * commit that a crash would undo.  Its reply waits for the last commit that it
@@ -24,6 +24,28 @@ extern void durability_note_write(uint32 key_hash);
 extern void durability_note_write_of_all(void);
 extern void durability_note_read(uint32 key_hash);
 extern void durability_note_read_of_all(void);
+
+/* For an HTTP request that writes a table other than ours. */
+extern void durability_note_write_of_relation(Oid relid);
+
+/* Is this an HTTP worker? */
+extern bool durability_commits_early(void);
+
+/*
+ * Might an HTTP commit be visible and not yet durable?  This takes no lock.
+ * It is false in our own workers, which show what they have read only through
+ * a reply that waits, or a synchronous commit.
+ */
+extern bool durability_is_pending(void);
+
+/*
+ * For a process in which that is true.  These flush the HTTP commits so far,
+ * or those that concern a key or a relation, and wait for the synchronous
+ * standbys to have them.  They raise an error if that takes too long.
+ */
+extern void durability_await_all(void);
+extern void durability_await_key(uint32 key_hash);
+extern void durability_await_relation(Oid relid);
 
 /* The reply would be wrong if another server had taken over. */
 extern void durability_note_need_of_leader(void);

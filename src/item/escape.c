@@ -79,3 +79,21 @@ escape_decode(Str stored)
 	}
 	return (Str){original, length};
 }
+
+Str
+escape_decode_text(Str stored)
+{
+	Str original;
+
+	if (next_escape(stored.data, stored) == NULL)
+		return stored;
+	escape_check(stored);
+	original = escape_decode(stored);
+	if (memchr(original.data, '\0', original.len) != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
+			errmsg("a string in an item holds U+0000, which text cannot"),
+			errhint(
+				"Read it in its escaped form, with dynamo_stored_text() or dynamo_stored_jsonb()."));
+	return original;
+}

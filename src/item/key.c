@@ -14,9 +14,6 @@
 #include "item/key.h"
 #include "item/number.h"
 
-/* A shortened key is longer than this, so it can equal no whole key. */
-#define WHOLE_KEY_MAX_BYTES 512
-
 bool
 key_schema_has(const KeySchema *schema, Str name)
 {

@@ -7,6 +7,9 @@
 #define PARTITION_KEY_MAX_BYTES 2048
 #define SORT_KEY_MAX_BYTES 1024
 
+/* A shortened key is longer than this, so it can equal no whole key. */
+#define WHOLE_KEY_MAX_BYTES 512
+
 /* A table has one attribute in each role at most; a global index, four. */
 #define KEY_MAX_ATTRIBUTES_PER_ROLE 4
 #define KEY_MAX_ATTRIBUTES (2 * KEY_MAX_ATTRIBUTES_PER_ROLE)

@@ -2,13 +2,19 @@
  * The SQL functions that give the value at a document path as a SQL type.
  *
  * Each gives NULL for a value that is missing or of another type, and raises
- * an error only for a bad path or for JSON that is no typed item.  So an index
- * on one never makes a write fail by itself.
+ * an error for a bad path or for JSON that is no typed item.  Those that give
+ * a string's true value also raise one for U+0000, since neither NULL nor any
+ * text would be the right answer.
+ *
+ * The C functions dynamo_text(), dynamo_text_array() and dynamo_jsonb() leave
+ * strings as they are stored, and are dynamo_stored_text() and so on in SQL.
+ * Users' indexes hold their results, which therefore must never change.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "miscadmin.h"
 #include "nodes/primnodes.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -19,12 +25,14 @@
 #include "base/compat.h"
 #include "expr/path_syntax.h"
 #include "item/binary.h"
+#include "item/escape.h"
 #include "item/key.h"
 #include "item/moment.h"
 #include "item/number.h"
 #include "item/part.h"
 #include "item/plain.h"
 #include "sql/arguments.h"
+#include "sql/true_values.h"
 
 PG_FUNCTION_INFO_V1(dynamo_text);
 PG_FUNCTION_INFO_V1(dynamo_numeric);
@@ -38,6 +46,12 @@ PG_FUNCTION_INFO_V1(dynamo_boolean_array);
 PG_FUNCTION_INFO_V1(dynamo_bytea_array);
 PG_FUNCTION_INFO_V1(dynamo_jsonb);
 PG_FUNCTION_INFO_V1(dynamo_type);
+PG_FUNCTION_INFO_V1(dynamo_true_text);
+PG_FUNCTION_INFO_V1(dynamo_true_text_array);
+PG_FUNCTION_INFO_V1(dynamo_true_jsonb);
+
+/* Makes the SQL value of a string, a number or a binary value. */
+typedef Datum (*ScalarMaker)(ValueType type, Str text);
 
 /* The last path of one call site. */
 typedef struct PathCache
@@ -115,32 +129,44 @@ scalar_datum(ValueType type, Str text)
 	return bytes_to_datum(type == VALUE_B ? binary_from_base64(text) : text);
 }
 
+static Datum
+true_text_datum(ValueType type, Str text)
+{
+	return bytes_to_datum(escape_decode_text(text));
+}
+
 static inline Datum
-get_scalar(FunctionCallInfo fcinfo, ValueType type)
+get_scalar(FunctionCallInfo fcinfo, ValueType type, ScalarMaker make)
 {
 	Part part;
 
 	if (!find_part(fcinfo, &part) || part.type != type)
 		PG_RETURN_NULL();
-	return scalar_datum(type, part.content.bytes);
+	return make(type, part.content.bytes);
 }
 
 Datum
 dynamo_text(PG_FUNCTION_ARGS)
 {
-	return get_scalar(fcinfo, VALUE_S);
+	return get_scalar(fcinfo, VALUE_S, scalar_datum);
+}
+
+Datum
+dynamo_true_text(PG_FUNCTION_ARGS)
+{
+	return get_scalar(fcinfo, VALUE_S, true_text_datum);
 }
 
 Datum
 dynamo_numeric(PG_FUNCTION_ARGS)
 {
-	return get_scalar(fcinfo, VALUE_N);
+	return get_scalar(fcinfo, VALUE_N, scalar_datum);
 }
 
 Datum
 dynamo_bytea(PG_FUNCTION_ARGS)
 {
-	return get_scalar(fcinfo, VALUE_B);
+	return get_scalar(fcinfo, VALUE_B, scalar_datum);
 }
 
 Datum
@@ -188,7 +214,7 @@ dynamo_timestamp(PG_FUNCTION_ARGS)
 
 /* An element of another type is NULL, so that the rest keep their places. */
 static Datum
-array_of(const Value *value, ValueType type)
+array_of(const Value *value, ValueType type, ScalarMaker make)
 {
 	Oid element_type = type == VALUE_BOOL ? BOOLOID : key_column_type(type);
 	Datum *datums = palloc0(value->count * sizeof(Datum));
@@ -202,13 +228,13 @@ array_of(const Value *value, ValueType type)
 	for (int i = 0; i < value->count; i++)
 	{
 		if (value->type != VALUE_L)
-			datums[i] = scalar_datum(type, value->members[i]);
+			datums[i] = make(type, value->members[i]);
 		else if (value->elements[i]->type != type)
 			nulls[i] = true;
 		else if (type == VALUE_BOOL)
 			datums[i] = BoolGetDatum(value->elements[i]->boolean);
 		else
-			datums[i] = scalar_datum(type, value->elements[i]->text);
+			datums[i] = make(type, value->elements[i]->text);
 	}
 	get_typlenbyvalalign(element_type, &length, &by_value, &alignment);
 	return PointerGetDatum(construct_md_array(datums, nulls, 1, &dimension,
@@ -217,7 +243,7 @@ array_of(const Value *value, ValueType type)
 }
 
 static Datum
-get_array(FunctionCallInfo fcinfo, ValueType type)
+get_array(FunctionCallInfo fcinfo, ValueType type, ScalarMaker make)
 {
 	Part part;
 
@@ -225,36 +251,57 @@ get_array(FunctionCallInfo fcinfo, ValueType type)
 		PG_RETURN_NULL();
 	if (part.type == VALUE_L ||
 		(type_is_set(part.type) && set_member_type(part.type) == type))
-		return array_of(part_value(&part), type);
+		return array_of(part_value(&part), type, make);
 	PG_RETURN_NULL();
 }
 
 Datum
 dynamo_text_array(PG_FUNCTION_ARGS)
 {
-	return get_array(fcinfo, VALUE_S);
+	return get_array(fcinfo, VALUE_S, scalar_datum);
+}
+
+Datum
+dynamo_true_text_array(PG_FUNCTION_ARGS)
+{
+	return get_array(fcinfo, VALUE_S, true_text_datum);
 }
 
 Datum
 dynamo_numeric_array(PG_FUNCTION_ARGS)
 {
-	return get_array(fcinfo, VALUE_N);
+	return get_array(fcinfo, VALUE_N, scalar_datum);
 }
 
 Datum
 dynamo_boolean_array(PG_FUNCTION_ARGS)
 {
-	return get_array(fcinfo, VALUE_BOOL);
+	return get_array(fcinfo, VALUE_BOOL, scalar_datum);
 }
 
 Datum
 dynamo_bytea_array(PG_FUNCTION_ARGS)
 {
-	return get_array(fcinfo, VALUE_B);
+	return get_array(fcinfo, VALUE_B, scalar_datum);
 }
 
-Datum
-dynamo_jsonb(PG_FUNCTION_ARGS)
+static void
+unescape_strings(Json *json)
+{
+	check_stack_depth();
+	if (json->kind == JSON_STRING)
+		json->text = escape_decode_text(json->text);
+	for (int i = 0; json->kind == JSON_ARRAY && i < json->count; i++)
+		unescape_strings(json->elements[i]);
+	for (int i = 0; json->kind == JSON_OBJECT && i < json->count; i++)
+	{
+		json->members[i].name = escape_decode_text(json->members[i].name);
+		unescape_strings(json->members[i].value);
+	}
+}
+
+static Datum
+get_jsonb(FunctionCallInfo fcinfo, bool unescape)
 {
 	Json *array = json_new(JSON_ARRAY);
 	Part part;
@@ -264,8 +311,22 @@ dynamo_jsonb(PG_FUNCTION_ARGS)
 
 	/* A scalar cannot be packed on its own. */
 	json_append(array, plain_from_value(part_value(&part)));
+	if (unescape)
+		unescape_strings(array);
 	PG_RETURN_JSONB_P(JsonbValueToJsonb(
 		getIthJsonbValueFromContainer(&json_to_jsonb(array)->root, 0)));
+}
+
+Datum
+dynamo_jsonb(PG_FUNCTION_ARGS)
+{
+	return get_jsonb(fcinfo, false);
+}
+
+Datum
+dynamo_true_jsonb(PG_FUNCTION_ARGS)
+{
+	return get_jsonb(fcinfo, true);
 }
 
 Datum

@@ -81,7 +81,7 @@ typedef struct Column
 {
 	Str path;
 	const ColumnType *type;
-	const char *key_column; /* pk or sk, if the column is one of them */
+	const char *key_sql; /* NULL unless the column is one of the keys */
 	Str epoch_unit;
 	Str default_name;
 	const char *name; /* NULL until it is given or chosen */
@@ -198,6 +198,16 @@ is_key(const Column *column, const KeyAttribute *key)
 						path_of_attribute(key->name)) == 0;
 }
 
+/* key_planner.c leads conditions on these back to the key columns. */
+static const char *
+key_sql(const KeyAttribute *key, bool is_partition_key)
+{
+	if (is_partition_key)
+		return key->type == VALUE_N ? "pk" :
+									  "dynamo_internal.true_key(pk, item)";
+	return key->type == VALUE_S ? "dynamo_internal.unescape(sk)" : "sk";
+}
+
 /* The view starts with the table's own key columns, listed or not. */
 static List *
 put_keys_first(const Table *table, List *others)
@@ -220,7 +230,7 @@ put_keys_first(const Table *table, List *others)
 				break;
 			}
 		}
-		column->key_column = i == 0 ? "pk" : "sk";
+		column->key_sql = key_sql(key, i == 0);
 		columns = lappend(columns, column);
 	}
 	return list_concat(columns, others);
@@ -280,8 +290,8 @@ column_sql(FunctionCallInfo fcinfo, const Column *column)
 {
 	const char *arguments;
 
-	if (column->key_column != NULL)
-		return column->key_column;
+	if (column->key_sql != NULL)
+		return column->key_sql;
 	arguments = sql_text(column->path);
 	if (column->epoch_unit.data != NULL)
 		arguments = psprintf("%s, %s", arguments,
@@ -359,7 +369,7 @@ where_sql(FunctionCallInfo fcinfo)
 		return filter;
 	return psprintf("%s OPERATOR(pg_catalog.=) %s%s%s",
 					sql_entity(fcinfo, ENTITY_ATTRIBUTE),
-					sql_text(text_argument(fcinfo, ENTITY)->text),
+					sql_text(bytes_argument(fcinfo, ENTITY)),
 					filter ? " AND " : "", filter ? filter : "");
 }
 

@@ -21,6 +21,7 @@
 #include "storage/gate.h"
 #include "storage/journal.h"
 #include "storage/origin.h"
+#include "storage/read_barrier.h"
 #include "storage/truncate.h"
 
 PG_FUNCTION_INFO_V1(dynamo_access_method);
@@ -84,6 +85,26 @@ finish_copy(Relation relation, int options)
 	journal_release();
 }
 
+/* A dirty snapshot is how an insert looks for a row with its key. */
+static bool
+fetch_from_index(IndexFetchTableData *scan, ItemPointer tid, Snapshot snapshot,
+				 TupleTableSlot *slot, bool *call_again, bool *all_dead)
+{
+	bool found = heap->index_fetch_tuple(scan, tid, snapshot, slot, call_again,
+										 all_dead);
+
+	if (found && snapshot->snapshot_type == SNAPSHOT_DIRTY &&
+		!TransactionIdIsValid(snapshot->xmin))
+		read_barrier_after_duplicate(slot);
+	return found;
+}
+
+static bool
+is_conflict(TM_Result result)
+{
+	return result == TM_Updated || result == TM_Deleted;
+}
+
 static TM_Result
 update_tuple(Relation relation, ItemPointer old_tid, TupleTableSlot *slot,
 			 CommandId cid, Snapshot snapshot, Snapshot crosscheck, bool wait,
@@ -99,6 +120,8 @@ update_tuple(Relation relation, ItemPointer old_tid, TupleTableSlot *slot,
 								update_indexes);
 	if (result == TM_Ok)
 		change_record(relation, &old_row, slot);
+	else if (is_conflict(result))
+		read_barrier_after_conflict();
 	return result;
 }
 
@@ -128,6 +151,8 @@ delete_tuple(Relation relation, ItemPointer tid, CommandId cid,
 
 	if (result == TM_Ok)
 		change_record(relation, tid, NULL);
+	else if (is_conflict(result))
+		read_barrier_after_conflict();
 	rows_found_deleted += result == TM_Deleted;
 	return result;
 }
@@ -140,6 +165,8 @@ lock_tuple(Relation relation, ItemPointer tid, Snapshot snapshot,
 	TM_Result result = heap->tuple_lock(relation, tid, snapshot, slot, cid,
 										mode, wait, flags, failure);
 
+	if (is_conflict(result) || failure->traversed)
+		read_barrier_after_conflict();
 	rows_found_deleted += result == TM_Deleted;
 	return result;
 }
@@ -258,6 +285,7 @@ access_method_init(void)
 	dynamo.tuple_complete_speculative = complete_speculative;
 	dynamo.multi_insert = insert_many;
 	dynamo.finish_bulk_insert = finish_copy;
+	dynamo.index_fetch_tuple = fetch_from_index;
 	dynamo.tuple_update = update_tuple;
 	dynamo.tuple_delete = delete_tuple;
 	dynamo.tuple_lock = lock_tuple;

@@ -66,6 +66,13 @@ change_observe(const Table *table, Datum pk)
 		durability_note_read(durability_hash(table, pk));
 }
 
+void
+change_await_durable(const Table *table, Datum pk)
+{
+	if (durability_is_pending())
+		durability_await_key(durability_hash(table, pk));
+}
+
 static void
 queue_growth(Table *table, const Jsonb *item, int64 growth)
 {

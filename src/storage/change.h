@@ -36,4 +36,7 @@ extern const Jsonb *change_catch_old(const Table *table, const Key *key,
 /* Says that the reply depends on the rows with this value in pk. */
 extern void change_observe(const Table *table, Datum pk);
 
+/* In SQL, after reading those rows, waits until what was read is durable. */
+extern void change_await_durable(const Table *table, Datum pk);
+
 #endif

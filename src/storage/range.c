@@ -18,6 +18,7 @@
 #include "storage/plan.h"
 #include "storage/proxy.h"
 #include "storage/range.h"
+#include "storage/read_barrier.h"
 #include "storage/shortcut.h"
 
 #define FIRST_CHUNK_ROWS 64
@@ -277,6 +278,8 @@ read_chunk(Table *table, const RowRange *range, Chunk *chunk)
 		statement = make_statement(&target, range, chunk, makeStringInfo());
 		plan = plan_save(table, id, statement.sql->data, &statement.arguments);
 	}
+	if (range->keyed && !source->derived)
+		read_barrier_defer(table, plan);
 	if (range->snapshot == InvalidSnapshot)
 	{
 		statement_run_plan(plan, &statement.arguments, visit_row, chunk);
@@ -337,4 +340,6 @@ storage_read_range(Table *table, const RowSource *source,
 		read_chunk(table, range, &whole);
 	if (!source->derived)
 		proxy_end(&proxy, table);
+	if (range->keyed && !source->derived)
+		change_await_durable(table, range->partition);
 }

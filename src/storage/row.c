@@ -15,6 +15,7 @@
 #include "storage/migration_guard.h"
 #include "storage/plan.h"
 #include "storage/proxy.h"
+#include "storage/read_barrier.h"
 #include "storage/row.h"
 #include "storage/shortcut.h"
 
@@ -134,6 +135,7 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	do
 	{
 		deleted_before = rows_found_deleted;
+		read_barrier_defer(table, plan);
 		rows = statement_run_plan(plan, &arguments,
 								  result ? collect_jsonb : NULL, result);
 	} while (rows == 0 && rows_found_deleted != deleted_before);
@@ -142,6 +144,7 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 		absence_unlock(table, key, ABSENCE_INSERT);
 	proxy_end(&proxy, table);
 	nodes_end_writing(began);
+	change_await_durable(table, key->pk);
 	return rows;
 }
 
@@ -153,6 +156,7 @@ fetch_without_sql(const Table *table, const Key *key, Snapshot snapshot,
 		!lookup_item(table, key, snapshot, item))
 		return false;
 	change_observe(table, key->pk);
+	change_await_durable(table, key->pk);
 	return true;
 }
 
@@ -178,8 +182,10 @@ storage_fetch_in_snapshot(Table *table, const Key *key)
 		return item;
 	proxy_begin(&proxy, table, false);
 	plan = prepare(table, PLAN_FETCH, key, NULL, &arguments);
+	read_barrier_defer(table, plan);
 	statement_run_in_snapshot(plan, &arguments, collect_jsonb, &item);
 	proxy_end(&proxy, table);
+	change_await_durable(table, key->pk);
 	return item;
 }
 

@@ -84,6 +84,8 @@ token_claim(Str token, const Json *request)
 
 	outer = role_enter(extension_owner());
 	claimed = affects_rows(&insert, &arguments);
+	if (!claimed && durability_is_pending())
+		durability_await_key(hash);
 	if (!claimed && !affects_rows(&match, &arguments))
 		exception_raise(EXC_TOKEN_MISMATCH,
 						"The request uses the same client token as a "

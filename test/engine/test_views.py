@@ -145,7 +145,8 @@ def test_key_prunes_partitions(sales):
 def test_key_join_is_an_index_lookup(sales):
     nodes = nodes_of(sales, "SELECT amount FROM audits JOIN sales USING (shop)")
     assert (nodes[0]["Node Type"], nodes[0]["Actual Rows"]) == ("Nested Loop", 30)
-    assert index_conditions(nodes) == ["(pk = (audits.shop)::text)"] * 4
+    stored = "dynamo_internal.shorten(dynamo_internal.escape(audits.shop))"
+    assert index_conditions(nodes) == [f"(pk = ({stored})::text)"] * 4
 
 
 def test_column_uses_an_index_on_its_accessor(sales):

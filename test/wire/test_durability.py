@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import Database, wait_until
+from harness.durability import LAZY_WAL, begin_write, crash, recover
 from harness.transactions import Actions, Client
 from harness.values import N, S
 from harness.wire import (
@@ -20,27 +21,9 @@ from harness.wire import (
     succeed,
 )
 
-# Nothing else writes the WAL out, so an asynchronous commit stays in the server's memory.
-LAZY_WAL = {
-    "synchronous_commit": "off",
-    "wal_writer_delay": "10s",
-    "bgwriter_lru_maxpages": 0,
-    "autovacuum": "off",
-}
-
 
 def stored_keys(db, table):
     return {pk for (pk,) in db.sql(f"SELECT pk FROM {table.relation}")}
-
-
-def crash(endpoint):
-    endpoint.cluster.kill()
-    endpoint.db.close()
-
-
-def recover(endpoint):
-    endpoint.cluster.start()
-    endpoint.wait_until_healthy()
 
 
 def write_until_cut_off(endpoint, table, prefix, acknowledged):
@@ -123,9 +106,8 @@ def test_replies_wait_for_the_standby(replicated):
         succeed(endpoint, table.put(pk))
     standby.stop()
 
-    writes = [begin(endpoint, table.put("new")), begin(endpoint, table.delete("doomed"))]
+    writes = [begin_write(endpoint, write) for write in (table.put("new"), table.delete("doomed"))]
     endpoint.db.sql("SELECT dynamo_put_item('Replicated', %s)", {"pk": S("from SQL")})
-    wait_until(lambda: stored_keys(endpoint.db, table) == {"old", "new", "from SQL"})
     unless_present = table.request(
         "PutItem", Item={"pk": S("new")}, ConditionExpression="attribute_not_exists(pk)"
     )

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import Database, wait_until
+from harness.durability import begin_write
 from harness.standbys import all_pids, paused, pids, reads, strong_reads
 from harness.transactions import Actions
 from harness.values import N, S
@@ -104,12 +105,14 @@ def test_fast_shutdown_releases_no_reply(make_leader, shared_flush):
     standby.promote()
     connections = [begin(leader, request) for request in strong_reads(table, "old").values()]
     wait_for_parked_reply(leader)
-    connections.append(begin(leader, table.put("new")))
     waiting = (
         "SELECT 1 FROM pg_stat_activity WHERE backend_type='dynamo http' AND wait_event='SyncRep'"
     )
-    written = f"SELECT 1 FROM {table.relation} WHERE pk = 'new'"
-    wait_until(lambda: leader.db.sql(written if shared_flush == "on" else waiting))
+    if shared_flush == "on":
+        connections.append(begin_write(leader, table.put("new")))
+    else:
+        connections.append(begin(leader, table.put("new")))
+        wait_until(lambda: leader.db.sql(waiting))
 
     leader.cluster.stop("fast")
     for connection in connections:

@@ -1,0 +1,141 @@
+/*
+ * The SQL functions that lead from a stored string or key to the true one.
+ *
+ * A view shows its keys through these, and key_planner.c turns comparisons of
+ * them back into comparisons of the key columns.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "base/exception.h"
+#include "base/role.h"
+#include "item/binary.h"
+#include "item/escape.h"
+#include "item/key.h"
+#include "item/part.h"
+#include "sql/arguments.h"
+#include "sql/true_values.h"
+
+PG_FUNCTION_INFO_V1(dynamo_escape);
+PG_FUNCTION_INFO_V1(dynamo_unescape);
+PG_FUNCTION_INFO_V1(dynamo_true_text_key);
+PG_FUNCTION_INFO_V1(dynamo_true_binary_key);
+
+Datum
+dynamo_escape(PG_FUNCTION_ARGS)
+{
+	return bytes_to_datum(escape_encode(bytes_argument(fcinfo, 0)));
+}
+
+Datum
+dynamo_unescape(PG_FUNCTION_ARGS)
+{
+	return bytes_to_datum(escape_decode_text(bytes_argument(fcinfo, 0)));
+}
+
+/*
+ * A shortened key is the digest of just one value, so the item shows which
+ * attribute it stands for, and no table's definition is needed.
+ */
+static Str
+whole_key(FunctionCallInfo fcinfo, ValueType type)
+{
+	Str column = bytes_argument(fcinfo, 0);
+	const JsonbContainer *members;
+	ContainerCursor values;
+
+	if (column.len <= WHOLE_KEY_MAX_BYTES)
+		return column;
+
+	members = part_item_members(PG_GETARG_DATUM(1));
+	values = container_values(members);
+	for (uint32 i = 0; i < JsonContainerSize(members); i++)
+	{
+		Part part;
+		Str key;
+
+		/* Neither escaping nor base64 more than doubles a key's length. */
+		part_from_entry(container_next(&values), &part);
+		if (part.type != type ||
+			part.content.bytes.len > 2 * PARTITION_KEY_MAX_BYTES)
+			continue;
+		key = type == VALUE_B ? binary_from_base64(part.content.bytes) :
+								part.content.bytes;
+		if (str_equal(bytes_from_datum(key_shorten(type, key)), column))
+			return key;
+	}
+	validation_error("The item does not have this partition key");
+}
+
+Datum
+dynamo_true_text_key(PG_FUNCTION_ARGS)
+{
+	return bytes_to_datum(escape_decode_text(whole_key(fcinfo, VALUE_S)));
+}
+
+Datum
+dynamo_true_binary_key(PG_FUNCTION_ARGS)
+{
+	return bytes_to_datum(whole_key(fcinfo, VALUE_B));
+}
+
+PGFunction
+function_on_column(const Node *node)
+{
+	const FuncExpr *call = (const FuncExpr *) node;
+	FmgrInfo function;
+
+	if (!IsA(node, FuncExpr) || call->funcid < FirstNormalObjectId ||
+		call->args == NIL || !IsA(linitial(call->args), Var))
+		return NULL;
+	fmgr_info(call->funcid, &function);
+	return function.fn_addr;
+}
+
+/* No function of ours here has more than two arguments. */
+static Oid
+find_function(Oid schema, const char *name, const List *arguments)
+{
+	Oid types[] = {exprType(linitial(arguments)), exprType(llast(arguments))};
+	Oid function =
+		GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+						CStringGetDatum(name),
+						PointerGetDatum(
+							buildoidvector(types, list_length(arguments))),
+						ObjectIdGetDatum(schema));
+
+	if (!OidIsValid(function))
+		elog(ERROR, "function %s is missing from the extension", name);
+	return function;
+}
+
+Expr *
+internal_call(const char *name, List *arguments)
+{
+	Oid collation = exprCollation(linitial(arguments));
+
+	return (Expr *)
+		makeFuncExpr(find_function(get_namespace_oid(INTERNAL_SCHEMA, false),
+								   name, arguments),
+					 exprType(linitial(arguments)), arguments, collation,
+					 collation, COERCE_EXPLICIT_CALL);
+}
+
+Expr *
+accessor_renamed(const FuncExpr *call, const char *name)
+{
+	FuncExpr *renamed = makeNode(FuncExpr);
+
+	*renamed = *call;
+	renamed->funcid = find_function(get_func_namespace(call->funcid), name,
+									call->args);
+	return (Expr *) renamed;
+}

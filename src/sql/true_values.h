@@ -1,0 +1,29 @@
+/* The SQL functions that lead from a stored string or key to the true one. */
+#ifndef DYNAMO_TRUE_VALUES_H
+#define DYNAMO_TRUE_VALUES_H
+
+#include "fmgr.h"
+#include "nodes/primnodes.h"
+
+extern PGDLLEXPORT Datum dynamo_unescape(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum dynamo_true_text_key(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum dynamo_true_binary_key(PG_FUNCTION_ARGS);
+
+/* These accessors give strings as they are stored. */
+extern PGDLLEXPORT Datum dynamo_text(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum dynamo_text_array(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum dynamo_jsonb(PG_FUNCTION_ARGS);
+
+extern PGDLLEXPORT Datum dynamo_true_text(PG_FUNCTION_ARGS);
+
+/* The C function that a node calls, if its first argument is a column. */
+extern PGFunction function_on_column(const Node *node);
+
+/* A call of a function in dynamo_internal that returns its first argument's
+ * type. */
+extern Expr *internal_call(const char *name, List *arguments);
+
+/* The same call of an accessor, but of the one with this name. */
+extern Expr *accessor_renamed(const FuncExpr *call, const char *name);
+
+#endif
