@@ -15,6 +15,7 @@
 #include "base/role_settings.h"
 #include "base/settings.h"
 #include "base/shared.h"
+#include "base/sync_standbys.h"
 #include "capacity/usage.h"
 #include "catalog/table.h"
 #include "citus/grants.h"
@@ -67,6 +68,7 @@ _PG_init(void)
 	hold_init();
 	nodes_init();
 	role_settings_init();
+	sync_standbys_init();
 	catalog_init();
 	attachments_init();
 	restored_roles_init();

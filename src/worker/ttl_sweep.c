@@ -16,6 +16,7 @@
 #include "base/background.h"
 #include "base/config.h"
 #include "base/demand.h"
+#include "base/hold.h"
 #include "base/session.h"
 #include "base/settings.h"
 #include "ttl/expiry.h"
@@ -113,6 +114,10 @@ run_batch(void *context)
 		demand_worker(WORKER_TTL_INDEXES);
 	if (status != EXPIRY_ENABLED || !setting_ttl_sweep || table->migrating)
 		return;
+
+	/* A restored server may be wanted for the items that have since expired.
+	 */
+	hold_check();
 
 	/* The place means nothing in a new table of the same name. */
 	if (OidIsValid(pass->relid) && pass->relid != table->relid)
