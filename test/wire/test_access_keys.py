@@ -213,7 +213,7 @@ def test_secrets_are_unreadable(endpoint, role):
 
         endpoint.db.sql(f"GRANT pg_read_all_data TO {role}")
         assert rows(user, "TABLE dynamo_internal.access_keys") == []
-        seen = str(rows(user, "TABLE dynamo_access_keys") + rows(user, "TABLE pg_statistic"))
+        seen = str(rows(user, "TABLE dynamo_access_keys") + rows(user, "TABLE pg_stats"))
     assert key.id in seen
     assert key.secret not in seen and endpoint.key.secret not in seen
 
