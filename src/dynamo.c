@@ -11,7 +11,6 @@
 #include "base/hold.h"
 #include "base/lag.h"
 #include "base/nodes.h"
-#include "base/restored_roles.h"
 #include "base/role_settings.h"
 #include "base/settings.h"
 #include "base/shared.h"
@@ -71,7 +70,6 @@ _PG_init(void)
 	sync_standbys_init();
 	catalog_init();
 	attachments_init();
-	restored_roles_init();
 	access_method_init();
 	shards_init();
 	journal_init();

@@ -2,13 +2,11 @@
 #include "postgres.h"
 
 #include "auth/attachments.h"
-#include "base/restored_roles.h"
 #include "sql/arguments.h"
 
 PG_FUNCTION_INFO_V1(dynamo_attach_policy);
 PG_FUNCTION_INFO_V1(dynamo_detach_policy);
 PG_FUNCTION_INFO_V1(dynamo_manages_policy);
-PG_FUNCTION_INFO_V1(dynamo_role_ref_in);
 
 Datum
 dynamo_attach_policy(PG_FUNCTION_ARGS)
@@ -36,10 +34,4 @@ dynamo_manages_policy(PG_FUNCTION_ARGS)
 		attachment_find(PG_GETARG_OID(0), cstring_argument(fcinfo, 1));
 
 	PG_RETURN_BOOL(attachment && attachment_is_managed_by_user(attachment));
-}
-
-Datum
-dynamo_role_ref_in(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_OID(restored_role_find(PG_GETARG_CSTRING(0)));
 }

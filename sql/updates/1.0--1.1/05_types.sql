@@ -1,5 +1,5 @@
 
--- A regrole that reads a missing role's name as 0, with a warning: see src/base/restored_roles.c.  Every dumped
+-- A regrole that reads a missing role's name as 0, with a warning: see src/sql/role_ref.c.  Every dumped
 -- table that names a role uses this, and has the trigger sift_restored_row.
 CREATE TYPE dynamo_internal.role_ref;
 CREATE FUNCTION dynamo_internal.role_ref_in(cstring) RETURNS dynamo_internal.role_ref

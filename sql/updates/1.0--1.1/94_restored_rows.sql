@@ -83,6 +83,6 @@ BEGIN
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER sift_restored_row BEFORE INSERT ON dynamo_internal.needed_roles
+CREATE TRIGGER require_roles BEFORE INSERT ON dynamo_internal.needed_roles
     FOR EACH ROW EXECUTE FUNCTION dynamo_internal.require_roles();
-ALTER TABLE dynamo_internal.needed_roles ENABLE ALWAYS TRIGGER sift_restored_row;
+ALTER TABLE dynamo_internal.needed_roles ENABLE ALWAYS TRIGGER require_roles;
