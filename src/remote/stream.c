@@ -147,7 +147,7 @@ remote_stream_begin(const RemoteStream *stream)
 		CHECK_FOR_INTERRUPTS();
 		if (has_open_ancestor(shards, shard))
 			continue;
-		shard_pass_over_ancestors(shards, shard);
+		shard_pass_over_ancestors(stream, shard);
 		if (!shard_is(shard, "closed"))
 			fetch_iterator(stream, &shards->members[i], "LATEST");
 		else

@@ -18,9 +18,9 @@
 /* DynamoDB allows 10 calls of DescribeStream a second. */
 #define DESCRIBE_INTERVAL_MS 100
 
-/* A parent that stays unlisted through both of these has been trimmed. */
-#define ORPHAN_LISTINGS 10
-#define ORPHAN_MS 10000
+/* A shard is listed within both of these of its child or its sibling. */
+#define LAG_LISTINGS 10
+#define LAG_MS 10000
 
 static Json *
 find_shard(const Json *shards, const Json *id)
@@ -121,8 +121,9 @@ add_shard(Json *shards, const Json *id)
 
 /* Were one read when it is listed later, its old items would replace newer. */
 void
-shard_pass_over_ancestors(Json *shards, Json *shard)
+shard_pass_over_ancestors(const RemoteStream *stream, Json *shard)
 {
+	Json *shards = stream_shards(stream);
 	const Json *id;
 
 	while ((id = json_get(shard, "parent")) != NULL)
@@ -131,6 +132,10 @@ shard_pass_over_ancestors(Json *shards, Json *shard)
 		shard = find_shard(shards, id);
 		if (shard == NULL)
 			shard = add_shard(shards, id);
+
+		/* The shards that link it to ours were listed after it. */
+		if (json_get(shard, "after") != NULL)
+			stream_note_gap(stream, "an old shard was read out of order");
 		shard_mark(shard, "closed");
 		shard_mark(shard, "predates");
 		shard_mark(shard, "finished");
@@ -155,7 +160,9 @@ note_shard(const RemoteStream *stream, const Json *description)
 		json_set(shard, "first",
 				 remote_optional(range, "StartingSequenceNumber",
 								 JSON_STRING));
-		json_set(stream->state, "final_listings", NULL);
+		json_set(stream->state, "same_listings", NULL);
+		if (json_get(shard, "parent") != NULL)
+			json_set_integer(stream->state, "child_listed_at", wall_clock());
 	}
 
 	shard_mark(shard, "listed");
@@ -172,8 +179,8 @@ wait_for_parent(const RemoteStream *stream, Json *orphan)
 	int64 listings = json_get_integer(orphan, "orphan_listings", 0) + 1;
 
 	/* It has not been read, so that is still when it was first listed. */
-	if (listings > ORPHAN_LISTINGS &&
-		wall_clock() - shard_synced_to(orphan) > ORPHAN_MS)
+	if (listings > LAG_LISTINGS &&
+		wall_clock() - shard_synced_to(orphan) > LAG_MS)
 		stream_raise_trimmed(stream, json_get(orphan, "parent")->text);
 	json_set_integer(orphan, "orphan_listings", listings);
 }
@@ -195,6 +202,12 @@ link_to_parent(const RemoteStream *stream, Json *shard)
 }
 
 static void
+count_listing(Json *state, const char *name)
+{
+	json_set_integer(state, name, json_get_integer(state, name, 0) + 1);
+}
+
+static void
 note_status(const RemoteStream *stream, int64 asked_at)
 {
 	Json *state = stream->state;
@@ -202,8 +215,8 @@ note_status(const RemoteStream *stream, int64 asked_at)
 	if (json_member_is(state, "status", "ENABLED"))
 		json_set_integer(state, "enabled_at", asked_at);
 	if (json_member_is(state, "status", "DISABLED"))
-		json_set_integer(state, "final_listings",
-						 json_get_integer(state, "final_listings", 0) + 1);
+		count_listing(state, "disabled_listings");
+	count_listing(state, "same_listings");
 	json_set_integer(state, "listed_at", wall_clock());
 }
 
@@ -224,7 +237,7 @@ stream_list_shards(const RemoteStream *stream)
 	for (int i = 0; i < shards->count; i++)
 	{
 		if (shard_is(shards->members[i].value, "predates"))
-			shard_pass_over_ancestors(shards, shards->members[i].value);
+			shard_pass_over_ancestors(stream, shards->members[i].value);
 	}
 	for (int i = 0; i < shards->count; i++)
 		link_to_parent(stream, shards->members[i].value);
@@ -232,9 +245,18 @@ stream_list_shards(const RemoteStream *stream)
 	note_status(stream, asked_at);
 }
 
-/* The second began after the stream was disabled, and showed nothing new. */
+/*
+ * The second listing began after the stream was disabled.  A missing parent or
+ * only child shows in the lineage, but nothing says how many children a shard
+ * has, so a sibling must be given time to be listed.
+ */
 bool
 stream_listing_is_final(const RemoteStream *stream)
 {
-	return json_get_integer(stream->state, "final_listings", 0) >= 2;
+	const Json *state = stream->state;
+
+	return json_get_integer(state, "disabled_listings", 0) >= 2 &&
+		   json_get_integer(state, "same_listings", 0) >= LAG_LISTINGS &&
+		   json_get_integer(state, "listed_at", 0) >=
+			   json_get_integer(state, "child_listed_at", 0) + LAG_MS;
 }

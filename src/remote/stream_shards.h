@@ -56,7 +56,7 @@ extern void stream_list_shards(const RemoteStream *stream);
 extern bool stream_listing_is_final(const RemoteStream *stream);
 
 /* Notes that all of a shard's ancestors, listed or not, predate our start. */
-extern void shard_pass_over_ancestors(Json *shards, Json *shard);
+extern void shard_pass_over_ancestors(const RemoteStream *stream, Json *shard);
 
 /* Records why changes may have been missed. */
 extern void stream_note_gap(const RemoteStream *stream, const char *reason);

@@ -173,7 +173,6 @@ def test_a_comparison_goes_on_from_its_checkpoint(db, table):
 
 def test_a_closed_stream_proves_the_cut_over_without_a_scan(db, table):
     job = following(db, table)
-    [child] = table.split(table.shards[0], ways=1)
     table.put("c", empty_pages=60)
     scans = table.calls["Scan"]
     ready_to_disable(db, job)
@@ -181,7 +180,22 @@ def test_a_closed_stream_proves_the_cut_over_without_a_scan(db, table):
 
     assert ended(db, job).details["proof"] == "stream"
     assert items_here(db, table.name) == table.items
-    assert (table.calls["Scan"], len(child.pages)) == (scans, 61)
+    assert table.calls["Scan"] == scans
+
+
+def test_a_closed_stream_waits_for_a_sibling_that_is_listed_late(db, table):
+    job = following(db, table)
+    with table.lock:
+        sibling = table.split(table.shards[0])[0]
+        sibling.listed = False
+        for number in range(10):
+            table.put(str(number))
+    ready_to_disable(db, job)
+    table.disable_stream()
+    wait_for_calls(table, "DescribeStream", 4)
+    sibling.listed = True
+    wait_until(lambda: items_here(db, table.name) == table.items)
+    assert detail(db, job, "waiting_for") == "the stream's end"
 
 
 def test_a_stream_disabled_before_the_cut_over_proves_nothing(db, table):
@@ -352,6 +366,20 @@ def test_ancestors_that_are_listed_after_the_start_are_not_read(db, table):
     job = following(db, table)
     table.shards[0].listed = table.shards[1].listed = True
     assert completes_equal(db, job, table)["changes"] == 0
+
+
+def test_an_ancestor_that_was_read_by_mistake_calls_for_a_comparison(db, table):
+    for version in range(1, 4):
+        table.split(table.shards[-1], ways=1)
+        table.put("a", n=N(version))
+    table.shards[1].listed = table.shards[2].listed = False
+    job = following(db, table)
+    db.sql("SELECT dynamo_cut_over(%s, quiet_seconds => 600)", job)
+    table.shards[1].listed = True
+    wait_until(lambda: items_here(db, table.name)["a"]["n"] == N(1))
+    table.shards[2].listed = True
+    wait_until(lambda: "out of order" in (detail(db, job, "needs_comparison") or ""), timeout=10)
+    completes_equal(db, job, table)
 
 
 def test_a_parent_that_is_never_listed_fails_the_job(db, table):
