@@ -6,3 +6,15 @@ CREATE FUNCTION dynamo_export(
 ) RETURNS dynamo_job_result LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION dynamo_export IS 'write one snapshot of a table to a path or to S3, in AWS''s export layout';
 
+
+-- The coordinator calls this on the other nodes: see src/citus/snapshot.c.
+CREATE FUNCTION dynamo_internal.release_snapshot(id bigint) RETURNS void
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_release_snapshot';
+REVOKE ALL ON FUNCTION dynamo_internal.release_snapshot FROM PUBLIC;
+
+-- A table that ALTER TABLE has rewritten looks empty to an earlier snapshot.
+CREATE FUNCTION dynamo_internal.guard_snapshots() RETURNS event_trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_guard_snapshots';
+CREATE EVENT TRIGGER dynamo_guard_snapshots ON table_rewrite EXECUTE FUNCTION dynamo_internal.guard_snapshots();
+ALTER EVENT TRIGGER dynamo_guard_snapshots ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER dynamo_guard_snapshots IS 'keep a table from being rewritten until its backups and exports have read it';

@@ -25,31 +25,21 @@ CREATE VIEW dynamo_backups WITH (security_barrier) AS
 COMMENT ON VIEW dynamo_backups IS 'your on-demand backups';
 GRANT SELECT ON dynamo_backups TO PUBLIC;
 
--- Dropping a backup's relation deletes the backup, and a table stays until its backups have read it.
+-- Dropping a backup's relation deletes the backup.
 CREATE FUNCTION dynamo_internal.guard_backups() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    dropped record;
+    dropped text;
 BEGIN
     FOR dropped IN
-        SELECT schema_name, object_name FROM pg_event_trigger_dropped_objects() WHERE object_type = 'table'
+        SELECT object_name FROM pg_event_trigger_dropped_objects()
+        WHERE object_type = 'table' AND schema_name = 'dynamo_internal' AND starts_with(object_name, '#backup ')
     LOOP
-        IF dropped.schema_name = 'dynamo_internal' AND starts_with(dropped.object_name, '#backup ') THEN
-            DELETE FROM dynamo_internal.backups WHERE id = split_part(dropped.object_name, ' ', 2) COLLATE "C";
-        ELSIF dropped.schema_name = 'dynamo' THEN
-            PERFORM FROM dynamo_internal.jobs
-            WHERE finished_at IS NULL AND kind = 'backup' AND request ->> 'relation' = dropped.object_name;
-            IF FOUND THEN
-                RAISE EXCEPTION USING ERRCODE = 'ZD004', MESSAGE =
-                    'ResourceInUseException: Attempt to change a resource which is still in use: '
-                    'Table is being backed up: ' || dropped.object_name;
-            END IF;
-        END IF;
+        DELETE FROM dynamo_internal.backups WHERE id = split_part(dropped, ' ', 2) COLLATE "C";
     END LOOP;
 END
 $$;
 CREATE EVENT TRIGGER dynamo_guard_backups ON sql_drop EXECUTE FUNCTION dynamo_internal.guard_backups();
 ALTER EVENT TRIGGER dynamo_guard_backups ENABLE ALWAYS;
-COMMENT ON EVENT TRIGGER dynamo_guard_backups IS 'delete a backup with its relation, and keep a table that is being backed up';
-
+COMMENT ON EVENT TRIGGER dynamo_guard_backups IS 'delete a backup with its relation';

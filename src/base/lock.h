@@ -25,7 +25,8 @@ typedef enum LockClass
 	LOCK_COLLECTOR,
 	LOCK_SHARD_GRANT,
 	LOCK_PREPARED_WRITE,
-	LOCK_ITEM_VERSION
+	LOCK_ITEM_VERSION,
+	LOCK_SHARD_COMMIT
 } LockClass;
 
 typedef struct LockId

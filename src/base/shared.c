@@ -8,7 +8,7 @@
 
 #include "base/shared.h"
 
-#define MAX_AREAS 16
+#define MAX_AREAS 32
 
 typedef struct Area
 {

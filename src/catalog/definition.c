@@ -186,6 +186,7 @@ definition_load(Table *table, const Json *definition)
 									  MIGRATION_IN_PROGRESS);
 	table->restoring = json_get_bool(json_get(definition, "RestoreSummary"),
 									 "RestoreInProgress", false) ||
-					   json_get_bool(definition, JOINING, false);
+					   json_get_bool(definition, JOINING, false) ||
+					   json_get_bool(definition, IMPORTING, false);
 	indexes_load(table);
 }

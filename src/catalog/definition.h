@@ -22,6 +22,9 @@
 #define MIGRATION "Migration"
 #define MIGRATION_IN_PROGRESS "IN_PROGRESS"
 
+/* True until ImportTable has filled the table. */
+#define IMPORTING "Importing"
+
 /* Members that say when an option last changed. */
 #define ON_DEMAND_SINCE "LastUpdateToPayPerRequestDateTime"
 #define TABLE_CLASS_SINCE "LastUpdateToTableClassDateTime"

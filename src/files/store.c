@@ -42,7 +42,7 @@ store_open(const char *location, const char *server, StoreAccess access)
 	while (length > 0 && location[length - 1] == '/')
 		length--;
 	*store = (Store){methods_for(location), pnstrdup(location, length),
-					 server ? pstrdup(server) : NULL};
+					 server ? pstrdup(server) : NULL, location[length] == '/'};
 	store->methods->authorize(store, access);
 	if (access == STORE_WRITE)
 		hold_check_in_background();
@@ -76,6 +76,8 @@ store_path(const Store *store, const char *name)
 int64
 store_size(const Store *store, const char *name)
 {
+	if (store->is_folder && name[0] == '\0')
+		return -1;
 	return store->methods->size(store, name);
 }
 
@@ -86,9 +88,9 @@ compare_names(const ListCell *a, const ListCell *b)
 }
 
 List *
-store_list(const Store *store, const char *folder)
+store_list(const Store *store, const char *folder, const char *prefix)
 {
-	List *names = store->methods->list(store, folder);
+	List *names = store->methods->list(store, folder, prefix);
 
 	list_sort(names, compare_names);
 	return names;

@@ -26,6 +26,7 @@ typedef struct Store
 	const StoreMethods *methods;
 	const char *location; /* with no slash at its end */
 	const char *server;	  /* the foreign server with S3's address, or NULL */
+	bool is_folder;		  /* it was given with one, so it names no file */
 } Store;
 
 /* Each kind of store puts this first in a struct of its own. */
@@ -44,8 +45,11 @@ struct StoreMethods
 	/* -1 if there is no file of that name; a folder is no file. */
 	int64 (*size)(const Store *store, const char *name);
 
-	/* Names directly in a folder, in any order.  A folder's ends in "/". */
-	List *(*list)(const Store *store, const char *folder);
+	/*
+	 * The names directly in a folder that start with the prefix, in any order.
+	 * A folder's ends in "/".
+	 */
+	List *(*list)(const Store *store, const char *folder, const char *prefix);
 
 	/* Reading starts at the beginning, and gives 0 only at the end. */
 	StoreFile *(*open)(const Store *store, const char *name);
@@ -93,7 +97,8 @@ extern char *store_path(const Store *store, const char *name);
 
 /* See StoreMethods. */
 extern int64 store_size(const Store *store, const char *name);
-extern List *store_list(const Store *store, const char *folder); /* sorted */
+extern List *store_list(const Store *store, const char *folder,
+						const char *prefix); /* sorted */
 extern StoreFile *store_open_file(const Store *store, const char *name);
 extern int store_read(StoreFile *file, char *buffer, int size);
 extern StoreFile *store_create_file(const Store *store, const char *name);

@@ -60,7 +60,7 @@ authorize(const Store *store, StoreAccess access)
 }
 
 static List *
-list_nothing(const Store *store, const char *folder)
+list_nothing(const Store *store, const char *folder, const char *prefix)
 {
 	return NIL;
 }

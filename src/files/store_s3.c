@@ -92,36 +92,28 @@ authorize(const Store *store, StoreAccess access)
 	(void) s3_open_server(store->server);
 }
 
-static int64
-object_size(const Store *store, const char *name)
-{
-	S3Url url = s3_parse_url(store_path(store, name));
-	RemoteRequest request = s3_request(store->server, "HEAD", url, "find");
-	OutboundReply reply;
-
-	if (url.key[0] == '\0')
-		return -1;
-	reply = s3_probe(&request);
-	return reply.status == 404 ? -1 : stated_size(&request, &reply);
-}
-
-/* Leaves out the folder itself, which some tools store as an empty object. */
+/*
+ * Leaves out the folder itself, which some tools store as an empty object.  A
+ * Prefix element is a folder, unless it is the echo of the request's own.
+ */
 static List *
-add_names(List *names, Str xml, const char *element, Str prefix)
+add_names(List *names, Str xml, const char *element, Str folder)
 {
+	bool folders_only = strcmp(element, "Prefix") == 0;
 	Str key;
 
 	while ((key = s3_next_element(&xml, element)).data != NULL)
 	{
 		pg_verifymbstr(key.data, key.len, false);
-		if (key.len > prefix.len && str_starts_with(key, prefix))
-			names = lappend(names, pstrdup(key.data + prefix.len));
+		if (key.len > folder.len && str_starts_with(key, folder) &&
+			(!folders_only || store_is_folder(key.data)))
+			names = lappend(names, pstrdup(key.data + folder.len));
 	}
 	return names;
 }
 
 static List *
-list_objects(const Store *store, const char *folder)
+list_objects(const Store *store, const char *folder, const char *name_prefix)
 {
 	S3Url url = s3_parse_url(store_path(store, folder));
 	Str prefix = str_from_cstring(url.key);
@@ -137,8 +129,9 @@ list_objects(const Store *store, const char *folder)
 		Str page;
 		Str token;
 
-		request.query = psprintf("%sdelimiter=%%2F&list-type=2&prefix=%s",
-								 continuation, s3_encode(prefix));
+		request.query = psprintf("%sdelimiter=%%2F&list-type=2&prefix=%s%s",
+								 continuation, s3_encode(prefix),
+								 s3_encode(str_from_cstring(name_prefix)));
 		page = s3_send(&request).body;
 		names = add_names(names, page, "Key", prefix);
 		names = add_names(names, page, "Prefix", prefix);
@@ -150,6 +143,44 @@ list_objects(const Store *store, const char *folder)
 			raise_unexpected(&request, "the reply is not a list of objects");
 		continuation = psprintf("continuation-token=%s&", s3_encode(token));
 	}
+}
+
+/*
+ * Under a policy that is scoped to a prefix, S3 denies a request for a missing
+ * object, or for the key that names the folder.  A listing can still tell.
+ */
+static bool
+listing_shows_no_object(const Store *store, const char *name)
+{
+	Store object = {store->methods, store_path(store, name), store->server};
+	const char *last = strrchr(object.location, '/') + 1;
+	ListCell *cell;
+
+	if (name[0] == '\0' && list_objects(store, "", "") != NIL)
+		return true;
+	foreach(cell, list_objects(store_parent(&object), "", last))
+	{
+		if (strcmp(lfirst(cell), last) == 0)
+			return false;
+	}
+	return true;
+}
+
+static int64
+object_size(const Store *store, const char *name)
+{
+	S3Url url = s3_parse_url(store_path(store, name));
+	RemoteRequest request = s3_request(store->server, "HEAD", url, "find");
+	OutboundReply reply;
+
+	if (url.key[0] == '\0')
+		return -1;
+	reply = s3_try(&request);
+	if (reply.status == 404 ||
+		(reply.status == 403 && listing_shows_no_object(store, name)))
+		return -1;
+	s3_require_success(&request, reply);
+	return stated_size(&request, &reply);
 }
 
 static S3File *

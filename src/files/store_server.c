@@ -77,7 +77,7 @@ file_size(const Store *store, const char *name)
 }
 
 static List *
-list_folder(const Store *store, const char *folder)
+list_folder(const Store *store, const char *folder, const char *prefix)
 {
 	const char *path = store_path(store, folder);
 	List *names = NIL;
@@ -91,11 +91,14 @@ list_folder(const Store *store, const char *folder)
 	while ((entry = ReadDir(directory, path)) != NULL)
 	{
 		const char *name = entry->d_name;
-		mode_t mode = examine(psprintf("%s/%s", path, name), &size);
+		mode_t mode;
 
-		if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-			names = lappend(names,
-							psprintf("%s%s", name, S_ISDIR(mode) ? "/" : ""));
+		if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
+			strncmp(name, prefix, strlen(prefix)) != 0)
+			continue;
+		mode = examine(psprintf("%s/%s", path, name), &size);
+		names = lappend(names,
+						psprintf("%s%s", name, S_ISDIR(mode) ? "/" : ""));
 	}
 	FreeDir(directory);
 	return names;

@@ -58,6 +58,13 @@ job_report(const Job *job)
 		raise_cancelled(job->id);
 }
 
+static void
+release(const Job *job)
+{
+	if (job != NULL && job->finished_at == 0 && job->kind->release != NULL)
+		job->kind->release(job);
+}
+
 static long
 run_step(Job *job)
 {
@@ -68,6 +75,7 @@ run_step(Job *job)
 	job_report(job);
 	if (pause == JOB_DONE)
 	{
+		release(job);
 		job->status = JOB_COMPLETED;
 		job->finished_at = GetCurrentTimestamp();
 	}
@@ -130,6 +138,14 @@ Job *
 job_start(const JobKind *kind, const Table *table, Json *request,
 		  bool background)
 {
+	return job_start_from(kind, table, request, json_new(JSON_OBJECT),
+						  background);
+}
+
+Job *
+job_start_from(const JobKind *kind, const Table *table, Json *request,
+			   Json *checkpoint, bool background)
+{
 	Job *job = palloc(sizeof(Job));
 	bool recorded = background || !XactReadOnly;
 
@@ -141,7 +157,7 @@ job_start(const JobKind *kind, const Table *table, Json *request,
 				 .request = request,
 				 .status = JOB_RUNNING,
 				 .started_at = GetCurrentTimestamp(),
-				 .checkpoint = json_new(JSON_OBJECT),
+				 .checkpoint = checkpoint,
 				 .details = json_new(JSON_OBJECT)};
 	if (recorded)
 		job_row_insert(job);
@@ -161,6 +177,14 @@ bool
 job_is_of(const Job *job, const Table *table)
 {
 	return json_member_is(job->request, "table_id", table_id(table));
+}
+
+void
+job_record_error(int64 id, const ErrorData *error, bool fatal)
+{
+	if (fatal)
+		release(job_row_find(id));
+	job_row_set_error(id, error, fatal);
 }
 
 /* Another role's job is as good as absent. */
@@ -200,6 +224,7 @@ job_cancel(int64 id)
 	}
 	require_job(id, role);
 	job_row_set_status(id, JOB_RUNNING, JOB_CANCELLED);
+	release(job);
 	job_board_cancel(id);
 }
 
@@ -211,6 +236,12 @@ job_resume(int64 id)
 	if (strcmp(job->status, JOB_COMPLETED) == 0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("job " INT64_FORMAT " has completed", id));
+	if (job->finished_at != 0 && job->kind->release != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("job " INT64_FORMAT " cannot be resumed, because its "
+					   "snapshot of the table ended with it",
+					   id),
+				errhint("Start a new %s.", job->kind->name));
 	job_row_set_status(id, job->status, JOB_RUNNING);
 	demand_worker_at_commit(WORKER_JOBS);
 }

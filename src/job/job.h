@@ -37,6 +37,12 @@ typedef struct JobKind
 	 * tried again after a pause.
 	 */
 	long (*step)(Job *job);
+
+	/*
+	 * Gives up what the job holds outside its row, such as a snapshot, however
+	 * the job ends.  It may be NULL.  A job that has one cannot be resumed.
+	 */
+	void (*release)(const Job *job);
 } JobKind;
 
 typedef struct JobProgress
@@ -89,6 +95,10 @@ extern const JobKind *job_kind_find(const char *name);
 extern Job *job_start(const JobKind *kind, const Table *table, Json *request,
 					  bool background);
 
+/* The same, with a checkpoint for its first step. */
+extern Job *job_start_from(const JobKind *kind, const Table *table,
+						   Json *request, Json *checkpoint, bool background);
+
 /* False for another table that has since taken the name of the job's. */
 extern bool job_is_of(const Job *job, const Table *table);
 
@@ -100,6 +110,9 @@ extern void job_report(const Job *job);
 
 /* Runs one step in the current transaction, and returns what it does. */
 extern long job_step(Job *job);
+
+/* Records the error of a running job, and with fatal ends it. */
+extern void job_record_error(int64 id, const ErrorData *error, bool fatal);
 
 /* These check that the current user may act as the job's role. */
 extern Job *job_open(int64 id);

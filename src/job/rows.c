@@ -103,9 +103,11 @@ job_row_insert(Job *job)
 	add_json(&arguments, job->request);
 	argument_add(&arguments, TIMESTAMPTZOID,
 				 TimestampTzGetDatum(job->started_at));
+	add_json(&arguments, job->checkpoint);
 	statement_run_internal("INSERT INTO dynamo_internal.jobs (kind, "
 						   "table_name, role, background, request, "
-						   "started_at) VALUES ($1, $2, $3, $4, $5, $6) "
+						   "started_at, checkpoint) "
+						   "VALUES ($1, $2, $3, $4, $5, $6, $7) "
 						   "RETURNING id",
 						   &arguments, collect_int64, &job->id);
 }

@@ -11,6 +11,7 @@
 #include "catalog/names.h"
 #include "ops/operation.h"
 #include "ops/table_open.h"
+#include "storage/snapshot_guard.h"
 
 #define DISTRIBUTED_LOCK_TIMEOUT "500ms"
 
@@ -68,6 +69,8 @@ table_open_to_change(Str parameter, LOCKMODE lock)
 	if (table->distributed && operation_endpoint.data != NULL)
 		config_set_local("lock_timeout", DISTRIBUTED_LOCK_TIMEOUT);
 
+	if (lock == AccessExclusiveLock)
+		snapshot_guard_await_exports(table->relid);
 	table = find_table(parameter, lock);
 	require_owner(table);
 	return table;

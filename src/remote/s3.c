@@ -122,16 +122,22 @@ explain_refusal(RemoteRequest request, OutboundReply refusal)
 	return reply.status == refusal.status ? reply : refusal;
 }
 
-static OutboundReply
-send_request(RemoteRequest *request, bool missing_ok)
+OutboundReply
+s3_try(RemoteRequest *request)
 {
 	OutboundReply reply = attempt(request);
 
 	while (remote_reply_is_transient(&reply) &&
 		   remote_request_back_off(request))
 		reply = attempt(request);
-	if (reply.status / 100 == 2 || (reply.status == 404 && missing_ok))
-		return reply;
+	return reply;
+}
+
+void
+s3_require_success(const RemoteRequest *request, OutboundReply reply)
+{
+	if (reply.status / 100 == 2)
+		return;
 	if (reply.status / 100 == 4 && strcmp(request->method, "HEAD") == 0)
 		reply = explain_refusal(*request, reply);
 	remote_request_fail(request, &reply, s3_element(reply.body, "Code"),
@@ -141,13 +147,20 @@ send_request(RemoteRequest *request, bool missing_ok)
 OutboundReply
 s3_send(RemoteRequest *request)
 {
-	return send_request(request, false);
+	OutboundReply reply = s3_try(request);
+
+	s3_require_success(request, reply);
+	return reply;
 }
 
 OutboundReply
 s3_probe(RemoteRequest *request)
 {
-	return send_request(request, true);
+	OutboundReply reply = s3_try(request);
+
+	if (reply.status != 404)
+		s3_require_success(request, reply);
+	return reply;
 }
 
 char *

@@ -32,7 +32,14 @@ extern Remote *s3_open_server(const char *server);
 extern RemoteRequest s3_request(const char *server, const char *method,
 								S3Url url, const char *verb);
 
-/* Tries again while that may help.  Raises an error unless it succeeds. */
+/* Tries again while that may help, and returns the last reply. */
+extern OutboundReply s3_try(RemoteRequest *request);
+
+/* Otherwise raises an error with S3's reason. */
+extern void s3_require_success(const RemoteRequest *request,
+							   OutboundReply reply);
+
+/* Both of those. */
 extern OutboundReply s3_send(RemoteRequest *request);
 
 /* The same, but a 404 is returned too. */

@@ -23,6 +23,8 @@
 #include "base/role.h"
 #include "catalog/shard_rules.h"
 #include "storage/access_method.h"
+#include "storage/commit_gate.h"
+#include "storage/held_snapshot.h"
 #include "storage/layout.h"
 #include "storage/shard.h"
 
@@ -31,16 +33,35 @@ static get_relation_info_hook_type next_relation_info;
 /* The shards that this transaction has written, in TopTransactionContext. */
 static List *written;
 
+/* NULL unless the relation is a shard of some partition. */
+static const Shard *
+find_shard(Oid relid)
+{
+	const char *name = get_rel_name(relid);
+	const Shard *shard = name ? citus_shard_numbered(name) : NULL;
+
+	if (shard == NULL || !get_rel_relispartition(shard->logical) ||
+		citus_shard_relid(shard) != relid)
+		return NULL;
+	return shard;
+}
+
+Oid
+shard_table(Oid partition)
+{
+	const Shard *shard = find_shard(partition);
+
+	return shard ? get_partition_parent(shard->logical, true) : InvalidOid;
+}
+
 /* InvalidOid if the partition is no shard, or its table has no journal. */
 static Oid
 find_journal(Relation partition)
 {
-	const Shard *shard = citus_shard_numbered(
-		RelationGetRelationName(partition));
+	const Shard *shard = find_shard(RelationGetRelid(partition));
 	const char *table;
 
-	if (shard == NULL || !get_rel_relispartition(shard->logical) ||
-		citus_shard_relid(shard) != RelationGetRelid(partition))
+	if (shard == NULL)
 		return InvalidOid;
 	table = get_rel_name(get_partition_parent(shard->logical, true));
 	shard = citus_shard_beside(shard, internal_relid(journal_name(table)));
@@ -78,7 +99,10 @@ table_being_written(Relation partition)
 	Table *table = OidIsValid(journal) ? NULL : layout_table(layout);
 
 	if (table != NULL)
+	{
+		held_snapshots_note_write(table->relid);
 		return table;
+	}
 	if (!partition->rd_rel->relispartition || IsLogicalWorker())
 		return NULL;
 	if (!OidIsValid(journal))
@@ -100,6 +124,8 @@ on_transaction_event(XactEvent event, void *unused)
 {
 	ListCell *cell;
 
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+		commit_gate_pass(written);
 	if (event == XACT_EVENT_PRE_PREPARE)
 	{
 		foreach(cell, written)

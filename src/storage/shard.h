@@ -14,4 +14,7 @@ extern void shards_init(void);
  */
 extern Table *table_being_written(Relation partition);
 
+/* The distributed table that a partition is a shard of, or InvalidOid. */
+extern Oid shard_table(Oid partition);
+
 #endif

@@ -12,7 +12,6 @@
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/rls.h"
 #include "utils/timestamp.h"
 
 #include "base/durability.h"
@@ -25,7 +24,6 @@
 #include "ops/description.h"
 #include "ops/operation.h"
 #include "ops/reply.h"
-#include "storage/journal.h"
 #include "storage/relation.h"
 #include "transfer/backup.h"
 #include "transfer/snapshot.h"
@@ -205,40 +203,24 @@ backup_has_job(const Backup *backup, const JobKind *kind)
 	return false;
 }
 
-/*
- * A request over HTTP must be quick, so only there is much work put off.  So
- * is any on a table that has just been distributed, as by a restore.
- */
-void
-backup_start_job(const JobKind *kind, const Backup *backup, const Table *table,
-				 Estimate work)
+Json *
+backup_job_request(const Backup *backup)
 {
-	Json *request = json_new(JSON_OBJECT);
-	bool is_quick = work.items <= QUICK_ITEMS && work.bytes <= QUICK_BYTES;
-
-	json_put(request, "backup_id", json_new_cstring(backup->id));
-
-	/* For the event trigger that keeps a table until it is copied. */
-	json_put(request, "relation",
-			 json_new_cstring(relation_name(table->name)));
-	(void) job_start(kind, table, request,
-					 (operation_endpoint.data != NULL && !is_quick) ||
-						 journal_shuts_out(table, GetUserId()));
+	return reply_with("backup_id", json_new_cstring(backup->id));
 }
 
-/* A backup that lacked the hidden items would still look whole. */
+bool
+backup_needs_background(Estimate work)
+{
+	return operation_endpoint.data != NULL &&
+		   (work.items > QUICK_ITEMS || work.bytes > QUICK_BYTES);
+}
+
 static void
-require_all_items(const Table *table)
+require_owner(const Table *table)
 {
 	if (!relation_ownercheck(table->relid, GetUserId()))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, table->name);
-	if (check_enable_rls(table->relid, InvalidOid, true) == RLS_ENABLED)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("row-level security could hide items of table %s from "
-					   "its backup",
-					   table->name),
-				errhint("Back it up as a role that bypasses row-level "
-						"security."));
 }
 
 static Json *
@@ -250,6 +232,7 @@ describe_source(Table *table)
 
 	json_put(source, "TimeToLiveDescription",
 			 json_get(ttl, "TimeToLiveDescription"));
+	json_put(source, BACKUP_ROW_SECURITY, json_new_bool(table->has_policies));
 	return source;
 }
 
@@ -307,11 +290,13 @@ backup_create(Str table_parameter, const char *name)
 	Table *table = snapshot_open_table(table_parameter);
 	const char *id;
 
-	require_all_items(table);
+	require_owner(table);
 	id = insert_row(name, table);
 	create_relation(id, table->owner);
-	backup_start_job(&backup_job, backup_open(id), table,
-					 estimate_table(table).table);
+	(void) snapshot_start_job(&backup_job, SNAPSHOT_FOR_BACKUP, table,
+							  backup_job_request(backup_open(id)),
+							  backup_needs_background(
+								  estimate_table(table).table));
 	return backup_open(id);
 }
 
@@ -365,16 +350,14 @@ add_item(const Jsonb *item, void *context)
 }
 
 static void
-mark_complete(const Backup *backup, Table *table, JobProgress progress)
+mark_complete(const Backup *backup, JobProgress progress)
 {
 	Arguments arguments = arguments_of_text(backup->id);
 
-	argument_add(&arguments, JSONBOID,
-				 JsonbPGetDatum(json_to_jsonb(describe_source(table))));
 	argument_add(&arguments, INT8OID, Int64GetDatum(progress.items));
 	argument_add(&arguments, INT8OID, Int64GetDatum(progress.bytes));
 	statement_run_internal("UPDATE dynamo_internal.backups "
-						   "SET source = $2, items = $3, bytes = $4 "
+						   "SET items = $2, bytes = $3 "
 						   "WHERE id = $1",
 						   &arguments, NULL, NULL);
 }
@@ -386,15 +369,15 @@ backup_step(Job *job)
 	Table *table = snapshot_reopen_table(job);
 	Chunk chunk = {backup_of_job(job), CurrentMemoryContext};
 
-	require_all_items(table);
+	require_owner(table);
 	backup_lock(chunk.backup);
 	snapshot_read(job, table, add_item, &chunk);
 	store_chunk(&chunk);
-	mark_complete(chunk.backup, table, job->progress);
+	mark_complete(chunk.backup, job->progress);
 	return JOB_DONE;
 }
 
-const JobKind backup_job = {"backup", backup_step};
+const JobKind backup_job = {"backup", backup_step, snapshot_release};
 
 static bool
 collect_items(TupleTableSlot *row, void *context)

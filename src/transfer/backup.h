@@ -17,6 +17,9 @@
 		"BackupArn", FIELD_STRING, .min = 37, .max = 1024, .required = true \
 	}
 
+/* A member of the source, which is true if the table had it enabled. */
+#define BACKUP_ROW_SECURITY "RowSecurity"
+
 typedef struct Backup
 {
 	const char *id;
@@ -59,9 +62,11 @@ extern char *backup_arn(const Backup *backup);
 /* Any region and account will do. */
 extern char *backup_id_in_arn(Str arn, Str *table_name);
 
-/* Starts a job that works on the backup, and on the table. */
-extern void backup_start_job(const JobKind *kind, const Backup *backup,
-							 const Table *table, Estimate work);
+/* The request of a job that works on the backup. */
+extern Json *backup_job_request(const Backup *backup);
+
+/* A request over HTTP must be quick, so only there is much work put off. */
+extern bool backup_needs_background(Estimate work);
 
 /* Checks privileges, and fills the backup now or in the background. */
 extern Backup *backup_create(Str table_parameter, const char *name);

@@ -6,11 +6,17 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
+#include "miscadmin.h"
 #include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rls.h"
 
 #include "base/background.h"
 #include "base/exception.h"
+#include "base/nodes.h"
+#include "base/role.h"
 #include "catalog/definition.h"
 #include "catalog/names.h"
 #include "catalog/rows.h"
@@ -23,6 +29,7 @@
 #include "ops/table_fields.h"
 #include "ops/table_open.h"
 #include "storage/bulk.h"
+#include "storage/journal.h"
 #include "transfer/backup.h"
 #include "transfer/loader.h"
 
@@ -170,6 +177,36 @@ record_summary(const Table *table, const Backup *backup, bool in_progress)
 	return catalog_row_update(table, definition);
 }
 
+/* A backup from version 1.0 does not say, but its table may still be there. */
+static bool
+had_row_security(const Backup *backup)
+{
+	Oid source = get_relname_relid(relation_name(backup->table_name),
+								   get_namespace_oid(TABLE_SCHEMA, false));
+
+	return json_get_bool(backup->source, BACKUP_ROW_SECURITY,
+						 check_enable_rls(source, InvalidOid, true) !=
+							 RLS_NONE);
+}
+
+/*
+ * pg_read_all_data, default privileges and IAM policies with a wildcard reach
+ * the new table too, and would see the items that the old one's policies hid.
+ */
+static void
+keep_row_security(const Table *table, const Backup *backup)
+{
+	const char *sql = psprintf("ALTER TABLE %s ENABLE ROW LEVEL SECURITY",
+							   table->relation);
+
+	if (!had_row_security(backup))
+		return;
+	if (table->distributed)
+		nodes_run_internal(sql, NULL, NULL, NULL);
+	else
+		statement_run(sql, NULL, NULL, NULL);
+}
+
 static Backup *
 open_available(Str arn)
 {
@@ -200,8 +237,11 @@ restore_table(const Json *request)
 	operation_run(&op_create_table, create_table_request(backup, request));
 	table = record_summary(catalog_open(name, ShareUpdateExclusiveLock),
 						   backup, true);
-	backup_start_job(&restore_job, backup, table,
-					 (Estimate){backup->items, backup->bytes});
+	keep_row_security(table, backup);
+	(void) job_start(&restore_job, table, backup_job_request(backup),
+					 backup_needs_background(
+						 (Estimate){backup->items, backup->bytes}) ||
+						 journal_shuts_out(table, GetUserId()));
 
 	table = catalog_find(name, AccessShareLock);
 	return reply_with("TableDescription",

@@ -1,10 +1,10 @@
 /*
  * Exports of one snapshot of a table.
  *
- * No snapshot outlives its transaction, so the job has one step and no
- * checkpoint: an interrupted export starts again, from a new snapshot.  Each
- * attempt gives its data files new names, and the summary is written last, so
- * no manifest ever lists files of two attempts.
+ * The job has one step: an interrupted export starts again,
+ * from the same snapshot.  Each attempt gives its data files new names, and
+ * the summary is written last, so no manifest ever lists files of two
+ * attempts.
  */
 #include "postgres.h"
 
@@ -50,8 +50,9 @@ typedef struct Export
 	int64 file_bytes;
 } Export;
 
-Json *
-export_request(const char *destination, const char *server)
+Job *
+export_start(const Table *table, const char *destination, const char *server,
+			 const Json *api_request, bool background)
 {
 	const Store *store = store_open(destination, server, STORE_WRITE);
 	Json *request = json_new(JSON_OBJECT);
@@ -59,7 +60,9 @@ export_request(const char *destination, const char *server)
 	json_put(request, "destination", json_new_cstring(store_path(store, "")));
 	if (server != NULL)
 		json_put(request, "server", json_new_cstring(server));
-	return request;
+	json_set(request, JOB_API_REQUEST, (Json *) api_request);
+	return snapshot_start_job(&export_job, SNAPSHOT_FOR_EXPORT, table, request,
+							  background);
 }
 
 /* Relative to the destination. */
@@ -208,7 +211,7 @@ text_or_null(const char *text)
 }
 
 static Json *
-summary_of(const Job *job, TimestampTz export_time)
+summary_of(const Job *job)
 {
 	S3Url url = destination_url(job);
 	Json *summary = json_new(JSON_OBJECT);
@@ -220,7 +223,7 @@ summary_of(const Job *job, TimestampTz export_time)
 	json_put(summary, "tableArn",
 			 json_new_cstring(table_arn(job->table_name)));
 	json_put(summary, "tableId", json_get(job->request, "table_id"));
-	json_put(summary, "exportTime", iso_time(export_time));
+	json_put(summary, "exportTime", iso_time(job->started_at));
 	json_put(summary, "s3Bucket", text_or_null(url.bucket));
 	json_put(summary, "s3Prefix", text_or_null(url.key));
 	json_put(summary, "s3SseAlgorithm", json_new(JSON_NULL));
@@ -235,12 +238,12 @@ summary_of(const Job *job, TimestampTz export_time)
 }
 
 static void
-write_manifests(Export *export, TimestampTz export_time)
+write_manifests(Export *export)
 {
 	StringInfoData summary;
 
 	initStringInfo(&summary);
-	json_write(&summary, summary_of(export->job, export_time));
+	json_write(&summary, summary_of(export->job));
 	write_manifest(export, FILE_LIST, &export->file_list);
 	write_manifest(export, SUMMARY, &summary);
 }
@@ -256,9 +259,8 @@ is_data_file(const char *name)
 }
 
 /*
- * AWS's ImportTable reads all of data/, and would bring back items that have
- * since been deleted.  Any manifests go before the files that they list.
- * Whatever else is there is somebody else's.
+ * AWS's ImportTable reads all of data/, whatever the manifests list.  Those go
+ * before their files.  Whatever else is there is somebody else's.
  */
 static void
 remove_earlier_attempt(const Export *export)
@@ -276,7 +278,7 @@ remove_earlier_attempt(const Export *export)
 		if (store_size(export->store, name) >= 0)
 			store_remove(export->store, name);
 	}
-	foreach(cell, store_list(export->store, data))
+	foreach(cell, store_list(export->store, data, ""))
 	{
 		const char *name = lfirst(cell);
 
@@ -308,26 +310,26 @@ export_step(Job *job)
 		.memory = CurrentMemoryContext,
 		.attempt = pg_prng_uint64(&pg_global_prng_state),
 	};
-	TimestampTz export_time;
 
 	initStringInfo(&export.line);
 	initStringInfo(&export.file_list);
+
+	/* If the snapshot is lost, the error then leaves no files behind. */
 	if (job->is_retry)
 		remove_earlier_attempt(&export);
 	begin_folder(&export);
 
 	begin_data_file(&export);
-	export_time = GetCurrentTimestamp();
 	snapshot_read(job, table, write_item, &export);
 	end_data_file(&export);
-	write_manifests(&export, export_time);
+	write_manifests(&export);
 	store_draft_keep(export.draft);
 
 	json_set(job->details, "folder",
 			 json_new_cstring(store_path(export.store, folder_name(job))));
 	json_set_integer(job->details, "files", export.file_count);
-	json_set(job->details, "export_time", definition_time(export_time));
+	json_set(job->details, "export_time", definition_time(job->started_at));
 	return JOB_DONE;
 }
 
-const JobKind export_job = {"export", export_step};
+const JobKind export_job = {"export", export_step, snapshot_release};

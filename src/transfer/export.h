@@ -9,10 +9,12 @@ extern const JobKind export_job;
 extern const Operation *const export_operations[];
 
 /*
- * The request for such a job, after checking that the current user may write
- * to the destination.  server may be NULL.
+ * Checks that the current user may write to the destination.  The table comes
+ * from snapshot_open_table().  server and api_request may be NULL.
  */
-extern Json *export_request(const char *destination, const char *server);
+extern Job *export_start(const Table *table, const char *destination,
+						 const char *server, const Json *api_request,
+						 bool background);
 
 /* The key of manifest-summary.json: in its bucket, or under its path. */
 extern char *export_summary_key(const Job *job);

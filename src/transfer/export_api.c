@@ -113,7 +113,7 @@ export_table(const Json *request)
 {
 	const Job *earlier;
 	const Table *table;
-	Json *wanted;
+	const char *url;
 
 	refuse_unsupported(request);
 	earlier = job_find_by_token(&export_job, request, EXC_EXPORT_CONFLICT);
@@ -121,12 +121,9 @@ export_table(const Json *request)
 		return describe(earlier);
 
 	table = snapshot_open_table(json_get(request, "TableArn")->text);
-	wanted =
-		export_request(s3_format_url(json_get_cstring(request, "S3Bucket"),
-									 json_get_cstring(request, "S3Prefix")),
-					   NULL);
-	json_put(wanted, JOB_API_REQUEST, (Json *) request);
-	return describe(job_start(&export_job, table, wanted, true));
+	url = s3_format_url(json_get_cstring(request, "S3Bucket"),
+						json_get_cstring(request, "S3Prefix"));
+	return describe(export_start(table, url, NULL, request, true));
 }
 
 static Json *

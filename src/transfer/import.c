@@ -13,9 +13,13 @@
 #include "utils/memutils.h"
 
 #include "auth/decision.h"
+#include "base/background.h"
 #include "base/exception.h"
+#include "catalog/definition.h"
+#include "catalog/rows.h"
 #include "files/json_stream.h"
 #include "files/records.h"
+#include "index/wait.h"
 #include "item/binary.h"
 #include "job/rows.h"
 #include "transfer/import.h"
@@ -23,6 +27,7 @@
 #include "transfer/loader.h"
 
 #define RECORDS_PER_REPORT 16
+#define INDEX_POLL_MILLISECONDS 50
 
 /* How far a file has been read. */
 typedef struct Mark
@@ -343,8 +348,29 @@ show_progress(const Import *import, Job *job)
 	job_report(job);
 }
 
+void
+import_set_table_hidden(const char *table_name, bool hidden)
+{
+	Table *table = catalog_open_for_upkeep(str_from_cstring(table_name),
+										   ShareUpdateExclusiveLock);
+	Json *definition = definition_copy(table);
+
+	json_set(definition, IMPORTING, hidden ? json_new_bool(true) : NULL);
+	(void) catalog_row_update(table, definition);
+}
+
+/* As after a restore, ACTIVE covers the global indexes. */
 static long
-import_step(Job *job)
+reveal_table(const Job *job)
+{
+	if (!index_wait(loader_open_target(job), background_clock()))
+		return INDEX_POLL_MILLISECONDS;
+	import_set_table_hidden(job->table_name, false);
+	return JOB_DONE;
+}
+
+static long
+load_step(Job *job)
 {
 	Table *table = loader_open_target(job);
 	Loader *loader = loader_new(job, table);
@@ -383,7 +409,18 @@ import_step(Job *job)
 	if (!is_done(import))
 		return 0;
 	import_plan_end(&import->plan, table);
-	return JOB_DONE;
+	if (!json_get_bool(table->definition, IMPORTING, false))
+		return JOB_DONE;
+	json_set(job->checkpoint, "loaded", json_new_bool(true));
+	return 0;
+}
+
+static long
+import_step(Job *job)
+{
+	return json_get_bool(job->checkpoint, "loaded", false) ?
+			   reveal_table(job) :
+			   load_step(job);
 }
 
 const JobKind import_job = {"import", import_step};

@@ -16,4 +16,7 @@ extern const Operation *const import_operations[];
  */
 extern Job *import_start(Str table_name, Json *options, bool background);
 
+/* A hidden table is CREATING, until the import that is filling it ends. */
+extern void import_set_table_hidden(const char *table_name, bool hidden);
+
 #endif

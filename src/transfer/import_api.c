@@ -161,12 +161,14 @@ import_table(const Json *request)
 	const Json *parameters = json_get(request, "TableCreationParameters");
 	const Job *earlier = job_find_by_token(&import_job, request,
 										   EXC_IMPORT_CONFLICT);
+	const Job *job;
 
 	if (earlier != NULL)
 		return describe(earlier);
 	(void) operation_run(&op_create_table, parameters);
-	return describe(
-		import_start(json_get(parameters, "TableName")->text, options, true));
+	job = import_start(json_get(parameters, "TableName")->text, options, true);
+	import_set_table_hidden(job->table_name, true);
+	return describe(job);
 }
 
 static Json *

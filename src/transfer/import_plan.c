@@ -8,9 +8,11 @@
 
 #include "base/statement.h"
 #include "catalog/definition.h"
+#include "files/markers.h"
 #include "transfer/import_plan.h"
 
 #define EXPORTS_FOLDER "AWSDynamoDB/"
+#define SHARED_DATA_FOLDER "data/"
 
 /* Also ends a loop of links. */
 #define MAX_FOLDER_DEPTH 16
@@ -96,25 +98,69 @@ chain_exports(const Store *store, List *exports)
 	return exports;
 }
 
+/* The exports alone would be imported, and this passed over. */
+static NORETURN void
+refuse_stray(const Store *store, const char *name, const Export *export)
+{
+	(void) pg_verifymbstr(name, (int) strlen(name), false);
+	ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_PARAMETER),
+			errmsg("\"%s\" holds \"%s\" as well as an export", store->location,
+				   name),
+			errhint("Give a folder that holds only exports, or an export's "
+					"own, such as \"%s\".",
+					export->store->location));
+}
+
+/* Adds the exports that are directly in the folder, and notes anything else.
+ */
+static List *
+add_exports(List *exports, const Store *store, const char *folder,
+			const char **stray)
+{
+	const char *data = NULL;
+	bool has_export = false;
+	ListCell *cell;
+
+	foreach(cell, store_list(store, folder, ""))
+	{
+		const char *entry = lfirst(cell);
+		const char *name = psprintf("%s%s", folder, entry);
+
+		if (is_marker(entry))
+			continue;
+		if (strcmp(name, EXPORTS_FOLDER) == 0)
+			exports = add_exports(exports, store, name, stray);
+		else if (is_folder(name) && is_export(store, name))
+		{
+			exports = lappend(exports, read_export(store, name));
+			has_export = true;
+		}
+		else if (strcmp(entry, SHARED_DATA_FOLDER) == 0)
+			data = name;
+		else
+			*stray = name;
+	}
+
+	/* Incremental exports keep their files beside their own folders. */
+	if (data != NULL && !has_export)
+		*stray = data;
+	return exports;
+}
+
 static List *
 find_exports(const Store *store)
 {
-	const char *folder = store_list(store, EXPORTS_FOLDER) != NIL ?
-							 EXPORTS_FOLDER :
-							 "";
-	List *exports = NIL;
-	ListCell *cell;
+	const char *stray = NULL;
+	List *exports;
 
 	if (is_export(store, ""))
 		return list_make1(manifest_read_summary(store));
-	foreach(cell, store_list(store, folder))
-	{
-		const char *name = psprintf("%s%s", folder, (char *) lfirst(cell));
-
-		if (is_folder(name) && is_export(store, name))
-			exports = lappend(exports, read_export(store, name));
-	}
-	return exports != NIL ? chain_exports(store, exports) : NIL;
+	exports = add_exports(NIL, store, "", &stray);
+	if (exports == NIL)
+		return NIL;
+	if (stray != NULL)
+		refuse_stray(store, stray, linitial(exports));
+	return chain_exports(store, exports);
 }
 
 static void
@@ -128,7 +174,21 @@ add_file(ImportPlan *plan, const Store *store, const char *name)
 	plan->files = lappend(plan->files, file);
 }
 
-/* Hidden files, and markers such as _SUCCESS, hold no items. */
+/* The files so far are only a part of what that job will write. */
+static void
+refuse_unfinished_output(const Store *store, const char *folder)
+{
+	if (!has_file(store, folder, MARKER_SUCCESS))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_FILE),
+			errmsg(
+				"the files in \"%s\" are incomplete: it has " MARKER_WORK_FOLDER
+				" and no " MARKER_SUCCESS,
+				store_path(store, folder)),
+			errhint("Wait for the job that writes them, or remove that "
+					"folder."));
+}
+
 static void
 add_folder(ImportPlan *plan, const Store *store, const char *folder,
 		   const char *prefix, int depth)
@@ -146,18 +206,34 @@ add_folder(ImportPlan *plan, const Store *store, const char *folder,
 				errhint("Give the export's folder, \"%s\".",
 						store_path(store, folder)));
 
-	foreach(cell, store_list(store, folder))
+	foreach(cell, store_list(store, folder, prefix))
 	{
 		const char *entry = lfirst(cell);
 		const char *name = psprintf("%s%s", folder, entry);
 
-		if (prefix[0] != '\0' ? strncmp(entry, prefix, strlen(prefix)) != 0 :
-								entry[0] == '.' || entry[0] == '_')
+		if (strcmp(entry, MARKER_WORK_FOLDER) == 0)
+			refuse_unfinished_output(store, folder);
+		if (is_marker(entry) && strcmp(entry, prefix) != 0)
 			continue;
 		if (is_folder(entry))
 			add_folder(plan, store, name, "", depth + 1);
 		else
 			add_file(plan, store, name);
+	}
+}
+
+static void
+refuse_others_with_prefix(const Store *parent, const char *prefix,
+						  const Export *export)
+{
+	ListCell *cell;
+
+	foreach(cell, store_list(parent, "", prefix))
+	{
+		const char *entry = lfirst(cell);
+
+		if (strcmp(entry + strlen(prefix), "/") != 0 && !is_marker(entry))
+			refuse_stray(parent, entry, export);
 	}
 }
 
@@ -167,12 +243,14 @@ import_plan_make(const Store *store, bool is_prefix)
 	const Store *parent = store_parent(store);
 	const char *rest = store->location + strlen(parent->location);
 	const char *own_name = rest + (rest[0] == '/');
+	bool names_manifest = !store->is_folder &&
+						  (strcmp(own_name, MANIFEST_SUMMARY) == 0 ||
+						   strcmp(own_name, MANIFEST_FILES) == 0);
 	bool is_file = store_size(store, "") >= 0;
 	ImportPlan plan = {0};
 	ListCell *cell;
 
-	if (strcmp(own_name, MANIFEST_SUMMARY) == 0 ||
-		strcmp(own_name, MANIFEST_FILES) == 0)
+	if (names_manifest)
 		plan.exports = list_make1(manifest_read_summary(parent));
 	else if (!is_file)
 		plan.exports = find_exports(store);
@@ -181,7 +259,12 @@ import_plan_make(const Store *store, bool is_prefix)
 		plan.files = list_concat(plan.files,
 								 manifest_read_files(lfirst(cell)));
 	if (plan.exports != NIL)
+	{
+		if (is_prefix && !names_manifest)
+			refuse_others_with_prefix(parent, own_name,
+									  linitial(plan.exports));
 		return plan;
+	}
 
 	if (is_prefix)
 		add_folder(&plan, parent, "", own_name, 0);

@@ -55,8 +55,8 @@ require(const Table *table, AclMode needed, const char *action)
 Table *
 loader_open_target(const Job *job)
 {
-	Table *table = catalog_open(str_from_cstring(job->table_name),
-								RowExclusiveLock);
+	Table *table = catalog_open_for_upkeep(str_from_cstring(job->table_name),
+										   RowExclusiveLock);
 
 	if (!job_is_of(job, table))
 		exception_raise(EXC_RESOURCE_NOT_FOUND,

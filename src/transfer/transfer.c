@@ -5,6 +5,7 @@
 #include "transfer/export.h"
 #include "transfer/import.h"
 #include "transfer/migration.h"
+#include "transfer/snapshot.h"
 #include "transfer/transfer.h"
 
 static const JobKind *const job_kinds[] = {
@@ -14,6 +15,7 @@ static const JobKind *const job_kinds[] = {
 void
 transfer_init(void)
 {
+	snapshots_init();
 	jobs_init(job_kinds);
 	operation_register(import_operations);
 	operation_register(export_operations);

@@ -25,6 +25,9 @@
 #define LAST_RETRY_MILLISECONDS 30000
 #define RECALL_MILLISECONDS 1000
 
+/* A job that holds a snapshot holds back vacuum, so it gives up in the end. */
+#define OUTAGE_MILLISECONDS (60 * 60 * 1000)
+
 /* A job that brings the server down must not do so for ever. */
 #define MAX_ATTEMPTS 10
 
@@ -38,6 +41,8 @@ typedef struct JobState
 	int64 attempts; /* 0 until this process has taken the job up */
 	int64 due;
 	int64 retry_pause; /* 0 unless the last step failed */
+	int64 failing_since;
+	bool holds_snapshot;
 	bool listed;
 } JobState;
 
@@ -76,6 +81,7 @@ run_step(void *context)
 	job = job_row_find(state->id);
 	if (job == NULL || job->finished_at != 0)
 		return;
+	state->holds_snapshot = job->kind->release != NULL;
 	if (state->attempts > MAX_ATTEMPTS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("the job was interrupted %d times without progress",
@@ -102,13 +108,23 @@ may_pass(const ErrorData *error)
 			   ERRCODE_CONNECTION_EXCEPTION;
 }
 
+static bool
+is_fatal(const Turn *turn)
+{
+	const JobState *state = turn->state;
+
+	return !may_pass(turn->error) ||
+		   (state->holds_snapshot &&
+			background_clock() - state->failing_since > OUTAGE_MILLISECONDS);
+}
+
 static void
 record_error(void *context)
 {
 	const Turn *turn = context;
 
 	limit_waiting();
-	job_row_set_error(turn->state->id, turn->error, !may_pass(turn->error));
+	job_record_error(turn->state->id, turn->error, is_fatal(turn));
 }
 
 static void
@@ -119,7 +135,9 @@ fail_turn(Turn *turn)
 	MemoryContextReset(state->job_memory);
 	state->cache = NULL;
 	state->attempts = 0;
-	if (!may_pass(turn->error))
+	if (state->retry_pause == 0)
+		state->failing_since = background_clock();
+	if (is_fatal(turn))
 		session_log_error(turn->error);
 	(void) session_run(record_error, turn);
 

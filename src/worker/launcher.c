@@ -2,9 +2,9 @@
  * The worker that starts the workers of each database.
  *
  * It cannot see inside a database, so it sends an upkeep worker into each one
- * that it has not met, to update the extension there, and to find the work that
- * a restart or a template left.
- * On a standby it starts only at promotion, which is thus like a restart.
+ * that it has not met, to update the extension there, and to find the work
+ * that a restart or a template left. On a standby it starts only at promotion,
+ * which is thus like a restart.
  */
 #include "postgres.h"
 
@@ -17,6 +17,7 @@
 
 #include "base/background.h"
 #include "base/demand.h"
+#include "storage/held_snapshot.h"
 #include "stream/slot.h"
 #include "worker/launcher.h"
 #include "worker/runner.h"
@@ -41,6 +42,7 @@ launcher_register(void)
 	RegisterBackgroundWorker(&worker);
 }
 
+/* The transaction stays open for as long as any snapshot is held. */
 static List *
 open_databases(void)
 {
@@ -50,7 +52,8 @@ open_databases(void)
 	TableScanDesc scan;
 	HeapTuple tuple;
 
-	StartTransactionCommand();
+	if (!IsTransactionState())
+		StartTransactionCommand();
 	MemoryContextSwitchTo(memory);
 	catalog = table_open(DatabaseRelationId, AccessShareLock);
 	scan = table_beginscan_catalog(catalog, 0, NULL);
@@ -63,7 +66,8 @@ open_databases(void)
 	}
 	table_endscan(scan);
 	table_close(catalog, AccessShareLock);
-	CommitTransactionCommand();
+	if (!held_snapshots_protect(databases))
+		CommitTransactionCommand();
 	MemoryContextSwitchTo(memory);
 	return databases;
 }

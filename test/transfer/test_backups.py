@@ -291,6 +291,23 @@ def test_privileges(db):
         restore(owner, arn, "Again")
 
 
+@pytest.mark.parametrize("recorded", [True, False], ids=["table deleted", "backup from 1.0"])
+def test_a_restore_shows_hidden_items_to_nobody_new(db, recorded):
+    db.call("CreateTable", accounts_request("Accounts"))
+    fill(db, "Accounts", 3)
+    db.sql('ALTER TABLE dynamo."Accounts" ENABLE ROW LEVEL SECURITY')
+    arn = back_up(db.connection)
+    if recorded:
+        db.call("DeleteTable", {"TableName": "Accounts"})
+    else:
+        db.sql("UPDATE dynamo_internal.backups SET source = source - 'RowSecurity'")
+
+    restore(db.connection, arn)
+    assert len(scan(db, "Restored")) == 3
+    db.sql("SET ROLE pg_read_all_data")
+    assert db.sql('TABLE dynamo."Restored"') == []
+
+
 def test_follows_its_owner(db, arn):
     db.sql("CREATE ROLE first_keeper; CREATE ROLE second_keeper")
     db.sql('ALTER TABLE dynamo."Accounts" OWNER TO first_keeper')
@@ -357,23 +374,27 @@ def test_background_jobs_through_a_crash(make_endpoint):
         reply = client.create_backup(TableName="Accounts", BackupName="large")
         return {"BackupArn": reply["BackupDetails"]["BackupArn"]}
 
+    backup = create_backup()
+    wait_for_backup(client, backup["BackupArn"])
     hold_jobs()
-    backup, cancelled = create_backup(), create_backup()
+    interrupted, cancelled = create_backup(), create_backup()
     with pytest.raises(errors.BackupInUseException):
-        client.delete_backup(**backup)
+        client.delete_backup(**interrupted)
     with pytest.raises(errors.BackupInUseException):
-        client.restore_table_from_backup(**backup, TargetTableName="Restored")
+        client.restore_table_from_backup(**interrupted, TargetTableName="Restored")
     db.sql("SELECT dynamo_cancel_job(max(job_id)) FROM dynamo_jobs")
     with refused("being backed up", IN_USE):
         db.call("DeleteTable", {"TableName": "Accounts"})
     crash()
-    wait_for_backup(client, backup["BackupArn"])
+    with refused("snapshot of the table was lost", "55000"):
+        db.sql("SELECT dynamo_wait_for_job(max(job_id) - 1) FROM dynamo_jobs")
 
-    details = client.describe_backup(**cancelled)["BackupDescription"]["BackupDetails"]
-    assert details["BackupStatus"] == "DELETED"
-    with pytest.raises(errors.BackupNotFoundException, match="never completed"):
-        client.restore_table_from_backup(**cancelled, TargetTableName="Restored")
-    client.delete_backup(**cancelled)
+    for failed in [interrupted, cancelled]:
+        details = client.describe_backup(**failed)["BackupDescription"]["BackupDetails"]
+        assert details["BackupStatus"] == "DELETED"
+        with pytest.raises(errors.BackupNotFoundException, match="never completed"):
+            client.restore_table_from_backup(**failed, TargetTableName="Restored")
+        client.delete_backup(**failed)
 
     hold_jobs()
     client.restore_table_from_backup(**backup, TargetTableName="Restored")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from botocore.exceptions import ClientError
 
-from harness import wait_until
+from harness import call, wait_until
 from harness.database import rows
 from harness.errors import refused
 from harness.imports import md5
@@ -22,6 +22,7 @@ from harness.values import B, N, S
 
 KEYS = {"id": "B", "n": "N"}
 EXPORT = "SELECT items, details ->> 'folder' FROM dynamo_export(%s, %s)"
+IN_BACKGROUND = "SELECT job_id FROM dynamo_export(%s, %s, background => true)"
 
 
 def varied_items():
@@ -53,6 +54,11 @@ def read_export(read, folder):
 
 def read_from_path(root, folder):
     return read_export(lambda key: (root / key).read_bytes(), Path(folder).relative_to(root))
+
+
+def objects_under(s3, prefix):
+    listed = s3.client.list_objects_v2(Bucket=s3.bucket, Prefix=f"{prefix}/").get("Contents", [])
+    return [each["Key"] for each in listed if not each["Key"].endswith("/")]
 
 
 def numbered_table(db, count, name="Source"):
@@ -125,8 +131,8 @@ def test_large_table_is_split_into_files(db, server_folder):
     assert sorted(int(item["id"]["N"]) for item in items) == list(range(1, 121))
 
 
-def test_one_snapshot_under_grants_and_policies(db, server_folder):
-    numbered_table(db, 1000)
+def test_needs_privileges_and_every_item(db, server_folder):
+    numbered_table(db, 21)
     db.sql("CREATE ROLE exporter LOGIN")
     exporter = db.connect(user="exporter")
     with refused("permission denied for table", "42501"):
@@ -134,30 +140,20 @@ def test_one_snapshot_under_grants_and_policies(db, server_folder):
     db.sql('GRANT SELECT ON dynamo."Source" TO exporter')
     with refused("permission denied to write files", "42501"):
         rows(exporter, EXPORT, "Source", str(server_folder))
-    assert not list(server_folder.iterdir())
 
-    # The policy stops the export at item 500, until every item has been changed.
     db.sql("""
         GRANT pg_write_server_files TO exporter;
         ALTER TABLE dynamo."Source" ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY evens ON dynamo."Source" USING (CASE pk
-            WHEN 500 THEN pg_advisory_xact_lock(1) IS NOT NULL ELSE mod(pk, 2) = 0 END);
-        SELECT pg_advisory_lock(1)""")
-    result = []
-    thread = threading.Thread(
-        target=lambda: result.extend(rows(exporter, EXPORT, "Source", str(server_folder)))
-    )
-    thread.start()
-    wait_until(lambda: db.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
-    assert db.sql("SELECT kind, status FROM dynamo_jobs") == [("export", "RUNNING")]
-    db.sql("""UPDATE dynamo."Source" SET item = jsonb_set(item, '{v,N}', '"1"')""")
-    db.sql("SELECT pg_advisory_unlock(1)")
-    thread.join()
+        CREATE POLICY one ON dynamo."Source" USING (pk = 1)""")
+    for query in [EXPORT, IN_BACKGROUND]:
+        with refused("row-level security could hide items", "42501"):
+            rows(exporter, query, "Source", str(server_folder))
+    with refused("row-level security could hide items", "42501"):
+        call(exporter, "ExportTableToPointInTime", {"TableArn": "Source", "S3Bucket": "bucket"})
+    assert not list(server_folder.iterdir())
 
-    items = read_from_path(server_folder, result[0][1])[1]
-    assert sorted(items, key=lambda item: int(item["id"]["N"])) == [
-        {"id": N(i), "v": N(0)} for i in range(0, 1000, 2)
-    ]
+    db.sql("ALTER ROLE exporter BYPASSRLS")
+    assert rows(exporter, EXPORT, "Source", str(server_folder))[0][0] == 21
 
 
 def test_denied_by_an_iam_policy(db, server_folder):
@@ -185,7 +181,7 @@ def test_bad_arguments(db, server_folder):
             db.sql(EXPORT, table, destination)
 
 
-def test_crash_starts_it_again_from_a_new_snapshot(make_endpoint, s3):
+def test_a_crash_fails_it_and_leaves_no_files(make_endpoint, s3):
     db = make_endpoint().db
     table = numbered_table(db, 10)
     reached, crashed = threading.Event(), threading.Event()
@@ -199,40 +195,63 @@ def test_crash_starts_it_again_from_a_new_snapshot(make_endpoint, s3):
     with running_proxy(s3.url) as proxy:
         proxy.intercept = hold_first_manifest
         create_server(db, "s3", proxy.url, s3.key)
-        destination = f"s3://{s3.bucket}/{s3.new_prefix()}"
-        job = db.value(
-            "SELECT job_id FROM dynamo_export('Source', %s, background => true)", destination
-        )
+        prefix = s3.new_prefix()
+        job = db.value(IN_BACKGROUND, "Source", f"s3://{s3.bucket}/{prefix}")
         assert reached.wait(30)
         table.put({"id": N(10)})
         db.cluster.kill()
         crashed.set()
         db.close()
         db.cluster.start()
+        with refused("snapshot of the table was lost", "55000"):
+            db.sql("SELECT dynamo_wait_for_job(%s)", job)
+        with refused("cannot be resumed", "55000"):
+            db.sql("SELECT dynamo_resume_job(%s)", job)
+        wait_until(lambda: objects_under(s3, prefix) == [])
+
+
+def test_an_outage_of_s3_is_outwaited_with_the_same_snapshot(db, s3):
+    numbered_table(db, 10)
+    mended = threading.Event()
+
+    def fail_manifests(request):
+        if request.method == "PUT" and "manifest" in request.path and not mended.is_set():
+            return Reply(503)
+
+    with running_proxy(s3.url) as proxy:
+        proxy.intercept = fail_manifests
+        create_server(db, "s3", proxy.url, s3.key, max_attempts="1")
+        job = db.value(IN_BACKGROUND, "Source", f"s3://{s3.bucket}/{s3.new_prefix()}")
+        wait_until(lambda: db.value("SELECT error FROM dynamo_jobs"))
+        db.sql('DELETE FROM dynamo."Source"')
+        db.sql('VACUUM dynamo."Source"')
+        mended.set()
         folder = db.value("SELECT details ->> 'folder' FROM dynamo_wait_for_job(%s)", job)
     key = folder.removeprefix(f"s3://{s3.bucket}/")
-    assert len(read_export(s3.get, key)[1]) == 11
+    assert len(read_export(s3.get, key)[1]) == 10
     assert len(s3.client.list_objects_v2(Bucket=s3.bucket, Prefix=f"{key}/data/")["Contents"]) == 1
 
 
-def test_resuming_removes_the_files_of_the_failed_attempt(db, server_folder):
+def test_a_second_attempt_removes_the_files_of_the_first(db, server_folder):
     numbered_table(db, 3)
     db.sql("""
-        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
-        CREATE TRIGGER refuse BEFORE UPDATE ON dynamo_internal.jobs
-            FOR EACH ROW WHEN (NEW.status = 'COMPLETED') EXECUTE FUNCTION refuse()""")
-    start = "SELECT job_id FROM dynamo_export('Source', %s, background => true)"
-    job = db.value(start, str(server_folder))
-    with refused("no", "P0001"):
-        db.sql("SELECT dynamo_wait_for_job(%s)", job)
+        CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
+        CREATE TRIGGER hold BEFORE UPDATE ON dynamo_internal.jobs
+            FOR EACH ROW WHEN (NEW.status = 'COMPLETED') EXECUTE FUNCTION hold();
+        ALTER FUNCTION hold SET lock_timeout = 0;
+        SELECT pg_advisory_lock(1)""")
+    job = db.value(IN_BACKGROUND, "Source", str(server_folder))
+    waiting = "SELECT pid FROM pg_locks WHERE objid = 1 AND NOT granted"
+    [(worker,)] = wait_until(lambda: db.sql(waiting))
     [stale] = server_folder.rglob("*.gz")
     left_by_a_crash = stale.with_name(f"{stale.name}.unfinished")
     others = [stale.with_name("more.json.gz"), stale.parent.with_name("description.json")]
     for path in [left_by_a_crash, *others]:
         path.touch()
 
-    db.sql("DROP FUNCTION refuse CASCADE")
-    db.sql("SELECT dynamo_resume_job(%s)", job)
+    db.sql('DELETE FROM dynamo."Source"')
+    db.sql("SELECT pg_terminate_backend(%s, 30000), pg_advisory_unlock(1)", worker)
     folder = db.value("SELECT details ->> 'folder' FROM dynamo_wait_for_job(%s)", job)
     assert not stale.exists() and not left_by_a_crash.exists()
     assert all(path.exists() for path in others)
@@ -240,21 +259,22 @@ def test_resuming_removes_the_files_of_the_failed_attempt(db, server_folder):
 
 
 @pytest.mark.parametrize("background", [False, True])
-def test_a_failed_export_removes_its_folder(db, server_folder, background):
+def test_a_failed_export_removes_its_files(db, s3, background):
     numbered_table(db, 3)
-    db.sql(EXPORT, "Source", str(server_folder))
-    earlier = sorted(server_folder.rglob("*"))
-    db.sql("""
-        ALTER TABLE dynamo."Source" ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY faulty ON dynamo."Source" USING (1 / (pk - 2) <> 0)""")
-    role = f"failing_exporter_{int(background)}"
-    db.sql(f"CREATE ROLE {role} LOGIN IN ROLE pg_read_all_data, pg_write_server_files")
-    exporter = db.connect(user=role)
-    start = "SELECT job_id FROM dynamo_export('Source', %s, background => %s)"
-    with refused("division by zero", "22012"):
-        [(job,)] = rows(exporter, start, str(server_folder), background)
-        rows(exporter, "SELECT dynamo_wait_for_job(%s)", job)
-    wait_until(lambda: sorted(server_folder.rglob("*")) == earlier)
+    prefix = s3.new_prefix()
+
+    def deny_summary(request):
+        if request.method == "PUT" and "manifest-summary" in request.path:
+            return Reply(403)
+
+    with running_proxy(s3.url) as proxy:
+        proxy.intercept = deny_summary
+        create_server(db, "s3", proxy.url, s3.key)
+        start = "SELECT job_id FROM dynamo_export('Source', %s, background => %s)"
+        with refused("manifest-summary.json", "HV000"):
+            job = db.value(start, f"s3://{s3.bucket}/{prefix}", background)
+            db.sql("SELECT dynamo_wait_for_job(%s)", job)
+        wait_until(lambda: objects_under(s3, prefix) == [])
 
 
 @pytest.fixture

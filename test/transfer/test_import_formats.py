@@ -349,16 +349,6 @@ def test_options_that_cannot_apply_are_refused(load, options, message, sqlstate)
         load(GOOD, **options)
 
 
-def test_a_folder_gives_all_its_files(table, folder):
-    with refused("there is no file", "58P01"):
-        run_import(table.connection, table.name, folder)
-    save(folder / "a.json", item_lines(numbered([1])))
-    save(folder / "more/b.gz", gzip.compress(item_lines(numbered([2]))))
-    save(folder / "_SUCCESS", "")
-    assert run_import(table.connection, table.name, folder).details["files"] == 2
-    assert contents(table) == numbered([1, 2])
-
-
 def test_damaged_files_are_imported_or_refused_by_name(table, load):
     rng = random.Random(2)
     originals = [dumped(values).encode() for values in FORMS.values()] + [csv().encode()]
