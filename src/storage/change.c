@@ -4,6 +4,7 @@
 #include "access/detoast.h"
 #include "access/heapam.h"
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -124,9 +125,9 @@ static void
 check_entries(const Table *table, const Jsonb *old, const Jsonb *new)
 {
 	if (new != NULL &&
-		(table->is_shard ?
-			 setting_keep_unindexed :
-			 table->relid == change_keeps_unindexed || restore_is_running()))
+		(table->is_shard ? setting_keep_unindexed :
+						   table->relid == change_keeps_unindexed ||
+							   (restore_is_running() && superuser())))
 		(void) entries_check_kept(table, new);
 	else if (new != NULL)
 		entries_check(table, old, new);

@@ -164,10 +164,12 @@ gate_admit(Relation partition, TupleTableSlot *row)
 void
 gate_admit_delete(Relation partition)
 {
+	Layout layout = layout_of(partition);
 	Table *table;
 
+	/* A shard has no Table, and looking for one would read the catalog. */
 	format_require();
-	table = layout_table(layout_of(partition));
+	table = OidIsValid(layout.journal) ? NULL : layout_table(layout);
 	if (table != NULL)
 		table_await_stream(table);
 }

@@ -91,8 +91,10 @@ def test_items_can_be_left_out(source, empty_db, tmp_path):
 
 
 def test_indexes_that_a_dump_lacks_are_built(source, db, tmp_path):
-    """This is what --table-and-children selects, from PostgreSQL 16."""
-    options = '--table=dynamo."Orders"', '--table=dynamo_internal."Orders#p"*'
+    """--table-and-children is from PostgreSQL 16. The patterns select the same relations."""
+    options = ['--table=dynamo."Orders"', '--table=dynamo_internal."Orders#p"*']
+    if source.connection.info.server_version >= 160000:
+        options = ['--table-and-children=dynamo."Orders"']
     restore(db, dump(source, tmp_path / "dump", *options))
     assert table_states(db) == {"Orders": table_state(source, "Orders")}
 
@@ -199,6 +201,28 @@ def test_data_only_keeps_an_item_that_predates_an_index(db, empty_db, tmp_path):
     restore(empty_db, archive, "--schema-only")
     restore(empty_db, archive, "--data-only")
     assert table_states(empty_db) == expected
+
+
+def test_passing_for_a_restore_lifts_no_check(db):
+    filled(db)
+    db.sql("""
+        ALTER TABLE dynamo."Orders" OWNER TO pg_monitor;
+        SET ROLE pg_monitor; SET check_function_bodies = off; SET search_path = ''""")
+    with refused("Type mismatch for Index Key"):
+        db.sql("""INSERT INTO dynamo."Orders" VALUES ('p0', 90, %s)""", item(90) | {"g": N(1)})
+
+
+def test_a_parallel_restore_builds_large_indexes_beside_foreign_keys(db, empty_db, tmp_path):
+    """The entries are more than the build keeps in memory."""
+    for name in ("Orders", "Lines"):
+        filled(db, name).load(item(n) | {"text": S("x" * 190_000)} for n in range(20, 70))
+    db.sql("""
+        ALTER TABLE dynamo."Lines" ADD FOREIGN KEY (pk, sk) REFERENCES dynamo."Orders";
+        CREATE INDEX ON dynamo."Orders" (sk)""")
+    restore(empty_db, dump(db, tmp_path / "dump", "--compress=0"), "--jobs=4")
+    for name in ("Orders", "Lines"):
+        checked = empty_db.sql("SELECT * FROM dynamo_check_index(%s, 'by_group')", name)
+        assert checked == [(70, 0, 0, 0)]
 
 
 def test_a_bad_definition_costs_only_its_table(source, empty_db):
