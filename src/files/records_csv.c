@@ -22,6 +22,7 @@
 /* Those of DynamoDB's own import, the likeliest first. */
 #define DELIMITERS ",;\t|: "
 
+#define DECLARATION "sep="
 #define QUOTE '"'
 #define MAX_COLUMNS 10000
 
@@ -296,10 +297,32 @@ line_has_field(Str line, char delimiter, Str name)
 		if (field.len >= 2 && field.data[0] == QUOTE &&
 			field.data[field.len - 1] == QUOTE)
 			field = (Str){field.data + 1, field.len - 2};
-		if (str_equal(field, name))
+		if (str_equal_folded(field, name))
 			return true;
 	}
 	return false;
+}
+
+/* Takes a first line such as "sep=;", which is for Excel.  0 if there is none.
+ */
+static char
+take_declared_delimiter(Input *input)
+{
+	const int at = (int) strlen(DECLARATION);
+	int delimiter;
+
+	skip_line_ends(input);
+	for (int i = 0; i < at; i++)
+	{
+		if (input_peek(input, i) != DECLARATION[i])
+			return '\0';
+	}
+	delimiter = input_peek(input, at);
+	if (delimiter <= 0 || strchr(DELIMITERS, delimiter) == NULL ||
+		!ends_row(input_peek(input, at + 1)))
+		return '\0';
+	(void) input_take(input, at + 1);
+	return (char) delimiter;
 }
 
 /* The header must name the partition key, and that shows the delimiter. */
@@ -387,8 +410,11 @@ name_columns(CsvReader *reader, const Json *names)
 			input_error(reader->input, "the header has \"%s\" twice",
 						exception_excerpt(name));
 		if (str_trim(name).len != name.len)
-			input_error(reader->input, "the header has spaces around \"%s\"",
-						exception_excerpt(str_trim(name)));
+			input_error_hint(
+				reader->input,
+				"Remove the spaces around the delimiters, in every row: they would be part of the names and values.",
+				"the header has spaces around \"%s\"",
+				exception_excerpt(str_trim(name)));
 		reader->columns[reader->column_count++] = (Column){name, VALUE_S};
 	}
 }
@@ -398,6 +424,16 @@ require_column(const CsvReader *reader, Str name)
 {
 	Column *column = find_column(reader, name);
 
+	for (int i = 0; column == NULL && i < reader->column_count; i++)
+	{
+		if (str_equal_folded(reader->columns[i].name, name))
+			input_error_hint(
+				reader->input,
+				"The case of an attribute's name matters. Change the header.",
+				"the header has no column \"%s\", but has \"%s\"",
+				exception_excerpt(name),
+				exception_excerpt(reader->columns[i].name));
+	}
 	if (column == NULL)
 		input_error_hint(reader->input,
 						 "The first row of CSV must name the attributes, "
@@ -438,11 +474,14 @@ records_open_csv(RecordSource source, const Table *table)
 {
 	const Json *delimiter = json_get(source.options, "delimiter");
 	const Json *header = json_get(source.options, "header");
+	char declared = header ? '\0' : take_declared_delimiter(source.input);
 	CsvReader *reader = palloc(sizeof(CsvReader));
 
 	*reader = (CsvReader){{next_row, decode_row}, source.input, ','};
 	if (delimiter != NULL)
 		reader->delimiter = delimiter->text.data[0];
+	else if (declared != '\0')
+		reader->delimiter = declared;
 	else if (header == NULL)
 		reader->delimiter = find_delimiter(source.input, table);
 	reader->copy = begin_copy(table, reader->delimiter,

@@ -365,3 +365,15 @@ def test_damaged_files_are_imported_or_refused_by_name(table, load):
             assert error.diag.message_primary.startswith('file "'), content
             refusals += 1
     assert 200 < refusals < 600
+
+
+def test_csv_that_declares_its_delimiter_for_excel(table, load):
+    assert load("sep=;\r\nid;price\r\na;1,5\r\n").items == 1
+    assert contents(table) == [{"id": S("a"), "price": S("1,5")}]
+    with refused("line 4", BAD_FILE):
+        load("sep=;\nid;price\na;1\nb;2;3\n")
+
+
+def test_a_header_in_the_wrong_case_is_named(load):
+    with refused('no column "id", but has "ID"', BAD_FILE):
+        load("name;ID\nx;a\n")
