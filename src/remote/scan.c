@@ -149,7 +149,7 @@ item_bytes(const RemoteScan *scan)
 static int64
 page_limit(const RemoteScan *scan, int segments)
 {
-	int64 limit = current_rate(scan) * READ_UNIT_BYTES / segments /
+	int64 limit = current_rate(scan) * READ_UNIT_BYTES / Max(segments, 1) /
 				  item_bytes(scan);
 
 	return Min(Max(limit, 1), MAX_PAGE_ITEMS);
@@ -199,9 +199,9 @@ advance_segment(const RemoteScan *scan, Json *segment, RemoteCall *call,
 }
 
 static void
-settle_round(const RemoteScan *scan, const Tally *tally, int64 started)
+settle_round(const RemoteScan *scan, int segments, const Tally *tally,
+			 int64 started)
 {
-	int segments = (int) (tally->pages + tally->throttles);
 	int64 limit = page_limit(scan, segments);
 	int64 asked = segments * limit * item_bytes(scan) / READ_UNIT_BYTES;
 	int64 rate = current_rate(scan);
@@ -254,5 +254,5 @@ remote_scan_round(const RemoteScan *scan)
 	}
 	MemoryContextDelete(page_memory);
 	json_set(scan->state, "segments", unfinished);
-	settle_round(scan, &tally, started);
+	settle_round(scan, segments->count, &tally, started);
 }
