@@ -263,10 +263,11 @@ def test_the_lag_shows_an_old_version_that_came_back(db, source, table_name):
     record = table.shards[0].pages[0]["dynamodb"]
     begun_at = "SELECT checkpoint #> '{stream,begun_at}' FROM dynamo_internal.jobs WHERE id = %s"
     record["ApproximateCreationDateTime"] = (db.value(begun_at, job) or 0) // 1000
+    pages_before = table.calls["GetRecords"]
     table.expire_iterators()
 
     wait_until(lambda: items_here(db, table.name)["a"]["n"] == N(1))
-    wait_for_calls(table, "GetRecords", 104)
+    wait_until(lambda: table.calls["GetRecords"] > pages_before + 105)
     wait_until(lambda: shown(db, job, "lag") > timedelta(seconds=1.5), timeout=5)
     completes_equal(db, job, table)
 
