@@ -21,6 +21,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/attempt.h"
+#include "base/citus.h"
 #include "base/format.h"
 #include "base/role.h"
 #include "base/utility.h"
@@ -223,8 +224,7 @@ is_known_label(const SecLabelStmt *statement)
 	Oid relid;
 
 	if (statement->objtype != OBJECT_TABLE || statement->label == NULL ||
-		statement->provider == NULL ||
-		strcmp(statement->provider, LABEL_PROVIDER) != 0 || !superuser())
+		!superuser())
 		return false;
 	relid = RangeVarGetRelid(makeRangeVarFromNameList(
 								 castNode(List, statement->object)),
@@ -236,11 +236,27 @@ is_known_label(const SecLabelStmt *statement)
 						  table_id(table));
 }
 
+/*
+ * Citus repeats a table's label on its shards and on the other nodes, which
+ * need none.  It does so as the owner, so storing it would allow a forgery.
+ */
+static bool
+skips(const Utility *utility)
+{
+	const SecLabelStmt *statement = (const SecLabelStmt *) utility->node;
+
+	if (!IsA(utility->node, SecLabelStmt) || statement->provider == NULL ||
+		strcmp(statement->provider, LABEL_PROVIDER) != 0 || IsBinaryUpgrade)
+		return false;
+	if (utility->top_level && restore_is_running())
+		return is_known_label(statement);
+	return citus_is_installed();
+}
+
 static void
 around_utility(const Utility *utility)
 {
-	if (!IsA(utility->node, SecLabelStmt) || !restore_is_running() ||
-		!is_known_label((const SecLabelStmt *) utility->node))
+	if (!skips(utility))
 		utility_run(utility);
 }
 
