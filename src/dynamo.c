@@ -27,6 +27,7 @@
 #include "region/guard.h"
 #include "region/replicate.h"
 #include "sql/key_planner.h"
+#include "storage/absence.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
 #include "storage/direct_access.h"
@@ -71,6 +72,7 @@ _PG_init(void)
 	catalog_init();
 	attachments_init();
 	access_method_init();
+	absence_init();
 	shards_init();
 	journal_init();
 	shard_grants_init();

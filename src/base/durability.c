@@ -506,7 +506,7 @@ durability_is_pending(void)
  * wakes us sooner.  It also releases us if the standbys are no longer named.
  */
 static void
-await_standbys_in_statement(XLogRecPtr position)
+await_standbys_in_statement(XLogRecPtr position, const char *what)
 {
 	int64 deadline = background_clock() + setting_http_request_timeout;
 
@@ -514,12 +514,13 @@ await_standbys_in_statement(XLogRecPtr position)
 	while (durability_reached() < position && !standbys_have(position))
 	{
 		if (background_clock() >= deadline)
-			ereport(ERROR,
-					errexception(EXC_UNAVAILABLE,
-								 "The synchronous standbys have not confirmed "
-								 "a write that this statement would see"),
-					errhint("Check pg_stat_replication. The wait is limited "
-							"by dynamo.http_request_timeout."));
+			ereport(
+				ERROR,
+				errexception(EXC_UNAVAILABLE,
+							 "The synchronous standbys have not confirmed %s",
+							 what),
+				errhint("Check pg_stat_replication. The wait is limited "
+						"by dynamo.http_request_timeout."));
 		(void) ConditionVariableTimedSleep(&shared->reached_moved,
 										   RECHECK_MILLISECONDS,
 										   WAIT_EVENT_SYNC_REP);
@@ -538,7 +539,8 @@ await_position(XLogRecPtr position)
 		/* A btree holds its page's lock while it checks for duplicates. */
 		if (!INTERRUPTS_CAN_BE_PROCESSED())
 			return;
-		await_standbys_in_statement(position);
+		await_standbys_in_statement(position,
+									"a write that this statement would see");
 	}
 	awaited = position;
 }
@@ -563,6 +565,14 @@ void
 durability_await_relation(Oid relid)
 {
 	await_position(last_commit_in(bucket_of_relation(relid)));
+}
+
+void
+durability_prove_leadership(void)
+{
+	if (shared != NULL && !is_our_worker() && standbys_are_named())
+		await_standbys_in_statement(durability_end_of_wal() + 1,
+									"that this server is still their primary");
 }
 
 void

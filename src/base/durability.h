@@ -50,6 +50,12 @@ extern void durability_await_relation(Oid relid);
 /* The reply would be wrong if another server had taken over. */
 extern void durability_note_need_of_leader(void);
 
+/*
+ * For SQL, which has no reply to hold back.  Waits as above for a round trip
+ * to the synchronous standbys, if there are any.
+ */
+extern void durability_prove_leadership(void);
+
 /* For an HTTP worker, once, and then around each request. */
 extern void durability_subscribe(int worker);
 extern void durability_begin(void);

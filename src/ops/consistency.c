@@ -27,6 +27,8 @@ consistency_require_leader(const char *what)
 void
 consistency_check_read(const Json *request)
 {
-	if (json_get_bool(request, "ConsistentRead", false))
-		consistency_require_leader("a strongly consistent read");
+	if (!json_get_bool(request, "ConsistentRead", false))
+		return;
+	consistency_require_leader("a strongly consistent read");
+	durability_prove_leadership();
 }

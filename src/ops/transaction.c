@@ -11,6 +11,7 @@
 #include "access/xact.h"
 #include "utils/snapmgr.h"
 
+#include "base/durability.h"
 #include "base/lock.h"
 #include "index/pressure.h"
 #include "ops/cancellation.h"
@@ -190,7 +191,7 @@ store(const Transaction *transaction, Write *write, bool triggers_ran)
 		if (storage_fetch(write->table, &write->key) == NULL)
 			storage_write_prevented(write->table);
 
-		/* Only plain SQL inserts an item whose absence is locked. */
+		/* Plain SQL got in on a shard, or just as we found it absent. */
 		raise_conflict(transaction);
 	}
 
@@ -391,6 +392,7 @@ transaction_read(List *reads, const Json *request)
 
 	require_fresh_snapshots();
 	check_reads(reads);
+	durability_prove_leadership();
 	locked = lock_distributed(reads);
 
 	CommandCounterIncrement();

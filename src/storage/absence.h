@@ -15,6 +15,15 @@ typedef enum AbsenceMode
 	ABSENCE_KEEP = ExclusiveLock	   /* keeps such statements out */
 } AbsenceMode;
 
+extern void absence_init(void);
+
+/* For every row that is about to be written.  Waits while its key is kept. */
+extern void absence_before_write(const Table *table, const Key *key);
+
+/* Between these, that key does not wait: the API takes its own locks. */
+extern void absence_begin_api_write(const Table *table, const Key *key);
+extern void absence_end_api_write(void);
+
 /* Until unlocked, or the transaction ends. */
 extern void absence_lock(const Table *table, const Key *key, AbsenceMode mode);
 extern void absence_unlock(const Table *table, const Key *key,

@@ -12,6 +12,7 @@
 #include "catalog/keys.h"
 #include "item/stored.h"
 #include "item/typed.h"
+#include "storage/absence.h"
 #include "storage/gate.h"
 #include "storage/layout.h"
 #include "storage/shard.h"
@@ -135,6 +136,7 @@ check_row(Relation partition, TupleTableSlot *row)
 		if (key.sort != NULL)
 			check_key_column(partition, row, layout.sk,
 							 &table->key.attributes[1], key.sk);
+		absence_before_write(table, &key);
 	}
 	if (item != given)
 		replace_item(row, layout.item, item);

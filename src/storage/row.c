@@ -127,6 +127,8 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	plan = prepare(table, kind, key, item, &arguments);
 	if (may_insert)
 		absence_lock(table, key, ABSENCE_INSERT);
+	if (item != NULL)
+		absence_begin_api_write(table, key);
 
 	/*
 	 * Whoever deleted the row while we waited may have put it again, which
@@ -140,6 +142,8 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 								  result ? collect_jsonb : NULL, result);
 	} while (rows == 0 && rows_found_deleted != deleted_before);
 
+	if (item != NULL)
+		absence_end_api_write();
 	if (may_insert)
 		absence_unlock(table, key, ABSENCE_INSERT);
 	proxy_end(&proxy, table);

@@ -46,6 +46,7 @@ EXCLUDED = {
     "streams/test_records.py::test_ddl_that_would_lose_changes": PARTITIONS,
     "streams/test_records.py::test_the_plugin_on_its_own": "it decodes the coordinator's WAL",
     "streams/test_subscriptions.py::test_manual": "it expects the order of commits among items",
+    "wire/test_durable_reads.py": STANDBY,
     "wire/test_durability.py::test_repeated_token_waits_for_the_first_use": STANDBY,
     "wire/test_durability.py::test_replies_wait_for_the_standby": STANDBY,
     "wire/test_hybrid.py::test_constraints_on_attributes": FOREIGN_KEY,

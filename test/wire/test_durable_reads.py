@@ -11,7 +11,7 @@ from harness.durability import LAZY_WAL, begin_write, crash, recover
 from harness.errors import refused
 from harness.indexes import Index, indexed_table_request
 from harness.standbys import paused, pids
-from harness.values import N
+from harness.values import N, S
 from harness.wire import WireTable, configured, finish, reload_settings, succeed
 
 UNAVAILABLE = "ZD906"
@@ -230,3 +230,21 @@ def test_a_write_that_overtakes_a_statement_or_comes_from_a_trigger(table):
     assert db.sql("TABLE audit") == [("old",)]
     for connection in writes:
         connection.close()
+
+
+def test_a_deposed_leader_gives_sql_no_consistent_read(table, make_cluster):
+    endpoint, db = table.endpoint, table.endpoint.db
+    standby = make_cluster(standby_of=endpoint.cluster)
+    name_standbys(endpoint, "*")
+    key = {"pk": S("old")}
+    get = "SELECT dynamo_get_item('Things', %s, consistent_read => %s)"
+    transact = {"TransactItems": [{"Get": {"TableName": "Things", "Key": key}}]}
+    assert db.value(get, key, True) == key | {"n": N(0)}
+
+    standby.promote()
+    with configured(endpoint, HASTY):
+        with refused("still their primary", UNAVAILABLE):
+            db.sql(get, key, True)
+        with refused("still their primary", UNAVAILABLE):
+            db.call("TransactGetItems", transact)
+        assert db.value(get, key, False) == key | {"n": N(0)}

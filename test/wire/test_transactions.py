@@ -172,16 +172,33 @@ def test_check_waits_for_an_uncommitted_insert(endpoint, table_name, connect, ke
     assert check(key).error is None
 
 
-def test_plain_insert_of_an_item_being_put_is_a_conflict(endpoint, table, act, connect):
-    holder, writer = connect(autocommit=False), connect()
+def test_plain_insert_of_an_item_being_put(endpoint, table, act, connect):
+    """The insert waits, except on a shard, which knows nothing of the coordinator's locks."""
+    distributed = endpoint.db.value(
+        "SELECT dynamo_internal.is_distributed(%s::regclass)", table.relation
+    )
+    holder, writer, inserter = connect(autocommit=False), connect(), endpoint.db.connect()
+    insert = f"INSERT INTO {table.relation} VALUES ('a', %s)"
     Client.over_sql(holder).write(act.put("z"))
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, contextlib.closing(inserter):
         outcome = pool.submit(Client.over_sql(writer).write, act.put("z"), act.add("a", 1))
-        wait_until_blocked(endpoint, writer)
-        endpoint.db.sql(f"INSERT INTO {table.relation} VALUES ('a', %s)", {"pk": S("a"), "n": N(7)})
-        holder.rollback()
-        assert outcome.result().codes == ["None", "TransactionConflict"]
-    assert contents(endpoint, table) == {"a": 7}
+        try:
+            wait_until_blocked(endpoint, writer)
+            inserted = pool.submit(rows, inserter, insert, {"pk": S("a"), "n": N(7)})
+            if distributed:
+                inserted.result()
+            else:
+                wait_until_blocked(endpoint, inserter)
+        finally:
+            holder.rollback()
+
+        if distributed:
+            assert outcome.result().codes == ["None", "TransactionConflict"]
+            assert contents(endpoint, table) == {"a": 7}
+        else:
+            assert isinstance(inserted.exception(), psycopg.errors.UniqueViolation)
+            assert outcome.result().error is None
+            assert contents(endpoint, table)["a"] == 1
 
 
 @doors
