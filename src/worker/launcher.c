@@ -3,8 +3,8 @@
  *
  * It cannot see inside a database, so it sends an upkeep worker into each one
  * that it has not met, to update the extension there, and to find the work
- * that a restart or a template left. On a standby it starts only at promotion,
- * which is thus like a restart.
+ * that a restart or a template left.  On a standby it starts only at
+ * promotion, which is thus like a restart.
  */
 #include "postgres.h"
 

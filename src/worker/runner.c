@@ -106,9 +106,11 @@ look_for_extension(void *installed)
 }
 
 static void
-require_format(void *unused)
+examine_format(void *outdated)
 {
-	format_require();
+	*(bool *) outdated = format_is_outdated();
+	if (!*(bool *) outdated)
+		format_require();
 }
 
 /* The launcher starts a worker again after a failure. */
@@ -119,23 +121,26 @@ fail(const ErrorData *error)
 	proc_exit(1);
 }
 
+/*
+ * Upkeep comes once after each start, and acts for all the workers: it reports
+ * a newer format, and it updates an older one and then calls the others back.
+ */
 static bool
-format_is_refused(const Job *job)
+format_is_refused(const Job *job, bool *must_update)
 {
+	bool is_upkeep = job == &jobs[WORKER_UPKEEP];
+	bool outdated = false;
 	ErrorData *error = format_is_accepted() ?
 						   NULL :
-						   session_run(require_format, NULL);
+						   session_run(examine_format, &outdated);
 
-	if (error == NULL)
+	*must_update = outdated && is_upkeep;
+	if (error == NULL && (!outdated || is_upkeep))
 		return false;
-	if (error->sqlerrcode != exception_form(EXC_UNAVAILABLE)->sqlstate)
+	if (error &&
+		error->sqlerrcode != exception_form(EXC_UNAVAILABLE)->sqlstate)
 		fail(error);
-
-	/*
-	 * Upkeep comes once after each start, and speaks for all the workers.  It
-	 * also calls them back after an update.
-	 */
-	if (job == &jobs[WORKER_UPKEEP])
+	if (error && is_upkeep)
 		session_log_error(error);
 	demand_come_back_at(NEVER);
 	return true;
@@ -186,16 +191,13 @@ serve(const Job *job)
 	(void) demand_take_wakeup();
 	for (;;)
 	{
+		bool must_update;
 		int64 next;
 
 		MemoryContextSwitchTo(memory);
-		next = job == &jobs[WORKER_UPKEEP] ? update_if_outdated() : NEVER;
-		if (next == NEVER)
-		{
-			if (format_is_refused(job))
-				return;
-			next = run_duties(job, due, woken);
-		}
+		if (format_is_refused(job, &must_update))
+			return;
+		next = must_update ? update_attempt() : run_duties(job, due, woken);
 		MemoryContextReset(memory);
 		(void) pgstat_report_stat(false);
 

@@ -16,7 +16,6 @@
 
 #include "base/background.h"
 #include "base/config.h"
-#include "base/demand.h"
 #include "base/format.h"
 #include "base/session.h"
 #include "base/statement.h"
@@ -77,9 +76,6 @@ run_update(void *context)
 	Attempt *attempt = context;
 
 	attempt->database = get_database_name(MyDatabaseId);
-	if (!format_is_outdated())
-		return;
-
 	config_set_local("lock_timeout", LOCK_TIMEOUT_SETTING);
 	lock_extension();
 	if (!format_is_outdated())
@@ -118,13 +114,10 @@ log_failure(const Attempt *attempt, const ErrorData *error)
 }
 
 int64
-update_if_outdated(void)
+update_attempt(void)
 {
 	Attempt attempt = {.database = ""};
 	const ErrorData *error;
-
-	if (format_is_accepted())
-		return NEVER;
 
 	/* Every refused request wakes us. */
 	if (background_clock() < not_before)
@@ -139,5 +132,5 @@ update_if_outdated(void)
 	if (attempt.updated)
 		ereport(LOG, errmsg("updated dynamo to version %s in database \"%s\"",
 							EXTENSION_VERSION, attempt.database));
-	return NEVER;
+	return background_clock();
 }

@@ -5,9 +5,9 @@
 extern void update_init(void);
 
 /*
- * Runs ALTER EXTENSION UPDATE if the database needs it.  Returns NEVER if it
- * needs no more, and otherwise the time at which to call again.
+ * Runs ALTER EXTENSION UPDATE.  Returns the background_clock() time at which
+ * to look at the format again.
  */
-extern int64 update_if_outdated(void);
+extern int64 update_attempt(void);
 
 #endif

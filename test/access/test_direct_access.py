@@ -200,7 +200,7 @@ def test_an_owners_dump_works_under_force_and_restores_closed(
     secure(owner)
     secure(owner, "FORCE")
     assert_closed(owner.connection, parts(db, toast=False))
-    dumped = db.run("pg_dump", "-U", owner.name, "-a", "-t", 'dynamo_internal."Vault"*')
+    dumped = db.run("pg_dump", "-U", owner.name, "-t", VAULT, "-t", 'dynamo_internal."Vault#"*')
     assert dumped.count(SECRET) > 18
 
     empty_db.run("psql", "-v", "ON_ERROR_STOP=1", stdin=db.run("pg_dump"))

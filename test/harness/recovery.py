@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-from cluster import Cluster, Settings, temporary_cluster
+from cluster import Cluster, Settings, make_private_folder, temporary_cluster
 from harness.database import Database
 from waiting import wait_until
 
@@ -26,7 +26,9 @@ def recover(copy: Cluster, live: Database, target: Settings, signal: str = "reco
     live.sql("SELECT pg_switch_wal()")
     archive = copy.data.with_name("archive")
     shutil.rmtree(archive, ignore_errors=True)
-    subprocess.run(["cp", "-a", live.cluster.data / "pg_wal", archive], check=True)
+    make_private_folder(archive)
+    segments = (live.cluster.data / "pg_wal").glob("0*")  # not the server's temporary files
+    subprocess.run(["cp", "-a", *segments, archive], check=True)
     (copy.data / f"{signal}.signal").touch()
     copy.configure(
         {"restore_command": f"cp {archive}/%f %p", "recovery_target_action": "promote", **target}

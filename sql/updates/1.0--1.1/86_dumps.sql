@@ -55,7 +55,9 @@ INSERT INTO pg_seclabel (objoid, classoid, objsubid, provider, label)
 SELECT c.oid, c.tableoid, 0, 'dynamo',
        (t.definition - '{Tags, Replicas, GlobalTable}'::text[] || jsonb_build_object('TableName', t.name, 'Format', 2))::text
 FROM dynamo_internal.tables t
-JOIN pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::regnamespace;
+JOIN pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::regnamespace
+WHERE NOT EXISTS ( -- an earlier part may have changed the definition, which labels the relation
+    SELECT FROM pg_seclabel WHERE (objoid, classoid, provider) = (c.oid, c.tableoid, 'dynamo'));
 
 -- A restore builds the indexes from the items, and wakes the worker for a stream.
 DROP TRIGGER adopt_task ON dynamo_internal.index_queue;
