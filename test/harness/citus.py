@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from cluster import PORT, Cluster, Settings, pg_config, stream_settings, temporary_cluster
+from cluster import BINDIR, PORT, Cluster, Settings, pg_config, stream_settings, temporary_cluster
 from harness.database import Database
 from waiting import wait_until
 
@@ -89,8 +89,13 @@ class Citus:
     """
 
     def __init__(
-        self, cleanup: contextlib.ExitStack, settings: Settings, initdb_options: Sequence[str]
+        self,
+        cleanup: contextlib.ExitStack,
+        settings: Settings,
+        initdb_options: Sequence[str],
+        bindir: Path,
     ) -> None:
+        self._bindir = bindir
         self._cleanup = cleanup
         self._settings = {**stream_settings("citus"), **NODE_SETTINGS, **settings}
         self._initdb_options = initdb_options
@@ -154,7 +159,7 @@ class Citus:
             (folder / f"{name}.log").write_bytes(node.log.read_bytes())
 
     def _start_node(self, settings: Settings) -> Cluster:
-        node = self._cleanup.enter_context(temporary_cluster())
+        node = self._cleanup.enter_context(temporary_cluster(self._bindir))
         node.create("--no-sync", *self._initdb_options)
         node.configure({**self._settings, "citus.local_hostname": str(node.host), **settings})
         node.start()
@@ -173,12 +178,12 @@ class Citus:
 
 @contextlib.contextmanager
 def running_citus(
-    settings: Settings, workers: int = 2, initdb_options: Sequence[str] = ()
+    settings: Settings, workers: int = 2, initdb_options: Sequence[str] = (), bindir: Path = BINDIR
 ) -> Iterator[Citus]:
     if not has_citus():
         raise RuntimeError(MISSING)
     with contextlib.ExitStack() as cleanup:
-        citus = Citus(cleanup, settings, initdb_options)
+        citus = Citus(cleanup, settings, initdb_options, bindir)
         for _ in range(workers):
             citus.add_worker()
         yield citus
