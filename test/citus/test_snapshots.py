@@ -163,6 +163,23 @@ def test_a_rollback_or_a_cancel_releases_every_node(citus, db, table, start):
         assert_nothing_is_held(citus, db)
 
 
+def test_a_pause_that_nobody_ends_does_not_stop_the_writers(db, table):
+    """The orders are those of a coordinator that hangs before it can send the last."""
+    stuck = db.connect()
+
+    def order(name):
+        stuck.execute(f"SET LOCAL dynamo.shard_snapshot = '{name} 1'")
+        stuck.execute('SELECT item FROM dynamo."Accounts" WHERE pg_backend_pid() = 0')
+
+    with refused("took too long", "55P03"), stuck.transaction():
+        stuck.execute("SET LOCAL citus.propagate_set_commands = 'local'")
+        order("hold")
+        order("pause")
+        transfer_in_sql(db.connection, table.name, 0, 1)
+        order("resume")
+    assert table.get({"id": N(1)})["balance"] == N(101)
+
+
 def test_a_shard_that_moves_fails_the_job(citus, db, start):
     with busy_job_worker(db):
         job = start(True)
