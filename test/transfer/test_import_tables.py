@@ -2,9 +2,11 @@
 
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import call, wait_until
 from harness.errors import refused
 from harness.imports import (
     item_lines,
@@ -248,3 +250,21 @@ def test_what_is_not_carried_over_is_named(module_db):
 def test_other_json_is_no_description(module_db, saved):
     with refused():
         module_db.sql("SELECT dynamo_create_table_from(%s)", saved)
+
+
+def test_it_waits_for_a_transaction_that_found_an_item_absent(module_db, table, folder):
+    items = numbered(range(3))
+    source = save(folder / "items.json", item_lines(items))
+    check = {
+        "TableName": table.name,
+        "Key": {"id": items[1]["id"]},
+        "ConditionExpression": "attribute_not_exists(id)",
+    }
+    keeper, importer = module_db.connect(), module_db.connect()
+    blocked = "SELECT pg_blocking_pids(%s) <> '{}'"
+    with ThreadPoolExecutor(1) as pool, keeper.transaction():
+        call(keeper, "TransactWriteItems", {"TransactItems": [{"ConditionCheck": check}]})
+        running = pool.submit(run_import, importer, table.name, source)
+        wait_until(lambda: running.done() or module_db.value(blocked, importer.info.backend_pid))
+        assert not running.done()
+    assert running.result().items == 3
