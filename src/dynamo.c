@@ -27,6 +27,7 @@
 #include "region/guard.h"
 #include "region/replicate.h"
 #include "sql/key_planner.h"
+#include "sql/system_secrets.h"
 #include "storage/absence.h"
 #include "storage/access_method.h"
 #include "storage/ddl_guard.h"
@@ -81,6 +82,7 @@ _PG_init(void)
 	key_planner_init();
 	ddl_guard_init();
 	direct_access_init();
+	system_secrets_init();
 	truncate_init();
 	stream_guard_init();
 	progress_init();

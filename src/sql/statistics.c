@@ -19,6 +19,7 @@
 #include "capacity/sketch.h"
 #include "capacity/tally.h"
 #include "sql/arguments.h"
+#include "sql/system_secrets.h"
 #include "storage/direct_access.h"
 
 PG_FUNCTION_INFO_V1(dynamo_may_see_counts);
@@ -57,7 +58,10 @@ dynamo_may_see_counts(PG_FUNCTION_ARGS)
 Datum
 dynamo_may_see_samples(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BOOL(!direct_access_hides_samples(PG_GETARG_OID(0)));
+	Oid relid = PG_GETARG_OID(0);
+
+	PG_RETURN_BOOL(!direct_access_hides_samples(relid) &&
+				   !system_secrets_hide_samples(relid));
 }
 
 static Datum

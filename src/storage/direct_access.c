@@ -233,15 +233,15 @@ holds_samples(Oid relid)
 static bool
 check_samples(Oid relid, Oid role, bool report)
 {
-	if (!holds_samples(relid) || has_bypassrls_privilege(role) ||
+	if (!holds_samples(relid) || superuser_arg(role) ||
 		!has_privs_of_role(role, ROLE_PG_READ_ALL_DATA) ||
 		!extension_is_installed())
 		return true;
 	if (report)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for table %s", get_rel_name(relid)),
-				errdetail("It can hold samples of DynamoDB items that "
-						  "row-level security hides."),
+				errdetail("It can hold samples of hidden DynamoDB items, and "
+						  "of credentials."),
 				errhint("Use the view pg_stats."));
 	return false;
 }

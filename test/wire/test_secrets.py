@@ -10,6 +10,7 @@ from cluster import stream_settings
 from harness import Database
 from harness.database import rows
 from harness.endpoint import AccessKey, Endpoint, free_port
+from harness.errors import refused
 from harness.streams import streamed_table
 from release import fixture
 
@@ -88,6 +89,36 @@ def test_a_role_that_reads_all_data_finds_no_secret(server):
                    UNION ALL SELECT name || concat(dynamo_internal.subscription_url(id))
                    FROM dynamo_internal.subscriptions"""
         assert_no_secret(str(rows(reader, asked)).encode())
+
+
+def test_a_role_that_reads_all_data_finds_no_credentials_of_other_servers(server):
+    db = server.db
+    db.sql("CREATE SERVER aws FOREIGN DATA WRAPPER dynamo OPTIONS (region 'eu-west-1')")
+    for role in "postgres", "app":
+        options = f"access_key_id 'DUMMY', secret_access_key 'dummy-remote-{role}'"
+        db.sql(f"CREATE USER MAPPING FOR {role} SERVER aws OPTIONS ({options})")
+    link = "dynamo_region_a_to_b"
+    db.sql(f"""CREATE SUBSCRIPTION {link} CONNECTION 'host=/nowhere password=dummy-remote'
+               PUBLICATION p WITH (connect = false, slot_name = NONE)""")
+    db.sql("ANALYZE pg_user_mapping")
+    samples = "SELECT s::text FROM pg_stats s WHERE tablename = 'pg_user_mapping'"
+    assert "dummy-remote" in str(db.sql(samples))
+
+    with server.db.connect(user="reads_all") as reader:
+        for query in (
+            "SELECT umoptions FROM pg_user_mapping",
+            "SELECT m FROM pg_user_mapping m",
+            "COPY pg_user_mapping TO STDOUT",
+            "SELECT subname FROM pg_subscription WHERE subconninfo ~ 'password'",
+            "COPY pg_statistic TO STDOUT",
+        ):
+            with refused("permission denied for table pg_", "42501"):
+                rows(reader, query)
+        assert rows(reader, samples) == []
+        assert rows(reader, "SELECT umoptions FROM pg_user_mappings") == [(None,), (None,)]
+        assert rows(reader, "SELECT subname FROM pg_subscription") == [(link,)]
+    db.sql(f"DROP SUBSCRIPTION {link}")
+    db.sql("DROP SERVER aws CASCADE")
 
 
 def test_the_subscriber_still_sees_its_url(server):
