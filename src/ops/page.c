@@ -7,9 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "utils/snapmgr.h"
-
 #include "base/exception.h"
 #include "capacity/meter.h"
 #include "catalog/entry.h"
@@ -43,12 +40,10 @@ const Field page_fields[] = {
 	{0},
 };
 
-PageSeries *page_next_series;
-
 typedef struct PageReader
 {
 	const Page *page;
-	Snapshot snapshot;
+	PageSeries *series;
 	int64 limit;
 	bool whole_items; /* rather than a local index's entries */
 	int64 scanned;
@@ -359,8 +354,9 @@ read_items(PageReader *reader, RowRange range, PageSource metered)
 	const Page *page = reader->page;
 	int64 before = reader->bytes;
 	double units_before = consumed_total(&reader->consumed);
+	bool began = page_series_begin_reading(reader->series);
 
-	range.snapshot = reader->snapshot;
+	range.snapshot = reader->series->snapshot;
 	range.expected = reader->limit - reader->scanned;
 	if (page->index != NULL)
 	{
@@ -376,6 +372,7 @@ read_items(PageReader *reader, RowRange range, PageSource metered)
 		consumed_add_read(&reader->consumed, reader->bytes - before,
 						  page->consistent);
 	}
+	page_series_end_reading(reader->series, began);
 	meter_page(metered, consumed_total(&reader->consumed) - units_before);
 }
 
@@ -386,28 +383,28 @@ metered_source(const Page *page, const KeyRange *keys)
 	return (PageSource){page->table, page->index, keys ? keys->equal : NULL};
 }
 
-static Snapshot
-take_snapshot(PageSeries *series)
+/* A page that stands alone is a series of one, on this server only. */
+static PageSeries *
+start_series(const Page *page, bool scan)
 {
-	Snapshot snapshot;
+	PageSeries *series = page->series ? page->series :
+										palloc0(sizeof(PageSeries));
 
-	if (series != NULL && series->snapshot != InvalidSnapshot)
-		return series->snapshot;
-	CommandCounterIncrement();
-	snapshot = RegisterSnapshot(GetTransactionSnapshot());
-	if (series != NULL)
-		series->snapshot = snapshot;
-	return snapshot;
+	page_series_start(series, page->table,
+					  scan && page->series != NULL &&
+						  (page->index == NULL ||
+						   page->index->kind == INDEX_LOCAL));
+	return series;
 }
 
 static PageReader
-start_reading(const Page *page)
+start_reading(const Page *page, bool scan)
 {
 	const Json *request = page->request;
 
 	return (PageReader){
 		.page = page,
-		.snapshot = take_snapshot(page->series),
+		.series = start_series(page, scan),
 		.limit = json_get_integer(request, "Limit", PG_INT64_MAX),
 		.whole_items = page->expressions.projection != NULL ||
 					   json_member_is(request, "Select", "ALL_ATTRIBUTES"),
@@ -424,7 +421,7 @@ finish_reading(const PageReader *reader)
 	Json *reply = json_new(JSON_OBJECT);
 
 	if (reader->page->series == NULL)
-		UnregisterSnapshot(reader->snapshot);
+		page_series_end(reader->series);
 	json_set(reply, "Items", reader->items);
 	json_put(reply, "Count", json_new_integer(reader->matched));
 	json_put(reply, "ScannedCount", json_new_integer(reader->scanned));
@@ -438,7 +435,7 @@ finish_reading(const PageReader *reader)
 Json *
 page_read(const Page *page)
 {
-	PageReader reader = start_reading(page);
+	PageReader reader = start_reading(page, page->keys == NULL);
 	PageSource metered = metered_source(page, page->keys);
 
 	throttle_raise_if_any(meter_admit_page(metered));
@@ -464,7 +461,7 @@ first_range(const Page *page, const List *ranges)
 Json *
 page_read_ranges(const Page *page, const List *ranges)
 {
-	PageReader reader = start_reading(page);
+	PageReader reader = start_reading(page, false);
 	int first = first_range(page, ranges);
 
 	for (int i = first; i < list_length(ranges); i++)

@@ -4,13 +4,17 @@
 
 #include "utils/snapshot.h"
 
-/*
- * The first page takes the snapshot, once the table is locked.  Whoever
- * started the series unregisters it.
- */
+#include "catalog/table.h"
+
+/* Start from {0}. */
 typedef struct PageSeries
 {
 	Snapshot snapshot;
+
+	/* If the table's shards hold a snapshot for it too. */
+	const Table *table;
+	uint64 shard_snapshot;
+	int64 placements;
 } PageSeries;
 
 /*
@@ -18,5 +22,19 @@ typedef struct PageSeries
  * that the requests of a policy or a trigger do not.
  */
 extern PageSeries *page_next_series;
+
+/*
+ * Takes the snapshot, unless an earlier page has.  The table must be locked,
+ * or TRUNCATE could empty it behind the snapshot.
+ */
+extern void page_series_start(PageSeries *series, const Table *table,
+							  bool scans_table);
+
+/* Around each read.  Pass the first's result to the second. */
+extern bool page_series_begin_reading(const PageSeries *series);
+extern void page_series_end_reading(const PageSeries *series, bool began);
+
+/* A rollback does this too. */
+extern void page_series_end(const PageSeries *series);
 
 #endif

@@ -563,11 +563,13 @@ rewrite_order(PlannerInfo *root)
 	}
 }
 
+/* Citus plans a distributed table as if it were no parent. */
 static void
 on_relation_info(PlannerInfo *root, Oid relid, bool is_parent,
 				 RelOptInfo *info)
 {
-	if (is_parent && info->reloptkind == RELOPT_BASEREL &&
+	if (info->reloptkind == RELOPT_BASEREL &&
+		get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
 		get_rel_namespace(relid) == get_namespace_oid(TABLE_SCHEMA, true))
 	{
 		rewrite_joins(root, (Node *) root->parse->jointree);

@@ -11,7 +11,6 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "utils/snapmgr.h"
 
 #include "catalog/rows.h"
 #include "ops/operation.h"
@@ -95,7 +94,7 @@ return_all_items(FunctionCallInfo fcinfo, const Operation *operation,
 	MemoryContext outer = CurrentMemoryContext;
 	MemoryContext page_memory = AllocSetContextCreate(outer, "dynamo page",
 													  ALLOCSET_DEFAULT_SIZES);
-	PageSeries series = {InvalidSnapshot};
+	PageSeries series = {0};
 	Jsonb *cursor = NULL;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
@@ -114,7 +113,7 @@ return_all_items(FunctionCallInfo fcinfo, const Operation *operation,
 		MemoryContextReset(page_memory);
 	} while (cursor != NULL);
 
-	UnregisterSnapshot(series.snapshot);
+	page_series_end(&series);
 	MemoryContextDelete(page_memory);
 	return (Datum) 0;
 }
