@@ -1,5 +1,6 @@
 /*
- * Makes pg_dump fail if its options select only a part of a table.
+ * Makes pg_dump fail if its options select only a part of a table, or if its
+ * role would find our catalog empty.
  *
  * pg_dump takes a partition for a table of its own, so an option that names
  * dynamo."Orders" does not reach the items.  It sends no options to the
@@ -20,10 +21,13 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
+#include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rls.h"
 #include "utils/syscache.h"
 
 #include "base/role.h"
@@ -188,12 +192,47 @@ note_matches(const char *sql)
 	PG_END_TRY();
 }
 
+/* With --enable-row-security, pg_dump would succeed without their rows. */
+static bool
+refuse_hidden_rows(Node *node, void *unused)
+{
+	const RangeTblEntry *entry = (const RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, refuse_hidden_rows, NULL,
+								 QTW_EXAMINE_RTES_BEFORE);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, refuse_hidden_rows, NULL);
+
+	if (entry->rtekind == RTE_RELATION && relation_is_internal(entry->relid) &&
+		check_enable_rls(entry->relid, InvalidOid, true) == RLS_ENABLED &&
+		extension_is_installed())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("this role cannot dump dynamo's IAM policies, access "
+					   "keys, tags and backups"),
+				errhint("Dump as a superuser. To leave out all of dynamo's "
+						"data, use pg_dump -N %s -N %s.",
+						TABLE_SCHEMA, INTERNAL_SCHEMA));
+	return false;
+}
+
 static void
 after_parse_analysis(ParseState *state, Query *query, JumbleState *jumble)
 {
 	if (next_post_parse_analyze != NULL)
 		next_post_parse_analyze(state, query, jumble);
-	if (query->commandType != CMD_SELECT || !is_pg_dump() || repeating_query)
+	if (!is_pg_dump() || repeating_query)
+		return;
+
+	/* With --inserts, pg_dump reads through a cursor. */
+	(void) refuse_hidden_rows(query->utilityStmt == NULL ?
+								  (Node *) query :
+								  (Node *) UtilityContainsQuery(
+									  query->utilityStmt),
+							  NULL);
+	if (query->commandType != CMD_SELECT)
 		return;
 	if (locked != NIL)
 		check_selection();

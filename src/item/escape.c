@@ -1,6 +1,8 @@
 /* The stored form of strings. */
 #include "postgres.h"
 
+#include "utils/backend_status.h"
+
 #include "base/exception.h"
 #include "item/escape.h"
 
@@ -89,11 +91,15 @@ escape_decode_text(Str stored)
 		return stored;
 	escape_check(stored);
 	original = escape_decode(stored);
-	if (memchr(original.data, '\0', original.len) != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
+	if (memchr(original.data, '\0', original.len) == NULL)
+		return original;
+
+	/* An estimate need not be exact, and one item must not stop ANALYZE. */
+	if (MyBEEntry != NULL &&
+		MyBEEntry->st_progress_command == PROGRESS_COMMAND_ANALYZE)
+		return stored;
+	ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
 			errmsg("a string in an item holds U+0000, which text cannot"),
-			errhint(
-				"Read it in its escaped form, with dynamo_stored_text() or dynamo_stored_jsonb()."));
-	return original;
+			errhint("Read it in its escaped form, with dynamo_stored_text(), "
+					"or a view's column that has \"escaped\": true."));
 }

@@ -47,20 +47,21 @@ typedef struct ColumnType
 {
 	const char *name;
 	const char *accessor;
+	const char *escaped_accessor; /* NULL if the type has no strings */
 } ColumnType;
 
 /* Discovery gives an attribute of one type the entry at that type. */
 static const ColumnType column_types[] = {
-	[VALUE_S] = {"text", "dynamo_text"},
+	[VALUE_S] = {"text", "dynamo_text", "dynamo_stored_text"},
 	[VALUE_N] = {"numeric", "dynamo_numeric"},
 	[VALUE_B] = {"bytea", "dynamo_bytea"},
-	[VALUE_SS] = {"text[]", "dynamo_text_array"},
+	[VALUE_SS] = {"text[]", "dynamo_text_array", "dynamo_stored_text_array"},
 	[VALUE_NS] = {"numeric[]", "dynamo_numeric_array"},
 	[VALUE_BS] = {"bytea[]", "dynamo_bytea_array"},
 	[VALUE_BOOL] = {"boolean", "dynamo_boolean"},
-	[VALUE_NULL] = {"jsonb", "dynamo_jsonb"},
-	[VALUE_L] = {"jsonb", "dynamo_jsonb"},
-	[VALUE_M] = {"jsonb", "dynamo_jsonb"},
+	[VALUE_NULL] = {"jsonb", "dynamo_jsonb", "dynamo_stored_jsonb"},
+	[VALUE_L] = {"jsonb", "dynamo_jsonb", "dynamo_stored_jsonb"},
+	[VALUE_M] = {"jsonb", "dynamo_jsonb", "dynamo_stored_jsonb"},
 	{"bigint", "dynamo_bigint"},
 	{"timestamptz", "dynamo_timestamp"},
 	{"boolean[]", "dynamo_boolean_array"},
@@ -73,7 +74,8 @@ static const Field columns_shape[] = {
 				 .members = MEMBERS({"path", FIELD_STRING, .required = true},
 									{"type", FIELD_STRING, .required = true},
 									{"name", FIELD_STRING, .min = 1},
-									{"epoch_unit", FIELD_STRING}))},
+									{"epoch_unit", FIELD_STRING},
+									{"escaped", FIELD_BOOL}))},
 	{0},
 };
 
@@ -83,6 +85,7 @@ typedef struct Column
 	const ColumnType *type;
 	const char *key_sql; /* NULL unless the column is one of the keys */
 	Str epoch_unit;
+	bool escaped;
 	Str default_name;
 	const char *name; /* NULL until it is given or chosen */
 } Column;
@@ -152,6 +155,11 @@ add_listed_column(List **columns, const Json *listed)
 	}
 	else if (unit != NULL)
 		validation_error("epoch_unit is only for columns of type timestamptz");
+
+	column->escaped = json_get_bool(listed, "escaped", false);
+	if (column->escaped && column->type->escaped_accessor == NULL)
+		validation_error(
+			"escaped is only for columns of type text, text[] or jsonb");
 }
 
 static List *
@@ -290,13 +298,16 @@ column_sql(FunctionCallInfo fcinfo, const Column *column)
 {
 	const char *arguments;
 
-	if (column->key_sql != NULL)
+	if (column->key_sql != NULL && !column->escaped)
 		return column->key_sql;
 	arguments = sql_text(column->path);
 	if (column->epoch_unit.data != NULL)
 		arguments = psprintf("%s, %s", arguments,
 							 sql_text(column->epoch_unit));
-	return sql_call_on_item(fcinfo, column->type->accessor, arguments);
+	return sql_call_on_item(fcinfo,
+							column->escaped ? column->type->escaped_accessor :
+											  column->type->accessor,
+							arguments);
 }
 
 static char *

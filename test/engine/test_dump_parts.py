@@ -65,6 +65,14 @@ def test_pg_dump_refuses_a_part_of_a_table(source, option):
     assert HINT in errors_of(source, "pg_dump", option)
 
 
+def test_pg_dump_refuses_a_role_that_would_find_the_catalog_empty(source):
+    source.sql("CREATE ROLE nightly_reader LOGIN IN ROLE pg_read_all_data")
+    command = "pg_dump", "--username=nightly_reader"
+    for options in [], ["--enable-row-security"], ["--enable-row-security", "--inserts"]:
+        assert "Dump as a superuser" in errors_of(source, *command, *options)
+    assert "Orders" not in source.run(*command, "-N", "dynamo", "-N", "dynamo_internal")
+
+
 @pytest.mark.parametrize(
     "options",
     [

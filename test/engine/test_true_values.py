@@ -233,3 +233,23 @@ def test_u0000_is_an_error_and_never_another_value(db):
     assert db.sql("SELECT id, n FROM nuls WHERE id = %s", "\1\1") == [("\1\1", 2)]
     assert db.sql("SELECT part, n FROM nuls WHERE part = %s", "\1\1") == [("\1\1", 2)]
     assert db.value("SELECT sum(n) FROM nuls") == 3
+
+
+def test_u0000_stops_no_analyze_and_a_view_can_show_it_escaped(db):
+    table = create_table(db, "Nuls", {"id": "S"})
+    nul = escape("x\0")
+    table.load([{"id": S(nul), "s": S(nul), "l": L(S(nul))}, {"id": S("y"), "s": S("y")}])
+    db.sql("""CREATE STATISTICS spread ON dynamo_text(item, 's') FROM dynamo."Nuls"; ANALYZE""")
+    assert db.value("SELECT count(*) FROM pg_stats_ext_exprs WHERE n_distinct = -1") == 1
+    with refused("U+0000", UNTRANSLATABLE):
+        db.sql("""SELECT dynamo_text(item, 's') FROM dynamo."Nuls" """)
+
+    db.sql("""SELECT dynamo_create_view('Nuls', 'nuls', '[
+        {"path": "id", "type": "text", "escaped": true},
+        {"path": "s", "type": "text", "escaped": true},
+        {"path": "l", "type": "text[]", "escaped": true},
+        {"path": "l", "type": "jsonb", "name": "j", "escaped": true}]')""")
+    assert db.sql("TABLE nuls ORDER BY id") == [(nul, nul, [nul], [nul]), ("y", "y", None, None)]
+    with refused("escaped is only for"):
+        db.sql("""SELECT dynamo_create_view('Nuls', 'bad',
+                  '[{"path": "n", "type": "numeric", "escaped": true}]')""")
