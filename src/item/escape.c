@@ -1,8 +1,6 @@
 /* The stored form of strings. */
 #include "postgres.h"
 
-#include "utils/backend_status.h"
-
 #include "base/exception.h"
 #include "item/escape.h"
 
@@ -80,26 +78,4 @@ escape_decode(Str stored)
 			original[length++] = stored.data[i];
 	}
 	return (Str){original, length};
-}
-
-Str
-escape_decode_text(Str stored)
-{
-	Str original;
-
-	if (next_escape(stored.data, stored) == NULL)
-		return stored;
-	escape_check(stored);
-	original = escape_decode(stored);
-	if (memchr(original.data, '\0', original.len) == NULL)
-		return original;
-
-	/* An estimate need not be exact, and one item must not stop ANALYZE. */
-	if (MyBEEntry != NULL &&
-		MyBEEntry->st_progress_command == PROGRESS_COMMAND_ANALYZE)
-		return stored;
-	ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
-			errmsg("a string in an item holds U+0000, which text cannot"),
-			errhint("Read it in its escaped form, with dynamo_stored_text(), "
-					"or a view's column that has \"escaped\": true."));
 }

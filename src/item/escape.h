@@ -19,7 +19,4 @@ extern int escape_original_length(Str stored);
 extern Str escape_encode(Str original);
 extern Str escape_decode(Str stored);
 
-/* The same for a SQL value, so this refuses a string that holds U+0000. */
-extern Str escape_decode_text(Str stored);
-
 #endif

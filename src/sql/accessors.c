@@ -132,7 +132,7 @@ scalar_datum(ValueType type, Str text)
 static Datum
 true_text_datum(ValueType type, Str text)
 {
-	return bytes_to_datum(escape_decode_text(text));
+	return bytes_to_datum(true_string(text));
 }
 
 static inline Datum
@@ -290,12 +290,12 @@ unescape_strings(Json *json)
 {
 	check_stack_depth();
 	if (json->kind == JSON_STRING)
-		json->text = escape_decode_text(json->text);
+		json->text = true_string(json->text);
 	for (int i = 0; json->kind == JSON_ARRAY && i < json->count; i++)
 		unescape_strings(json->elements[i]);
 	for (int i = 0; json->kind == JSON_OBJECT && i < json->count; i++)
 	{
-		json->members[i].name = escape_decode_text(json->members[i].name);
+		json->members[i].name = true_string(json->members[i].name);
 		unescape_strings(json->members[i].value);
 	}
 }

@@ -9,10 +9,14 @@
 #include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/backend_status.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 #include "utils/syscache.h"
 
 #include "base/exception.h"
@@ -29,6 +33,41 @@ PG_FUNCTION_INFO_V1(dynamo_unescape);
 PG_FUNCTION_INFO_V1(dynamo_true_text_key);
 PG_FUNCTION_INFO_V1(dynamo_true_binary_key);
 
+/*
+ * An estimate need not be exact, and one item must not stop ANALYZE.  Nor may
+ * it stop a restore: the indexes and generated columns in a dump of stored
+ * format 1 name these accessors, and held the stored form.  A restore is known
+ * here by settings that an index build keeps, in its parallel workers too.
+ */
+static bool
+may_keep_escaped(void)
+{
+	if (MyBEEntry != NULL &&
+		MyBEEntry->st_progress_command == PROGRESS_COMMAND_ANALYZE)
+		return true;
+	return !check_function_bodies && !row_security &&
+		   superuser_arg(GetSessionUserId());
+}
+
+Str
+true_string(Str stored)
+{
+	Str original;
+
+	if (memchr(stored.data, ESCAPE_BYTE, stored.len) == NULL)
+		return stored;
+	escape_check(stored);
+	original = escape_decode(stored);
+	if (memchr(original.data, '\0', original.len) == NULL)
+		return original;
+	if (may_keep_escaped())
+		return stored;
+	ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
+			errmsg("a string in an item holds U+0000, which text cannot"),
+			errhint("Read it in its escaped form, with dynamo_stored_text(), "
+					"or a view's column that has \"escaped\": true."));
+}
+
 Datum
 dynamo_escape(PG_FUNCTION_ARGS)
 {
@@ -38,7 +77,7 @@ dynamo_escape(PG_FUNCTION_ARGS)
 Datum
 dynamo_unescape(PG_FUNCTION_ARGS)
 {
-	return bytes_to_datum(escape_decode_text(bytes_argument(fcinfo, 0)));
+	return bytes_to_datum(true_string(bytes_argument(fcinfo, 0)));
 }
 
 /*
@@ -78,7 +117,7 @@ whole_key(FunctionCallInfo fcinfo, ValueType type)
 Datum
 dynamo_true_text_key(PG_FUNCTION_ARGS)
 {
-	return bytes_to_datum(escape_decode_text(whole_key(fcinfo, VALUE_S)));
+	return bytes_to_datum(true_string(whole_key(fcinfo, VALUE_S)));
 }
 
 Datum

@@ -5,6 +5,11 @@
 #include "fmgr.h"
 #include "nodes/primnodes.h"
 
+#include "base/str.h"
+
+/* A string's value for SQL, so this refuses one that holds U+0000. */
+extern Str true_string(Str stored);
+
 extern PGDLLEXPORT Datum dynamo_unescape(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum dynamo_true_text_key(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum dynamo_true_binary_key(PG_FUNCTION_ARGS);

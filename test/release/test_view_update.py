@@ -13,6 +13,7 @@ from release.updating import WORKERS, install_todays_library, released_cluster, 
 LONG = "u" * 621
 ONE = "a\1b"
 STORED = escape(ONE)
+NUL = escape("a\0b")
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,11 @@ def versions(make_module_cluster):
             GRANT EXECUTE ON FUNCTION dynamo_text_array TO pg_monitor;
             CREATE INDEX by_note ON dynamo."Pages" (dynamo_text(item, 'note'));
             ALTER TABLE dynamo."Pages"
+                ADD note text GENERATED ALWAYS AS (dynamo_text(item, 'note')) STORED""")
+        create_table(db, "Nuls", {"id": "S"}).put({"id": S("a"), "note": S(NUL)})
+        db.sql("""
+            CREATE UNIQUE INDEX by_nul ON dynamo."Nuls" (pk, dynamo_text(item, 'note'));
+            ALTER TABLE dynamo."Nuls"
                 ADD note text GENERATED ALWAYS AS (dynamo_text(item, 'note')) STORED""")
         dump = db.run("pg_dump")
         install_todays_library(db)
@@ -72,6 +78,13 @@ def test_a_generated_column_agrees_with_its_expression(migrated):
     before = migrated.sql(notes)
     migrated.sql('UPDATE dynamo."Pages" SET item = item')
     assert migrated.sql(notes) == before
+
+
+def test_an_indexed_string_with_u0000_is_kept(migrated):
+    assert migrated.sql("SELECT item -> 'note', note FROM dynamo.\"Nuls\"") == [(S(NUL), NUL)]
+    assert migrated.value(
+        "SELECT indisvalid FROM pg_index WHERE indexrelid = 'dynamo.by_nul'::regclass"
+    )
 
 
 def test_the_update_names_each_index_and_keeps_privileges(versions):
