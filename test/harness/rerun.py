@@ -59,6 +59,9 @@ EXCLUDED = {
     ),
     "wire/test_quorum.py::test_fast_shutdown_releases_no_reply[off]": STANDBY,
     "wire/test_quorum.py::test_reads_share_round_trips": STANDBY,
+    "wire/test_secrets.py::test_every_feature_works_under_a_publication_of_all_tables": (
+        "Citus cannot pass on a CREATE POLICY that comes in one string with other statements"
+    ),
     "wire/test_standby.py::test_lag_counts_time_on_the_way": STANDBY,
     "wire/test_standby.py::test_recovery_conflicts": "its policy reads a local table",
     "wire/test_transactions.py::test_failing_each_step_in_turn_leaves_nothing": TRIGGER,

@@ -178,15 +178,15 @@ def test_reported_failures_fail_the_batch(db, orders, hook):
 
 def test_a_url_is_sent_the_first_failed_record_next(db, orders, hook):
     put(db, "abcde")
-    query = "SELECT sequence_number::text FROM dynamo_stream_records('Orders')"
-    a, _, c, d, _ = (number for [number] in db.sql(query))
+    query = "SELECT sequence_number::text, keys #>> '{id,S}' FROM dynamo_stream_records('Orders')"
+    (a, _, c, d, _), ids = zip(*db.sql(query), strict=True)
     hook.bodies += [
         json.dumps({"batchItemFailures": [{"itemIdentifier": each} for each in failed]}).encode()
         for failed in ([d, c], [d, a], [d, None], [d])
     ]
     subscribe(db, url=hook.url, starting_position="TRIM_HORIZON")
     wait_until(lambda: shown(db, "lag_records") == 0)
-    assert posted(hook) == ["abcde", "cde", "cde", "cde", "de"]
+    assert posted(hook) == ["".join(ids[first:]) for first in (0, 2, 2, 2, 3)]
     assert shown(db, "last_error") == "the subscriber reported batchItemFailures"
 
 
