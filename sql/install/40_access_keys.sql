@@ -19,13 +19,13 @@ CREATE TRIGGER invalidate_caches AFTER UPDATE OR DELETE OR TRUNCATE ON dynamo_in
     EXECUTE FUNCTION dynamo_internal.invalidate_caches();
 ALTER TABLE dynamo_internal.access_keys ENABLE ALWAYS TRIGGER invalidate_caches;
 
--- Why such a key does not work at present, or NULL.
-CREATE FUNCTION dynamo_internal.key_lockout(role oid, had_login boolean, creator oid, creator_had_login boolean)
-    RETURNS text LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'dynamo_key_lockout';
+-- Why such a key or subscription does not work at present, or NULL.
+CREATE FUNCTION dynamo_internal.lockout(role oid, had_login boolean, creator oid, creator_had_login boolean)
+    RETURNS text LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'dynamo_lockout';
 
 CREATE VIEW dynamo_access_keys WITH (security_barrier) AS
     SELECT k.id AS access_key_id, r.rolname AS role, k.created_at, c.rolname AS creator,
-           dynamo_internal.key_lockout(k.role, k.had_login, k.creator, k.creator_had_login) AS stopped_because
+           dynamo_internal.lockout(k.role, k.had_login, k.creator, k.creator_had_login) AS stopped_because
     FROM dynamo_internal.access_keys k
     JOIN pg_catalog.pg_roles r ON r.oid = k.role::oid
     LEFT JOIN pg_catalog.pg_roles c ON c.oid = k.creator::oid

@@ -7,21 +7,16 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/xact.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_authid.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
-#include "utils/timestamp.h"
 
 #include "auth/access_keys.h"
-#include "base/compat.h"
+#include "auth/lockout.h"
 #include "base/exception.h"
 #include "base/invalidation.h"
 #include "base/role.h"
@@ -36,16 +31,9 @@
 typedef struct CachedKey
 {
 	char id[ID_MAX_LENGTH + 1];
-	KeyHolders holders;
+	Holders holders;
 	Signer signer;
 } CachedKey;
-
-typedef struct RoleState
-{
-	bool exists;
-	bool can_log_in;
-	bool has_expired;
-} RoleState;
 
 static MemoryContext cache_memory;
 static HTAB *cache;
@@ -99,10 +87,10 @@ cache_key(TupleTableSlot *row, void *id)
 		MemoryContextStrdup(cache_memory, secret_text(row->tts_values[0])));
 	CachedKey *key = hash_search(cache, id, HASH_ENTER, NULL);
 
-	key->holders = (KeyHolders){DatumGetObjectId(row->tts_values[1]),
-								DatumGetBool(row->tts_values[2]),
-								DatumGetObjectId(row->tts_values[3]),
-								DatumGetBool(row->tts_values[4])};
+	key->holders = (Holders){DatumGetObjectId(row->tts_values[1]),
+							 DatumGetBool(row->tts_values[2]),
+							 DatumGetObjectId(row->tts_values[3]),
+							 DatumGetBool(row->tts_values[4])};
 	key->signer = (Signer){secret};
 	return false;
 }
@@ -130,57 +118,6 @@ find_key(Str given)
 	return hash_search(cache, id, HASH_FIND, NULL);
 }
 
-static RoleState
-role_state(Oid role)
-{
-	HeapTuple tuple = SearchSysCache1(AUTHOID, ObjectIdGetDatum(role));
-	RoleState state = {.exists = HeapTupleIsValid(tuple)};
-	bool never_expires;
-	Datum valid_until;
-
-	if (!state.exists)
-		return state;
-	valid_until = SysCacheGetAttr(AUTHOID, tuple, Anum_pg_authid_rolvaliduntil,
-								  &never_expires);
-	state.can_log_in = ((Form_pg_authid) GETSTRUCT(tuple))->rolcanlogin;
-	state.has_expired = !never_expires &&
-						DatumGetTimestampTz(valid_until) <
-							GetCurrentStatementStartTimestamp();
-	ReleaseSysCache(tuple);
-	return state;
-}
-
-/* NOLOGIN is no lockout for a role that was made only to hold keys. */
-static const char *
-role_lockout(const char *subject, Oid role, bool had_login)
-{
-	RoleState state = role_state(role);
-
-	if (!state.exists)
-		return psprintf("%s has been dropped", subject);
-	if (state.has_expired)
-		return psprintf("%s is past its VALID UNTIL", subject);
-	if (had_login && !state.can_log_in)
-		return psprintf("%s has lost LOGIN", subject);
-	return NULL;
-}
-
-const char *
-access_key_lockout(const KeyHolders *holders)
-{
-	const char *reason = role_lockout("its role", holders->role,
-									  holders->had_login);
-
-	if (reason != NULL || !OidIsValid(holders->creator))
-		return reason;
-	reason = role_lockout("its creator", holders->creator,
-						  holders->creator_had_login);
-	if (reason == NULL &&
-		!member_can_set_role(holders->creator, holders->role))
-		return "its creator has left the role";
-	return reason;
-}
-
 Oid
 access_key_authenticate(const SignedRequest *request)
 {
@@ -188,7 +125,7 @@ access_key_authenticate(const SignedRequest *request)
 	CachedKey *key = find_key(signature.key_id);
 
 	/* We issue no session tokens. */
-	if (key == NULL || access_key_lockout(&key->holders) != NULL ||
+	if (key == NULL || lockout_reason(&key->holders) != NULL ||
 		header_find(request, STR("X-Amz-Security-Token")).len > 0)
 		exception_raise(EXC_UNRECOGNIZED_CLIENT,
 						"The security token included in the request is "
@@ -232,37 +169,17 @@ generate_secret(void)
 	ereport(ERROR, errcode(code), errmsg(__VA_ARGS__), errhidestmt(true), \
 			errhidecontext(true))
 
-/*
- * A member who has SET ROLE keeps the secret, so the key must go when the
- * member does.  A superuser acts for the installation, as in a GRANT.
- */
-static Oid
-creator_for(Oid role)
-{
-	Oid user = GetSessionUserId();
-
-	if (user == role || role != GetUserId() || superuser_arg(user) ||
-		!member_can_set_role(user, role))
-		return InvalidOid;
-	return user;
-}
-
 /* False if the id is taken. */
 static bool
 insert_key(Oid role, const char *id, const char *secret)
 {
-	Oid creator = creator_for(role);
+	Holders holders = lockout_new_holders(role);
 	Arguments arguments = arguments_of_text(id);
 
 	argument_add(&arguments, REGROLEOID, ObjectIdGetDatum(role));
 	argument_add_text(&arguments, secret);
-	argument_add(&arguments, BOOLOID,
-				 BoolGetDatum(role_state(role).can_log_in));
-	arguments.nulls[arguments.count] = !OidIsValid(creator);
-	argument_add(&arguments, REGROLEOID, ObjectIdGetDatum(creator));
-	arguments.nulls[arguments.count] = !OidIsValid(creator);
-	argument_add(&arguments, BOOLOID,
-				 BoolGetDatum(role_state(creator).can_log_in));
+	argument_add(&arguments, BOOLOID, BoolGetDatum(holders.had_login));
+	lockout_add_creator(&arguments, &holders);
 	return statement_run_internal("INSERT INTO dynamo_internal.access_keys "
 								  "VALUES ($1, $2, $3, DEFAULT, $4, $5, $6) "
 								  "ON CONFLICT DO NOTHING",

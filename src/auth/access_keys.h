@@ -4,20 +4,6 @@
 
 #include "auth/signature.h"
 
-/* The roles that a key stands or falls with, as they were when it was made. */
-typedef struct KeyHolders
-{
-	Oid role;
-	bool had_login;
-
-	/* The member of the role who made the key, or else InvalidOid. */
-	Oid creator;
-	bool creator_had_login;
-} KeyHolders;
-
-/* Why such a key does not work at present, or NULL. */
-extern const char *access_key_lockout(const KeyHolders *holders);
-
 /* The role of a correctly signed request, or DynamoDB's error. */
 extern Oid access_key_authenticate(const SignedRequest *request);
 

@@ -246,8 +246,8 @@ fixed_names(void)
  * An extension may define the setting that names a tenant, so only those that
  * take part in our own work are left out.
  */
-static bool
-is_custom(const char *name)
+bool
+role_settings_is_custom(const char *name)
 {
 	const char *dot = strchr(name, '.');
 
@@ -277,7 +277,8 @@ parse_settings(Datum array, GucSource source, const List *fixed)
 		if (is_among(name, fixed))
 			continue;
 		setting = palloc(sizeof(Setting));
-		*setting = (Setting){name, equals + 1, source, is_custom(name)};
+		*setting = (Setting){name, equals + 1, source,
+							 role_settings_is_custom(name)};
 		settings = lappend(settings, setting);
 	}
 	return settings;
@@ -409,4 +410,25 @@ role_settings_apply(Oid role, RoleSettingsScope scope)
 	applied = settings_of(role);
 	applied_scope = scope;
 	set_role_values(false);
+}
+
+/* An extension's setting may print otherwise than ALTER ROLE spelled it. */
+bool
+role_settings_is_applied(const char *name)
+{
+	const char *value = GetConfigOption(name, false, false);
+	bool is_placeholder = (GetConfigOptionFlags(name, false) &
+						   GUC_CUSTOM_PLACEHOLDER) != 0;
+	bool is_applied = false;
+	const ListCell *cell;
+
+	foreach(cell, applied)
+	{
+		const Setting *setting = lfirst(cell);
+
+		if (pg_strcasecmp(setting->name, name) == 0)
+			is_applied = !is_placeholder ||
+						 (value != NULL && strcmp(setting->value, value) == 0);
+	}
+	return is_applied;
 }

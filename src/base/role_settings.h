@@ -33,4 +33,10 @@ extern void role_settings_start_transaction(void);
  */
 extern void role_settings_apply(Oid role, RoleSettingsScope scope);
 
+/* Is it one that ROLE_SETTINGS_CUSTOM takes? */
+extern bool role_settings_is_custom(const char *name);
+
+/* Did its value come from role_settings_apply(), which looks like a SET? */
+extern bool role_settings_is_applied(const char *name);
+
 #endif

@@ -10,6 +10,7 @@
 
 #include "base/background.h"
 #include "base/demand.h"
+#include "base/kept_settings.h"
 #include "catalog/definition.h"
 #include "job/board.h"
 #include "job/rows.h"
@@ -159,6 +160,8 @@ job_start_from(const JobKind *kind, const Table *table, Json *request,
 				 .started_at = GetCurrentTimestamp(),
 				 .checkpoint = checkpoint,
 				 .details = json_new(JSON_OBJECT)};
+	if (background)
+		job->settings = kept_settings_capture(table->relid);
 	if (recorded)
 		job_row_insert(job);
 	if (background)

@@ -59,6 +59,7 @@ struct Job
 	const JobKind *kind;
 	const char *table_name;
 	Oid role;
+	const char *settings; /* see base/kept_settings.h */
 	bool background;
 	const Json *request; /* as given to job_start(); never secrets */
 	const char *status;

@@ -7,14 +7,15 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "base/secret.h"
 #include "base/statement.h"
 #include "job/rows.h"
 
 #define SELECT_JOBS \
 	"SELECT id, kind, table_name, role, background, request, status, " \
 	"started_at, finished_at, error, error_code, checkpoint, details, " \
-	"items, skipped, bytes, total_bytes, attempts > 1 OR error IS NOT NULL " \
-	"FROM dynamo_internal.jobs "
+	"items, skipped, bytes, total_bytes, attempts > 1 OR error IS NOT NULL, " \
+	"settings FROM dynamo_internal.jobs "
 
 /* As long as DynamoDB lists imports and exports. */
 #define KEPT_FOR "90 days"
@@ -50,6 +51,7 @@ collect_jobs(TupleTableSlot *row, void *context)
 		.progress = {DatumGetInt64(value[13]), DatumGetInt64(value[14]),
 					 DatumGetInt64(value[15]), DatumGetInt64(value[16])},
 		.is_retry = DatumGetBool(value[17]),
+		.settings = is_null[18] ? NULL : secret_text(value[18]),
 	};
 	*jobs = lappend(*jobs, job);
 	return true;
@@ -104,10 +106,12 @@ job_row_insert(Job *job)
 	argument_add(&arguments, TIMESTAMPTZOID,
 				 TimestampTzGetDatum(job->started_at));
 	add_json(&arguments, job->checkpoint);
+	argument_add_text(&arguments, job->settings ? job->settings : "");
 	statement_run_internal("INSERT INTO dynamo_internal.jobs (kind, "
 						   "table_name, role, background, request, "
-						   "started_at, checkpoint) "
-						   "VALUES ($1, $2, $3, $4, $5, $6, $7) "
+						   "started_at, checkpoint, settings) "
+						   "VALUES ($1, $2, $3, $4, $5, $6, $7, "
+						   "nullif($8, '')) "
 						   "RETURNING id",
 						   &arguments, collect_int64, &job->id);
 }
@@ -170,6 +174,7 @@ job_row_save(const Job *job)
 	return statement_run_internal(
 			   "UPDATE dynamo_internal.jobs SET status = $2, finished_at = "
 			   "CASE WHEN $2 <> status THEN clock_timestamp() END, "
+			   "settings = CASE WHEN $2 = status THEN settings END, "
 			   "checkpoint = $3, details = $4, items = $5, skipped = $6, "
 			   "bytes = $7, total_bytes = $8, attempts = 0, error = NULL, "
 			   "error_code = NULL WHERE id = $1 AND finished_at IS NULL",

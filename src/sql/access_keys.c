@@ -7,11 +7,12 @@
 #include "utils/inval.h"
 
 #include "auth/access_keys.h"
+#include "auth/lockout.h"
 #include "sql/arguments.h"
 
 PG_FUNCTION_INFO_V1(dynamo_create_access_key);
 PG_FUNCTION_INFO_V1(dynamo_revoke_access_key);
-PG_FUNCTION_INFO_V1(dynamo_key_lockout);
+PG_FUNCTION_INFO_V1(dynamo_lockout);
 PG_FUNCTION_INFO_V1(dynamo_invalidate_caches);
 
 Datum
@@ -41,9 +42,9 @@ dynamo_revoke_access_key(PG_FUNCTION_ARGS)
 }
 
 Datum
-dynamo_key_lockout(PG_FUNCTION_ARGS)
+dynamo_lockout(PG_FUNCTION_ARGS)
 {
-	const char *reason = access_key_lockout(&(KeyHolders){
+	const char *reason = lockout_reason(&(Holders){
 		.role = PG_ARGISNULL(0) ? InvalidOid : PG_GETARG_OID(0),
 		.had_login = !PG_ARGISNULL(1) && PG_GETARG_BOOL(1),
 		.creator = PG_ARGISNULL(2) ? InvalidOid : PG_GETARG_OID(2),

@@ -62,8 +62,8 @@ warn_of_withholding(FunctionCallInfo fcinfo, Oid row_type)
 	fcinfo->flinfo->fn_extra = fcinfo->flinfo;
 	ereport(WARNING, errcode(ERRCODE_WARNING),
 			errmsg("the secrets in %s are left out", format_type_be(row_type)),
-			errhint("Only a superuser's dump has secret access keys and "
-					"subscriptions' URLs."));
+			errhint("Only a superuser's dump has secret access keys, and "
+					"subscriptions' URLs and settings."));
 }
 
 /* Another role gets the row as it is, so that its dump does not fail. */

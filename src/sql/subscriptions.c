@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -14,6 +15,7 @@
 #include "base/demand.h"
 #include "base/exception.h"
 #include "base/hold.h"
+#include "base/kept_settings.h"
 #include "base/outbound.h"
 #include "base/statement.h"
 #include "catalog/names.h"
@@ -89,6 +91,7 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 	const Table *table =
 		catalog_open(str_from_cstring(required_cstring(fcinfo, 0)),
 					 AccessShareLock);
+	Holders holders = lockout_new_holders(GetUserId());
 	Subscription subscription = {
 		.table_name = table->name,
 		.name = required_cstring(fcinfo, 1),
@@ -109,9 +112,10 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 	else
 		subscription.url = checked_url(required_cstring(fcinfo, 3));
 
+	subscription.settings = kept_settings_capture(table->relid);
 	set_position(&subscription, present_stream(table),
 				 required_cstring(fcinfo, 4));
-	if (!subscription_insert(&subscription))
+	if (!subscription_insert(&subscription, &holders))
 		exception_raise(EXC_RESOURCE_IN_USE,
 						"Table %s already has a subscription named %s",
 						table->name, subscription.name);
@@ -211,6 +215,7 @@ stream_to_resume(const Subscription *subscription, const Table *table)
 	return stream;
 }
 
+/* The caller may be serving another tenant, so its settings are not taken. */
 Datum
 dynamo_resume_subscription(PG_FUNCTION_ARGS)
 {
@@ -220,11 +225,13 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 
 	if (!PG_ARGISNULL(3))
 	{
+		Holders holders = lockout_new_holders(subscription->role);
+
 		if (subscription->url != NULL)
 			validation_error("Subscription %s has a URL, not a function",
 							 subscription->name);
 		subscriber_choose(subscription, PG_GETARG_OID(3));
-		subscription_store_function(subscription);
+		subscription_store_function(subscription, &holders);
 	}
 	if (PG_ARGISNULL(2) && !subscription->ended &&
 		subscription->broken_because == NULL)
@@ -250,6 +257,10 @@ has_reached(const Subscription *now, const Subscription *before, int64 last)
 	if (now->stream_id != before->stream_id || now->checkpoint >= last)
 		return true;
 	hold_check();
+	if (now->paused_because != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("subscription %s is paused: %s", now->name,
+					   now->paused_because));
 	if (now->failures > before->failures)
 		ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
 				errmsg("subscription %s is failing: %s", now->name,
@@ -304,6 +315,7 @@ dynamo_wait_for_subscription(PG_FUNCTION_ARGS)
 	{
 		background_nap(POLL_MILLISECONDS);
 		MemoryContextReset(memory);
+		AcceptInvalidationMessages(); /* to learn of a lockout */
 	}
 	MemoryContextSwitchTo(outer);
 	PG_RETURN_VOID();

@@ -17,7 +17,8 @@
 	"coalesce(ceil(1000 * " \
 	"extract(epoch FROM retry_at - clock_timestamp())), 0)::bigint, " \
 	"ended IS TRUE, break, table_deleted_at IS NOT NULL, " \
-	"coalesce(table_owner, 0) FROM dynamo_internal.subscriptions u " \
+	"coalesce(table_owner, 0), settings, lockout " \
+	"FROM dynamo_internal.subscriptions u " \
 	"JOIN dynamo_internal.subscription_states USING (id) "
 
 enum
@@ -39,7 +40,9 @@ enum
 	COLUMN_ENDED,
 	COLUMN_BREAK,
 	COLUMN_TABLE_IS_DELETED,
-	COLUMN_TABLE_OWNER
+	COLUMN_TABLE_OWNER,
+	COLUMN_SETTINGS,
+	COLUMN_LOCKOUT
 };
 
 static const char *
@@ -48,6 +51,13 @@ text_or_null(const TupleTableSlot *row, int column)
 	return row->tts_isnull[column] ?
 			   NULL :
 			   TextDatumGetCString(row->tts_values[column]);
+}
+
+static const char *
+secret_or_null(const TupleTableSlot *row, int column)
+{
+	return row->tts_isnull[column] ? NULL :
+									 secret_text(row->tts_values[column]);
 }
 
 static bool
@@ -65,8 +75,8 @@ collect_subscription(TupleTableSlot *row, void *list)
 		.role = DatumGetObjectId(values[COLUMN_ROLE]),
 		.function = text_or_null(row, COLUMN_FUNCTION),
 		.function_owner = DatumGetObjectId(values[COLUMN_FUNCTION_OWNER]),
-		.url = row->tts_isnull[COLUMN_URL] ? NULL :
-											 secret_text(values[COLUMN_URL]),
+		.url = secret_or_null(row, COLUMN_URL),
+		.settings = secret_or_null(row, COLUMN_SETTINGS),
 		.batch_size = DatumGetInt32(values[COLUMN_BATCH_SIZE]),
 		.stream_id = DatumGetInt64(values[COLUMN_STREAM]),
 		.checkpoint = DatumGetInt64(values[COLUMN_CHECKPOINT]),
@@ -76,6 +86,7 @@ collect_subscription(TupleTableSlot *row, void *list)
 		.retry_in = DatumGetInt64(values[COLUMN_RETRY_IN]),
 		.ended = DatumGetBool(values[COLUMN_ENDED]),
 		.broken_because = text_or_null(row, COLUMN_BREAK),
+		.paused_because = text_or_null(row, COLUMN_LOCKOUT),
 	};
 	*(List **) list = lappend(*(List **) list, subscription);
 	return true;
@@ -129,7 +140,7 @@ subscriptions_exist(void)
 }
 
 bool
-subscription_insert(const Subscription *subscription)
+subscription_insert(const Subscription *subscription, const Holders *holders)
 {
 	const char *function = subscription->function;
 	Arguments arguments = arguments_of_text(subscription->table_name);
@@ -142,11 +153,17 @@ subscription_insert(const Subscription *subscription)
 	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->checkpoint));
 	argument_add(&arguments, REGROLEOID,
 				 ObjectIdGetDatum(subscription->function_owner));
+	argument_add(&arguments, BOOLOID, BoolGetDatum(holders->had_login));
+	lockout_add_creator(&arguments, holders);
+	argument_add_text(&arguments,
+					  subscription->settings ? subscription->settings : "");
 	return statement_run_internal(
 			   psprintf("INSERT INTO dynamo_internal.subscriptions "
 						"(table_name, name, role, %s, batch_size, stream, "
-						"checkpoint, function_owner) "
-						"VALUES ($1, $2, $3, $4, $5, $6, $7, $8) "
+						"checkpoint, function_owner, had_login, creator, "
+						"creator_had_login, settings) "
+						"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
+						"$11, nullif($12, '')) "
 						"ON CONFLICT DO NOTHING",
 						function ? "function" : "url"),
 			   &arguments, NULL, NULL) > 0;
@@ -253,13 +270,17 @@ subscription_move(const Subscription *subscription)
 }
 
 void
-subscription_store_function(const Subscription *subscription)
+subscription_store_function(const Subscription *subscription,
+							const Holders *holders)
 {
 	Arguments arguments = arguments_of_text(subscription->function);
 
 	argument_add(&arguments, REGROLEOID,
 				 ObjectIdGetDatum(subscription->function_owner));
-	change_row(subscription, UPDATE_ROW "function = $1, function_owner = $2",
+	lockout_add_creator(&arguments, holders);
+	change_row(subscription,
+			   UPDATE_ROW "function = $1, function_owner = $2, "
+						  "creator = $3, creator_had_login = $4",
 			   &arguments);
 }
 

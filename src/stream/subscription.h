@@ -6,6 +6,7 @@
 #ifndef DYNAMO_SUBSCRIPTION_H
 #define DYNAMO_SUBSCRIPTION_H
 
+#include "auth/lockout.h"
 #include "catalog/table.h"
 
 typedef struct Subscription
@@ -19,6 +20,7 @@ typedef struct Subscription
 	const char *function; /* qualified and quoted; NULL if it has a URL */
 	Oid function_owner;	  /* when it was named */
 	const char *url;
+	const char *settings; /* see base/kept_settings.h */
 	int batch_size;
 
 	int64 stream_id;
@@ -31,6 +33,7 @@ typedef struct Subscription
 
 	bool ended;
 	const char *broken_because; /* NULL unless it is */
+	const char *paused_because; /* likewise */
 } Subscription;
 
 /*
@@ -42,12 +45,13 @@ extern List *subscriptions_named(const char *table_name, const char *name);
 /* NULL if there is none, or another transaction has it. */
 extern Subscription *subscription_try_lock(const char *id);
 
-/* Those with records to deliver, the longest unserved first; NIL on hold. */
+/* Those with records waiting, the longest unserved first; NIL on hold. */
 extern List *subscriptions_pending(void);
 extern bool subscriptions_exist(void);
 
 /* False if the name is taken. */
-extern bool subscription_insert(const Subscription *subscription);
+extern bool subscription_insert(const Subscription *subscription,
+								const Holders *holders);
 extern void subscription_delete(const Subscription *subscription);
 
 /* For a table that is being dropped.  Its subscriptions read on to the end. */
@@ -55,8 +59,11 @@ extern void subscriptions_outlive_table(const Table *table);
 
 /* Stores its stream and checkpoint.  A delivery under way is disregarded. */
 extern void subscription_move(const Subscription *subscription);
-extern void subscription_store_function(const Subscription *subscription);
 extern void subscription_retry_now(const Subscription *subscription);
+
+/* Whoever chose the function becomes the creator. */
+extern void subscription_store_function(const Subscription *subscription,
+										const Holders *holders);
 
 /* For the worker, which has locked the row. */
 extern void subscription_advance(const Subscription *subscription);

@@ -13,6 +13,7 @@
 #include "base/config.h"
 #include "base/demand.h"
 #include "base/exception.h"
+#include "base/kept_settings.h"
 #include "base/role.h"
 #include "base/session.h"
 #include "job/rows.h"
@@ -91,6 +92,7 @@ run_step(void *context)
 				errmsg("the role that started the job has been dropped"));
 
 	session_become(job->role);
+	kept_settings_apply(job->settings);
 	job->memory = state->job_memory;
 	job->cache = state->cache;
 	turn->pause = job_step(job);

@@ -18,6 +18,7 @@
 
 #include "base/background.h"
 #include "base/demand.h"
+#include "base/kept_settings.h"
 #include "base/lasting_error.h"
 #include "base/outbound.h"
 #include "base/session.h"
@@ -31,6 +32,9 @@
 
 /* How soon to come back to a table or a subscription that is locked. */
 #define LOCKED_MILLISECONDS 100
+
+/* Nothing wakes us when a lockout is lifted, perhaps from another database. */
+#define PAUSED_MILLISECONDS 1000
 
 #define FIRST_RETRY_MILLISECONDS 100
 #define LAST_RETRY_MILLISECONDS 60000
@@ -102,11 +106,13 @@ deliver(void *context)
 	const Subscription *locked = try_lock(subscription, reader.stream);
 	const Json *event;
 
-	delivery->held_back = locked == NULL || locked->broken_because != NULL;
+	delivery->held_back = locked == NULL || locked->broken_because != NULL ||
+						  locked->paused_because != NULL;
 	if (delivery->held_back)
 		return;
 	*subscription = *locked;
 	session_become(subscription->role);
+	kept_settings_apply(subscription->settings);
 
 	/* Halving gets past a batch that is too much, and up to a bad record. */
 	reader.after = delivery->after = subscription->checkpoint;
@@ -259,6 +265,12 @@ take_turns(bool in_slow_worker)
 
 		if (is_under_way(subscription))
 			continue;
+		if (subscription->paused_because != NULL)
+		{
+			if (subscription->slow || !in_slow_worker)
+				next = Min(next, start + PAUSED_MILLISECONDS);
+			continue;
+		}
 		if (subscription->slow != in_slow_worker && due <= start)
 		{
 			if (subscription->slow)

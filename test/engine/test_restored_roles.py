@@ -188,3 +188,9 @@ def test_a_dump_of_the_first_version_loses_only_a_missing_roles_keys(make_endpoi
     assert 'WARNING:  role "guest" does not exist' in messages and "dummy-secret" not in messages
     endpoint.db.sql("ALTER ROLE keeper NOLOGIN")
     assert errors() == {"keeper": unknown, "tenant": None, "guest": unknown}
+
+    paused = "SELECT paused_because FROM dynamo_subscriptions WHERE name = 'hook'"
+    assert endpoint.db.value(paused) is None
+    endpoint.db.sql("ALTER ROLE postgres NOLOGIN")
+    assert endpoint.db.value(paused) == "its role has lost LOGIN"
+    endpoint.db.sql("ALTER ROLE postgres LOGIN")

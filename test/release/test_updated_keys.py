@@ -11,6 +11,7 @@ from release.updating import install_todays_library, released_cluster, wait_for_
 
 KEYS = {role: AccessKey(f"DUMMY_{role}", f"dummy-hidden-{role}") for role in ("person", "service")}
 URL = "http://127.0.0.1:1/dummy-hidden-token"
+LOST_LOGIN = "its role has lost LOGIN"
 FEED = """SELECT string_agg(data, '') FROM pg_logical_slot_peek_binary_changes(
               'feed', NULL, NULL, 'proto_version', '1', 'publication_names', 'everything')"""
 
@@ -51,6 +52,10 @@ def test_keys_urls_and_policies_come_through_the_update():
             assert errors() == [None, None]
             db.sql("ALTER ROLE person NOLOGIN")
             assert errors() == ["UnrecognizedClientException", None]
+
+        db.sql("ALTER ROLE postgres NOLOGIN")
+        assert db.value("SELECT paused_because FROM dynamo_subscriptions") == LOST_LOGIN
+        db.sql("ALTER ROLE postgres LOGIN")
 
         db.sql('ALTER TABLE dynamo."Remade" OWNER TO app; GRANT ALL ON dynamo."Remade" TO service')
         db.sql("SET ROLE service")

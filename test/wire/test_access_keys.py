@@ -8,6 +8,7 @@ import pytest
 from harness import wait_until
 from harness.database import rows
 from harness.endpoint import AccessKey
+from harness.errors import refused
 from harness.tables import table_request
 from harness.values import S
 from harness.wire import WireTable, configured, succeed
@@ -159,6 +160,26 @@ def test_locking_a_role_out_stops_its_keys(endpoint, role, errors_everywhere, re
     endpoint.db.sql(f"ALTER ROLE {role} {unlock}")
     assert errors_everywhere(own) == errors_everywhere(groups) == {None}
     assert stopped_because(endpoint, own) is None
+
+
+@pytest.mark.parametrize("reason", LOCKOUTS)
+def test_a_locked_out_session_makes_no_key(endpoint, role, reason):
+    endpoint.db.sql(f"CREATE ROLE {role}_s ROLE {role}")
+    with endpoint.db.connect(user=role) as session:
+        endpoint.db.sql(f"ALTER ROLE {role} {LOCKOUTS[reason][0]}")
+        for holder in role, f"{role}_s":
+            rows(session, f"SET ROLE {holder}")
+            with refused(f"the role that logged in {reason}", "42501"):
+                rows(session, "SELECT dynamo_create_access_key(%s)", holder)
+
+
+def test_a_session_that_has_left_its_group_makes_no_key(endpoint, role):
+    endpoint.db.sql(f"CREATE ROLE {role}_s ROLE {role}")
+    with endpoint.db.connect(user=role) as session:
+        rows(session, f"SET ROLE {role}_s")
+        endpoint.db.sql(f"REVOKE {role}_s FROM {role}")
+        with refused("has left the role", "42501"):
+            rows(session, "SELECT dynamo_create_access_key(%s)", f"{role}_s")
 
 
 def test_a_key_stops_when_valid_until_passes(endpoint, role):

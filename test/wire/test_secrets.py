@@ -1,4 +1,4 @@
-"""Secret keys and subscriptions' URLs leave the server only in a superuser's dump."""
+"""Secret keys, URLs and sessions' settings leave the server only in a superuser's dump."""
 
 import contextlib
 import subprocess
@@ -40,6 +40,7 @@ def server(make_module_cluster):
     db.sql("SELECT pg_create_logical_replication_slot('feed', 'pgoutput')")
     db.sql("SELECT pg_create_logical_replication_slot('plain', 'test_decoding')")
     db.sql("SELECT dynamo_create_access_key('app', %s, %s)", KEY.id, KEY.secret)
+    db.sql("SET app.token = 'dummy-hidden-token'")
     db.sql("SELECT dynamo_subscribe('Quiet', 'the_hook', url => %s)", URL)
     db.sql("SELECT dynamo_resume_subscription('Quiet', 'the_hook', 'LATEST')")
     db.sql("CREATE ROLE reads_all LOGIN BYPASSRLS IN ROLE pg_read_all_data; ANALYZE")

@@ -9,13 +9,13 @@ SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.access_keys',
     'WHERE k.role IN (SELECT oid FROM pg_catalog.pg_roles) '
     'AND coalesce(k.creator, k.role) IN (SELECT oid FROM pg_catalog.pg_roles)');
 
--- Why such a key does not work at present, or NULL.
-CREATE FUNCTION dynamo_internal.key_lockout(role oid, had_login boolean, creator oid, creator_had_login boolean)
-    RETURNS text LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'dynamo_key_lockout';
+-- Why such a key or subscription does not work at present, or NULL.
+CREATE FUNCTION dynamo_internal.lockout(role oid, had_login boolean, creator oid, creator_had_login boolean)
+    RETURNS text LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'dynamo_lockout';
 
 CREATE OR REPLACE VIEW @extschema@.dynamo_access_keys WITH (security_barrier) AS
     SELECT k.id AS access_key_id, r.rolname AS role, k.created_at, c.rolname AS creator,
-           dynamo_internal.key_lockout(k.role, k.had_login, k.creator, k.creator_had_login) AS stopped_because
+           dynamo_internal.lockout(k.role, k.had_login, k.creator, k.creator_had_login) AS stopped_because
     FROM dynamo_internal.access_keys k
     JOIN pg_catalog.pg_roles r ON r.oid = k.role::oid
     LEFT JOIN pg_catalog.pg_roles c ON c.oid = k.creator::oid

@@ -4,13 +4,18 @@ DROP FUNCTION dynamo_internal.drop_table_subscriptions CASCADE;
 ALTER TABLE dynamo_internal.subscriptions
     DROP CONSTRAINT subscriptions_table_name_name_key,
     ADD table_deleted_at timestamptz,
-    ADD lost_policies boolean;
-UPDATE dynamo_internal.subscriptions SET lost_policies = false;
-ALTER TABLE dynamo_internal.subscriptions ALTER lost_policies SET DEFAULT false, ALTER lost_policies SET NOT NULL;
+    ADD lost_policies boolean,
+    ADD had_login boolean, ADD creator dynamo_internal.role_ref, ADD creator_had_login boolean,
+    ADD settings dynamo_internal.secret;
+UPDATE dynamo_internal.subscriptions
+SET lost_policies = false, had_login = EXISTS (SELECT FROM pg_roles WHERE oid = role AND rolcanlogin);
+ALTER TABLE dynamo_internal.subscriptions
+    ALTER lost_policies SET DEFAULT false, ALTER lost_policies SET NOT NULL, ALTER had_login SET NOT NULL;
 CREATE UNIQUE INDEX subscriptions_name ON dynamo_internal.subscriptions (table_name, name) WHERE table_deleted_at IS NULL;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.subscriptions',
     'WHERE false UNION ALL SELECT d.* FROM dynamo_internal.subscriptions u, dynamo_internal.disclose(u) d '
-    'WHERE u.table_deleted_at IS NULL AND u.role IN (SELECT oid FROM pg_catalog.pg_roles)');
+    'WHERE u.table_deleted_at IS NULL AND u.role IN (SELECT oid FROM pg_catalog.pg_roles) '
+    'AND coalesce(u.creator, u.role) IN (SELECT oid FROM pg_catalog.pg_roles)');
 
 -- A deleted table's subscription goes with its stream, unless it has missed records.
 CREATE FUNCTION dynamo_internal.drop_ended_subscriptions() RETURNS trigger
@@ -36,7 +41,8 @@ CREATE OR REPLACE VIEW dynamo_internal.subscription_states AS
                 WHEN u.lost_policies AND backlog.records > 0
                 THEN 'the table was deleted with its row-level security policies, so its last records cannot be filtered'
            END AS break,
-           CASE WHEN u.table_deleted_at IS NULL THEN c.relowner ELSE s.last_owner END AS table_owner
+           CASE WHEN u.table_deleted_at IS NULL THEN c.relowner ELSE s.last_owner END AS table_owner,
+           dynamo_internal.lockout(u.role, u.had_login, u.creator, u.creator_had_login) AS lockout
     FROM dynamo_internal.subscriptions u
     LEFT JOIN dynamo_internal.streams s ON s.id = u.stream
     LEFT JOIN dynamo_internal.tables t ON t.name = u.table_name
@@ -49,7 +55,8 @@ CREATE OR REPLACE VIEW @extschema@.dynamo_subscriptions WITH (security_barrier) 
            dynamo_internal.subscription_url(u.id) COLLATE pg_catalog."default" AS url,
            u.batch_size,
            CASE WHEN s.break IS NOT NULL THEN 'BROKEN' WHEN s.ended THEN 'ENDED'
-                WHEN dynamo_internal.is_held() THEN 'HELD' WHEN u.failures > 0 THEN 'RETRYING' ELSE 'ACTIVE' END AS status,
+                WHEN dynamo_internal.is_held() THEN 'HELD' WHEN s.lockout IS NOT NULL THEN 'PAUSED'
+                WHEN u.failures > 0 THEN 'RETRYING' ELSE 'ACTIVE' END AS status,
            s.break AS broken_because,
            s.records AS lag_records,
            CASE WHEN s.records = 0 THEN interval '0' ELSE pg_catalog.clock_timestamp() - s.oldest END AS lag,
@@ -60,7 +67,7 @@ CREATE OR REPLACE VIEW @extschema@.dynamo_subscriptions WITH (security_barrier) 
                pg_catalog.current_setting('dynamo.region'), u.table_name,
                pg_catalog.to_char(timestamp 'epoch' + u.stream * interval '1 microsecond', 'YYYY-MM-DD"T"HH24:MI:SS.MS'))
                AS stream_arn,
-           u.table_deleted_at
+           u.table_deleted_at, u.creator::pg_catalog.regrole, s.lockout AS paused_because
     FROM dynamo_internal.subscriptions u
     JOIN dynamo_internal.subscription_states s USING (id),
     LATERAL (SELECT pg_catalog.pg_has_role(u.role, 'USAGE'), pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'))

@@ -36,6 +36,7 @@ CREATE OR REPLACE VIEW dynamo_internal.table_findings (subject, status, finding,
     SELECT 'subscriptions', CASE status WHEN 'BROKEN' THEN 'error' ELSE 'warning' END,
            format('subscription %s of table %s is %s', name, table_name, status),
            CASE status WHEN 'RETRYING' THEN 'See last_error in dynamo_subscriptions.'
+                       WHEN 'PAUSED' THEN 'See paused_because in dynamo_subscriptions.'
                        ELSE 'Bring its subscriber up to date and call dynamo_resume_subscription(), or unsubscribe.' END
     FROM @extschema@.dynamo_subscriptions WHERE status NOT IN ('ACTIVE', 'HELD') AND (status <> 'ENDED' OR table_deleted_at IS NULL)
     UNION ALL

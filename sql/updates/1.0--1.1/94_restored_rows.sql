@@ -20,8 +20,10 @@ BEGIN
             RETURN NULL;
         END IF;
     WHEN 'subscriptions' THEN
-        IF EXISTS (SELECT FROM dynamo_internal.subscriptions
-                   WHERE id = NEW.id OR (table_name = NEW.table_name AND name = NEW.name AND table_deleted_at IS NULL)) THEN
+        IF NEW.creator = 0 OR EXISTS (
+            SELECT FROM dynamo_internal.subscriptions
+            WHERE id = NEW.id OR (table_name = NEW.table_name AND name = NEW.name AND table_deleted_at IS NULL))
+        THEN
             RETURN NULL;
         END IF;
     WHEN 'access_keys' THEN
@@ -32,10 +34,12 @@ BEGIN
                 USING HINT = 'Only a superuser''s dump has secrets.';
             RETURN NULL;
         END IF;
-
-        -- A dump from version 1.0 does not say.
-        NEW.had_login := coalesce(NEW.had_login, (SELECT rolcanlogin FROM pg_roles WHERE oid = NEW.role));
     END CASE;
+
+    -- A dump from version 1.0 does not say.
+    IF TG_TABLE_NAME IN ('subscriptions', 'access_keys') THEN
+        NEW.had_login := coalesce(NEW.had_login, (SELECT rolcanlogin FROM pg_roles WHERE oid = NEW.role));
+    END IF;
     RETURN NEW;
 END
 $$;
@@ -63,6 +67,7 @@ SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.needed_roles', $$WHE
                   UNION ALL SELECT grantor FROM dynamo_internal.policy_grantors
                   UNION ALL SELECT role FROM dynamo_internal.stream_readers
                   UNION ALL SELECT role FROM dynamo_internal.subscriptions WHERE table_deleted_at IS NULL
+                  UNION ALL SELECT creator FROM dynamo_internal.subscriptions WHERE table_deleted_at IS NULL
                   UNION ALL SELECT role FROM dynamo_internal.access_keys
                   UNION ALL SELECT creator FROM dynamo_internal.access_keys)
     HAVING pg_catalog.count(*) > 0$$);

@@ -1,0 +1,2 @@
+
+ALTER TABLE dynamo_internal.jobs ADD settings dynamo_internal.secret;
