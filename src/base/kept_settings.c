@@ -26,11 +26,24 @@
 /* A secret must fit in its row, since others can read a TOAST table. */
 #define MAX_BYTES 6000
 
+/*
+ * After SET ROLE, the worker would not find the login role's settings.  A
+ * superuser's are never passed on.
+ */
+static bool
+is_from_another_login(GucSource source)
+{
+	return (source == PGC_S_USER || source == PGC_S_DATABASE_USER) &&
+		   GetAuthenticatedUserId() != GetUserId() &&
+		   !superuser_arg(GetAuthenticatedUserId());
+}
+
 static bool
 was_set_by_session(const struct config_generic *variable)
 {
 	return (variable->source == PGC_S_SESSION ||
-			variable->source == PGC_S_CLIENT) &&
+			variable->source == PGC_S_CLIENT ||
+			is_from_another_login(variable->source)) &&
 		   role_settings_is_custom(variable->name) &&
 		   !role_settings_is_applied(variable->name);
 }

@@ -56,6 +56,13 @@ def test_each_subscription_has_its_own_and_follows_its_roles(db, role):
     assert delivered(db, "b") == f"{AWKWARD}b"
 
 
+def test_a_member_passes_on_its_login_roles_settings(db, role):
+    member = f"{role}_member"
+    db.sql(f"CREATE ROLE {member} LOGIN IN ROLE {role}; ALTER ROLE {member} SET app.tenant = a")
+    rows(db.connect(member), f"SET ROLE {role}; {SUBSCRIBE}")
+    assert delivered(db, "ab") == "a"
+
+
 def test_resuming_keeps_the_settings(db, role):
     session = db.connect(role)
     rows(session, f"SET app.tenant = a; {SUBSCRIBE}; SET app.tenant = b")
