@@ -27,6 +27,7 @@
 #include "region/guard.h"
 #include "region/replicate.h"
 #include "sql/key_planner.h"
+#include "sql/stored_indexes.h"
 #include "sql/system_secrets.h"
 #include "storage/absence.h"
 #include "storage/access_method.h"
@@ -80,6 +81,7 @@ _PG_init(void)
 	distribution_guard_init();
 	plans_init();
 	key_planner_init();
+	stored_indexes_init();
 	ddl_guard_init();
 	direct_access_init();
 	system_secrets_init();

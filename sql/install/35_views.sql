@@ -27,6 +27,10 @@ CREATE FUNCTION dynamo_internal.shorten(key text) RETURNS text
 CREATE FUNCTION dynamo_internal.shorten(key bytea) RETURNS bytea
     LANGUAGE c IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_stored_binary_key';
 
+-- It puts this one in conditions on jsonb, whose operators are not leakproof.
+CREATE FUNCTION dynamo_internal.escape(document jsonb) RETURNS jsonb
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_escape_jsonb';
+
 CREATE FUNCTION dynamo_create_view(
     table_name text,
     view_name text,

@@ -8,22 +8,26 @@
  * Each new condition means exactly what the old one did, so whatever is left
  * alone is only slower.
  *
+ * In the same way, a condition on an accessor is led to an index that holds
+ * the stored form: see stored_indexes.c.
+ *
  * A join may be better run the other way, through an index on x.  So where
  * there is one, "x = ANY (ARRAY[true_key(pk, item)])" is added.  In that form
  * the planner uses it only for an index or as a filter, and we can tell it
  * that the condition removes no further rows.
  *
- * This runs when the planner first asks about one of our tables.  Views and
- * subqueries have been pulled up by then, and no condition has been handed to
- * a relation yet, so pruning, joins and estimates all see the key columns.
+ * This runs when the planner first asks about one of our tables, or another
+ * that has an index on the stored form.  Views and subqueries have been pulled
+ * up by then, and no condition has been handed to a relation yet, so pruning,
+ * joins and estimates all see the key columns.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/stratnum.h"
-#include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_database.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -34,16 +38,18 @@
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "parser/parse_clause.h"
-#include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "base/role.h"
 #include "item/binary.h"
 #include "item/key.h"
 #include "sql/key_planner.h"
+#include "sql/stored_indexes.h"
 #include "sql/true_values.h"
 
 /* Even when escaped, this ends within the part that shortening leaves. */
@@ -60,14 +66,6 @@ typedef struct Operand
 	bool shortened;
 } Operand;
 
-/* Which forms of one call of an accessor a table's indexes have. */
-typedef struct IndexSearch
-{
-	const FuncExpr *call;
-	bool has_stored;
-	bool has_true;
-} IndexSearch;
-
 static get_relation_info_hook_type next_relation_info;
 static set_rel_pathlist_hook_type next_relation_paths;
 
@@ -77,63 +75,6 @@ without_relabel(Expr *expression)
 	return (Node *) (IsA(expression, RelabelType) ?
 						 ((RelabelType *) expression)->arg :
 						 expression);
-}
-
-/* The indexes of a column's table, as Relations that the caller must close. */
-static List *
-open_indexes(PlannerInfo *root, const Var *column)
-{
-	const RangeTblEntry *entry = rt_fetch(column->varno, root->parse->rtable);
-	List *indexes = NIL;
-	Relation table;
-	ListCell *cell;
-
-	if (entry->rtekind != RTE_RELATION)
-		return NIL;
-	table = table_open(entry->relid, NoLock);
-	foreach(cell, RelationGetIndexList(table))
-		indexes = lappend(indexes,
-						  index_open(lfirst_oid(cell), AccessShareLock));
-	table_close(table, NoLock);
-	return indexes;
-}
-
-static bool
-search_index(Node *node, void *context)
-{
-	IndexSearch *search = context;
-	PGFunction function = node ? function_on_column(node) : NULL;
-
-	if (function == dynamo_text || function == dynamo_true_text)
-	{
-		const List *indexed = ((FuncExpr *) node)->args;
-		const List *wanted = search->call->args;
-
-		if (linitial_node(Var, indexed)->varattno ==
-				linitial_node(Var, wanted)->varattno &&
-			equal(lsecond(indexed), lsecond(wanted)))
-			*(function == dynamo_text ? &search->has_stored :
-										&search->has_true) = true;
-	}
-	return expression_tree_walker(node, search_index, context);
-}
-
-/* An index that version 1.0 built on dynamo_text() holds the stored form. */
-static bool
-is_indexed_only_as_stored(PlannerInfo *root, const FuncExpr *call)
-{
-	IndexSearch search = {call};
-	ListCell *cell;
-
-	foreach(cell, open_indexes(root, linitial(call->args)))
-	{
-		search_index((Node *) RelationGetIndexExpressions(lfirst(cell)),
-					 &search);
-		search_index((Node *) RelationGetIndexPredicate(lfirst(cell)),
-					 &search);
-		index_close(lfirst(cell), AccessShareLock);
-	}
-	return search.has_stored && !search.has_true;
 }
 
 static Operand
@@ -147,10 +88,35 @@ operand_of(PlannerInfo *root, Expr *given)
 
 	if (operand.shortened || function == dynamo_unescape)
 		operand.stored = linitial(call->args);
-	else if (function == dynamo_true_text &&
-			 is_indexed_only_as_stored(root, call))
-		operand.stored = accessor_renamed(call, "dynamo_stored_text");
+	else
+		operand.stored = indexed_stored_form(root, node);
 	return operand;
+}
+
+static Expr *to_stored_form(PlannerInfo *root, Operand operand, bool shorten);
+
+/* An ArrayCoerceExpr applies a function to each element. */
+static Expr *
+to_stored_elements(PlannerInfo *root, Node *array, bool shorten)
+{
+	CaseTestExpr *element = makeNode(CaseTestExpr);
+	ArrayCoerceExpr *mapped = makeNode(ArrayCoerceExpr);
+
+	element->typeId = get_element_type(exprType(array));
+	element->typeMod = -1;
+	element->collation = exprCollation(array);
+
+	mapped->arg = (Expr *) array;
+	mapped->elemexpr = to_stored_form(root, (Operand){(Expr *) element},
+									  shorten);
+	mapped->resulttype = exprType(array);
+	mapped->resulttypmod = -1;
+	mapped->resultcollid = element->collation;
+	mapped->coerceformat = COERCE_IMPLICIT_CAST;
+	mapped->location = -1;
+	return IsA(array, Const) ?
+			   (Expr *) eval_const_expressions(root, (Node *) mapped) :
+			   (Expr *) mapped;
 }
 
 static Expr *
@@ -158,11 +124,14 @@ to_stored_form(PlannerInfo *root, Operand operand, bool shorten)
 {
 	Expr *result = operand.stored ? operand.stored : operand.given;
 
+	if (operand.stored == NULL && exprType((Node *) result) == TEXTARRAYOID)
+		return to_stored_elements(root, (Node *) result, shorten);
 	if (exprType((Node *) result) == NAMEOID)
 		result = (Expr *) makeFuncExpr(F_TEXT_NAME, TEXTOID,
 									   list_make1(result), C_COLLATION_OID,
 									   C_COLLATION_OID, COERCE_IMPLICIT_CAST);
-	if (operand.stored == NULL && exprType((Node *) result) == TEXTOID)
+	if (operand.stored == NULL && (exprType((Node *) result) == TEXTOID ||
+								   exprType((Node *) result) == JSONBOID))
 		result = internal_call("escape", list_make1(result));
 	if (shorten && !operand.shortened)
 		result = internal_call("shorten", list_make1(result));
@@ -187,10 +156,41 @@ equals_by_bytes(Oid collation)
 	return !OidIsValid(collation) || get_collation_isdeterministic(collation);
 }
 
+/* Is this row of pg_database or pg_collation a C locale of the C library? */
+static bool
+has_c_locale(int cache, Oid oid, AttrNumber provider, AttrNumber locale)
+{
+	static const char *const names[] = {"C", "POSIX", "C.UTF-8", "C.utf8"};
+	HeapTuple row = SearchSysCache1(cache, ObjectIdGetDatum(oid));
+	bool found = false;
+	bool is_null;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for the locale of object %u", oid);
+	if (DatumGetChar(SysCacheGetAttr(cache, row, provider, &is_null)) ==
+		COLLPROVIDER_LIBC)
+	{
+		Datum name = SysCacheGetAttr(cache, row, locale, &is_null);
+
+		for (int i = 0; !is_null && i < (int) lengthof(names); i++)
+			found |= pg_strcasecmp(TextDatumGetCString(name), names[i]) == 0;
+	}
+	ReleaseSysCache(row);
+	return found;
+}
+
+/* In a locale such as en_US, escaping can change the order of two strings. */
 static bool
 orders_by_bytes(Oid collation)
 {
-	return !OidIsValid(collation) || collation == C_COLLATION_OID;
+	if (!OidIsValid(collation) || collation == C_COLLATION_OID)
+		return true;
+	if (collation == DEFAULT_COLLATION_OID)
+		return has_c_locale(DATABASEOID, MyDatabaseId,
+							Anum_pg_database_datlocprovider,
+							Anum_pg_database_datcollate);
+	return has_c_locale(COLLOID, collation, Anum_pg_collation_collprovider,
+						Anum_pg_collation_collcollate);
 }
 
 /* 0 if the operator is none of the usual comparisons of text or bytea. */
@@ -214,13 +214,14 @@ rewrite_pair(PlannerInfo *root, Oid *operator, Oid collation,
 	Operand right;
 	bool shortened;
 
-	if (strategy == 0 ||
-		!(equality ? equals_by_bytes(collation) : orders_by_bytes(collation)))
+	if (strategy == 0)
 		return;
 	left = operand_of(root, lfirst(left_cell));
 	right = operand_of(root, lfirst(right_cell));
 	shortened = left.shortened || right.shortened;
 	if ((left.stored == NULL && right.stored == NULL) ||
+		!(equality ? equals_by_bytes(collation) :
+					 orders_by_bytes(collation)) ||
 		(shortened && !equality && !is_short_constant(left.given) &&
 		 !is_short_constant(right.given)))
 		return;
@@ -232,6 +233,64 @@ rewrite_pair(PlannerInfo *root, Oid *operator, Oid collation,
 									   (int16) strategy);
 }
 
+/* Does this function ask only which strings are equal? */
+static bool
+only_equates(Oid function, Oid left_type, Oid right_type)
+{
+	switch (function)
+	{
+		case F_TEXTNE:
+		case F_JSONB_EXISTS:
+		case F_JSONB_EXISTS_ANY:
+		case F_JSONB_EXISTS_ALL:
+		case F_JSONB_EQ:
+		case F_JSONB_CONTAINS:
+		case F_JSONB_CONTAINED:
+			return getBaseType(left_type) == left_type &&
+				   getBaseType(right_type) == right_type;
+		case F_ARRAY_EQ:
+		case F_ARRAYCONTAINS:
+		case F_ARRAYCONTAINED:
+		case F_ARRAYOVERLAP:
+			return left_type == TEXTARRAYOID && right_type == TEXTARRAYOID;
+		default:
+			return false;
+	}
+}
+
+/* Only a % can match any part of an escape, so both forms match alike. */
+static bool
+is_plain_pattern(const Expr *expression)
+{
+	const Const *pattern = (const Const *) expression;
+
+	return IsA(pattern, Const) && !pattern->constisnull &&
+		   strpbrk(TextDatumGetCString(pattern->constvalue), "_\001\002") ==
+			   NULL;
+}
+
+/* For the operators that GIN indexes and partial indexes' predicates have. */
+static void
+rewrite_accessor_test(PlannerInfo *root, OpExpr *test)
+{
+	Operand left = {linitial(test->args)};
+	Operand right = {lsecond(test->args)};
+	bool is_like = (test->opfuncid == F_TEXTLIKE ||
+					test->opfuncid == F_TEXTICLIKE) &&
+				   is_plain_pattern(right.given);
+
+	if (!is_like &&
+		!only_equates(test->opfuncid, exprType((Node *) left.given),
+					  exprType((Node *) right.given)))
+		return;
+	left.stored = indexed_stored_form(root, without_relabel(left.given));
+	right.stored = indexed_stored_form(root, without_relabel(right.given));
+	if ((left.stored != NULL || right.stored != NULL) &&
+		equals_by_bytes(test->inputcollid))
+		test->args = list_make2(to_stored_form(root, left, false),
+								to_stored_form(root, right, false));
+}
+
 static void
 rewrite_comparison(PlannerInfo *root, OpExpr *test)
 {
@@ -240,6 +299,16 @@ rewrite_comparison(PlannerInfo *root, OpExpr *test)
 	rewrite_pair(root, &test->opno, test->inputcollid, list_head(test->args),
 				 list_tail(test->args));
 	test->opfuncid = get_opcode(test->opno);
+	rewrite_accessor_test(root, test);
+}
+
+static void
+rewrite_null_test(const PlannerInfo *root, NullTest *test)
+{
+	Expr *stored = indexed_stored_form(root, without_relabel(test->arg));
+
+	if (stored != NULL)
+		test->arg = stored;
 }
 
 static void
@@ -252,36 +321,20 @@ rewrite_row_comparison(PlannerInfo *root, RowCompareExpr *test)
 					 list_nth_cell(test->rargs, i));
 }
 
-/* For IN and = ANY.  An ArrayCoerceExpr applies a function to each element. */
+/* For IN and = ANY. */
 static void
 rewrite_membership(PlannerInfo *root, ScalarArrayOpExpr *test)
 {
 	Operand key = operand_of(root, linitial(test->args));
 	Node *array = lsecond(test->args);
-	CaseTestExpr *element = makeNode(CaseTestExpr);
-	ArrayCoerceExpr *mapped = makeNode(ArrayCoerceExpr);
 
-	element->typeId = get_element_type(exprType(array));
-	element->typeMod = -1;
-	element->collation = exprCollation(array);
 	if (key.stored == NULL ||
-		element->typeId != exprType((Node *) key.stored) ||
+		get_element_type(exprType(array)) != exprType((Node *) key.stored) ||
 		strategy_of(test->opno) != BTEqualStrategyNumber ||
 		!equals_by_bytes(test->inputcollid))
 		return;
-
-	mapped->arg = (Expr *) array;
-	mapped->elemexpr = to_stored_form(root, (Operand){(Expr *) element},
-									  key.shortened);
-	mapped->resulttype = exprType(array);
-	mapped->resulttypmod = -1;
-	mapped->resultcollid = element->collation;
-	mapped->coerceformat = COERCE_IMPLICIT_CAST;
-	mapped->location = -1;
 	test->args = list_make2(key.stored,
-							IsA(array, Const) ?
-								eval_const_expressions(root, (Node *) mapped) :
-								(Node *) mapped);
+							to_stored_elements(root, array, key.shortened));
 }
 
 /* The start of a LIKE pattern that has no wildcard.  Leaves the rest. */
@@ -371,6 +424,8 @@ rewrite_condition(PlannerInfo *root, Expr *condition)
 		rewrite_membership(root, (ScalarArrayOpExpr *) condition);
 	else if (IsA(condition, RowCompareExpr))
 		rewrite_row_comparison(root, (RowCompareExpr *) condition);
+	else if (IsA(condition, NullTest))
+		rewrite_null_test(root, (NullTest *) condition);
 	return condition;
 }
 
@@ -411,7 +466,7 @@ is_indexed(PlannerInfo *root, Node *operand)
 	/* An index's expressions take their table to be the first. */
 	operand = copyObjectImpl(operand);
 	ChangeVarNodes(operand, column->varno, 1, 0);
-	foreach(cell, open_indexes(root, column))
+	foreach(cell, open_indexes(root, column->varno))
 	{
 		Relation index = lfirst(cell);
 
@@ -549,9 +604,12 @@ rewrite_order(PlannerInfo *root)
 
 		if (key.stored == NULL || strategy_of(order->sortop) == 0 ||
 			!orders_by_bytes(exprCollation(shown)) ||
-			!orders_by_bytes(exprCollation((Node *) key.stored)) ||
 			(key.shortened && !is_fixed(query, key.stored)))
 			continue;
+		if (exprCollation((Node *) key.stored) != exprCollation(shown))
+			key.stored = (Expr *) makeRelabelType(key.stored, exprType(shown),
+												  -1, exprCollation(shown),
+												  COERCE_IMPLICIT_CAST);
 		hidden =
 			makeTargetEntry(key.stored,
 							(AttrNumber) (list_length(root->processed_tlist) +
@@ -568,9 +626,11 @@ static void
 on_relation_info(PlannerInfo *root, Oid relid, bool is_parent,
 				 RelOptInfo *info)
 {
-	if (info->reloptkind == RELOPT_BASEREL &&
-		get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
-		get_rel_namespace(relid) == get_namespace_oid(TABLE_SCHEMA, true))
+	/* CREATE INDEX and CLUSTER plan a query that has no FROM clause. */
+	if (info->reloptkind == RELOPT_BASEREL && root->parse->jointree != NULL &&
+		((get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
+		  get_rel_namespace(relid) == get_namespace_oid(TABLE_SCHEMA, true)) ||
+		 has_stored_index(root, info, is_parent)))
 	{
 		rewrite_joins(root, (Node *) root->parse->jointree);
 		rewrite_order(root);

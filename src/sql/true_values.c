@@ -15,6 +15,7 @@
 #include "utils/backend_status.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"
@@ -29,6 +30,7 @@
 #include "sql/true_values.h"
 
 PG_FUNCTION_INFO_V1(dynamo_escape);
+PG_FUNCTION_INFO_V1(dynamo_escape_jsonb);
 PG_FUNCTION_INFO_V1(dynamo_unescape);
 PG_FUNCTION_INFO_V1(dynamo_true_text_key);
 PG_FUNCTION_INFO_V1(dynamo_true_binary_key);
@@ -72,6 +74,37 @@ Datum
 dynamo_escape(PG_FUNCTION_ARGS)
 {
 	return bytes_to_datum(escape_encode(bytes_argument(fcinfo, 0)));
+}
+
+/* Escapes both names and strings, as dynamo_stored_jsonb() has them. */
+Datum
+dynamo_escape_jsonb(PG_FUNCTION_ARGS)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&PG_GETARG_JSONB_P(0)->root);
+	JsonbParseState *state = NULL;
+	JsonbValue *result = NULL;
+	JsonbIteratorToken token;
+	JsonbValue value;
+
+	while ((token = JsonbIteratorNext(&iterator, &value, false)) != WJB_DONE)
+	{
+		bool is_scalar = token == WJB_KEY || token == WJB_VALUE ||
+						 token == WJB_ELEM;
+		bool wraps_scalar = token == WJB_BEGIN_ARRAY &&
+							value.val.array.rawScalar;
+
+		if (is_scalar && value.type == jbvString)
+		{
+			Str stored = escape_encode(
+				(Str){value.val.string.val, value.val.string.len});
+
+			value.val.string.val = unconstify(char *, stored.data);
+			value.val.string.len = stored.len;
+		}
+		result = pushJsonbValue(&state, token,
+								is_scalar || wraps_scalar ? &value : NULL);
+	}
+	PG_RETURN_JSONB_P(JsonbValueToJsonb(result));
 }
 
 Datum
@@ -127,16 +160,26 @@ dynamo_true_binary_key(PG_FUNCTION_ARGS)
 }
 
 PGFunction
-function_on_column(const Node *node)
+function_called(const Node *node)
 {
 	const FuncExpr *call = (const FuncExpr *) node;
 	FmgrInfo function;
 
-	if (!IsA(node, FuncExpr) || call->funcid < FirstNormalObjectId ||
-		call->args == NIL || !IsA(linitial(call->args), Var))
+	if (!IsA(node, FuncExpr) || call->funcid < FirstNormalObjectId)
 		return NULL;
 	fmgr_info(call->funcid, &function);
 	return function.fn_addr;
+}
+
+PGFunction
+function_on_column(const Node *node)
+{
+	const FuncExpr *call = (const FuncExpr *) node;
+
+	if (!IsA(node, FuncExpr) || call->args == NIL ||
+		!IsA(linitial(call->args), Var))
+		return NULL;
+	return function_called(node);
 }
 
 /* No function of ours here has more than two arguments. */

@@ -20,6 +20,11 @@ extern PGDLLEXPORT Datum dynamo_text_array(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum dynamo_jsonb(PG_FUNCTION_ARGS);
 
 extern PGDLLEXPORT Datum dynamo_true_text(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum dynamo_true_text_array(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum dynamo_true_jsonb(PG_FUNCTION_ARGS);
+
+/* The C function that a node calls, unless that is built in. */
+extern PGFunction function_called(const Node *node);
 
 /* The C function that a node calls, if its first argument is a column. */
 extern PGFunction function_on_column(const Node *node);

@@ -58,8 +58,37 @@ BEGIN
             WHERE (d.refclassid, d.refobjid) = ('pg_proc'::regclass, accessor.old) AND c.relkind IN ('i', 'I') AND NOT c.relispartition
         LOOP
             RAISE WARNING 'index % holds the results of %', index_name, accessor.old::regprocedure
-                USING HINT = format('Create it again with %s, so that it serves every query that calls that.', accessor.new);
+                USING HINT = format('Create it again with %s, so that it serves every query that calls that. '
+                                    'dynamo_check() gives the commands.', accessor.new);
         END LOOP;
+    END LOOP;
+END
+$$;
+
+-- A function whose body is text finds the new accessors by name, so an index on it lacks their results for escaped strings.
+DO $$
+DECLARE
+    index_name regclass;
+BEGIN
+    FOR index_name IN
+        WITH RECURSIVE calls (index_id, function_id) AS (
+            SELECT c.oid, d.refobjid FROM pg_depend d JOIN pg_class c ON (c.tableoid, c.oid) = (d.classid, d.objid)
+            WHERE d.refclassid = 'pg_proc'::regclass AND c.relkind IN ('i', 'I') AND NOT c.relispartition
+            UNION
+            SELECT index_id, callee
+            FROM calls JOIN pg_proc caller ON caller.oid = function_id, LATERAL (
+                SELECT refobjid FROM pg_depend WHERE (classid, objid, refclassid) = (caller.tableoid, caller.oid, caller.tableoid)
+                UNION
+                SELECT oid FROM pg_proc
+                WHERE caller.probin IS NULL
+                  AND proname = ANY (regexp_split_to_array(caller.prosrc || ' ' || lower(caller.prosrc), '[^\w$]+')::name[])
+            ) c (callee))
+        SELECT DISTINCT index_id FROM calls JOIN pg_proc p ON p.oid = function_id
+        WHERE p.prosrc IN ('dynamo_true_text', 'dynamo_true_text_array', 'dynamo_true_jsonb')
+    LOOP
+        RAISE WARNING 'index % calls an accessor through a function, whose results change for strings with U+0000 or U+0001', index_name
+            USING HINT = 'If the table has such strings, REINDEX the index. For U+0000, first make the function call '
+                         'dynamo_stored_text, dynamo_stored_text_array or dynamo_stored_jsonb.';
     END LOOP;
 END
 $$;

@@ -14,3 +14,7 @@ CREATE FUNCTION dynamo_internal.shorten(key text) RETURNS text
     LANGUAGE c IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_stored_text_key';
 CREATE FUNCTION dynamo_internal.shorten(key bytea) RETURNS bytea
     LANGUAGE c IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_stored_binary_key';
+
+-- It puts this one in conditions on jsonb, whose operators are not leakproof.
+CREATE FUNCTION dynamo_internal.escape(document jsonb) RETURNS jsonb
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_escape_jsonb';
