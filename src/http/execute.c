@@ -25,6 +25,7 @@
 #include "http/health.h"
 #include "item/json_text.h"
 #include "ops/operation.h"
+#include "stream/deletion.h"
 
 /* Enough for most requests, so that they need no malloc(). */
 #define KEPT_MEMORY_BYTES (256 * 1024)
@@ -54,6 +55,7 @@ execute_connect(void)
 	 */
 	background_set("deadlock_timeout", "1");
 	background_set("lock_timeout", "2");
+	deletion_is_retried = true;
 	background_set("log_lock_waits", "off");
 
 	keep_freed_memory();

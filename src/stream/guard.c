@@ -17,6 +17,7 @@
 #include "base/demand.h"
 #include "base/utility.h"
 #include "stream/control.h"
+#include "stream/deletion.h"
 #include "stream/guard.h"
 #include "stream/reopen.h"
 #include "stream/slot.h"
@@ -53,6 +54,7 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 	if (object != table->relid && (((ObjectAccessDrop *) argument)->dropflags &
 								   PERFORM_DELETION_INTERNAL))
 		return;
+	deletion_check_subscribers(table, object);
 	control_forget(table, object == table->relid);
 }
 

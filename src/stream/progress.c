@@ -106,6 +106,29 @@ progress_await(XLogRecPtr position)
 		background_nap(POLL_MILLISECONDS);
 }
 
+static bool
+worker_has_reached(XLogRecPtr position)
+{
+	int slot = slot_index_if_active();
+
+	return slot >= 0 && pg_atomic_read_u64(&positions[slot]) >= position;
+}
+
+bool
+progress_confirm(XLogRecPtr position, int milliseconds)
+{
+	int64 deadline = background_clock() + milliseconds;
+
+	while (!worker_has_reached(position))
+	{
+		demand_worker(WORKER_STREAM);
+		if (background_clock() >= deadline)
+			return false;
+		background_nap(POLL_MILLISECONDS);
+	}
+	return true;
+}
+
 static NORETURN void
 raise_behind(void)
 {
@@ -128,12 +151,9 @@ progress_require(int64 stream_id)
 	position = durability_end_of_wal();
 	for (;;)
 	{
-		int slot = slot_index_if_active();
-
 		stream = stream_find(stream_id);
-		if (stream == NULL || stream_is_over(stream))
-			return;
-		if (slot >= 0 && pg_atomic_read_u64(&positions[slot]) >= position)
+		if (stream == NULL || stream_is_over(stream) ||
+			worker_has_reached(position))
 			return;
 		if (background_clock() > deadline)
 			raise_behind();

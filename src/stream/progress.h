@@ -26,6 +26,9 @@ extern bool progress_has_reached(XLogRecPtr position);
 /* Waits for that, up to PROGRESS_WAIT_SECONDS. */
 extern void progress_await(XLogRecPtr position);
 
+/* Likewise, but true only if a worker has really got there in that time. */
+extern bool progress_confirm(XLogRecPtr position, int milliseconds);
+
 /* Waits until the log has the stream's commits so far, or raises an error. */
 extern void progress_require(int64 stream_id);
 

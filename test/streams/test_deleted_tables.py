@@ -1,16 +1,18 @@
 """A subscription outlives its table, until it has had the last record."""
 
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import wait_until
 from harness.check import problems
 from harness.database import rows
-from harness.errors import NOT_FOUND, refused
+from harness.errors import IN_USE, NOT_FOUND, refused
 from harness.policies import DENIED
-from harness.streams import TRIMMED, streamed_table
-from streams.subscribers import define, new_reader, put, seen, settle, shown, subscribe
+from harness.standbys import paused
+from harness.streams import TRIMMED, specification, stream_worker, streamed_table
+from streams.subscribers import define, new_reader, prepare, put, seen, settle, shown, subscribe
 
 DROP = 'DROP TABLE dynamo."Orders"'
 DELETE = """SELECT dynamo_call('DeleteTable', '{"TableName": "Orders"}')"""
@@ -89,28 +91,130 @@ def test_subscription_stays_with_the_last_owner(db, orders):
     assert db.sql("TABLE dynamo_subscriptions") == []
 
 
-def test_records_that_policies_would_filter_are_withheld_openly(db, orders):
-    owner = give_table_to_new_role(db)
-    _, tenant = new_reader(db)
-    auditor_role, auditor = new_reader(db)
-    db.sql(f"ALTER ROLE {auditor_role} BYPASSRLS")
+def restrict(db):
     db.sql('ALTER TABLE dynamo."Orders" ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY')
     db.sql("""CREATE POLICY most ON dynamo."Orders" USING (pk <> 'b')""")
+
+
+def subscribe_tenant(db, function="keep"):
+    restrict(db)
+    _, tenant = new_reader(db)
+    rows(tenant, "SELECT dynamo_subscribe('Orders', 'tenant', %s)", function)
+    return tenant
+
+
+@pytest.mark.parametrize("deletion", [DELETE, DROP])
+def test_table_stays_until_a_subscriber_under_its_policies_has_caught_up(db, orders, deletion):
     stall(db)
-    for name, connection in (("owner", owner), ("tenant", tenant), ("auditor", auditor)):
+    subscribe_tenant(db, "gated")
+    put(db, "abc")
+    with refused("subscription tenant has records still to get", IN_USE):
+        db.sql(deletion)
+    open_gate(db)
+    wait_until(lambda: seen(db) == "ac")
+    db.sql(deletion)
+    wait_until(lambda: shown(db, "status", "tenant") == "ENDED")
+
+
+def test_only_a_subscriber_under_policies_holds_the_table_up(db, orders):
+    owner = give_table_to_new_role(db)
+    auditor_role, auditor = new_reader(db)
+    db.sql(f"ALTER ROLE {auditor_role} BYPASSRLS")
+    restrict(db)
+    stall(db)
+    for name, connection in (("owner", owner), ("auditor", auditor)):
         rows(connection, "SELECT dynamo_subscribe('Orders', %s, 'gated')", name)
     put(db, "ab")
-    rows(tenant, "SELECT dynamo_subscribe('Orders', 'caught up', 'gated')")
+    with refused("subscription owner", IN_USE):
+        rows(owner, DELETE)
+    rows(owner, "SELECT dynamo_unsubscribe('Orders', 'owner')")
     rows(owner, DELETE)
     open_gate(db)
+    wait_until(lambda: shown(db, "status", "auditor") == "ENDED")
+    assert seen(db) == "ab"
 
-    expected = {"owner": "BROKEN", "tenant": "BROKEN", "auditor": "ENDED", "caught up": "ENDED"}
-    wait_until(lambda: dict(db.sql("SELECT name, status FROM dynamo_subscriptions")) == expected)
-    assert db.sql("SELECT id, who FROM seen ORDER BY n") == [(id, auditor_role) for id in "ab"]
-    rows(owner, "SELECT dynamo_resume_subscription('Orders', 'owner')")
+
+def test_changes_that_are_not_in_the_log_yet_hold_the_table_up(db, orders):
+    subscribe_tenant(db)
+    with paused([stream_worker(db)]):
+        put(db, "a")
+        with refused("subscription tenant may have records", IN_USE):
+            db.sql(DROP)
+    settle(db, "tenant")
+    with refused("this transaction's changes", IN_USE), db.connection.transaction():
+        put(db, "c")
+        db.sql(DROP)
+    assert seen(db) == "a"
+
+
+def test_subscription_that_is_newer_than_the_snapshot_holds_the_table_up(db, orders):
+    stall(db)
+    restrict(db)
+    _, tenant = new_reader(db)
+    with db.connect() as dropper:
+        dropper.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        rows(tenant, "SELECT dynamo_subscribe('Orders', 'tenant', 'gated')")
+        put(db, "a")
+        with refused("subscription tenant", IN_USE):
+            dropper.execute(DROP)
+
+
+def test_subscription_that_is_over_does_not_hold_the_table_up(db, orders):
+    subscribe_tenant(db)
+    orders.call("UpdateTable", StreamSpecification=specification(None))
+    wait_until(lambda: shown(db, "status", "tenant") == "ENDED")
+    orders.call("UpdateTable", StreamSpecification=specification())
+    stall(db)
+    role, dropped = new_reader(db)
+    rows(dropped, "SELECT dynamo_subscribe('Orders', 'orphan', 'gated')")
+    db.sql(f"DROP OWNED BY {role}; DROP ROLE {role}")
+    put(db, "a")
+    db.sql(DROP)
+    statuses = dict(db.sql("SELECT name, status FROM dynamo_subscriptions"))
+    assert statuses == {"tenant": "ENDED"}
+
+
+def test_subscriber_does_not_hold_up_dropping_the_extension(db, orders):
+    stall(db)
+    subscribe_tenant(db, "gated")
+    put(db, "a")
+    db.sql("DROP EXTENSION dynamo CASCADE")
+    assert db.value("""SELECT to_regclass('dynamo."Orders"')""") is None
+
+
+def test_http_worker_serves_others_while_a_deletion_waits(make_endpoint):
+    endpoint = make_endpoint({"dynamo.http_workers": 1})
+    db, request = endpoint.db, {"TableName": "Orders"}
+    prepare(db)
+    db.sql(f'ALTER TABLE dynamo."Orders" OWNER TO {endpoint.role}')
+    stall(db)
+    subscribe_tenant(db, "gated")
+    with ThreadPoolExecutor() as pool:
+        with paused([stream_worker(db)]):
+            put(db, "a")
+            deletion = pool.submit(endpoint.post, "DeleteTable", request)
+            for _ in range(20):
+                assert endpoint.call("DescribeTable", request)["Table"]["TableName"] == "Orders"
+            assert not deletion.done()
+        refusal = deletion.result()
+    assert refusal.error == "ResourceInUseException"
+    assert "subscription tenant" in refusal.message
+    assert "dynamo_unsubscribe" in refusal.message
+    open_gate(db)
+    wait_until(lambda: seen(db) == "a")
+    endpoint.call("DeleteTable", request)
+
+
+def test_records_are_not_read_again_without_their_policies(db, orders):
+    tenant = subscribe_tenant(db)
+    put(db, "ab")
+    settle(db, "tenant")
+    db.sql(DROP)
+    db.sql("SELECT dynamo_resume_subscription('Orders', 'tenant', 'TRIM_HORIZON')")
     with refused("row-level security", TRIMMED):
-        rows(owner, "SELECT dynamo_wait_for_subscription('Orders', 'owner')")
+        rows(tenant, "SELECT dynamo_wait_for_subscription('Orders', 'tenant')")
     assert "subscriptions error: subscription tenant of table Orders is BROKEN" in problems(db)
+    assert seen(db) == "a"
 
 
 def test_only_a_finished_subscription_goes_with_its_stream(make_db):
