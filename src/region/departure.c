@@ -3,7 +3,8 @@
  *
  * A write that waits in our slot is not safe: a failover or a limit can lose
  * the slot, and only the table could send it again.  A write in the other
- * region's inbox is safe, since that region applies it even after we are gone.
+ * region's inbox is safe if that region reports that it applies such writes
+ * even after we are gone.  Otherwise it must have reported the write applied.
  */
 #include "postgres.h"
 
@@ -104,6 +105,11 @@ departure_await(Replica *replica)
 		if (link == NULL || !is_full(replica, peer) ||
 			!may_lack_writes(replica, peer))
 			continue;
+
+		/* Our lock on the table keeps its next report from being read. */
+		if (!peer->drains)
+			return psprintf("has writes that region %s has yet to apply",
+							peer->region);
 		if (link->is_broken || peer->fill != FILL_DONE ||
 			!await_receipt(link, position, began))
 			return psprintf("has writes that have yet to reach region %s",
@@ -121,7 +127,7 @@ departure_is_worth_trying(const Replica *replica)
 	{
 		const Peer *peer = lfirst(cell);
 
-		if (is_full(replica, peer) && !peer_keeps_up(peer) &&
+		if (is_full(replica, peer) && !(peer->drains && peer_keeps_up(peer)) &&
 			may_lack_writes(replica, peer))
 			return false;
 	}

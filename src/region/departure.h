@@ -11,7 +11,7 @@
  */
 extern const char *departure_await(Replica *replica);
 
-/* False if that wait would be hopeless, since a region is far behind. */
+/* False if that wait would be hopeless, as when a region is far behind. */
 extern bool departure_is_worth_trying(const Replica *replica);
 
 #endif

@@ -42,6 +42,7 @@ static const Number peer_numbers[] = {
 	{"HearsUs", offsetof(Peer, hears_us)},
 	{"ReportedAt", offsetof(Peer, reported_at)},
 	{"Joining", offsetof(Peer, joining)},
+	{"Drains", offsetof(Peer, drains)},
 	{"Promised", offsetof(Peer, promised)},
 	{"Applied", offsetof(Peer, applied)},
 	{"SentAt", offsetof(Peer, sent_at)},

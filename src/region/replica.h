@@ -31,6 +31,7 @@ typedef struct Peer
 
 	/* From its reports: see report.c. */
 	int64 joining;
+	int64 drains;
 	int64 promised;
 	int64 applied;
 	int64 sent_at;

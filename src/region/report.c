@@ -7,6 +7,8 @@
  * SentAt, Echo		its wall clock, and the last SentAt that it had from us
  * Previous			the SentAt of its last report to us
  * Joining			it is being filled
+ * Drains			it applies what it has received even after its sender has
+ *					gone; absent from version 1.0, which drops that
  * Forgotten		see Replica
  * Applied			see Replica
  * Promised			all its writes up to this stamp came before the report;
@@ -54,6 +56,7 @@ report_for(const Replica *replica, Peer *peer, int64 promised)
 	json_put(report, "OwnerIsSuperuser", json_new_bool(superuser_arg(owner)));
 	json_put(report, "Settings", sync_export(replica));
 	json_put(report, "Joining", json_new_bool(replica->table->restoring));
+	json_put(report, "Drains", json_new_bool(true));
 	put_integer(report, "Epoch", peer->our_epoch);
 	put_integer(report, "Heard", peer->their_epoch);
 	put_integer(report, "Previous", peer->reported_at);
@@ -205,6 +208,7 @@ note_progress(Replica *replica, Peer *peer, const Json *report,
 	peer->their_epoch = epoch;
 	peer->hears_us = json_get_integer(report, "Heard", 0) == peer->our_epoch;
 	peer->joining = json_get_bool(report, "Joining", false);
+	peer->drains = json_get_bool(report, "Drains", false);
 	peer->sent_at = json_get_integer(report, "SentAt", 0);
 	peer->echo = json_get_integer(report, "Echo", 0);
 
