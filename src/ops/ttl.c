@@ -52,6 +52,12 @@ check_change(const Table *table, const Json *wanted)
 	ExpiryStatus status = expiry_status(table);
 	bool enable = json_get_bool(wanted, "Enabled", false);
 
+	if (enable && table->migrating)
+		exception_raise(EXC_RESOURCE_IN_USE,
+						"Table %s is being migrated, and takes its source's "
+						"time to live at the cut-over. Change it at the "
+						"source, or here afterwards",
+						table->name);
 	if (status == EXPIRY_DISABLED || status == EXPIRY_DISABLING)
 	{
 		if (!enable)

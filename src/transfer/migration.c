@@ -116,6 +116,25 @@ show_progress(const Migration *migration, const RemoteScan *scan)
 	json_set_integer(job->details, "throttled", remote_scan_throttles(scan));
 }
 
+/* Version 1.0 let users turn on a time to live during a migration. */
+static void
+require_no_other_ttl(const Table *table, const Json *attribute)
+{
+	ExpiryStatus status = expiry_status(table);
+	bool agrees = status == EXPIRY_DISABLING ?
+					  attribute == NULL :
+					  status == EXPIRY_DISABLED ||
+						  (attribute != NULL &&
+						   str_equal(attribute->text,
+									 expiry_attribute(table)));
+
+	if (!agrees)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table %s has a time to live that its source does not: "
+					   "turn it off, and resume the job once it is DISABLED",
+					   table->name));
+}
+
 /*
  * A time to live that the source has since given up would delete items here,
  * and the proof would empty our table to match one that has replaced it.
@@ -142,6 +161,7 @@ finish(const Migration *migration)
 	look_at_source(migration);
 	table = set_status(migration->table, NULL);
 	attribute = json_get(job->checkpoint, "ttl_attribute");
+	require_no_other_ttl(table, attribute);
 	if (attribute != NULL && expiry_status(table) == EXPIRY_DISABLED)
 	{
 		Json *request = json_new(JSON_OBJECT);

@@ -8,7 +8,6 @@ import time
 import pytest
 
 from cluster import CHECKOUT
-from harness import Database, wait_until
 from harness.errors import IN_USE, refused
 from harness.imports import item_lines, run_import, save
 from harness.migration import (
@@ -100,27 +99,16 @@ def test_every_way_of_writing_is_refused_until_the_cut_over(db, there, here, job
     db.sql(f"TRUNCATE {relation}")
 
 
-def test_nothing_expires_until_the_cut_over(make_cluster, source, table_name):
-    db = Database(make_cluster({"dynamo.ttl_interval": "100ms"}))
-    db.sql("CREATE EXTENSION dynamo")
-    create_server(db, "source", source.url, MOTO_KEY)
-    expired = source.create(table_name).put("a", until=N(int(time.time()) - 60))
-    job = migrate(db, table_name)
-    wait_until_following(db, job)
-
-    here, other = Table(db.connection, table_name, ("id",)), create_table(db, "Other", {"id": "S"})
-    for table in (here, other):
-        specification = {"Enabled": True, "AttributeName": "until"}
-        table.call("UpdateTimeToLive", TimeToLiveSpecification=specification)
-    for _ in range(3):
-        other.put(expired)
-        wait_until(lambda: other.scan() == [])
-    assert here.scan() == [expired]
-    assert "being migrated" not in db.cluster.log.read_text()
-
+def test_time_to_live_is_the_sources_until_after_the_cut_over(db, there, here, job):
+    own = {"Enabled": True, "AttributeName": "own"}
+    with refused("takes its source's time to live", IN_USE):
+        here.call("UpdateTimeToLive", TimeToLiveSpecification=own)
+    there.ttl_attribute = "theirs"
     cut_over(db, job)
-    wait_until(lambda: here.scan() == [])
-    db.close()
+    assert here.call("DescribeTimeToLive")["TimeToLiveDescription"]["AttributeName"] == "theirs"
+    off = {"Enabled": False, "AttributeName": "theirs"}
+    here.call("UpdateTimeToLive", TimeToLiveSpecification=off)
+    here.call("UpdateTimeToLive", TimeToLiveSpecification=own)
 
 
 def test_a_stopped_migration_refuses_writes_until_it_is_abandoned(db, there, here, job):
