@@ -203,8 +203,8 @@ collect_role(TupleTableSlot *row, void *roles)
 }
 
 /* DeleteTable may run in a context that exempts the owner from FORCE. */
-static bool
-is_under_policies(const Table *table, Oid role)
+bool
+subscription_role_is_under_policies(const Table *table, Oid role)
 {
 	Oid user;
 	int context;
@@ -219,7 +219,8 @@ is_under_policies(const Table *table, Oid role)
 
 /*
  * The policies go with the table, so this is the last chance to ask whom they
- * restricted.  A subscription without a stream or a role has nothing to get.
+ * restricted.  Those have no records left, but can be moved back later.  A
+ * subscription without a stream or a role has nothing to get.
  */
 void
 subscriptions_outlive_table(const Table *table)
@@ -248,7 +249,8 @@ subscriptions_outlive_table(const Table *table)
 
 		argument_add(&of_role, OIDOID, ObjectIdGetDatum(role));
 		argument_add(&of_role, BOOLOID,
-					 BoolGetDatum(is_under_policies(table, role)));
+					 BoolGetDatum(
+						 subscription_role_is_under_policies(table, role)));
 		statement_run_internal(UPDATE_ROW "table_deleted_at = now(), "
 										  "lost_policies = $3 " OF_THE_TABLE
 										  "AND role = $2",

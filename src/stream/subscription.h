@@ -54,6 +54,9 @@ extern bool subscription_insert(const Subscription *subscription,
 								const Holders *holders);
 extern void subscription_delete(const Subscription *subscription);
 
+/* Does the table's row-level security apply to a subscriber of that role? */
+extern bool subscription_role_is_under_policies(const Table *table, Oid role);
+
 /* For a table that is being dropped.  Its subscriptions read on to the end. */
 extern void subscriptions_outlive_table(const Table *table);
 

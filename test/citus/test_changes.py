@@ -8,7 +8,7 @@ import pytest
 from harness import wait_until
 from harness.citus import HOLD_OFF_RECOVERY
 from harness.database import rows
-from harness.errors import refused
+from harness.errors import IN_USE, refused
 from harness.indexes import BY_GROUP, create_indexed, grouped, insert_grouped
 from harness.streams import changes, latest_stream, specification
 from harness.values import N
@@ -43,6 +43,26 @@ def test_a_subscriber_that_fails_leaves_nothing(db, table):
     table.put(grouped(1))
     wait_until(lambda: db.value("SELECT status <> 'ACTIVE' FROM dynamo_subscriptions"))
     assert db.sql("TABLE seen") == []
+
+
+def test_table_stays_until_a_subscriber_under_its_policies_has_its_changes(db, table):
+    db.sql(f"ALTER TABLE {THINGS} ENABLE ROW LEVEL SECURITY")
+    db.sql(f"CREATE POLICY everything ON {THINGS} USING (true)")
+    db.sql("CREATE FUNCTION take(event jsonb) RETURNS void LANGUAGE sql AS ''")
+    db.sql("CREATE ROLE changes_tenant LOGIN")
+    db.sql("SELECT dynamo_grant_stream('Things', 'changes_tenant')")
+    with db.connect(user="changes_tenant") as tenant:
+        rows(tenant, "SELECT dynamo_subscribe('Things', 'tenant', 'take')")
+    with db.connect(autocommit=False) as dropper, db.connect(autocommit=False) as holder:
+        # The collector cannot go on while its list of journals is locked.
+        holder.execute("LOCK dynamo_internal.journals")
+        table.put(grouped(1))
+        with refused("subscription tenant may have records", IN_USE):
+            dropper.execute(f"SET lock_timeout = '10s'; DROP TABLE {THINGS}")
+        dropper.rollback()
+    db.sql("SELECT dynamo_wait_for_subscription('Things', 'tenant')")
+    table.call("DeleteTable")
+    wait_until(lambda: db.value("SELECT status FROM dynamo_subscriptions") == "ENDED")
 
 
 def test_a_subscribers_write_commits_with_its_checkpoint(db, table):
