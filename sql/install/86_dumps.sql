@@ -49,3 +49,27 @@ $$;
 CREATE TRIGGER detach_subscription BEFORE INSERT ON dynamo_internal.subscriptions
     FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.detach_subscription();
 ALTER TABLE dynamo_internal.subscriptions ENABLE ALWAYS TRIGGER detach_subscription;
+
+-- A table that a restore could not replace must not get back the readers that it had at the time of the dump.
+CREATE FUNCTION dynamo_internal.is_kept(relation name) RETURNS boolean
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_is_kept';
+CREATE FUNCTION dynamo_internal.skip_kept_table() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    relation name;
+BEGIN
+    IF TG_TABLE_NAME = 'subscriptions' THEN
+        SELECT t.relation INTO relation FROM dynamo_internal.tables t WHERE t.name = NEW.table_name;
+    ELSE
+        SELECT t.relation INTO relation FROM dynamo_internal.tables t WHERE t.definition ->> 'TableId' = NEW.table_id;
+    END IF;
+    RETURN CASE WHEN dynamo_internal.is_kept(relation) IS NOT TRUE THEN NEW END;
+END
+$$;
+CREATE TRIGGER skip_kept_table BEFORE INSERT ON dynamo_internal.stream_readers
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.skip_kept_table();
+CREATE TRIGGER skip_kept_table BEFORE INSERT ON dynamo_internal.subscriptions
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.skip_kept_table();
+ALTER TABLE dynamo_internal.stream_readers ENABLE ALWAYS TRIGGER skip_kept_table;
+ALTER TABLE dynamo_internal.subscriptions ENABLE ALWAYS TRIGGER skip_kept_table;

@@ -26,7 +26,8 @@ typedef enum LockClass
 	LOCK_SHARD_GRANT,
 	LOCK_PREPARED_WRITE,
 	LOCK_ITEM_VERSION,
-	LOCK_SHARD_COMMIT
+	LOCK_SHARD_COMMIT,
+	LOCK_KEPT_TABLE
 } LockClass;
 
 typedef struct LockId

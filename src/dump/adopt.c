@@ -34,7 +34,6 @@
 #include "catalog/wellformed.h"
 #include "dump/adopt.h"
 #include "dump/finish.h"
-#include "dump/load.h"
 #include "storage/relation.h"
 #include "storage/restore.h"
 
@@ -204,18 +203,13 @@ check_label(const ObjectAddress *object, const char *label)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("dynamo's labels can only be restored, to the tables "
 					   "that had them"));
-	if (relation_is_internal(object->objectId) && load_accepts_label(label))
-		return;
 
 	definition = label_parse(label, &name);
 	finish_lock(object->objectId);
 	adopt(object->objectId, name, definition);
 }
 
-/*
- * A restore that has reordered the dump may have loaded the row first.  Or it
- * could not replace the table, whose label must then stay as it is.
- */
+/* A restore that has reordered the dump may have loaded the row first. */
 static bool
 is_known_label(const SecLabelStmt *statement)
 {

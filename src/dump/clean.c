@@ -6,6 +6,7 @@
  * can fail, for deletion protection or for a newer view.  So we skip the
  * others.  The pieces go with the relation, and so do those that are newer
  * than the dump.  If the relation stays, the table has lost nothing.
+ * postpone.c does as much for what users have added, such as policies.
  */
 #include "postgres.h"
 
@@ -22,6 +23,8 @@
 #include "catalog/secondary.h"
 #include "dump/clean.h"
 #include "dump/parts.h"
+#include "dump/postpone.h"
+#include "dump/script.h"
 #include "storage/primary_key.h"
 #include "storage/restore.h"
 
@@ -133,8 +136,17 @@ skips_table(const RangeVar *name)
 		return false;
 	if (relid != table->relid)
 		return goes_with_table(table, relid);
-	require_replaceable(table);
-	require_dumped_partitions(table);
+	PG_TRY();
+	{
+		require_replaceable(table);
+		require_dumped_partitions(table);
+	}
+	PG_CATCH();
+	{
+		postpone_cancel(table->relid);
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
 	return false;
 }
 
@@ -191,12 +203,18 @@ around_utility(const Utility *utility)
 {
 	String *extension = dropped_object(utility->node, OBJECT_EXTENSION);
 	bool restoring = utility->top_level && restore_is_running();
+	bool drops = restoring && script_drops(utility->node);
+
+	if (utility->top_level && !drops)
+		postpone_follow(utility->node);
 
 	if (restoring && extension && strcmp(strVal(extension), "dynamo") == 0)
 		try_to_drop_extension(utility);
 	else if (restoring && skips(utility->node))
 		ereport(NOTICE, errmsg("a part of a DynamoDB table is dropped only "
 							   "with the table, skipping"));
+	else if (drops)
+		postpone_drop(utility);
 	else
 		utility_run(utility);
 }

@@ -7,6 +7,7 @@
 #include "dump/clean.h"
 #include "dump/dump.h"
 #include "dump/finish.h"
+#include "dump/keep.h"
 #include "dump/load.h"
 #include "dump/selection.h"
 
@@ -21,5 +22,6 @@ dump_init(void)
 	selection_init();
 	finish_init();
 	load_init();
+	keep_init();
 	clean_init();
 }

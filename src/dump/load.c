@@ -5,32 +5,26 @@
  * queue, and the journal.  A new table's indexes are built by finish.c, and an
  * existing table's follow from the rows that are written to it.
  *
- * Nor does it load the items of a table that it failed to create because one
- * exists.  They would be mixed with that table's own.  The jobs of a parallel
- * restore share no session, so each such partition has a label from the
- * script's CREATE TABLE until its ALTER INDEX, which follows the rows.
+ * Nor does it load the items of a table that keep.c keeps.
  */
 #include "postgres.h"
 
-#include "catalog/index.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_class.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
-#include "commands/seclabel.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/planner.h"
 #include "parser/parsetree.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
 #include "base/role.h"
 #include "base/utility.h"
-#include "catalog/label.h"
 #include "catalog/names.h"
+#include "dump/keep.h"
 #include "dump/load.h"
 #include "dump/parts.h"
 #include "storage/restore.h"
-
-#define KEPT_LABEL "kept by a restore"
 
 static planner_hook_type next_planner;
 
@@ -46,100 +40,6 @@ is_derived(const RangeVar *name)
 	return name_is_in_schema(name, INTERNAL_SCHEMA) &&
 		   (strcmp(name->relname, "index_queue") == 0 ||
 			strcmp(name->relname, "queued_indexes") == 0);
-}
-
-bool
-load_accepts_label(const char *label)
-{
-	return strcmp(label, KEPT_LABEL) == 0;
-}
-
-static void
-set_kept(Oid partition, bool kept)
-{
-	ObjectAddress address;
-
-	ObjectAddressSet(address, RelationRelationId, partition);
-	SetSecurityLabel(&address, LABEL_PROVIDER, kept ? KEPT_LABEL : NULL);
-}
-
-static bool
-is_kept(Oid partition)
-{
-	ObjectAddress address;
-
-	ObjectAddressSet(address, RelationRelationId, partition);
-	return GetSecurityLabel(&address, LABEL_PROVIDER) != NULL;
-}
-
-/* The table, if the name stands for it or a part, and it is ready for use. */
-static const Table *
-existing_table(const RangeVar *name)
-{
-	Table *table = table_named_by(name);
-
-	return table != NULL && table_is_complete(table) ? table : NULL;
-}
-
-/* The table, if the relation is one whose rows the script must not change. */
-static const Table *
-kept_table(const RangeVar *name)
-{
-	const Table *table = existing_table(name);
-	Oid relid = table ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
-	ListCell *cell;
-
-	if (!OidIsValid(relid))
-		return NULL;
-	if (relid != table->relid)
-		return is_kept(relid) ? table : NULL;
-	foreach(cell, find_inheritance_children(relid, NoLock))
-	{
-		if (is_kept(lfirst_oid(cell)))
-			return table;
-	}
-	return NULL;
-}
-
-static NORETURN void
-refuse_existing(const Table *table)
-{
-	ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
-			errmsg("DynamoDB table \"%s\" already exists, and keeps its items",
-				   table->name),
-			errhint("To replace it, restore with --clean, or delete it "
-					"first."));
-}
-
-/* Returns whether to skip the statement. */
-static bool
-check_create(const RangeVar *name)
-{
-	const Table *table = existing_table(name);
-	Oid partition;
-
-	created_table |= name_is_in_schema(name, TABLE_SCHEMA);
-	if (table == NULL)
-		return false;
-	partition = part_holds_items(name) ? owned_relation(name) : InvalidOid;
-	if (!OidIsValid(partition))
-		refuse_existing(table);
-
-	/* An error would undo the label.  The table's own CREATE has had one. */
-	set_kept(partition, true);
-	return true;
-}
-
-static void
-forget_kept(const RangeVar *index_name)
-{
-	Oid index = part_suffix(index_name) ? owned_relation(index_name) :
-										  InvalidOid;
-	Oid partition = OidIsValid(index) ? IndexGetRelation(index, true) :
-										InvalidOid;
-
-	if (OidIsValid(partition) && get_rel_relispartition(partition))
-		set_kept(partition, false);
 }
 
 static void
@@ -197,9 +97,7 @@ check_alter(const AlterTableStmt *statement)
 	if (command->subtype == AT_AddConstraint)
 		check_key(name, castNode(Constraint, command->def));
 	else if (command->subtype == AT_AttachPartition &&
-			 statement->objtype == OBJECT_INDEX)
-		forget_kept(castNode(PartitionCmd, command->def)->name);
-	else if (command->subtype == AT_AttachPartition)
+			 statement->objtype != OBJECT_INDEX)
 		check_attachment(name, castNode(PartitionCmd, command->def)->name);
 
 	/* The catalog's triggers take in a dump, whatever --disable-triggers says.
@@ -211,15 +109,26 @@ check_alter(const AlterTableStmt *statement)
 		   OidIsValid(owned_relation(name));
 }
 
+/* The load needs this lock later, and another job's DDL takes it first. */
+static void
+lock_parent(const RangeVar *name)
+{
+	Oid relid = part_holds_items(name) ? owned_relation(name) : InvalidOid;
+
+	if (OidIsValid(relid) && get_rel_relispartition(relid))
+		LockRelationOid(get_partition_parent(relid, true), AccessShareLock);
+}
+
 /* A parallel restore truncates each relation before it loads it. */
 static bool
 check_truncate(const TruncateStmt *statement)
 {
 	const RangeVar *name = linitial(statement->relations);
-	const Table *kept = kept_table(name);
+	const Table *kept = keep_find(name);
 
 	if (kept != NULL)
-		refuse_existing(kept);
+		keep_refuse(kept);
+	lock_parent(name);
 	return list_length(statement->relations) == 1 && is_derived(name) &&
 		   OidIsValid(owned_relation(name));
 }
@@ -234,7 +143,10 @@ skips(const Node *node)
 				strcmp(((CreateExtensionStmt *) node)->extname, "dynamo") == 0;
 			return false;
 		case T_CreateStmt:
-			return check_create(((const CreateStmt *) node)->relation);
+			created_table |=
+				name_is_in_schema(((const CreateStmt *) node)->relation,
+								  TABLE_SCHEMA);
+			return false;
 		case T_AlterTableStmt:
 			return check_alter((const AlterTableStmt *) node);
 		case T_TruncateStmt:
@@ -269,14 +181,14 @@ copy_no_rows(const Utility *utility, CopyStmt *statement)
 static void
 copy_from(const Utility *utility, CopyStmt *statement)
 {
-	const Table *kept = kept_table(statement->relation);
+	const Table *kept = keep_find(statement->relation);
 
 	if (kept != NULL || is_derived(statement->relation))
 		copy_no_rows(utility, statement);
 	else
 		utility_run(utility);
 	if (kept != NULL)
-		refuse_existing(kept);
+		keep_refuse(kept);
 }
 
 static void
@@ -298,10 +210,10 @@ check_insert(Query *query)
 	Oid relid = rt_fetch(query->resultRelation, query->rtable)->relid;
 	RangeVar *name = makeRangeVar(get_namespace_name(get_rel_namespace(relid)),
 								  get_rel_name(relid), -1);
-	const Table *kept = kept_table(name);
+	const Table *kept = keep_find(name);
 
 	if (kept != NULL)
-		refuse_existing(kept);
+		keep_refuse(kept);
 	if (is_derived(name))
 		query->jointree->quals = makeBoolConst(false, false);
 }

@@ -4,7 +4,4 @@
 
 extern void load_init(void);
 
-/* May a restore set this label on a partition? */
-extern bool load_accepts_label(const char *label);
-
 #endif

@@ -3,19 +3,33 @@
 
 #include "commands/trigger.h"
 #include "executor/spi.h"
+#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
+#include "base/role.h"
+#include "catalog/names.h"
 #include "dump/adopt.h"
+#include "dump/keep.h"
 #include "storage/restore.h"
 
 PG_FUNCTION_INFO_V1(dynamo_is_restoring);
+PG_FUNCTION_INFO_V1(dynamo_is_kept);
 PG_FUNCTION_INFO_V1(dynamo_adopt_definition);
 
 Datum
 dynamo_is_restoring(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_BOOL(restore_is_running());
+}
+
+Datum
+dynamo_is_kept(PG_FUNCTION_ARGS)
+{
+	char *relation = pstrdup(NameStr(*PG_GETARG_NAME(0)));
+
+	PG_RETURN_BOOL(keep_find(makeRangeVar(TABLE_SCHEMA, relation, -1)) !=
+				   NULL);
 }
 
 /* 0 for NULL. */
