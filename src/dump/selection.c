@@ -1,10 +1,10 @@
 /*
- * Makes pg_dump fail if its options select only a part of a table, or if its
- * role would find our catalog empty.
+ * Makes pg_dump fail if its options select only a part of a table, or our
+ * schemas without our catalog, or if its role would find that catalog empty.
  *
  * pg_dump takes a partition for a table of its own, so an option that names
  * dynamo."Orders" does not reach the items.  It sends no options to the
- * server, but it shows their effect.  It looks up the relations that each
+ * server, but it shows their effect.  It looks up the objects that each
  * pattern matches, and then locks all that it will dump, one after another.
  * Its next query is our chance to fail, before it has written anything.
  *
@@ -21,6 +21,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
+#include "commands/extension.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
 #include "tcop/utility.h"
@@ -37,14 +38,17 @@
 #include "dump/selection.h"
 #include "storage/restore.h"
 
-/* What pg_dump's query for a pattern of table names has in it. */
-#define PATTERN_QUERY \
-	"SELECT c.oid\nFROM pg_catalog.pg_class c\n     LEFT JOIN"
+/* What pg_dump's queries for patterns of names have in them. */
+#define TABLE_QUERY "SELECT c.oid\nFROM pg_catalog.pg_class c\n     LEFT JOIN"
+#define SCHEMA_QUERY "SELECT oid FROM pg_catalog.pg_namespace n\n"
+#define EXTENSION_QUERY "SELECT oid FROM pg_catalog.pg_extension e\n"
 
 static post_parse_analyze_hook_type next_post_parse_analyze;
 
 /* Lists of OIDs, in TopTransactionContext. */
 static List *matched;
+static List *matched_schemas;
+static List *matched_extensions;
 static List *locked;
 
 static bool repeating_query;
@@ -148,6 +152,28 @@ check_table(Oid relid, const List *dumped)
 						INTERNAL_SCHEMA, prefix));
 }
 
+/*
+ * -N has the same query as -n, and -T the same as -t.  But a relation that is
+ * dumped though only its schema was matched must have been selected by -n.
+ * pg_dump then leaves out the rows of each extension that -e does not name.
+ */
+static void
+check_catalog(Oid relid)
+{
+	if (is_among(matched, relid) ||
+		!list_member_oid(matched_schemas, get_rel_namespace(relid)) ||
+		!relation_is_internal(relid) || !extension_is_installed() ||
+		list_member_oid(matched_extensions, get_extension_oid("dynamo", true)))
+		return;
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot dump dynamo's schemas without the extension"),
+			errdetail(
+				"The dump would have the tables and their grants, but no "
+				"IAM policies, access keys, tags or backups."),
+			errhint("Use pg_dump -e dynamo -n %s -n %s.", TABLE_SCHEMA,
+					INTERNAL_SCHEMA));
+}
+
 static void
 check_selection(void)
 {
@@ -167,23 +193,27 @@ check_selection(void)
 		if (OidIsValid(lfirst_oid(cell)))
 			check_table(lfirst_oid(cell), dumped);
 	}
+	foreach(cell, dumped)
+		check_catalog(lfirst_oid(cell));
 }
 
 static bool
-note_match(TupleTableSlot *row, void *unused)
+note_match(TupleTableSlot *row, void *list)
 {
 	if (TupleDescAttr(row->tts_tupleDescriptor, 0)->atttypid == OIDOID)
-		remember(&matched, DatumGetObjectId(row->tts_values[0]));
+		remember(list, DatumGetObjectId(row->tts_values[0]));
 	return true;
 }
 
 static void
-note_matches(const char *sql)
+note_matches(const char *sql, const char *form, List **list)
 {
+	if (sql == NULL || strstr(sql, form) == NULL)
+		return;
 	repeating_query = true;
 	PG_TRY();
 	{
-		statement_run(sql, NULL, note_match, NULL);
+		statement_run(sql, NULL, note_match, list);
 	}
 	PG_FINALLY();
 	{
@@ -236,9 +266,9 @@ after_parse_analysis(ParseState *state, Query *query, JumbleState *jumble)
 		return;
 	if (locked != NIL)
 		check_selection();
-	else if (state->p_sourcetext != NULL &&
-			 strstr(state->p_sourcetext, PATTERN_QUERY) != NULL)
-		note_matches(state->p_sourcetext);
+	note_matches(state->p_sourcetext, TABLE_QUERY, &matched);
+	note_matches(state->p_sourcetext, SCHEMA_QUERY, &matched_schemas);
+	note_matches(state->p_sourcetext, EXTENSION_QUERY, &matched_extensions);
 }
 
 /* Each job of a parallel dump locks its own relation again, with NOWAIT. */
@@ -259,6 +289,8 @@ static void
 on_transaction_event(XactEvent event, void *unused)
 {
 	matched = NIL;
+	matched_schemas = NIL;
+	matched_extensions = NIL;
 	locked = NIL;
 }
 

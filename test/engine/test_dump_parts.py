@@ -65,6 +65,22 @@ def test_pg_dump_refuses_a_part_of_a_table(source, option):
     assert HINT in errors_of(source, "pg_dump", option)
 
 
+@pytest.mark.parametrize(
+    "options",
+    ["-n dynamo -n dynamo_internal", "-n *", "-n dynamo* -e plpgsql", "-n dynamo* -T nothing"],
+)
+def test_pg_dump_refuses_the_schemas_without_the_extension(source, options):
+    errors = errors_of(source, "pg_dump", *options.split())
+    assert "Use pg_dump -e dynamo -n dynamo -n dynamo_internal." in errors
+    assert "COPY dynamo_internal.policies" in source.run("pg_dump", *options.split(), "-edynamo")
+
+
+def test_pg_dump_allows_other_selections_of_schemas(source):
+    assert "COPY dynamo_internal.policies" in source.run("pg_dump", "-N", "public")
+    assert "Orders" not in source.run("pg_dump", "-n", "public")
+    assert "Orders#p" in source.run("pg_dump", "-n", "dynamo*", *only("Orders"))
+
+
 def test_pg_dump_refuses_a_role_that_would_find_the_catalog_empty(source):
     source.sql("CREATE ROLE nightly_reader LOGIN IN ROLE pg_read_all_data")
     command = "pg_dump", "--username=nightly_reader"
@@ -121,6 +137,15 @@ def test_an_owner_dumps_a_table_with_a_long_name(db, tmp_path):
     restore(db, archive, "--clean", "--no-owner")
     assert table_states(db) == expected
     assert_usable(table)
+
+
+def test_one_table_is_taken_from_a_whole_archive(source, db, empty_db, tmp_path):
+    restore(empty_db, dump(source, tmp_path / "all"))
+    archive = dump(empty_db, tmp_path / "one", *only("Orders"))
+    restore(db, archive)
+    db.sql('DELETE FROM dynamo."Orders"')
+    restore(db, archive, "--data-only")
+    assert table_states(db) == {"Orders": table_state(source, "Orders")}
 
 
 def test_a_renumbered_index_survives_further_dumps_and_splits(source, db, empty_db, tmp_path):
