@@ -7,7 +7,7 @@ CREATE VIEW dynamo_internal.accessor_findings (subject, status, finding, advice)
            coalesce((SELECT format('Drop constraint %I of %s, and add it again.', conname, conrelid::regclass)
                      FROM pg_constraint WHERE conindid = i.oid AND contype = 'x'),
                     format('Define again any view from 1.0 that needs it and calls a dynamo_stored function. '
-                           'Then replace it, which blocks writes meanwhile: %s; DROP INDEX %s;',
+                           'Then replace it in one transaction, which blocks writes meanwhile: %s; DROP INDEX %s;',
                            regexp_replace(replace(pg_get_indexdef(i.oid),
                                                   format('INDEX %I ON %s', relname, CASE relkind WHEN 'I' THEN 'ONLY ' END),
                                                   'INDEX ON '),
