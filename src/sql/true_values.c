@@ -1,8 +1,8 @@
 /*
  * The SQL functions that lead from a stored string or key to the true one.
  *
- * A view shows its keys through these, and key_planner.c turns comparisons of
- * them back into comparisons of the key columns.
+ * A view shows its keys through these, and key_conditions.c turns comparisons
+ * of them back into comparisons of the key columns.
  */
 #include "postgres.h"
 
