@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import wait_until
-from harness.errors import NOT_FOUND, refused
+from harness.errors import LIMIT_EXCEEDED, NOT_FOUND, refused
 from harness.streams import (
     EXPIRED_ITERATOR,
     TRIMMED,
@@ -19,7 +19,6 @@ from harness.streams import (
 from harness.tables import create_table, table_request
 from harness.values import N, S
 
-LIMIT_EXCEEDED = "ZD007"
 UNSUPPORTED = "0A000"
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from harness import Database, call, wait_until
 from harness.database import rows
-from harness.errors import IN_USE, refused
+from harness.errors import IN_USE, LIMIT_EXCEEDED, refused
 from harness.imports import wait_for_job
 from harness.jobs import busy_job_worker
 from harness.tables import create_table, table_request
@@ -227,4 +227,24 @@ def test_it_fails_if_nobody_keeps_vacuum_away(make_cluster, server_folder):
     with refused(*LOST):
         exported(db, job)
     assert not list(server_folder.rglob("*.*"))
+    db.close()
+
+
+def test_what_could_hold_snapshots_without_bound_is_refused(make_cluster, server_folder):
+    db = Database(make_cluster({"max_prepared_transactions": 1}))
+    db.sql("CREATE EXTENSION dynamo")
+    create_table(db, "Source", {"id": "N"})
+    with busy_job_worker(db):
+        db.sql("BEGIN")
+        db.sql(START, str(server_folder))
+        with refused("cannot PREPARE", "0A000"):
+            db.sql("PREPARE TRANSACTION 'export'")
+
+        # The refused transaction has given its place back.
+        jobs = [db.value(START, str(server_folder)) for _ in range(256)]
+        with refused("256 backups and exports are in progress", LIMIT_EXCEEDED):
+            db.sql(START, str(server_folder))
+        db.sql("SELECT dynamo_cancel_job(job) FROM unnest(%s::bigint[]) job", jobs)
+        job = db.value(START, str(server_folder))
+    assert exported(db, job) == []
     db.close()
