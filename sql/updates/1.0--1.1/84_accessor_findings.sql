@@ -13,7 +13,8 @@ CREATE VIEW dynamo_internal.accessor_findings (subject, status, finding, advice)
                                                   'INDEX ON '),
                                           '\mdynamo_stored_(text|text_array|jsonb)\(', 'dynamo_\1(', 'g'),
                            i.oid::regclass))
-    FROM pg_class i
+    -- Without the subquery, pg_write_all_data could delete from pg_class through this view.
+    FROM (SELECT oid, relname, relkind, relispartition FROM pg_class) i
     WHERE relkind IN ('i', 'I') AND NOT relispartition AND i.oid < '@extschema@.dynamo_text(jsonb, text)'::regprocedure
       AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = i.oid AND starts_with(attname, 'dynamo_stored_'))
       AND i.oid IN (SELECT objid FROM pg_depend
