@@ -118,7 +118,7 @@ find_key(Str given)
 	return hash_search(cache, id, HASH_FIND, NULL);
 }
 
-Oid
+Holders
 access_key_authenticate(const SignedRequest *request)
 {
 	Signature signature = signature_parse(request);
@@ -131,7 +131,7 @@ access_key_authenticate(const SignedRequest *request)
 						"The security token included in the request is "
 						"invalid.");
 	signature_verify(&signature, request, &key->signer);
-	return key->holders.role;
+	return key->holders;
 }
 
 static char *

@@ -2,10 +2,11 @@
 #ifndef DYNAMO_ACCESS_KEYS_H
 #define DYNAMO_ACCESS_KEYS_H
 
+#include "auth/lockout.h"
 #include "auth/signature.h"
 
-/* The role of a correctly signed request, or DynamoDB's error. */
-extern Oid access_key_authenticate(const SignedRequest *request);
+/* Who holds the key of a correctly signed request, or DynamoDB's error. */
+extern Holders access_key_authenticate(const SignedRequest *request);
 
 /* A NULL id or secret is generated, and returned in its place. */
 extern void access_key_create(Oid role, const char **id, const char **secret);

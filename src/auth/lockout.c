@@ -15,6 +15,7 @@
 
 #include "auth/lockout.h"
 #include "base/compat.h"
+#include "base/session.h"
 
 typedef struct RoleState
 {
@@ -81,7 +82,7 @@ lockout_reason(const Holders *holders)
 static Oid
 creator_for(Oid role)
 {
-	Oid user = GetSessionUserId();
+	Oid user = session_responsible_user();
 
 	if (user == role || superuser_arg(user) ||
 		(role != GetUserId() && superuser()) ||
@@ -121,6 +122,16 @@ lockout_new_holders(Oid role)
 	if (reason != NULL)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("this session is locked out: %s", reason),
+				errhidestmt(true), errhidecontext(true));
+
+	/* A member could otherwise have a job's trigger make one with no creator.
+	 */
+	if (session_is_unattributed() && !superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("a trigger in background work cannot make an access "
+					   "key or a subscription"),
+				errhint("Make it in a session, or in a subscription's "
+						"function."),
 				errhidestmt(true), errhidecontext(true));
 	return holders;
 }

@@ -1,5 +1,5 @@
 /*
- * A session's custom settings, kept for work that goes on in a worker.
+ * A session's custom settings and search_path, kept for work in a worker.
  *
  * Row policies and triggers read settings such as app.tenant, and without them
  * would quietly decide otherwise.  The worker sets them with the role's own
@@ -44,7 +44,7 @@ was_set_by_session(const struct config_generic *variable)
 	return (variable->source == PGC_S_SESSION ||
 			variable->source == PGC_S_CLIENT ||
 			is_from_another_login(variable->source)) &&
-		   role_settings_is_custom(variable->name) &&
+		   role_settings_may_name_tenant(variable->name) &&
 		   !role_settings_is_applied(variable->name);
 }
 

@@ -1,4 +1,4 @@
-/* A session's custom settings, kept for work that goes on in a worker. */
+/* A session's custom settings and search_path, kept for work in a worker. */
 #ifndef DYNAMO_KEPT_SETTINGS_H
 #define DYNAMO_KEPT_SETTINGS_H
 

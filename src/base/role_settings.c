@@ -45,8 +45,8 @@ typedef struct Setting
 	char *name;
 	char *value;
 	GucSource source;
-	bool is_custom;
-	bool has_failed; /* and the log has said so */
+	RoleSettingsScope scope; /* the narrowest that takes it */
+	bool has_failed;		 /* and the log has said so */
 } Setting;
 
 typedef struct CachedRole
@@ -246,13 +246,38 @@ fixed_names(void)
  * An extension may define the setting that names a tenant, so only those that
  * take part in our own work are left out.
  */
-bool
-role_settings_is_custom(const char *name)
+static bool
+is_custom(const char *name)
 {
 	const char *dot = strchr(name, '.');
 
 	return dot != NULL && !is_among(pnstrdup(name, dot - name),
 									list_make3("dynamo", "citus", "plpgsql"));
+}
+
+bool
+role_settings_may_name_tenant(const char *name)
+{
+	return is_custom(name) || pg_strcasecmp(name, "search_path") == 0;
+}
+
+static RoleSettingsScope
+narrowest_scope(const char *name)
+{
+	static const char *const semantic[] =
+		{"search_path",	 "default_text_search_config",
+		 "TimeZone",	 "timezone_abbreviations",
+		 "DateStyle",	 "IntervalStyle",
+		 "bytea_output", "extra_float_digits",
+		 "lc_monetary",	 "lc_numeric",
+		 "lc_time"};
+
+	for (int i = 0; i < (int) lengthof(semantic); i++)
+	{
+		if (pg_strcasecmp(name, semantic[i]) == 0)
+			return ROLE_SETTINGS_SEMANTIC;
+	}
+	return is_custom(name) ? ROLE_SETTINGS_CUSTOM : ROLE_SETTINGS_ALL;
 }
 
 /* The array holds name=value. */
@@ -277,8 +302,7 @@ parse_settings(Datum array, GucSource source, const List *fixed)
 		if (is_among(name, fixed))
 			continue;
 		setting = palloc(sizeof(Setting));
-		*setting = (Setting){name, equals + 1, source,
-							 role_settings_is_custom(name)};
+		*setting = (Setting){name, equals + 1, source, narrowest_scope(name)};
 		settings = lappend(settings, setting);
 	}
 	return settings;
@@ -397,7 +421,7 @@ set_role_values(bool take_back)
 	{
 		Setting *setting = lfirst(cell);
 
-		if (applied_scope == ROLE_SETTINGS_ALL || setting->is_custom)
+		if (setting->scope <= applied_scope)
 			set_value(setting, take_back ? NULL : setting->value,
 					  GUC_ACTION_SAVE);
 	}
@@ -417,8 +441,8 @@ bool
 role_settings_is_applied(const char *name)
 {
 	const char *value = GetConfigOption(name, false, false);
-	bool is_placeholder = (GetConfigOptionFlags(name, false) &
-						   GUC_CUSTOM_PLACEHOLDER) != 0;
+	bool prints_as_set = (GetConfigOptionFlags(name, false) &
+						  (GUC_CUSTOM_PLACEHOLDER | GUC_LIST_QUOTE)) != 0;
 	bool is_applied = false;
 	const ListCell *cell;
 
@@ -427,7 +451,7 @@ role_settings_is_applied(const char *name)
 		const Setting *setting = lfirst(cell);
 
 		if (pg_strcasecmp(setting->name, name) == 0)
-			is_applied = !is_placeholder ||
+			is_applied = !prints_as_set ||
 						 (value != NULL && strcmp(setting->value, value) == 0);
 	}
 	return is_applied;

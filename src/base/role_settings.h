@@ -2,16 +2,17 @@
 #ifndef DYNAMO_ROLE_SETTINGS_H
 #define DYNAMO_ROLE_SETTINGS_H
 
+/* Each scope includes those before it. */
 typedef enum RoleSettingsScope
 {
-	/* What a session of the role would have. */
-	ROLE_SETTINGS_ALL,
+	/* Those that only users' own code reads, such as app.tenant. */
+	ROLE_SETTINGS_CUSTOM,
 
-	/*
-	 * Those that only users' own code reads, such as app.tenant.  Row policies
-	 * go by them, and they cannot stop any work of ours.
-	 */
-	ROLE_SETTINGS_CUSTOM
+	/* Those that decide what such code computes, such as search_path. */
+	ROLE_SETTINGS_SEMANTIC,
+
+	/* What a session of the role would have. */
+	ROLE_SETTINGS_ALL
 } RoleSettingsScope;
 
 /* Has every backend tell the workers when it changes such a setting. */
@@ -33,8 +34,8 @@ extern void role_settings_start_transaction(void);
  */
 extern void role_settings_apply(Oid role, RoleSettingsScope scope);
 
-/* Is it one that ROLE_SETTINGS_CUSTOM takes? */
-extern bool role_settings_is_custom(const char *name);
+/* Could it say which tenant a session serves, as app.tenant does? */
+extern bool role_settings_may_name_tenant(const char *name);
 
 /* Did its value come from role_settings_apply(), which looks like a SET? */
 extern bool role_settings_is_applied(const char *name);

@@ -37,6 +37,10 @@ static bool ran_utility;
 /* The level to which settings return before commit, or 0. */
 static int guc_level;
 
+/* These last for one transaction: see session_attribute_to(). */
+static bool is_unattributed;
+static Oid responsible_member;
+
 static void
 around_utility(const Utility *utility)
 {
@@ -102,6 +106,8 @@ become(Oid role, RoleSettingsScope scope)
 	set_session_user(role, superuser_arg(role));
 	SetUserIdAndSecContext(role, SECURITY_LOCAL_USERID_CHANGE);
 	role_settings_apply(role, scope);
+	is_unattributed = true;
+	responsible_member = InvalidOid;
 }
 
 void
@@ -111,12 +117,38 @@ session_become(Oid role)
 }
 
 void
+session_become_requester(Oid role)
+{
+	become(role, ROLE_SETTINGS_SEMANTIC);
+}
+
+void
 session_log_in(Oid role)
 {
 	become(role, ROLE_SETTINGS_ALL);
 
 	/* The transaction started under the database's default. */
 	XactReadOnly = DefaultXactReadOnly || TransactionStartedDuringRecovery();
+}
+
+void
+session_attribute_to(Oid creator)
+{
+	is_unattributed = false;
+	responsible_member = creator;
+}
+
+Oid
+session_responsible_user(void)
+{
+	return OidIsValid(responsible_member) ? responsible_member :
+											GetSessionUserId();
+}
+
+bool
+session_is_unattributed(void)
+{
+	return is_unattributed;
 }
 
 static void
@@ -176,6 +208,7 @@ session_run(void (*work)(void *context), void *context)
 	disable_timeout(LOCK_TIMEOUT, false);
 	QueryCancelPending = false;
 	guc_level = 0;
+	session_attribute_to(InvalidOid);
 
 	SetUserIdAndSecContext(GetSessionUserId(), 0);
 	LockReleaseSession(USER_LOCKMETHOD);

@@ -20,12 +20,30 @@ extern ErrorData *session_run(void (*work)(void *context), void *context);
 
 /*
  * For the rest of the transaction, its deferred triggers included.  Of the
- * role's settings, background work takes only custom ones such as app.tenant.
+ * role's settings, a table's upkeep takes only custom ones such as app.tenant.
  */
 extern void session_become(Oid role);
 
+/*
+ * The same for work that the role has asked for.  Its row policies must decide
+ * as they do in its sessions, so this takes search_path and the like too.
+ */
+extern void session_become_requester(Oid role);
+
 /* The same for a request, which has all the settings of the role's login. */
 extern void session_log_in(Oid role);
+
+/*
+ * After any of those, for work that an access key or a subscription stands
+ * behind.  Its creator may be InvalidOid.
+ */
+extern void session_attribute_to(Oid creator);
+
+/* That creator, if there is one, or else the session's user. */
+extern Oid session_responsible_user(void);
+
+/* Has a worker taken a role without saying who is behind the work? */
+extern bool session_is_unattributed(void);
 
 /* Might the same work succeed if it is simply tried again? */
 extern bool session_error_is_contention(const ErrorData *error);

@@ -102,7 +102,7 @@ require_loopback_host(const Exchange *exchange)
 						"The Host header must be a loopback name");
 }
 
-static Oid
+static Holders
 authenticate(const Exchange *exchange)
 {
 	if (*setting_http_trust_role == '\0')
@@ -110,7 +110,7 @@ authenticate(const Exchange *exchange)
 
 	require_loopback_host(exchange);
 	(void) signature_parse(&exchange->request);
-	return get_role_oid(setting_http_trust_role, false);
+	return (Holders){get_role_oid(setting_http_trust_role, false)};
 }
 
 static const Operation *
@@ -151,9 +151,10 @@ admit_on_standby(Exchange *exchange)
 }
 
 static void
-log_in(Oid role)
+log_in(const Holders *holders)
 {
-	session_log_in(role);
+	session_log_in(holders->role);
+	session_attribute_to(holders->creator);
 	if (StatementTimeout > 0 &&
 		StatementTimeout < setting_http_request_timeout)
 		enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
@@ -163,15 +164,16 @@ static void
 run_operation(Exchange *exchange)
 {
 	const Operation *operation = NULL;
-	Oid role;
+	Holders holders;
 
 	if (TransactionStartedDuringRecovery())
 		operation = admit_on_standby(exchange);
-	role = authenticate(exchange);
-	if (database_aclcheck(MyDatabaseId, role, ACL_CONNECT) != ACLCHECK_OK)
+	holders = authenticate(exchange);
+	if (database_aclcheck(MyDatabaseId, holders.role, ACL_CONNECT) !=
+		ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,
 					   setting_http_database);
-	log_in(role);
+	log_in(&holders);
 
 	if (operation == NULL)
 		operation = find_target(exchange);
@@ -191,7 +193,7 @@ write_metrics(Exchange *exchange)
 
 	if (address_is_loopback(setting_http_listen))
 		require_loopback_host(exchange);
-	log_in(get_role_oid(setting_http_metrics_role, false));
+	log_in(&(Holders){get_role_oid(setting_http_metrics_role, false)});
 	statement_run("SELECT dynamo_internal.metrics()", NULL, collect_texts,
 				  &texts);
 	appendStringInfoString(&exchange->reply, linitial(texts));

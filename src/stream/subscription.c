@@ -17,7 +17,8 @@
 	"coalesce(ceil(1000 * " \
 	"extract(epoch FROM retry_at - clock_timestamp())), 0)::bigint, " \
 	"ended IS TRUE, break, table_deleted_at IS NOT NULL, " \
-	"coalesce(table_owner, 0), settings, lockout " \
+	"coalesce(table_owner, 0), settings, lockout, " \
+	"coalesce(u.creator::oid, 0) " \
 	"FROM dynamo_internal.subscriptions u " \
 	"JOIN dynamo_internal.subscription_states USING (id) "
 
@@ -42,7 +43,8 @@ enum
 	COLUMN_TABLE_IS_DELETED,
 	COLUMN_TABLE_OWNER,
 	COLUMN_SETTINGS,
-	COLUMN_LOCKOUT
+	COLUMN_LOCKOUT,
+	COLUMN_CREATOR
 };
 
 static const char *
@@ -73,6 +75,7 @@ collect_subscription(TupleTableSlot *row, void *list)
 		.table_owner = DatumGetObjectId(values[COLUMN_TABLE_OWNER]),
 		.name = text_or_null(row, COLUMN_NAME),
 		.role = DatumGetObjectId(values[COLUMN_ROLE]),
+		.creator = DatumGetObjectId(values[COLUMN_CREATOR]),
 		.function = text_or_null(row, COLUMN_FUNCTION),
 		.function_owner = DatumGetObjectId(values[COLUMN_FUNCTION_OWNER]),
 		.url = secret_or_null(row, COLUMN_URL),

@@ -17,6 +17,7 @@ typedef struct Subscription
 	Oid table_owner; /* or its last one; InvalidOid once that is forgotten */
 	const char *name;
 	Oid role;
+	Oid creator;		  /* see Holders */
 	const char *function; /* qualified and quoted; NULL if it has a URL */
 	Oid function_owner;	  /* when it was named */
 	const char *url;

@@ -91,7 +91,7 @@ run_step(void *context)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("the role that started the job has been dropped"));
 
-	session_become(job->role);
+	session_become_requester(job->role);
 	kept_settings_apply(job->settings);
 	job->memory = state->job_memory;
 	job->cache = state->cache;

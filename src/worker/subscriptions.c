@@ -111,7 +111,8 @@ deliver(void *context)
 	if (delivery->held_back)
 		return;
 	*subscription = *locked;
-	session_become(subscription->role);
+	session_become_requester(subscription->role);
+	session_attribute_to(subscription->creator);
 	kept_settings_apply(subscription->settings);
 
 	/* Halving gets past a batch that is too much, and up to a bad record. */

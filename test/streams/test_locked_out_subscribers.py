@@ -6,7 +6,7 @@ from harness import wait_until
 from harness.database import rows
 from harness.errors import refused
 from release import fixture
-from streams.subscribers import new_reader, posted, put, seen, settle, shown, subscribe
+from streams.subscribers import define, new_reader, posted, put, seen, settle, shown, subscribe
 
 SUBSCRIBE = "SELECT dynamo_subscribe('Orders', 'keep', 'keep')"
 NAME_FUNCTION = "SELECT dynamo_resume_subscription('Orders', 'keep', function => 'keep')"
@@ -108,3 +108,27 @@ def test_a_dump_keeps_a_pause(db, empty_db, orders):
     db.sql(f"ALTER ROLE {role} NOLOGIN")
     empty_db.run("psql", "--set=ON_ERROR_STOP=1", stdin=db.run("pg_dump", *fixture.DUMP_OPTIONS))
     assert shown(empty_db, "paused_because") == "its creator has lost LOGIN"
+
+
+def test_what_a_members_function_makes_goes_with_the_member(db, orders):
+    member, session = new_member(db)
+    define(db, "mint", "PERFORM dynamo_create_access_key(current_user::text::regrole)")
+    rows(session, "SELECT dynamo_subscribe('Orders', 'mint', 'mint')")
+    put(db, "a")
+    settle(db, "mint")
+    assert db.sql("SELECT role, creator FROM dynamo_access_keys") == [(f"{member}_s", member)]
+
+
+def test_a_jobs_trigger_makes_no_key(db, orders, server_folder):
+    member, session = new_member(db)
+    (server_folder / "items.json").write_text('{"id": {"S": "a"}}')
+    db.sql(f"""
+        GRANT ALL ON dynamo."Orders" TO {member}_s; GRANT pg_read_server_files TO {member}_s;
+        CREATE FUNCTION mint() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM dynamo_create_access_key(current_user::text::regrole); RETURN NULL;
+        END $$;
+        CREATE TRIGGER mint AFTER INSERT ON dynamo."Orders" FOR EACH ROW EXECUTE FUNCTION mint()""")
+    start = "SELECT job_id FROM dynamo_import('Orders', %s, background => true)"
+    [[job]] = rows(session, start, str(server_folder / "items.json"))
+    with refused("in background work cannot make an access key", "42501"):
+        db.sql("SELECT dynamo_wait_for_job(%s)", job)

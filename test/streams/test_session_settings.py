@@ -134,3 +134,26 @@ def test_a_background_import_has_its_sessions_settings(db, orders, server_folder
         assert "dummy-hidden" not in db.value("SELECT j::text FROM dynamo_internal.jobs j")
     db.sql("SELECT dynamo_wait_for_job(%s)", job)
     assert seen(db) == "dummy-hidden"
+
+
+@pytest.mark.parametrize("by_session", [False, True])
+def test_a_policy_finds_the_tenants_own_schema(db, role, by_session):
+    db.sql(f"""
+        CREATE SCHEMA acme; GRANT USAGE ON SCHEMA acme TO {role};
+        CREATE TABLE acme.me AS SELECT 'a' AS id;
+        CREATE TABLE public.me AS SELECT 'b' AS id;
+        GRANT SELECT ON acme.me, public.me TO {role};
+        CREATE FUNCTION tenant() RETURNS text LANGUAGE sql STABLE AS 'SELECT id FROM me';
+        ALTER POLICY tenant ON dynamo."Orders" USING (pk = tenant())""")
+    setting = "SET search_path = acme, public"
+    db.sql(f"ALTER ROLE {role} {'SET search_path = public' if by_session else setting}")
+    rows(db.connect(role), f"{setting}; {SUBSCRIBE}" if by_session else SUBSCRIBE)
+    assert delivered(db, "ab") == "a"
+
+
+def test_a_policy_computes_in_the_roles_time_zone(db, role):
+    db.sql(f"""
+        ALTER ROLE {role} SET TimeZone = 'Etc/GMT-5';
+        ALTER POLICY tenant ON dynamo."Orders" USING (pk = to_char(to_timestamp(0), 'FMHH24'))""")
+    rows(db.connect(role), SUBSCRIBE)
+    assert delivered(db, "05") == "5"

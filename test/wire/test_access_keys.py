@@ -200,6 +200,22 @@ def test_a_groups_key_goes_with_the_member_who_made_it(endpoint, role, errors_ev
     assert errors_everywhere(administrators) == {None}
 
 
+def test_a_key_that_a_request_makes_has_the_same_creator(endpoint, table, table_name, role):
+    group = f"{role}_s"
+    key = key_made_by_member(endpoint, role, group)
+    endpoint.db.sql(f"""
+        GRANT ALL ON dynamo."{table_name}" TO {group};
+        CREATE FUNCTION {role}_mint() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM dynamo_create_access_key('{group}'); RETURN NULL;
+        END $$;
+        CREATE TRIGGER mint AFTER INSERT ON dynamo."{table_name}"
+            FOR EACH ROW EXECUTE FUNCTION {role}_mint()""")
+    creators = "SELECT creator FROM dynamo_access_keys WHERE role = %s ORDER BY created_at"
+    for pk, signer in ("x", key), ("y", endpoint.create_key(group)):
+        endpoint.call("PutItem", {"TableName": table_name, "Item": {"pk": {"S": pk}}}, signer)
+    assert endpoint.db.sql(creators, group) == [(role,), (None,), (role,), (None,)]
+
+
 def test_a_key_outlasts_the_superuser_who_made_it(endpoint, role):
     endpoint.db.sql(f"ALTER ROLE {role} SUPERUSER")
     key = key_made_by_member(endpoint, role, f"{role}_s")

@@ -217,7 +217,6 @@ def test_a_subscription_reads_as_its_roles_tenant_and_nothing_stops_it(server, t
             SELECT dynamo_subscribe('{table_name}', 'keep', 'keep');
             RESET ROLE;
             ALTER ROLE {role} SET default_transaction_read_only = on;
-            ALTER ROLE {role} SET search_path = nowhere;
             ALTER ROLE {role} SET row_security = off"""
     )
     table.load({"id": S(tenant)} for tenant in ("root", "other", "own"))
