@@ -6,6 +6,7 @@
 #include "utils/guc.h"
 
 #include "auth/attachments.h"
+#include "auth/row_policies.h"
 #include "base/demand.h"
 #include "base/durability.h"
 #include "base/hold.h"
@@ -73,6 +74,7 @@ _PG_init(void)
 	sync_standbys_init();
 	catalog_init();
 	attachments_init();
+	row_policies_init();
 	access_method_init();
 	absence_init();
 	shards_init();

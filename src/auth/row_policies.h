@@ -2,7 +2,14 @@
 #ifndef DYNAMO_ROW_POLICIES_H
 #define DYNAMO_ROW_POLICIES_H
 
+#include "fmgr.h"
+
 #include "catalog/table.h"
+
+extern void row_policies_init(void);
+
+/* Is this call of a function written in a row policy, of any table? */
+extern bool row_policy_is_caller(const FmgrInfo *function);
 
 /*
  * Copies of the conditions of the permissive SELECT policies, or of the

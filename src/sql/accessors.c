@@ -4,7 +4,7 @@
  * Each gives NULL for a value that is missing or of another type, and raises
  * an error for a bad path or for JSON that is no typed item.  Those that give
  * a string's true value also raise one for U+0000, since neither NULL nor any
- * text would be the right answer.
+ * text would be the right answer.  In a row policy they give U+FFFD for it.
  *
  * The C functions dynamo_text(), dynamo_text_array() and dynamo_jsonb() leave
  * strings as they are stored, and are dynamo_stored_text() and so on in SQL.
@@ -51,7 +51,8 @@ PG_FUNCTION_INFO_V1(dynamo_true_text_array);
 PG_FUNCTION_INFO_V1(dynamo_true_jsonb);
 
 /* Makes the SQL value of a string, a number or a binary value. */
-typedef Datum (*ScalarMaker)(ValueType type, Str text);
+typedef Datum (*ScalarMaker)(FunctionCallInfo fcinfo, ValueType type,
+							 Str text);
 
 /* The last path of one call site. */
 typedef struct PathCache
@@ -122,7 +123,7 @@ find_part(FunctionCallInfo fcinfo, Part *part)
 }
 
 static Datum
-scalar_datum(ValueType type, Str text)
+scalar_datum(FunctionCallInfo fcinfo, ValueType type, Str text)
 {
 	if (type == VALUE_N)
 		return NumericGetDatum(number_parse_numeric(text));
@@ -130,9 +131,9 @@ scalar_datum(ValueType type, Str text)
 }
 
 static Datum
-true_text_datum(ValueType type, Str text)
+true_text_datum(FunctionCallInfo fcinfo, ValueType type, Str text)
 {
-	return bytes_to_datum(true_string(text));
+	return bytes_to_datum(true_string(fcinfo, text));
 }
 
 static inline Datum
@@ -142,7 +143,7 @@ get_scalar(FunctionCallInfo fcinfo, ValueType type, ScalarMaker make)
 
 	if (!find_part(fcinfo, &part) || part.type != type)
 		PG_RETURN_NULL();
-	return make(type, part.content.bytes);
+	return make(fcinfo, type, part.content.bytes);
 }
 
 Datum
@@ -214,7 +215,8 @@ dynamo_timestamp(PG_FUNCTION_ARGS)
 
 /* An element of another type is NULL, so that the rest keep their places. */
 static Datum
-array_of(const Value *value, ValueType type, ScalarMaker make)
+array_of(FunctionCallInfo fcinfo, const Value *value, ValueType type,
+		 ScalarMaker make)
 {
 	Oid element_type = type == VALUE_BOOL ? BOOLOID : key_column_type(type);
 	Datum *datums = palloc0(value->count * sizeof(Datum));
@@ -228,13 +230,13 @@ array_of(const Value *value, ValueType type, ScalarMaker make)
 	for (int i = 0; i < value->count; i++)
 	{
 		if (value->type != VALUE_L)
-			datums[i] = make(type, value->members[i]);
+			datums[i] = make(fcinfo, type, value->members[i]);
 		else if (value->elements[i]->type != type)
 			nulls[i] = true;
 		else if (type == VALUE_BOOL)
 			datums[i] = BoolGetDatum(value->elements[i]->boolean);
 		else
-			datums[i] = make(type, value->elements[i]->text);
+			datums[i] = make(fcinfo, type, value->elements[i]->text);
 	}
 	get_typlenbyvalalign(element_type, &length, &by_value, &alignment);
 	return PointerGetDatum(construct_md_array(datums, nulls, 1, &dimension,
@@ -251,7 +253,7 @@ get_array(FunctionCallInfo fcinfo, ValueType type, ScalarMaker make)
 		PG_RETURN_NULL();
 	if (part.type == VALUE_L ||
 		(type_is_set(part.type) && set_member_type(part.type) == type))
-		return array_of(part_value(&part), type, make);
+		return array_of(fcinfo, part_value(&part), type, make);
 	PG_RETURN_NULL();
 }
 
@@ -286,17 +288,17 @@ dynamo_bytea_array(PG_FUNCTION_ARGS)
 }
 
 static void
-unescape_strings(Json *json)
+unescape_strings(FunctionCallInfo fcinfo, Json *json)
 {
 	check_stack_depth();
 	if (json->kind == JSON_STRING)
-		json->text = true_string(json->text);
+		json->text = true_string(fcinfo, json->text);
 	for (int i = 0; json->kind == JSON_ARRAY && i < json->count; i++)
-		unescape_strings(json->elements[i]);
+		unescape_strings(fcinfo, json->elements[i]);
 	for (int i = 0; json->kind == JSON_OBJECT && i < json->count; i++)
 	{
-		json->members[i].name = true_string(json->members[i].name);
-		unescape_strings(json->members[i].value);
+		json->members[i].name = true_string(fcinfo, json->members[i].name);
+		unescape_strings(fcinfo, json->members[i].value);
 	}
 }
 
@@ -312,7 +314,7 @@ get_jsonb(FunctionCallInfo fcinfo, bool unescape)
 	/* A scalar cannot be packed on its own. */
 	json_append(array, plain_from_value(part_value(&part)));
 	if (unescape)
-		unescape_strings(array);
+		unescape_strings(fcinfo, array);
 	PG_RETURN_JSONB_P(JsonbValueToJsonb(
 		getIthJsonbValueFromContainer(&json_to_jsonb(array)->root, 0)));
 }

@@ -20,6 +20,7 @@
 #include "utils/rls.h"
 #include "utils/syscache.h"
 
+#include "auth/row_policies.h"
 #include "base/exception.h"
 #include "base/role.h"
 #include "item/binary.h"
@@ -28,6 +29,8 @@
 #include "item/part.h"
 #include "sql/arguments.h"
 #include "sql/true_values.h"
+
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD" /* U+FFFD */
 
 PG_FUNCTION_INFO_V1(dynamo_escape);
 PG_FUNCTION_INFO_V1(dynamo_escape_jsonb);
@@ -51,8 +54,28 @@ may_keep_escaped(void)
 		   superuser_arg(GetSessionUserId());
 }
 
+/*
+ * A policy sees every tenant's items, so an error would let one tenant stop
+ * the others' reads.  Unlike the escaped form, this changes nothing else.
+ */
+static Str
+with_replacement_characters(Str original)
+{
+	StringInfoData result;
+
+	initStringInfo(&result);
+	for (int i = 0; i < original.len; i++)
+	{
+		if (original.data[i] == '\0')
+			appendStringInfoString(&result, REPLACEMENT_CHARACTER);
+		else
+			appendStringInfoChar(&result, original.data[i]);
+	}
+	return (Str){result.data, result.len};
+}
+
 Str
-true_string(Str stored)
+true_string(FunctionCallInfo fcinfo, Str stored)
 {
 	Str original;
 
@@ -62,6 +85,8 @@ true_string(Str stored)
 	original = escape_decode(stored);
 	if (memchr(original.data, '\0', original.len) == NULL)
 		return original;
+	if (row_policy_is_caller(fcinfo->flinfo))
+		return with_replacement_characters(original);
 	if (may_keep_escaped())
 		return stored;
 	ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
@@ -110,7 +135,7 @@ dynamo_escape_jsonb(PG_FUNCTION_ARGS)
 Datum
 dynamo_unescape(PG_FUNCTION_ARGS)
 {
-	return bytes_to_datum(true_string(bytes_argument(fcinfo, 0)));
+	return bytes_to_datum(true_string(fcinfo, bytes_argument(fcinfo, 0)));
 }
 
 /*
@@ -150,7 +175,7 @@ whole_key(FunctionCallInfo fcinfo, ValueType type)
 Datum
 dynamo_true_text_key(PG_FUNCTION_ARGS)
 {
-	return bytes_to_datum(true_string(whole_key(fcinfo, VALUE_S)));
+	return bytes_to_datum(true_string(fcinfo, whole_key(fcinfo, VALUE_S)));
 }
 
 Datum

@@ -7,8 +7,11 @@
 
 #include "base/str.h"
 
-/* A string's value for SQL, so this refuses one that holds U+0000. */
-extern Str true_string(Str stored);
+/*
+ * A string's value for the SQL function that is being called.  This refuses
+ * one that holds U+0000, except to a row policy.
+ */
+extern Str true_string(FunctionCallInfo fcinfo, Str stored);
 
 extern PGDLLEXPORT Datum dynamo_unescape(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum dynamo_true_text_key(PG_FUNCTION_ARGS);

@@ -2,12 +2,13 @@
 
 import pytest
 
+from harness import wait_until
 from harness.database import call
 from harness.errors import refused
 from harness.indexes import Index, add_index, settle
 from harness.policies import DENIED, allow, attach
 from harness.streams import changes, latest_stream, specification
-from harness.values import S
+from harness.values import S, escape
 
 NOTES = 'dynamo."Notes"'
 HIDDEN = {"id": S("a")}
@@ -142,3 +143,27 @@ def test_a_refusal_fails_one_statement_of_a_batch(guest, notes):
     reply = call(guest.connection, "BatchExecuteStatement", {"Statements": statements})
     refusal, success = reply["Responses"]
     assert (refusal["Error"]["Code"], success["Item"]["id"]) == ("AccessDenied", S("a"))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "dynamo_text(item, 'reader') = current_user",
+        "dynamo_jsonb(item, 'reader') = to_jsonb(current_user)",
+        "current_user = ANY (dynamo_text_array(item, 'readers'))",
+        "EXISTS (SELECT WHERE dynamo_text(item, 'reader') = current_user)",
+    ],
+)
+def test_a_hidden_item_with_u0000_stops_no_read(owner, guest, notes, condition):
+    owner.table().call("UpdateTable", StreamSpecification=specification("NEW_AND_OLD_IMAGES"))
+    owner.sql(f"""CREATE POLICY shared ON {NOTES} USING ({condition});
+                  GRANT SELECT ON {NOTES} TO {guest.name}""")
+    for key, reader in ("near", escape(f"{guest.name}\0")), ("shared", guest.name):
+        owner.table().put({"id": S(key), "reader": S(reader), "readers": {"SS": [reader]}})
+
+    assert [item["id"] for item in notes.scan()] == [S("shared")]
+    assert notes.get({"id": S("near")}) is None
+    guest.sql("SET parallel_setup_cost = 0; SET min_parallel_table_scan_size = 0")
+    assert guest.sql(f"SELECT pk FROM {NOTES}") == [("shared",)]
+    records = "SELECT keys FROM dynamo_stream_records('Notes')"
+    assert wait_until(lambda: guest.sql(records)) == [({"id": S("shared")},)]
