@@ -24,6 +24,7 @@
 #include "stream/log.h"
 #include "stream/progress.h"
 #include "stream/reader.h"
+#include "stream/reopen.h"
 #include "stream/subscriber.h"
 
 #define NAME_MAX_BYTES 255
@@ -52,11 +53,25 @@ last_change(int64 stream_id)
 }
 
 static const Stream *
-present_stream(const Table *table)
+open_stream_of(const Table *table)
 {
 	const Stream *stream = stream_latest_of(table->relid);
 
-	if (stream == NULL || stream->state != STREAM_OPEN)
+	return stream != NULL && stream->state == STREAM_OPEN ? stream : NULL;
+}
+
+/* After a restore or a break, the table's new stream may have yet to start. */
+static const Stream *
+present_stream(const Table *table)
+{
+	const Stream *stream = open_stream_of(table);
+
+	if (stream == NULL && table->streamed)
+	{
+		reopen_await(unconstify(Table *, table));
+		stream = open_stream_of(table);
+	}
+	if (stream == NULL)
 		validation_error("Table %s has no stream enabled", table->name);
 	return stream;
 }
@@ -222,7 +237,12 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 	Reference reference = read_reference(fcinfo);
 	const Table *table = lock_table_if_any(&reference);
 	Subscription *subscription = open_subscription(&reference, false);
+	const Stream *stream = NULL;
 
+	/* This comes before any write, which could keep a stream from starting. */
+	if (!PG_ARGISNULL(2) || subscription->ended ||
+		subscription->broken_because != NULL)
+		stream = stream_to_resume(subscription, table);
 	if (!PG_ARGISNULL(3))
 	{
 		Holders holders = lockout_new_holders(subscription->role);
@@ -233,12 +253,11 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 		subscriber_choose(subscription, PG_GETARG_OID(3));
 		subscription_store_function(subscription, &holders);
 	}
-	if (PG_ARGISNULL(2) && !subscription->ended &&
-		subscription->broken_because == NULL)
+	if (stream == NULL)
 		subscription_retry_now(subscription);
 	else
 	{
-		set_position(subscription, stream_to_resume(subscription, table),
+		set_position(subscription, stream,
 					 PG_ARGISNULL(2) ? "TRIM_HORIZON" :
 									   required_cstring(fcinfo, 2));
 		subscription_move(subscription);

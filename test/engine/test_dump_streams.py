@@ -52,6 +52,24 @@ def test_a_write_straight_after_a_restore(archive, empty_db, write):
     assert changes(latest_stream(events(empty_db)).take(1)) == [WRITES[write]]
 
 
+def test_resuming_a_subscription_straight_after_a_restore(db, empty_db, tmp_path):
+    streamed_table(db, "Events")
+    db.sql("CREATE FUNCTION ignore(jsonb) RETURNS void LANGUAGE sql AS ''")
+    db.sql("SELECT dynamo_subscribe('Events', 'feed', 'ignore')")
+    archive = dump(db, tmp_path / "dump")
+    resume = "SELECT dynamo_resume_subscription('Events', 'feed', function => 'ignore')"
+    with ThreadPoolExecutor() as pool:
+        with no_new_slot(empty_db):
+            restore(empty_db, archive)
+            with refused("timed out waiting", "55P03"), empty_db.connection.transaction():
+                empty_db.sql("SET LOCAL lock_timeout = '20ms'")
+                empty_db.sql(resume)
+            resuming = pool.submit(empty_db.connect().execute, resume)
+            wait_until(lambda: resuming.done() or empty_db.value(WAITING))
+        resuming.result()
+    assert empty_db.value("SELECT status FROM dynamo_subscriptions") == "ACTIVE"
+
+
 def test_the_wait_is_bounded_and_spares_readers(archive, empty_db):
     with no_new_slot(empty_db):
         restore(empty_db, archive)
