@@ -26,6 +26,7 @@ bool setting_track_requests;
 int setting_metered_tables;
 bool setting_distribute_new_tables;
 bool setting_keep_unindexed;
+static bool restore_access; /* only SQL reads it */
 
 int setting_http_port;
 char *setting_http_listen;
@@ -259,6 +260,11 @@ settings_define(void)
 							 "encrypted volumes.",
 							 NULL, &setting_volume_encrypted, false,
 							 PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("dynamo.restore_access",
+							 "Has a restore load its keys and policies into a "
+							 "database that is in use.",
+							 NULL, &restore_access, false, PGC_SUSET, 0, NULL,
+							 NULL, NULL);
 	define_ttl();
 	define_replicas();
 	define_capacity();

@@ -34,6 +34,7 @@
 #include "catalog/wellformed.h"
 #include "dump/adopt.h"
 #include "dump/finish.h"
+#include "dump/replace.h"
 #include "storage/relation.h"
 #include "storage/restore.h"
 
@@ -116,6 +117,7 @@ adopt(Oid relid, const char *name, Json *definition)
 					   get_rel_name(relid), name));
 
 	claim_index_ids(definition);
+	replace_inherit(name, definition);
 	if (!catalog_row_insert(name, definition))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 				errmsg("DynamoDB table \"%s\" already exists", name));
@@ -139,10 +141,11 @@ add_tags(const Table *table, const Json *dumped)
 		return;
 	LockRelationOid(table->relid, ShareUpdateExclusiveLock);
 	table = catalog_find_relation(table->relid);
-	if (table == NULL || json_get(table->definition, "Tags") != NULL)
+	if (table == NULL || (json_get(table->definition, "Tags") != NULL &&
+						  !replace_give_up_tags(table)))
 		return;
 	definition = definition_copy(table);
-	json_put(definition, "Tags", tags);
+	json_set(definition, "Tags", tags);
 	(void) catalog_row_update(table, definition);
 }
 

@@ -3,12 +3,14 @@
 
 #include "miscadmin.h"
 
+#include "dump/access.h"
 #include "dump/adopt.h"
 #include "dump/clean.h"
 #include "dump/dump.h"
 #include "dump/finish.h"
 #include "dump/keep.h"
 #include "dump/load.h"
+#include "dump/replace.h"
 #include "dump/selection.h"
 
 void
@@ -23,5 +25,7 @@ dump_init(void)
 	finish_init();
 	load_init();
 	keep_init();
+	replace_init();
 	clean_init();
+	restored_access_init();
 }

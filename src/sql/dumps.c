@@ -9,12 +9,14 @@
 
 #include "base/role.h"
 #include "catalog/names.h"
+#include "dump/access.h"
 #include "dump/adopt.h"
 #include "dump/keep.h"
 #include "storage/restore.h"
 
 PG_FUNCTION_INFO_V1(dynamo_is_restoring);
 PG_FUNCTION_INFO_V1(dynamo_is_kept);
+PG_FUNCTION_INFO_V1(dynamo_report_left_out);
 PG_FUNCTION_INFO_V1(dynamo_adopt_definition);
 
 Datum
@@ -30,6 +32,13 @@ dynamo_is_kept(PG_FUNCTION_ARGS)
 
 	PG_RETURN_BOOL(keep_find(makeRangeVar(TABLE_SCHEMA, relation, -1)) !=
 				   NULL);
+}
+
+Datum
+dynamo_report_left_out(PG_FUNCTION_ARGS)
+{
+	restored_access_report(TextDatumGetCString(PG_GETARG_DATUM(0)));
+	PG_RETURN_VOID();
 }
 
 /* 0 for NULL. */

@@ -104,7 +104,7 @@ def test_a_row_that_the_database_already_has_loses_no_other(db, make_role):
     dump = db.run("pg_dump", "--data-only")
     for catalog in "policies", "access_keys", "stream_readers", "subscriptions":
         db.sql(f"DELETE FROM dynamo_internal.{catalog} WHERE role = %s::regrole", dumped)
-    restore(db, dump)
+    restore(db, f"SET dynamo.restore_access = on;\n{dump}")
     assert holders(db) == {kind: [both, dumped] for kind in ROLES_OF}
 
 

@@ -83,7 +83,7 @@ BEGIN
         RAISE EXCEPTION 'the dump needs roles that do not exist: %', missing USING ERRCODE = 'undefined_object',
             DETAIL = 'Their policies, access keys, grants on streams and subscriptions are left out, and the policies '
                      'that they attached keep only their Denies. This error affects no other role''s.',
-            HINT = 'To keep them, create the roles and restore again.';
+            HINT = 'To keep them, create the roles and restore again, with PGOPTIONS=''-c dynamo.restore_access=on''.';
     END IF;
     RETURN NULL;
 END
