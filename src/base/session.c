@@ -12,10 +12,13 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
 #include "commands/prepare.h"
 #include "commands/sequence.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "storage/lock.h"
 #include "utils/guc.h"
 #include "utils/portal.h"
@@ -36,6 +39,8 @@ static bool ran_utility;
 
 /* The level to which settings return before commit, or 0. */
 static int guc_level;
+
+static bool locks_extension;
 
 /* These last for one transaction: see session_attribute_to(). */
 static bool is_unattributed;
@@ -151,6 +156,21 @@ session_is_unattributed(void)
 	return is_unattributed;
 }
 
+void
+session_always_lock_extension(void)
+{
+	locks_extension = true;
+}
+
+static void
+lock_extension(void)
+{
+	Oid extension = get_extension_oid("dynamo", true);
+
+	if (OidIsValid(extension))
+		LockDatabaseObject(ExtensionRelationId, extension, 0, AccessShareLock);
+}
+
 static void
 run_transaction(void (*work)(void *context), void *context,
 				MemoryContext memory)
@@ -158,6 +178,8 @@ run_transaction(void (*work)(void *context), void *context,
 	set_session_user(BOOTSTRAP_SUPERUSERID, true);
 	SetCurrentStatementStartTimestamp();
 	role_settings_start_transaction();
+	if (locks_extension)
+		lock_extension();
 	guc_level = NewGUCNestLevel();
 	PushActiveSnapshot(GetTransactionSnapshot());
 

@@ -11,6 +11,12 @@
 extern void session_connect(const char *database, Oid database_id);
 
 /*
+ * Has each later transaction first lock the extension, as DROP EXTENSION does.
+ * The two would otherwise lock its tables in different orders, and deadlock.
+ */
+extern void session_always_lock_extension(void);
+
+/*
  * Runs work in a transaction of its own, in the current memory context.
  * Returns NULL once it has committed, or else the error.  The work starts as
  * the bootstrap superuser, so it must call session_become() or role_enter()

@@ -230,6 +230,7 @@ dynamo_runner_main(Datum database)
 		proc_exit(0);
 	(void) demand_take_wakeup();
 	session_connect(NULL, DatumGetObjectId(database));
+	session_always_lock_extension();
 
 	/* A writer who overrides this default must not be left waiting. */
 	background_set("default_transaction_read_only", "off");
