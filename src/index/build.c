@@ -56,10 +56,14 @@ flush_index(const SecondaryIndex *index, Pending *pending)
 	Arguments arguments = {0};
 
 	for (int i = 0; i < MAX_COLUMNS && pending->columns[i] != NULL; i++)
-		argument_add(&arguments,
-					 get_array_type(pending->columns[i]->element_type),
+	{
+		/* Making the array frees its state. */
+		Oid type = get_array_type(pending->columns[i]->element_type);
+
+		argument_add(&arguments, type,
 					 makeArrayResult(pending->columns[i],
 									 CurrentMemoryContext));
+	}
 	if (arguments.count == 0)
 		return;
 	statement_run(psprintf("INSERT INTO %s %s", index->relation,

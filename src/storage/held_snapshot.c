@@ -161,6 +161,18 @@ held_snapshot_release_at_commit(uint64 id)
 	add_pending_release((PendingRelease){id, .at_commit = true});
 }
 
+/* A snapshot that lists no transaction may have no array. */
+static SnapshotData
+copy_with_room(Snapshot snapshot, uint32 more_transactions)
+{
+	SnapshotData copy = *snapshot;
+
+	copy.xip = palloc((copy.xcnt + more_transactions) * sizeof(TransactionId));
+	if (copy.xcnt > 0)
+		memcpy(copy.xip, snapshot->xip, copy.xcnt * sizeof(TransactionId));
+	return copy;
+}
+
 /*
  * A copy in which every transaction from xmax up to end is running, but for
  * our own.  A snapshot never lists that one, so it then counts as committed.
@@ -168,10 +180,8 @@ held_snapshot_release_at_commit(uint64 id)
 static SnapshotData
 showing_own_writes(Snapshot snapshot, TransactionId end)
 {
-	SnapshotData copy = *snapshot;
+	SnapshotData copy = copy_with_room(snapshot, end - snapshot->xmax);
 
-	copy.xip = palloc((copy.xcnt + (end - copy.xmax)) * sizeof(TransactionId));
-	memcpy(copy.xip, snapshot->xip, copy.xcnt * sizeof(TransactionId));
 	while (copy.xmax != end)
 	{
 		if (copy.xmax != GetTopTransactionIdIfAny())
@@ -186,10 +196,8 @@ static SnapshotData
 hiding_own_writes(Snapshot snapshot)
 {
 	TransactionId own = GetTopTransactionIdIfAny();
-	SnapshotData copy = *snapshot;
+	SnapshotData copy = copy_with_room(snapshot, 1);
 
-	copy.xip = palloc((copy.xcnt + 1) * sizeof(TransactionId));
-	memcpy(copy.xip, snapshot->xip, copy.xcnt * sizeof(TransactionId));
 	if (TransactionIdIsValid(own) && TransactionIdPrecedes(own, copy.xmax))
 		copy.xip[copy.xcnt++] = own;
 	return copy;
