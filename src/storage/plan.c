@@ -7,6 +7,7 @@
 #include "nodes/makefuncs.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 #include "utils/plancache.h"
 #include "utils/syscache.h"
 
@@ -142,9 +143,22 @@ plan_statement(Query *query, const char *sql, int options,
 	return plan;
 }
 
+/*
+ * A plan holds the row policies that applied to its role.  PostgreSQL's minor
+ * releases before the fix for CVE-2026-14666 keep it when the role loses
+ * BYPASSRLS or a group, and an HTTP worker would then keep it for good.
+ */
+static void
+on_role_change(Datum unused, int cache, uint32 hash)
+{
+	ResetPlanCache();
+}
+
 void
 plans_init(void)
 {
+	CacheRegisterSyscacheCallback(AUTHOID, on_role_change, (Datum) 0);
+	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, on_role_change, (Datum) 0);
 	next_planner = planner_hook ? planner_hook : standard_planner;
 	planner_hook = plan_statement;
 }

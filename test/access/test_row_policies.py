@@ -100,6 +100,11 @@ def test_saved_plans_follow_the_role_and_the_table(db, owner, guest, notes, make
     assert scan_as(guest) == [note(guest)]
     db.sql(f"ALTER ROLE {guest.name} BYPASSRLS")
     assert len(scan_as(guest)) == 3
+    db.sql(f"ALTER ROLE {guest.name} NOBYPASSRLS; CREATE ROLE {guest.name}_all ROLE {guest.name}")
+    owner.sql(f"CREATE POLICY everything ON {NOTES} TO {guest.name}_all USING (true)")
+    assert len(scan_as(guest)) == 3
+    db.sql(f"REVOKE {guest.name}_all FROM {guest.name}")
+    assert scan_as(guest) == [note(guest)]
 
 
 def test_only_the_tables_privileges_are_borrowed(owner, guest, notes):
