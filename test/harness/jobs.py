@@ -1,8 +1,10 @@
-"""Keeps background jobs waiting for their turn."""
+"""Keeps background jobs waiting for their turn, and waits for them to clean up."""
 
 import contextlib
+import os
 import uuid
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness.database import Database, rows
 from harness.tables import create_table
@@ -33,3 +35,8 @@ def busy_job_worker(db: Database) -> Iterator[None]:
         yield
     finally:
         rows(holder, "SELECT pg_advisory_unlock(77)")
+
+
+def wait_until_no_files(folder: Path) -> None:
+    """A failed export removes its files after it has reported the failure."""
+    wait_until(lambda: not any(files for _, _, files in os.walk(folder)))

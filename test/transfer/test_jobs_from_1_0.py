@@ -2,6 +2,7 @@
 
 from harness.errors import refused
 from harness.imports import wait_for_job
+from harness.jobs import wait_until_no_files
 from harness.tables import create_table
 from harness.values import N
 from release.updating import NO_WORKERS, install_todays_library, released_cluster, wait_for_update
@@ -20,5 +21,5 @@ def test_a_waiting_export_fails_instead_of_reading_a_later_moment(server_folder)
         wait_for_update(db)
         with refused("snapshot of the table was lost", "55000"):
             wait_for_job(db.connection, job)
-        assert not list(server_folder.rglob("*.*"))
+        wait_until_no_files(server_folder)
         db.call("DeleteTable", {"TableName": "Source"})

@@ -11,7 +11,7 @@ from harness import Database, call, wait_until
 from harness.database import rows
 from harness.errors import IN_USE, LIMIT_EXCEEDED, refused
 from harness.imports import wait_for_job
-from harness.jobs import busy_job_worker
+from harness.jobs import busy_job_worker, wait_until_no_files
 from harness.tables import create_table, table_request
 
 START = "SELECT job_id FROM dynamo_export('Source', %s, background => true)"
@@ -226,7 +226,7 @@ def test_it_fails_if_nobody_keeps_vacuum_away(make_cluster, server_folder):
                   WHERE backend_type = 'dynamo launcher'""")
     with refused(*LOST):
         exported(db, job)
-    assert not list(server_folder.rglob("*.*"))
+    wait_until_no_files(server_folder)
     db.close()
 
 
