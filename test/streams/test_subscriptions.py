@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import time
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -359,6 +360,19 @@ def test_dump_and_restore(db, orders, empty_db, tmp_path):
     empty_db.sql("SELECT dynamo_resume_subscription('Orders', 'keep')")
     settle(empty_db)
     assert seen(empty_db) == "a"
+
+
+def test_a_restore_after_an_extension_that_resets_search_path(db, orders, empty_db, tmp_path):
+    folder = Path(db.value("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'"), "extension")
+    (folder / "a_careless.control").write_text("default_version = '1'")
+    (folder / "a_careless--1.sql").write_text("RESET search_path;")
+    for path in folder.glob("a_careless*"):
+        path.chmod(0o644)
+    db.sql("CREATE EXTENSION a_careless")
+    subscribe(db)
+    db.run("pg_dump", "--format=custom", f"--file={tmp_path / 'dump'}")
+    empty_db.run("pg_restore", "--jobs=2", f"--dbname={empty_db.name}", tmp_path / "dump")
+    assert shown(empty_db, "status") == "BROKEN"
 
 
 def test_a_restore_that_loads_the_definition_last(db, orders, empty_db, tmp_path):
