@@ -370,8 +370,11 @@ def test_a_restore_after_an_extension_that_resets_search_path(db, orders, empty_
         path.chmod(0o644)
     db.sql("CREATE EXTENSION a_careless")
     subscribe(db)
-    db.run("pg_dump", "--format=custom", f"--file={tmp_path / 'dump'}")
-    empty_db.run("pg_restore", "--jobs=2", f"--dbname={empty_db.name}", tmp_path / "dump")
+    dump, plan = tmp_path / "dump", tmp_path / "plan"
+    db.run("pg_dump", "--format=custom", f"--file={dump}")
+    steps = db.run("pg_restore", "--list", dump).splitlines()
+    plan.write_text("\n".join(sorted(steps, key=lambda step: "a_careless" not in step)))
+    empty_db.run("pg_restore", "--jobs=2", f"--use-list={plan}", f"--dbname={empty_db.name}", dump)
     assert shown(empty_db, "status") == "BROKEN"
 
 
