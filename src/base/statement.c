@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "base/role.h"
 #include "base/statement.h"
@@ -28,6 +29,16 @@ int
 argument_add_text(Arguments *arguments, const char *text)
 {
 	return argument_add(arguments, TEXTOID, CStringGetTextDatum(text));
+}
+
+int
+argument_add_array(Arguments *arguments, ArrayBuildState *elements)
+{
+	/* The type must be read before the state is freed. */
+	Oid type = get_array_type(elements->element_type);
+
+	return argument_add(arguments, type,
+						makeArrayResult(elements, CurrentMemoryContext));
 }
 
 static bool

@@ -9,6 +9,7 @@
 
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
+#include "utils/array.h"
 #include "utils/jsonb.h"
 
 #include "base/str.h"
@@ -27,6 +28,9 @@ typedef struct Arguments
 /* These return the n of $n. */
 extern int argument_add(Arguments *arguments, Oid type, Datum value);
 extern int argument_add_text(Arguments *arguments, const char *text);
+
+/* This frees the elements' state. */
+extern int argument_add_array(Arguments *arguments, ArrayBuildState *elements);
 
 static inline Arguments
 arguments_of_text(const char *text)

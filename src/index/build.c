@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "utils/array.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -56,14 +55,7 @@ flush_index(const SecondaryIndex *index, Pending *pending)
 	Arguments arguments = {0};
 
 	for (int i = 0; i < MAX_COLUMNS && pending->columns[i] != NULL; i++)
-	{
-		/* Making the array frees its state. */
-		Oid type = get_array_type(pending->columns[i]->element_type);
-
-		argument_add(&arguments, type,
-					 makeArrayResult(pending->columns[i],
-									 CurrentMemoryContext));
-	}
+		argument_add_array(&arguments, pending->columns[i]);
 	if (arguments.count == 0)
 		return;
 	statement_run(psprintf("INSERT INTO %s %s", index->relation,

@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "utils/array.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "catalog/keys.h"
@@ -54,13 +53,7 @@ arguments_of(const Columns *columns)
 	Arguments arguments = {0};
 
 	for (int i = 0; i < columns->count; i++)
-	{
-		Oid type = get_array_type(columns->values[i]->element_type);
-
-		argument_add(&arguments, type,
-					 makeArrayResult(columns->values[i],
-									 CurrentMemoryContext));
-	}
+		argument_add_array(&arguments, columns->values[i]);
 	return arguments;
 }
 

@@ -359,12 +359,7 @@ journal_take(Oid journal, bool *more)
 		return NIL;
 
 	for (int i = 0; i < (int) lengthof(batch.keys); i++)
-	{
-		Oid type = get_array_type(batch.keys[i]->element_type);
-
-		argument_add(&arguments, type,
-					 makeArrayResult(batch.keys[i], CurrentMemoryContext));
-	}
+		argument_add_array(&arguments, batch.keys[i]);
 	nodes_expect_write(journal);
 	began = nodes_begin_writing();
 	nodes_run_internal(psprintf("DELETE FROM %s WHERE position = ANY($1) "
