@@ -16,7 +16,6 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/hsearch.h"
-#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -179,11 +178,7 @@ attachments_init(void)
 	cache_memory = AllocSetContextCreate(TopMemoryContext, "dynamo policies",
 										 ALLOCSET_SMALL_SIZES);
 	invalidation_watch(on_relation_change);
-	CacheRegisterSyscacheCallback(AUTHOID, on_role_change, (Datum) 0);
-	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, on_role_change, (Datum) 0);
-
-	/* A database's owner is a member of pg_database_owner. */
-	CacheRegisterSyscacheCallback(DATABASEOID, on_role_change, (Datum) 0);
+	invalidation_watch_roles(on_role_change);
 }
 
 static void

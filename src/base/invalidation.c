@@ -1,9 +1,9 @@
-/* News of changed relations. */
+/* News of changed relations and roles. */
 #include "postgres.h"
 
 #include "nodes/pg_list.h"
-#include "utils/inval.h"
 #include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #include "base/invalidation.h"
 
@@ -27,4 +27,14 @@ invalidation_watch(RelationWatcher watcher)
 		CacheRegisterRelcacheCallback(tell_watchers, (Datum) 0);
 	watchers = list_append_unique_ptr(watchers, (void *) watcher);
 	MemoryContextSwitchTo(outer);
+}
+
+void
+invalidation_watch_roles(SyscacheCallbackFunction watcher)
+{
+	CacheRegisterSyscacheCallback(AUTHOID, watcher, (Datum) 0);
+	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, watcher, (Datum) 0);
+
+	/* A database's owner is a member of pg_database_owner. */
+	CacheRegisterSyscacheCallback(DATABASEOID, watcher, (Datum) 0);
 }

@@ -7,12 +7,12 @@
 #include "nodes/makefuncs.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
-#include "utils/inval.h"
 #include "utils/plancache.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/config.h"
+#include "base/invalidation.h"
 #include "storage/plan.h"
 #include "storage/shortcut.h"
 
@@ -157,8 +157,7 @@ on_role_change(Datum unused, int cache, uint32 hash)
 void
 plans_init(void)
 {
-	CacheRegisterSyscacheCallback(AUTHOID, on_role_change, (Datum) 0);
-	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, on_role_change, (Datum) 0);
+	invalidation_watch_roles(on_role_change);
 	next_planner = planner_hook ? planner_hook : standard_planner;
 	planner_hook = plan_statement;
 }

@@ -105,6 +105,11 @@ def test_saved_plans_follow_the_role_and_the_table(db, owner, guest, notes, make
     assert len(scan_as(guest)) == 3
     db.sql(f"REVOKE {guest.name}_all FROM {guest.name}")
     assert scan_as(guest) == [note(guest)]
+    db.sql(f"ALTER DATABASE {db.name} OWNER TO {guest.name}")
+    owner.sql(f"ALTER POLICY everything ON {NOTES} TO pg_database_owner")
+    assert len(scan_as(guest)) == 3
+    db.sql(f"ALTER DATABASE {db.name} OWNER TO CURRENT_USER")
+    assert scan_as(guest) == [note(guest)]
 
 
 def test_only_the_tables_privileges_are_borrowed(owner, guest, notes):
