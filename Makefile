@@ -1,5 +1,5 @@
 MODULE_big = dynamo
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(shell find src -name "*.c")))
 
 EXTENSION = dynamo
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" dynamo.control)

@@ -45,7 +45,7 @@ stage: all
 	@root=$$(tools/copy-server '$(PG_CONFIG)') && $(MAKE) -s install DESTDIR="$$root"
 
 # FILES narrows the C checks.
-FILES = $(sort $(wildcard src/*.[ch] src/*/*.[ch] test/*/*.[ch]))
+FILES = $(sort $(shell find src -name "*.[ch]") $(wildcard test/*/*.[ch]))
 C_CHECKS = $(addprefix lint-c/,$(filter %.c,$(FILES)))
 SCRIPTS_TO_CHECK = $(shell grep -Il '^.!/bin/.*sh' -d skip .ci/* tools/* test/release/install/*)
 

@@ -1,5 +1,5 @@
 
--- A regrole that reads a missing role's name as 0, with a warning: see src/sql/role_ref.c.  Every dumped
+-- A regrole that reads a missing role's name as 0, with a warning: see src/features/dump/role_ref.c.  Every dumped
 -- table that names a role uses this, and has the trigger sift_restored_row.
 CREATE TYPE dynamo_internal.role_ref;
 CREATE FUNCTION dynamo_internal.role_ref_in(cstring) RETURNS dynamo_internal.role_ref
@@ -22,7 +22,7 @@ COMMENT ON CAST (dynamo_internal.role_ref AS pg_catalog.oid) IS 'compare and ind
 COMMENT ON CAST (dynamo_internal.role_ref AS pg_catalog.regrole) IS 'read a role from dynamo''s catalog';
 COMMENT ON CAST (pg_catalog.regrole AS dynamo_internal.role_ref) IS 'store a role in dynamo''s catalog';
 
--- Text that prints as nothing, so that no publication or reader of the catalog gets it: see src/base/secret.c.
+-- Text that prints as nothing, so that no publication or reader of the catalog gets it: see src/core/util/secret.c.
 CREATE TYPE dynamo_internal.secret;
 CREATE FUNCTION dynamo_internal.secret_in(cstring) RETURNS dynamo_internal.secret
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_secret_in';

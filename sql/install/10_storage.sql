@@ -3,7 +3,7 @@ CREATE FUNCTION dynamo_internal.access_method(internal) RETURNS table_am_handler
 CREATE ACCESS METHOD dynamo TYPE TABLE HANDLER dynamo_internal.access_method;
 COMMENT ON ACCESS METHOD dynamo IS 'heap that holds only valid DynamoDB items';
 
--- Read directly by src/catalog/rows.c, which knows the columns' order.
+-- Read directly by src/core/table/catalog.c, which knows the columns' order.
 CREATE TABLE dynamo_internal.tables (
     name text COLLATE "C" PRIMARY KEY,
     relation name NOT NULL CONSTRAINT tables_relation_key UNIQUE,

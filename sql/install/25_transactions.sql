@@ -1,4 +1,4 @@
--- Not dumped: a token lasts ten minutes.  src/storage/token.c knows the columns' order.
+-- Not dumped: a token lasts ten minutes.  src/core/store/token.c knows the columns' order.
 CREATE TABLE dynamo_internal.request_tokens (
     id bytea PRIMARY KEY,
     role oid NOT NULL,

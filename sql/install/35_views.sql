@@ -1,4 +1,4 @@
--- An item's paths and their types: see src/sql/discovery.c.
+-- An item's paths and their types: see src/sql/view/discovery.c.
 CREATE FUNCTION dynamo_internal.shape(item jsonb, max_depth integer) RETURNS text[]
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20 AS 'MODULE_PATHNAME', 'dynamo_shape';
 
@@ -19,7 +19,7 @@ CREATE FUNCTION dynamo_internal.true_key(pk bytea, item jsonb) RETURNS bytea
 CREATE FUNCTION dynamo_internal.unescape(sk text) RETURNS text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_unescape';
 
--- src/sql/key_planner.c puts these in conditions.  They are leakproof, so that joins keep the index under row-level security.
+-- src/sql/view/key_planner.c puts these in conditions.  They are leakproof, so that joins keep the index under row-level security.
 CREATE FUNCTION dynamo_internal.escape(string text) RETURNS text
     LANGUAGE c IMMUTABLE STRICT LEAKPROOF PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_escape';
 CREATE FUNCTION dynamo_internal.shorten(key text) RETURNS text

@@ -13,7 +13,7 @@ CREATE TABLE dynamo_internal.queued_indexes (
 ) USING heap;
 CREATE INDEX ON dynamo_internal.queued_indexes (table_name);
 
--- Used directly by src/storage/queue.c, which knows the columns' order.
+-- Used directly by src/features/index/queue.c, which knows the columns' order.
 CREATE TABLE dynamo_internal.index_queue (
     index_id bigint NOT NULL,
     xid xid8 NOT NULL,

@@ -1,5 +1,5 @@
 
--- One row, which src/base/format.c reads.  Every version must keep this table's name and first column.
+-- One row, which src/core/util/format.c reads.  Every version must keep this table's name and first column.
 CREATE TABLE dynamo_internal.format (version integer NOT NULL) USING heap WITH (user_catalog_table = true);
 ALTER TABLE dynamo_internal.format REPLICA IDENTITY FULL;
 INSERT INTO dynamo_internal.format VALUES (2);

@@ -1,5 +1,5 @@
 
--- The times that this server was restored from a backup.  src/base/hold.c knows the columns' order.  It is not dumped.
+-- The times that this server was restored from a backup.  src/core/task/hold.c knows the columns' order.  It is not dumped.
 CREATE TABLE dynamo_internal.restores (
     mark text COLLATE "C" PRIMARY KEY,
     released_at timestamptz,

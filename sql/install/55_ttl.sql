@@ -12,7 +12,7 @@ CREATE TRIGGER note_restore AFTER INSERT ON dynamo_internal.tables
     FOR EACH ROW WHEN (NEW.definition ? 'TimeToLive') EXECUTE FUNCTION dynamo_internal.note_restore();
 ALTER TABLE dynamo_internal.tables ENABLE ALWAYS TRIGGER note_restore;
 
--- See src/ttl/trouble.h.  Not dumped.
+-- See src/features/ttl/retry.h.  Not dumped.
 CREATE TABLE dynamo_internal.ttl_troubles (
     table_name text COLLATE "C" PRIMARY KEY REFERENCES dynamo_internal.tables ON DELETE CASCADE,
     error text NOT NULL,

@@ -1,4 +1,4 @@
--- The partitions that are yet to split: see src/partition/split.c.  Not dumped.
+-- The partitions that are yet to split: see src/features/partition/split.c.  Not dumped.
 CREATE TABLE dynamo_internal.splits (
     partition oid PRIMARY KEY,
     table_name text COLLATE "C" NOT NULL,

@@ -2,7 +2,7 @@
 -- Of these tables only stream_readers is dumped: a restored table starts a new
 -- stream.
 
--- Read directly by src/stream/stream.c, which knows the columns' order.
+-- Read directly by src/features/stream/stream.c, which knows the columns' order.
 CREATE TABLE dynamo_internal.streams (
     id bigint PRIMARY KEY,
     relid oid NOT NULL,
@@ -31,7 +31,7 @@ ALTER TABLE dynamo_internal.streams
 -- One row while there is a slot: all that committed before it is in the log.
 CREATE TABLE dynamo_internal.stream_position (lsn pg_lsn PRIMARY KEY) USING heap;
 
--- The log.  src/stream/log.c knows the segments' number and columns.
+-- The log.  src/features/stream/log.c knows the segments' number and columns.
 DO $$
 BEGIN
     FOR segment IN 0..7 LOOP
@@ -54,7 +54,7 @@ BEGIN
 END
 $$;
 
--- Used directly by src/stream/relay.c.  It keeps no row.
+-- Used directly by src/features/stream/relay.c.  It keeps no row.
 CREATE TABLE dynamo_internal.relayed_changes (
     stream bigint NOT NULL,
     expired boolean NOT NULL,

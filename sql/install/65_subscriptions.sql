@@ -1,5 +1,5 @@
 
--- src/stream/subscription.c reads and writes this.  The function is kept by
+-- src/features/subscription/subscription.c reads and writes this.  The function is kept by
 -- name, because pg_upgrade refuses regprocedure, and with its owner, so that
 -- no other role can put a function in its place.
 CREATE TABLE dynamo_internal.subscriptions (
@@ -24,7 +24,7 @@ CREATE TABLE dynamo_internal.subscriptions (
     had_login boolean NOT NULL, -- these three are as in access_keys
     creator dynamo_internal.role_ref,
     creator_had_login boolean,
-    settings dynamo_internal.secret -- see src/base/kept_settings.c
+    settings dynamo_internal.secret -- see src/core/task/kept_settings.c
 ) USING heap;
 CREATE UNIQUE INDEX subscriptions_name ON dynamo_internal.subscriptions (table_name, name) WHERE table_deleted_at IS NULL;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.subscriptions',

@@ -19,7 +19,7 @@ CREATE TABLE dynamo_internal.jobs (
     skipped bigint NOT NULL DEFAULT 0,
     bytes bigint NOT NULL DEFAULT 0,
     total_bytes bigint NOT NULL DEFAULT 0,
-    settings dynamo_internal.secret -- until it completes: see src/base/kept_settings.c
+    settings dynamo_internal.secret -- until it completes: see src/core/task/kept_settings.c
 ) USING heap;
 CREATE INDEX ON dynamo_internal.jobs (finished_at);
 

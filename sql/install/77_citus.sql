@@ -1,5 +1,5 @@
 
--- The journals of distributed tables: see src/storage/journal.h.
+-- The journals of distributed tables: see src/features/citus/journal.h.
 CREATE TABLE dynamo_internal.journals (
     relation name PRIMARY KEY,
     table_name text COLLATE "C" NOT NULL,
@@ -54,7 +54,7 @@ CREATE VIEW dynamo_distributed_tables WITH (security_barrier) AS
 COMMENT ON VIEW dynamo_distributed_tables IS 'distributed tables, and what keeps their changes from being collected';
 GRANT SELECT ON dynamo_distributed_tables TO PUBLIC;
 
--- For src/storage/estimate.c.  Neither opens a toasted item.
+-- For src/core/store/estimate.c.  Neither opens a toasted item.
 CREATE FUNCTION dynamo_internal.whole_size(item jsonb) RETURNS integer
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_whole_size';
 CREATE FUNCTION dynamo_internal.size_on_page(item jsonb) RETURNS integer

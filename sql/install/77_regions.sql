@@ -9,7 +9,7 @@ CREATE TABLE dynamo_internal.region_self (
 ) USING heap;
 ALTER TABLE dynamo_internal.region_self REPLICA IDENTITY FULL;
 
--- See src/region/link.h.  outgoing names our publication and slot, and incoming our subscription.
+-- See src/features/region/link.h.  outgoing names our publication and slot, and incoming our subscription.
 CREATE TABLE dynamo_internal.region_links (
     region text COLLATE "C" PRIMARY KEY,
     outgoing name NOT NULL,
@@ -19,7 +19,7 @@ CREATE TABLE dynamo_internal.region_links (
     error text
 ) USING heap;
 
--- src/region/message.c knows the order of these two tables' columns.
+-- src/features/region/message.c knows the order of these two tables' columns.
 CREATE TABLE dynamo_internal.region_outbox (
     recipients text[] NOT NULL,
     table_name text COLLATE "C" NOT NULL,
@@ -56,14 +56,14 @@ CREATE TRIGGER land_message BEFORE INSERT ON dynamo_internal.region_outbox
     FOR EACH ROW EXECUTE FUNCTION dynamo_internal.land_message();
 ALTER TABLE dynamo_internal.region_outbox ENABLE REPLICA TRIGGER land_message;
 
--- See src/region/replica.h.
+-- See src/features/region/replica.h.
 CREATE TABLE dynamo_internal.replicas (
     id bigint PRIMARY KEY,
     state jsonb NOT NULL,
     error text
 ) USING heap;
 
--- src/region/versions.c knows the columns' order.  A version whose item is absent is a tombstone.
+-- src/features/region/versions.c knows the columns' order.  A version whose item is absent is a tombstone.
 CREATE TABLE dynamo_internal.replica_versions (
     replica bigint,
     digest bytea,

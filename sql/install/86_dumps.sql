@@ -4,7 +4,7 @@
 CREATE FUNCTION dynamo_internal.is_restoring() RETURNS boolean
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_is_restoring';
 
--- See src/dump/adopt.c.
+-- See src/features/dump/adopt.c.
 CREATE FUNCTION dynamo_internal.adopt_definition() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_adopt_definition';
 REVOKE ALL ON FUNCTION dynamo_internal.adopt_definition FROM PUBLIC;

@@ -1,5 +1,5 @@
 
--- The tables that a restore has dropped: see src/dump/replace.c.
+-- The tables that a restore has dropped: see src/features/dump/replace.c.
 CREATE TABLE dynamo_internal.replaced_tables (
     name text COLLATE "C" PRIMARY KEY,
     tags jsonb,

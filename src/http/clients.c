@@ -15,8 +15,8 @@
 #include "storage/latch.h"
 #include "utils/memutils.h"
 
-#include "base/background.h"
-#include "base/settings.h"
+#include "core/util/monotonic.h"
+#include "core/util/settings.h"
 #include "http/clients.h"
 
 #define LINGER_MS 10000
@@ -53,7 +53,7 @@ start_clock(Client *client)
 {
 	stop_clock(client);
 	client->awaited = true;
-	client->since = background_clock();
+	client->since = monotonic_now();
 	dlist_push_tail(&awaited, &client->node);
 }
 
@@ -159,7 +159,7 @@ drain(int socket)
 long
 clients_tend(void)
 {
-	int64 now = background_clock();
+	int64 now = monotonic_now();
 	int64 cutoff = now - setting_http_client_timeout;
 	dlist_mutable_iter each;
 

@@ -1,6 +1,6 @@
 /* The open connections, and how long each may keep us waiting. */
-#ifndef DYNAMO_CLIENTS_H
-#define DYNAMO_CLIENTS_H
+#ifndef DYNAMO_HTTP_CLIENTS_H
+#define DYNAMO_HTTP_CLIENTS_H
 
 #include <microhttpd.h>
 

@@ -5,10 +5,11 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "base/session.h"
-#include "base/settings.h"
+#include "core/item/json_text.h"
+#include "core/task/session.h"
+#include "core/util/settings.h"
+#include "features/capacity/tally.h"
 #include "http/exchange.h"
-#include "item/json_text.h"
 
 /* So that large transfers cannot shut out ordinary requests. */
 #define ALWAYS_ADMITTED_BYTES (64 * 1024)
@@ -177,7 +178,7 @@ exchange_fail(Exchange *exchange, const ErrorData *error)
 	HOLD_INTERRUPTS();
 	if (!exception_from_error(error, &exception, &message) &&
 		exception == EXC_INTERNAL)
-		session_log_error(error);
+		error_log(error);
 	if (error->sqlerrcode == ERRCODE_READ_ONLY_SQL_TRANSACTION &&
 		exception == EXC_UNAVAILABLE)
 		exchange->misdirected = true;

@@ -1,15 +1,15 @@
 /* One HTTP request and its reply. */
-#ifndef DYNAMO_EXCHANGE_H
-#define DYNAMO_EXCHANGE_H
+#ifndef DYNAMO_HTTP_EXCHANGE_H
+#define DYNAMO_HTTP_EXCHANGE_H
 
 #include <microhttpd.h>
 
 #include "access/xlogdefs.h"
 #include "lib/ilist.h"
 
-#include "auth/signature.h"
-#include "base/exception.h"
-#include "capacity/usage.h"
+#include "core/net/signature.h"
+#include "core/util/exception.h"
+#include "features/capacity/usage.h"
 
 #define BODY_MAX_BYTES (16 * 1024 * 1024)
 

@@ -12,20 +12,20 @@
 #include "utils/memutils.h"
 #include "utils/timeout.h"
 
-#include "auth/access_keys.h"
-#include "base/address.h"
-#include "base/background.h"
-#include "base/durability.h"
-#include "base/lag.h"
-#include "base/session.h"
-#include "base/settings.h"
-#include "base/statement.h"
+#include "core/durability/durability.h"
+#include "core/durability/lag.h"
+#include "core/item/json_text.h"
+#include "core/net/address.h"
+#include "core/request/operation.h"
+#include "core/task/session.h"
+#include "core/util/background.h"
+#include "core/util/settings.h"
+#include "core/util/statement.h"
+#include "features/auth/access_keys.h"
+#include "features/subscription/deletion.h"
 #include "http/execute.h"
 #include "http/gzip.h"
 #include "http/health.h"
-#include "item/json_text.h"
-#include "ops/operation.h"
-#include "stream/deletion.h"
 
 /* Enough for most requests, so that they need no malloc(). */
 #define KEPT_MEMORY_BYTES (256 * 1024)
@@ -102,7 +102,7 @@ require_loopback_host(const Exchange *exchange)
 						"The Host header must be a loopback name");
 }
 
-static Holders
+static Principals
 authenticate(const Exchange *exchange)
 {
 	if (*setting_http_trust_role == '\0')
@@ -110,7 +110,7 @@ authenticate(const Exchange *exchange)
 
 	require_loopback_host(exchange);
 	(void) signature_parse(&exchange->request);
-	return (Holders){get_role_oid(setting_http_trust_role, false)};
+	return (Principals){get_role_oid(setting_http_trust_role, false)};
 }
 
 static const Operation *
@@ -151,10 +151,10 @@ admit_on_standby(Exchange *exchange)
 }
 
 static void
-log_in(const Holders *holders)
+log_in(const Principals *principals)
 {
-	session_log_in(holders->role);
-	session_attribute_to(holders->creator);
+	session_log_in(principals->role);
+	session_attribute_to(principals->creator);
 	if (StatementTimeout > 0 &&
 		StatementTimeout < setting_http_request_timeout)
 		enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
@@ -164,16 +164,16 @@ static void
 run_operation(Exchange *exchange)
 {
 	const Operation *operation = NULL;
-	Holders holders;
+	Principals principals;
 
 	if (TransactionStartedDuringRecovery())
 		operation = admit_on_standby(exchange);
-	holders = authenticate(exchange);
-	if (database_aclcheck(MyDatabaseId, holders.role, ACL_CONNECT) !=
+	principals = authenticate(exchange);
+	if (database_aclcheck(MyDatabaseId, principals.role, ACL_CONNECT) !=
 		ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,
 					   setting_http_database);
-	log_in(&holders);
+	log_in(&principals);
 
 	if (operation == NULL)
 		operation = find_target(exchange);
@@ -193,7 +193,7 @@ write_metrics(Exchange *exchange)
 
 	if (address_is_loopback(setting_http_listen))
 		require_loopback_host(exchange);
-	log_in(&(Holders){get_role_oid(setting_http_metrics_role, false)});
+	log_in(&(Principals){get_role_oid(setting_http_metrics_role, false)});
 	statement_run("SELECT dynamo_internal.metrics()", NULL, collect_texts,
 				  &texts);
 	appendStringInfoString(&exchange->reply, linitial(texts));
@@ -240,7 +240,7 @@ execute_request(Exchange *exchange)
 
 	if (error == NULL)
 		exchange->status = MHD_HTTP_OK;
-	else if (session_error_is_contention(error))
+	else if (error_is_contention(error))
 		exchange_note_contention(exchange, error);
 	else
 		exchange_fail(exchange, error);

@@ -1,6 +1,6 @@
 /* Runs a request that has arrived in full. */
-#ifndef DYNAMO_EXECUTE_H
-#define DYNAMO_EXECUTE_H
+#ifndef DYNAMO_HTTP_EXECUTE_H
+#define DYNAMO_HTTP_EXECUTE_H
 
 #include "http/exchange.h"
 

@@ -1,6 +1,6 @@
 /* Compressed requests and replies. */
-#ifndef DYNAMO_GZIP_H
-#define DYNAMO_GZIP_H
+#ifndef DYNAMO_HTTP_GZIP_H
+#define DYNAMO_HTTP_GZIP_H
 
 #include "http/exchange.h"
 

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "base/settings.h"
+#include "core/util/settings.h"
 #include "http/clients.h"
 #include "http/handler.h"
 #include "http/health.h"

@@ -1,6 +1,6 @@
 /* What libmicrohttpd calls as a request arrives and when it is over. */
-#ifndef DYNAMO_HANDLER_H
-#define DYNAMO_HANDLER_H
+#ifndef DYNAMO_HTTP_HANDLER_H
+#define DYNAMO_HTTP_HANDLER_H
 
 #include <microhttpd.h>
 

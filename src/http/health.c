@@ -3,10 +3,10 @@
 
 #include "access/xact.h"
 
-#include "base/durability.h"
-#include "base/format.h"
-#include "base/lag.h"
-#include "base/role.h"
+#include "core/durability/durability.h"
+#include "core/durability/lag.h"
+#include "core/util/format.h"
+#include "core/util/role.h"
 #include "http/health.h"
 
 Probe

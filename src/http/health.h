@@ -1,6 +1,6 @@
 /* The routes that tell a load balancer what this server can serve. */
-#ifndef DYNAMO_HEALTH_H
-#define DYNAMO_HEALTH_H
+#ifndef DYNAMO_HTTP_HEALTH_H
+#define DYNAMO_HTTP_HEALTH_H
 
 #include "http/exchange.h"
 

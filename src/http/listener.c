@@ -13,9 +13,9 @@
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
 
-#include "base/address.h"
-#include "base/settings.h"
-#include "base/shared.h"
+#include "core/net/address.h"
+#include "core/util/settings.h"
+#include "core/util/shared.h"
 #include "http/listener.h"
 
 typedef struct Shared

@@ -1,6 +1,6 @@
 /* The endpoint's port, which the kernel shares out among the workers. */
-#ifndef DYNAMO_LISTENER_H
-#define DYNAMO_LISTENER_H
+#ifndef DYNAMO_HTTP_LISTENER_H
+#define DYNAMO_HTTP_LISTENER_H
 
 extern void listener_init(void);
 

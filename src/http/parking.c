@@ -7,9 +7,9 @@
  */
 #include "postgres.h"
 
-#include "base/background.h"
-#include "base/durability.h"
-#include "base/settings.h"
+#include "core/durability/durability.h"
+#include "core/util/monotonic.h"
+#include "core/util/settings.h"
 #include "http/execute.h"
 #include "http/health.h"
 #include "http/parking.h"
@@ -59,7 +59,7 @@ attempt(Exchange *exchange)
 	if (is_ready(exchange))
 		return true;
 
-	now = background_clock();
+	now = monotonic_now();
 	if (exchange->status != 0)
 	{
 		exchange->deadline = now + flush_timeout(exchange);
@@ -180,7 +180,7 @@ tend_locked_out(int64 now)
 long
 parking_tend(void)
 {
-	int64 now = background_clock();
+	int64 now = monotonic_now();
 	int64 for_flush = tend_unflushed(now);
 	int64 for_lock = tend_locked_out(now);
 	int64 next = Min(for_flush, for_lock);

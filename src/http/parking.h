@@ -1,6 +1,6 @@
 /* Requests that wait for a lock or a flush, while others are served. */
-#ifndef DYNAMO_PARKING_H
-#define DYNAMO_PARKING_H
+#ifndef DYNAMO_HTTP_PARKING_H
+#define DYNAMO_HTTP_PARKING_H
 
 #include "http/exchange.h"
 

@@ -1,6 +1,6 @@
 /* Sends an exchange's reply, with its headers. */
-#ifndef DYNAMO_RESPONSE_H
-#define DYNAMO_RESPONSE_H
+#ifndef DYNAMO_HTTP_RESPONSE_H
+#define DYNAMO_HTTP_RESPONSE_H
 
 #include "http/exchange.h"
 

@@ -1,6 +1,6 @@
 /* The workers that serve DynamoDB's HTTP protocol. */
-#ifndef DYNAMO_SERVER_H
-#define DYNAMO_SERVER_H
+#ifndef DYNAMO_HTTP_SERVER_H
+#define DYNAMO_HTTP_SERVER_H
 
 extern void http_register_workers(void);
 

@@ -22,17 +22,16 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "base/compat.h"
-#include "expr/path_syntax.h"
-#include "item/binary.h"
-#include "item/escape.h"
-#include "item/key.h"
-#include "item/moment.h"
-#include "item/number.h"
-#include "item/part.h"
-#include "item/plain.h"
-#include "sql/arguments.h"
-#include "sql/true_values.h"
+#include "core/expr/path_syntax.h"
+#include "core/item/binary.h"
+#include "core/item/key.h"
+#include "core/item/moment.h"
+#include "core/item/number.h"
+#include "core/item/part.h"
+#include "core/item/plain.h"
+#include "core/request/arguments.h"
+#include "core/util/compat.h"
+#include "sql/view/true_values.h"
 
 PG_FUNCTION_INFO_V1(dynamo_text);
 PG_FUNCTION_INFO_V1(dynamo_numeric);

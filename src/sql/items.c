@@ -1,8 +1,8 @@
 /* dynamo_call, and the SQL functions on one item. */
 #include "postgres.h"
 
-#include "ops/operation.h"
-#include "sql/arguments.h"
+#include "core/request/arguments.h"
+#include "core/request/operation.h"
 
 PG_FUNCTION_INFO_V1(dynamo_call);
 PG_FUNCTION_INFO_V1(dynamo_get_item);

@@ -4,10 +4,11 @@
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
-#include "expr/expressions.h"
-#include "item/part.h"
-#include "ops/fields.h"
-#include "sql/arguments.h"
+#include "core/expr/expressions.h"
+#include "core/item/part.h"
+#include "core/item/stored.h"
+#include "core/request/arguments.h"
+#include "core/request/fields.h"
 
 PG_FUNCTION_INFO_V1(dynamo_matches);
 

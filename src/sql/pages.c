@@ -12,10 +12,10 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "catalog/rows.h"
-#include "ops/operation.h"
-#include "ops/page_series.h"
-#include "sql/arguments.h"
+#include "api/query/page_series.h"
+#include "core/request/arguments.h"
+#include "core/request/operation.h"
+#include "core/table/catalog.h"
 
 PG_FUNCTION_INFO_V1(dynamo_query);
 PG_FUNCTION_INFO_V1(dynamo_scan);

@@ -8,10 +8,10 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
-#include "base/role.h"
-#include "base/secret.h"
-#include "base/statement.h"
-#include "sql/arguments.h"
+#include "core/request/arguments.h"
+#include "core/util/role.h"
+#include "core/util/secret.h"
+#include "core/util/statement.h"
 
 PG_FUNCTION_INFO_V1(dynamo_secret_in);
 PG_FUNCTION_INFO_V1(dynamo_secret_out);

@@ -1,9 +1,9 @@
 /* The SQL functions that create, describe and delete a table. */
 #include "postgres.h"
 
-#include "base/exception.h"
-#include "ops/operation.h"
-#include "sql/arguments.h"
+#include "core/request/arguments.h"
+#include "core/request/operation.h"
+#include "core/util/exception.h"
 
 PG_FUNCTION_INFO_V1(dynamo_create_table);
 PG_FUNCTION_INFO_V1(dynamo_describe_table);

@@ -3,9 +3,9 @@
 
 #include "funcapi.h"
 
-#include "item/plain.h"
-#include "ops/operation.h"
-#include "sql/arguments.h"
+#include "core/item/plain.h"
+#include "core/request/arguments.h"
+#include "core/request/operation.h"
 
 PG_FUNCTION_INFO_V1(dynamo_transact_write_items);
 PG_FUNCTION_INFO_V1(dynamo_transact_get_items);

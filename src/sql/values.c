@@ -3,11 +3,11 @@
 
 #include "catalog/pg_type.h"
 
-#include "item/key.h"
-#include "item/plain.h"
-#include "item/stored.h"
-#include "item/typed.h"
-#include "sql/arguments.h"
+#include "core/item/key.h"
+#include "core/item/plain.h"
+#include "core/item/stored.h"
+#include "core/item/typed.h"
+#include "core/request/arguments.h"
 
 PG_FUNCTION_INFO_V1(dynamo_marshal);
 PG_FUNCTION_INFO_V1(dynamo_unmarshal);

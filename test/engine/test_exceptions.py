@@ -9,7 +9,7 @@ ALSO_IN_SQL = "ServiceUnavailable"
 
 
 def test_each_exception_has_its_own_documented_sqlstate():
-    source = (CHECKOUT / "src/base/exception.c").read_text()
+    source = (CHECKOUT / "src/core/util/exception.c").read_text()
     codes = [(int(n), name) for name, n in re.findall(r'\{\s*"(\w+)",\s*ZD\((\d+)\)', source)]
     assert len(codes) == len(dict(codes)) > 10
 

@@ -14,7 +14,7 @@ from harness.values import N
 UNAVAILABLE = "ZD906"
 NEWER = "has stored format 1000"
 RAISE_FORMAT = "UPDATE dynamo_internal.format SET version = 1000"
-HEADER = (CHECKOUT / "src/base/format.h").read_text()
+HEADER = (CHECKOUT / "src/core/util/format.h").read_text()
 FORMAT = int(re.findall(r"#define FORMAT_VERSION (\d+)", HEADER)[0])
 
 WORKERS = """SELECT backend_type FROM pg_stat_activity

@@ -54,7 +54,7 @@ def test_the_version_is_the_same_everywhere():
     meta = json.loads((CHECKOUT / "META.json").read_text())
     assert meta["version"] == meta["provides"]["dynamo"]["version"] == f"{CURRENT}.0"
     assert (CHECKOUT / "debian/changelog").read_text().startswith(f"dynamo ({CURRENT}.0-")
-    assert f'EXTENSION_VERSION "{CURRENT}"' in (CHECKOUT / "src/base/format.h").read_text()
+    assert f'EXTENSION_VERSION "{CURRENT}"' in (CHECKOUT / "src/core/util/format.h").read_text()
     assert f"\n## {CURRENT}\n" in (CHECKOUT / "CHANGELOG.md").read_text()
 
 

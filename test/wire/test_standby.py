@@ -98,7 +98,7 @@ def test_read_only_primary_is_not_taken_for_a_standby(endpoint, table_name):
 
 def all_operations():
     definition = re.compile(r'const Operation op_\w+ =\s*\{\s*"(\w+)"')
-    sources = CHECKOUT.glob("src/*/*.c")
+    sources = CHECKOUT.glob("src/**/*.c")
     return {name for source in sources for name in definition.findall(source.read_text())}
 
 

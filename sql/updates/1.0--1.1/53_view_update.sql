@@ -1,5 +1,5 @@
 
--- Views from stored format 1 show keys and strings as they are stored: see src/sql/view_update.c.
+-- Views from stored format 1 show keys and strings as they are stored: see src/sql/view/view_update.c.
 CREATE FUNCTION dynamo_internal.update_view(relid oid) RETURNS void
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_update_view';
 REVOKE ALL ON FUNCTION dynamo_internal.update_view(oid) FROM PUBLIC;

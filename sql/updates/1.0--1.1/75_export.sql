@@ -1,5 +1,5 @@
 
--- The coordinator calls this on the other nodes: see src/citus/snapshot.c.
+-- The coordinator calls this on the other nodes: see src/features/citus/snapshot.c.
 CREATE FUNCTION dynamo_internal.release_snapshot(id bigint) RETURNS void
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_release_snapshot';
 REVOKE ALL ON FUNCTION dynamo_internal.release_snapshot FROM PUBLIC;

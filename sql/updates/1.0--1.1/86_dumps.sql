@@ -4,7 +4,7 @@
 CREATE FUNCTION dynamo_internal.is_restoring() RETURNS boolean
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_is_restoring';
 
--- See src/dump/adopt.c.
+-- See src/features/dump/adopt.c.
 CREATE FUNCTION dynamo_internal.adopt_definition() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_adopt_definition';
 REVOKE ALL ON FUNCTION dynamo_internal.adopt_definition FROM PUBLIC;
@@ -50,7 +50,7 @@ CREATE TRIGGER detach_subscription BEFORE INSERT ON dynamo_internal.subscription
     FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.detach_subscription();
 ALTER TABLE dynamo_internal.subscriptions ENABLE ALWAYS TRIGGER detach_subscription;
 
--- The labels that src/catalog/label.c would have written.  SECURITY LABEL would lock each table, and is only for restores.
+-- The labels that src/core/table/label.c would have written.  SECURITY LABEL would lock each table, and is only for restores.
 INSERT INTO pg_seclabel (objoid, classoid, objsubid, provider, label)
 SELECT c.oid, c.tableoid, 0, 'dynamo',
        (t.definition - '{Tags, Replicas, GlobalTable}'::text[] || jsonb_build_object('TableName', t.name, 'Format', 2))::text

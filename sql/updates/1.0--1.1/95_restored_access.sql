@@ -1,5 +1,5 @@
 
--- What the latest restore found when it began to drop or create.  It has one row: see src/dump/access.c.
+-- What the latest restore found when it began to drop or create.  It has one row: see src/features/dump/access.c.
 CREATE TABLE dynamo_internal.last_restore (
     was_unused boolean NOT NULL, -- and no key or policy has been removed since
     found oid[] -- the tables' relations; NULL if there has been no such restore

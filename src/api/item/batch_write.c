@@ -1,0 +1,168 @@
+/* BatchWriteItem.  Unlike DynamoDB's, it is atomic but for throttling. */
+#include "postgres.h"
+
+#include "api/authorize.h"
+#include "api/item/reply.h"
+#include "api/item/write.h"
+#include "core/request/fields.h"
+#include "core/request/operation.h"
+#include "core/util/exception.h"
+
+#define BATCH_MAX_WRITES 25
+
+static const Field write_request[] = {
+	{"PutRequest", FIELD_STRUCT, .members = MEMBERS(ITEM_FIELD)},
+	{"DeleteRequest", FIELD_STRUCT, .members = MEMBERS(KEY_FIELD)},
+	{0},
+};
+
+static const Field write_requests = {NULL, FIELD_LIST,
+									 .element =
+										 ELEMENT(FIELD_STRUCT,
+												 .members = write_request)};
+
+static const Field batch_write_shape[] = {
+	{"RequestItems", FIELD_TABLE_MAP, .required = true,
+	 .element = &write_requests},
+	CONSUMED_CAPACITY_FIELD,
+	COLLECTION_METRICS_FIELD,
+	{0},
+};
+
+static void
+check_counts(const Json *tables)
+{
+	int total = 0;
+
+	if (tables->count == 0)
+		validation_error("The requestItems parameter is required for "
+						 "BatchWriteItem");
+	for (int i = 0; i < tables->count; i++)
+	{
+		int count = tables->members[i].value->count;
+
+		if (count < 1 || count > BATCH_MAX_WRITES)
+			validation_error(
+				"1 validation error detected: Value '{%.*s=[%s]}' at "
+				"'requestItems' failed to satisfy constraint: Map value must "
+				"satisfy constraint: [Member must have length less than or "
+				"equal to %d, Member must have length greater than or equal "
+				"to 1]",
+				STR_ARG(tables->members[i].name),
+				count > 0 ? psprintf("%d requests", count) : "",
+				BATCH_MAX_WRITES);
+		total += count;
+	}
+	if (total > BATCH_MAX_WRITES)
+		validation_error("Too many items requested for the BatchWriteItem "
+						 "call");
+}
+
+static Write *
+prepare_write(Str table, const Json *request)
+{
+	const Json *put = json_get(request, "PutRequest");
+	const Json *delete = json_get(request, "DeleteRequest");
+	Write *write;
+
+	if ((put == NULL) == (delete == NULL))
+		validation_error("Supplied WriteRequest must contain exactly one of "
+						 "PutRequest and DeleteRequest");
+	write = put ? write_prepare(WRITE_PUT, table, put) :
+				  write_prepare(WRITE_DELETE, table, delete);
+	authorize_write((Intent){"BatchWriteItem"}, write, (Str){0});
+	return write;
+}
+
+/* Returns those that ran.  If none did, raises the reason. */
+static List *
+run_writes(const List *writes, bool need_old)
+{
+	Throttle *all = NULL;
+	List *done = NIL;
+	const ListCell *cell;
+
+	foreach(cell, writes)
+	{
+		Write *write = lfirst(cell);
+		Throttle *throttle = write_admit(write);
+
+		all = throttle_merge(all, throttle);
+		if (throttle != NULL)
+			continue;
+		write->need_old = need_old;
+		write_execute_admitted(write);
+		done = lappend(done, write);
+	}
+	if (done == NIL)
+		throttle_raise_if_any(all);
+	return done;
+}
+
+/* writes is in the request's order. */
+static Json *
+unprocessed_items(const Json *tables, const List *writes, const List *done)
+{
+	Json *unprocessed = json_new(JSON_OBJECT);
+	int position = 0;
+
+	for (int i = 0; i < tables->count; i++)
+	{
+		const JsonMember *table = &tables->members[i];
+		Json *left = json_new(JSON_ARRAY);
+
+		for (int j = 0; j < table->value->count; j++)
+		{
+			if (!list_member_ptr(done, list_nth(writes, position++)))
+				json_append(left, table->value->elements[j]);
+		}
+		if (left->count > 0)
+			json_put_str(unprocessed, table->name, left);
+	}
+	return unprocessed;
+}
+
+static Json *
+batch_write_item(const Json *request)
+{
+	const Json *tables = json_get(request, "RequestItems");
+	bool metered = consumed_is_wanted(request);
+	Json *reply = json_new(JSON_OBJECT);
+	List *writes = NIL;
+	List *consumed = NIL;
+	List *sorted;
+	List *done;
+	ListCell *cell;
+
+	check_counts(tables);
+	for (int i = 0; i < tables->count; i++)
+	{
+		const JsonMember *table = &tables->members[i];
+
+		for (int j = 0; j < table->value->count; j++)
+			writes = lappend(writes, prepare_write(table->name,
+												   table->value->elements[j]));
+	}
+	sorted = list_copy(writes);
+	if (!writes_sort(sorted))
+		validation_error(DUPLICATE_KEYS);
+
+	done = run_writes(sorted, metered);
+	foreach(cell, done)
+	{
+		const Write *write = lfirst(cell);
+
+		if (metered)
+			consumed_add_write(consumed_for_table(&consumed, write->table),
+							   write->old, write->new);
+	}
+
+	json_put(reply, "UnprocessedItems",
+			 unprocessed_items(tables, writes, done));
+	reply_add_metrics_list(reply, request, done);
+	reply_add_consumed_list(reply, request, consumed);
+	return reply;
+}
+
+const Operation op_batch_write_item = {"BatchWriteItem", batch_write_shape,
+									   batch_write_item};

@@ -1,0 +1,145 @@
+/* Members that many replies share. */
+#include "postgres.h"
+
+#include "api/item/reply.h"
+#include "core/item/stored.h"
+#include "core/store/row.h"
+#include "features/index/collections.h"
+
+Json *
+reply_item(const Value *item)
+{
+	return json_new_stored(stored_from_item(item));
+}
+
+Json *
+reply_projected(const Projection *projection, const Jsonb *item)
+{
+	return projection ? reply_item(projection_apply(projection, item)) :
+						json_new_stored(item);
+}
+
+Json *
+reply_returned_values(const Write *write, Str which)
+{
+	const Jsonb *new = write->new;
+	const Value *touched = NULL;
+
+	if (str_is(which, "NONE"))
+		return NULL;
+	if (str_is(which, "ALL_OLD"))
+		return write->old ? json_new_stored(write->old) : NULL;
+
+	/* A user's trigger may have changed what we wrote. */
+	if (write->table->has_triggers)
+		new = storage_fetch(write->table, &write->key);
+	if (str_is(which, "ALL_NEW"))
+		return new ? json_new_stored(new) : NULL;
+
+	if (write->update == NULL)
+		return NULL;
+	if (str_is(which, "UPDATED_OLD") && write->old != NULL)
+		touched = update_touched_old(write->update, write->old);
+	else if (str_is(which, "UPDATED_NEW") && new != NULL)
+		touched = update_touched_new(write->update, write->old, new);
+	return touched && touched->count > 0 ? reply_item(touched) : NULL;
+}
+
+void
+reply_add_consumed(Json *reply, const Json *request, const Consumed *consumed)
+{
+	if (consumed_is_wanted(request))
+		json_put(reply, "ConsumedCapacity",
+				 consumed_to_json(consumed, request));
+}
+
+void
+reply_add_consumed_write(Json *reply, const Json *request, const Write *write)
+{
+	if (consumed_is_wanted(request))
+	{
+		Consumed consumed = {write->table};
+
+		consumed_add_write(&consumed, write->old, write->new);
+		reply_add_consumed(reply, request, &consumed);
+	}
+}
+
+void
+reply_add_consumed_list(Json *reply, const Json *request, const List *consumed)
+{
+	const ListCell *cell;
+	Json *list;
+
+	if (!consumed_is_wanted(request))
+		return;
+	list = json_put(reply, "ConsumedCapacity", json_new(JSON_ARRAY));
+	foreach(cell, consumed)
+		json_append(list, consumed_to_json(lfirst(cell), request));
+}
+
+Consumed *
+consumed_for_table(List **consumed, const Table *table)
+{
+	ListCell *cell;
+	Consumed *entry;
+
+	foreach(cell, *consumed)
+	{
+		entry = lfirst(cell);
+		if (entry->table->relid == table->relid)
+			return entry;
+	}
+	entry = palloc0(sizeof(Consumed));
+	entry->table = table;
+	*consumed = lappend(*consumed, entry);
+	return entry;
+}
+
+static bool
+metrics_are_wanted(const Json *request, const Write *write)
+{
+	return write->table->collections != NULL && write->kind != WRITE_CHECK &&
+		   json_member_is(request, "ReturnItemCollectionMetrics", "SIZE");
+}
+
+void
+reply_add_metrics(Json *reply, const Json *request, const Write *write)
+{
+	if (metrics_are_wanted(request, write))
+		json_put(reply, "ItemCollectionMetrics",
+				 collections_metrics(write->table, &write->key));
+}
+
+static bool
+collection_came_earlier(const List *writes, int position)
+{
+	const Write *write = list_nth(writes, position);
+
+	for (int i = 0; i < position; i++)
+	{
+		const Write *other = list_nth(writes, i);
+
+		if (other->table->relid == write->table->relid &&
+			other->kind != WRITE_CHECK &&
+			value_equal(other->key.partition, write->key.partition))
+			return true;
+	}
+	return false;
+}
+
+void
+reply_add_metrics_list(Json *reply, const Json *request, const List *writes)
+{
+	for (int i = 0; i < list_length(writes); i++)
+	{
+		const Write *write = list_nth(writes, i);
+
+		if (metrics_are_wanted(request, write) &&
+			!collection_came_earlier(writes, i))
+			json_append(json_ensure(json_ensure(reply, "ItemCollectionMetrics",
+												JSON_OBJECT),
+									pstrdup(write->table->name), JSON_ARRAY),
+						collections_metrics(write->table, &write->key));
+	}
+}

@@ -1,0 +1,266 @@
+/*
+ * BatchExecuteStatement.
+ *
+ * A statement fails alone, so each step of each runs in a subtransaction.  As
+ * in BatchWriteItem, writes go in one global order and not the request's.
+ * Reads share one snapshot.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/snapmgr.h"
+
+#include "api/item/reply.h"
+#include "api/partiql/partiql.h"
+#include "core/item/stored.h"
+#include "core/request/fields.h"
+#include "core/request/operation.h"
+#include "core/store/row.h"
+#include "core/util/catch.h"
+#include "features/capacity/meter.h"
+#include "features/capacity/tally.h"
+
+#define BATCH_MAX_STATEMENTS 25
+
+static const Field batch_statement[] = {
+	INCLUDE(partiql_fields),
+	CONSISTENT_READ_FIELD,
+	{0},
+};
+
+static const Field batch_execute_shape[] = {
+	{"Statements", FIELD_LIST, .required = true, .min = 1,
+	 .max = BATCH_MAX_STATEMENTS,
+	 .element = ELEMENT(FIELD_STRUCT, .members = batch_statement)},
+	CONSUMED_CAPACITY_FIELD,
+	{0},
+};
+
+typedef struct Entry
+{
+	ItemStatement statement;
+	bool ran; /* it got as far as its item */
+	Json *result;
+	const ErrorData *error;
+} Entry;
+
+typedef struct Batch
+{
+	int count;
+	Entry entries[BATCH_MAX_STATEMENTS];
+} Batch;
+
+static void
+prepare_entry(void *context)
+{
+	ItemStatement *statement = &((Entry *) context)->statement;
+
+	statement->parsed = partiql_compile(statement->request);
+	if (statement->parsed->verb == PARTIQL_EXISTS)
+		validation_error(EXISTS_MISPLACED);
+	partiql_open(statement);
+	partiql_prepare(statement);
+}
+
+static void
+run_read(Read *read, bool consistent)
+{
+	throttle_raise_if_any(meter_admit_read(read->table, &read->key));
+	read->item = storage_fetch_in_snapshot(read->table, &read->key);
+	meter_read(read->table, &read->key, read->item, consistent, 1);
+}
+
+static void
+run_entry(void *context)
+{
+	Entry *entry = context;
+	Read *read = entry->statement.read;
+
+	entry->ran = true;
+	if (read != NULL)
+		run_read(read, json_get_bool(entry->statement.request,
+									 "ConsistentRead", false));
+	else
+		write_execute(entry->statement.write);
+	entry->result = partiql_result(&entry->statement);
+}
+
+static void
+refuse_mixture(const Batch *batch)
+{
+	bool reads = false;
+	bool writes = false;
+
+	for (int i = 0; i < batch->count; i++)
+	{
+		const Partiql *parsed = batch->entries[i].statement.parsed;
+
+		reads |= parsed != NULL && parsed->verb == PARTIQL_SELECT;
+		writes |= parsed != NULL && parsed->verb != PARTIQL_SELECT;
+	}
+	if (reads && writes)
+		validation_error("Read and write requests together in the same batch "
+						 "is not supported.");
+}
+
+static void
+run_reads(Batch *batch)
+{
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	for (int i = 0; i < batch->count; i++)
+	{
+		Entry *entry = &batch->entries[i];
+
+		if (entry->error == NULL && entry->statement.read != NULL)
+			entry->error = catch_refusal(run_entry, entry);
+	}
+	PopActiveSnapshot();
+}
+
+static void
+run_writes(Batch *batch, bool metered)
+{
+	List *writes = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < batch->count; i++)
+	{
+		const Entry *entry = &batch->entries[i];
+
+		if (entry->error == NULL && entry->statement.write != NULL)
+			writes = lappend(writes, entry->statement.write);
+	}
+	if (!writes_sort(writes))
+		validation_error(DUPLICATE_KEYS);
+
+	foreach(cell, writes)
+	{
+		Entry *entry = batch->entries;
+
+		while (entry->statement.write != lfirst(cell))
+			entry++;
+		entry->statement.write->need_old |= metered;
+		entry->error = catch_refusal(run_entry, entry);
+	}
+}
+
+/* Most codes are the start of their exception's name. */
+static const char *
+error_code(Exception exception)
+{
+	static const char *const codes[] = {
+		"ConditionalCheckFailed",
+		"DuplicateItem",
+		"ResourceNotFound",
+		"AccessDenied",
+		"ItemCollectionSizeLimitExceeded",
+		"ProvisionedThroughputExceeded",
+	};
+	Str name = str_from_cstring(exception_form(exception)->name);
+
+	for (int i = 0; i < (int) lengthof(codes); i++)
+	{
+		if (str_starts_with(name, str_from_cstring(codes[i])))
+			return codes[i];
+	}
+	return exception == EXC_THROTTLING ? "ThrottlingError" : "ValidationError";
+}
+
+static Json *
+error_of(const Entry *entry)
+{
+	const Write *write = entry->statement.write;
+	const char *message = entry->error->message;
+	Exception exception = EXC_VALIDATION;
+	Json *error = json_new(JSON_OBJECT);
+
+	(void) exception_from_error(entry->error, &exception, &message);
+	json_put(error, "Code", json_new_cstring(error_code(exception)));
+	json_put(error, "Message", json_new_cstring(message));
+
+	if (write != NULL && write->old_on_failure && write->old != NULL &&
+		exception == write_failure(write)->exception)
+		json_put(error, "Item", json_new_stored(write->old));
+	return error;
+}
+
+static Json *
+response_of(const Entry *entry)
+{
+	const Partiql *parsed = entry->statement.parsed;
+	Json *response = json_new(JSON_OBJECT);
+
+	if (parsed != NULL)
+		json_put(response, "TableName", json_new_string(parsed->table));
+	if (entry->error != NULL)
+		json_put(response, "Error", error_of(entry));
+	else
+		json_set(response, "Item", entry->result);
+	return response;
+}
+
+static bool
+was_throttled(const Entry *entry)
+{
+	Exception exception = entry->error ? exception_for_sqlstate(
+											 entry->error->sqlerrcode) :
+										 NO_EXCEPTION;
+
+	return exception == EXC_THROUGHPUT || exception == EXC_THROTTLING;
+}
+
+static void
+add_consumed(List **consumed, const Entry *entry)
+{
+	const ItemStatement *statement = &entry->statement;
+	Consumed *table = consumed_for_table(consumed, statement->table);
+	const Write *write = statement->write;
+	const Read *read = statement->read;
+
+	if (read != NULL)
+		consumed_add_read(table, read->item ? stored_item_size(read->item) : 0,
+						  json_get_bool(statement->request, "ConsistentRead",
+										false));
+	else
+		consumed_add_write(table, write->old,
+						   entry->error ? write->old : write->new);
+}
+
+static Json *
+batch_execute_statement(const Json *request)
+{
+	const Json *statements = json_get(request, "Statements");
+	bool metered = consumed_is_wanted(request);
+	Json *reply = json_new(JSON_OBJECT);
+	Json *responses = json_put(reply, "Responses", json_new(JSON_ARRAY));
+	Batch batch = {statements->count};
+	List *consumed = NIL;
+
+	for (int i = 0; i < batch.count; i++)
+	{
+		Entry *entry = &batch.entries[i];
+
+		entry->statement = (ItemStatement){statements->elements[i],
+										   op_batch_execute_statement.name};
+		entry->error = catch_refusal(prepare_entry, entry);
+	}
+	refuse_mixture(&batch);
+	run_reads(&batch);
+	run_writes(&batch, metered);
+
+	for (int i = 0; i < batch.count; i++)
+	{
+		json_append(responses, response_of(&batch.entries[i]));
+		if (metered && batch.entries[i].ran &&
+			!was_throttled(&batch.entries[i]))
+			add_consumed(&consumed, &batch.entries[i]);
+	}
+	reply_add_consumed_list(reply, request, consumed);
+	return reply;
+}
+
+const Operation op_batch_execute_statement = {"BatchExecuteStatement",
+											  batch_execute_shape,
+											  batch_execute_statement,
+											  CONSISTENCY_EVENTUAL};

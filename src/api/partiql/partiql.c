@@ -1,0 +1,194 @@
+/* Turns a PartiQL statement on one item into a read or a write. */
+#include "postgres.h"
+
+#include "api/authorize.h"
+#include "api/item/reply.h"
+#include "api/partiql/partiql.h"
+#include "core/item/stored.h"
+#include "core/request/consistency.h"
+#include "core/request/fields.h"
+
+#define STATEMENT_MAX_CHARACTERS 8192
+
+const Field partiql_fields[] = {
+	{"Statement", FIELD_STRING, .required = true, .min = 1,
+	 .max = STATEMENT_MAX_CHARACTERS},
+	{"Parameters", FIELD_LIST, .min = 1, .element = ELEMENT(FIELD_VALUE)},
+	OLD_ON_FAILURE_FIELD,
+	{0},
+};
+
+static void
+check_names(const Partiql *parsed)
+{
+	static const Field shape[] = {
+		{"TableName", FIELD_TABLE},
+		{"IndexName", FIELD_NAME},
+		{0},
+	};
+	Json *names = json_new(JSON_OBJECT);
+
+	json_put(names, "TableName", json_new_string(parsed->table));
+	if (parsed->index.data != NULL)
+		json_put(names, "IndexName", json_new_string(parsed->index));
+	shape_validate(shape, names);
+}
+
+const Partiql *
+partiql_compile(const Json *request)
+{
+	const Partiql *parsed = partiql_parse(json_get(request, "Statement")->text,
+										  json_get(request, "Parameters"));
+
+	check_names(parsed);
+	if (parsed->verb == PARTIQL_SELECT)
+		consistency_check_read(request);
+	else
+		consistency_require_leader("a statement that writes");
+	return parsed;
+}
+
+void
+partiql_open(ItemStatement *statement)
+{
+	const Partiql *parsed = statement->parsed;
+
+	statement->table = catalog_open(parsed->table,
+									parsed->verb == PARTIQL_SELECT ?
+										AccessShareLock :
+										RowExclusiveLock);
+}
+
+static const Value *
+key_in_where(const ItemStatement *statement)
+{
+	const Partiql *parsed = statement->parsed;
+	const Value *key = NULL;
+
+	if (parsed->index.data == NULL)
+		key = partiql_single_key(parsed, &statement->table->key);
+	if (key != NULL)
+		return key;
+	if (parsed->verb == PARTIQL_SELECT)
+		validation_error("Select statements within %s must specify the "
+						 "primary key in the where clause.",
+						 statement->operation);
+	validation_error("Where clause does not contain a mandatory equality on "
+					 "all key attributes");
+}
+
+static void
+prepare_insert(Write *write, const Value *item)
+{
+	static const Failure duplicate = {EXC_DUPLICATE_ITEM, "DuplicateItem",
+									  "Duplicate primary key exists in table"};
+	const KeySchema *schema = &write->table->key;
+
+	for (int i = 0; i < schema->count; i++)
+	{
+		const Value *value = map_get(item, schema->attributes[i].name);
+
+		if (value == NULL)
+			validation_error("Key attribute should be present in the item: "
+							 "Key %.*s",
+							 STR_ARG(schema->attributes[i].name));
+		partiql_check_key_type(&schema->attributes[i], value);
+	}
+	item_check_size(item);
+	write->given = item;
+	write->new = stored_from_item(item);
+	write->failure = &duplicate;
+}
+
+static Intent
+intent_of(const ItemStatement *statement)
+{
+	static const char *const actions[] = {
+		[PARTIQL_SELECT] = "PartiQLSelect",
+		[PARTIQL_EXISTS] = "ConditionCheckItem",
+		[PARTIQL_INSERT] = "PartiQLInsert",
+		[PARTIQL_UPDATE] = "PartiQLUpdate",
+		[PARTIQL_DELETE] = "PartiQLDelete",
+	};
+
+	return (Intent){actions[statement->parsed->verb],
+					statement->operation == op_execute_transaction.name ?
+						statement->operation :
+						NULL};
+}
+
+static void
+prepare_read(const ItemStatement *statement, Read *read)
+{
+	Expressions expressions = {
+		.filter = statement->parsed->where,
+		.projection = partiql_columns_projection(statement->parsed->columns),
+	};
+
+	read->key = key_from_request(statement->table, key_in_where(statement));
+	read->table = authorize_read(intent_of(statement), statement->table,
+								 &read->key, expressions);
+}
+
+static void
+prepare_write(const ItemStatement *statement, Write *write)
+{
+	static const WriteKind kinds[] = {
+		[PARTIQL_EXISTS] = WRITE_CHECK,
+		[PARTIQL_INSERT] = WRITE_PUT,
+		[PARTIQL_UPDATE] = WRITE_UPDATE,
+		[PARTIQL_DELETE] = WRITE_DELETE,
+	};
+	const Partiql *parsed = statement->parsed;
+
+	write->kind = kinds[parsed->verb];
+	write->table = statement->table;
+	if (parsed->verb == PARTIQL_INSERT)
+		prepare_insert(write, parsed->item);
+	else
+		write->given = key_in_where(statement);
+
+	write->update = parsed->update;
+	write->condition = partiql_write_condition(parsed, &write->table->key);
+	write->need_old = parsed->returning != NULL;
+	write->old_on_failure =
+		json_member_is(statement->request,
+					   "ReturnValuesOnConditionCheckFailure", "ALL_OLD");
+	write_bind(write);
+	authorize_write(intent_of(statement), write,
+					str_from_cstring(parsed->returning ? parsed->returning :
+														 "NONE"));
+}
+
+void
+partiql_prepare(ItemStatement *statement)
+{
+	if (statement->parsed->verb == PARTIQL_SELECT)
+	{
+		statement->read = palloc0(sizeof(Read));
+		prepare_read(statement, statement->read);
+	}
+	else
+	{
+		statement->write = palloc0(sizeof(Write));
+		prepare_write(statement, statement->write);
+	}
+}
+
+Json *
+partiql_result(const ItemStatement *statement)
+{
+	const Partiql *parsed = statement->parsed;
+	const Jsonb *item;
+
+	if (statement->write != NULL)
+		return parsed->returning ?
+				   reply_returned_values(statement->write,
+										 str_from_cstring(parsed->returning)) :
+				   NULL;
+
+	item = statement->read->item;
+	if (item == NULL || !condition_holds(parsed->where, item))
+		return NULL;
+	return json_new_stored(partiql_columns_apply(parsed->columns, item));
+}

@@ -1,0 +1,12 @@
+/* NextToken: the key at which a SELECT stopped, tied to its statement. */
+#ifndef DYNAMO_API_PARTIQL_TOKEN_H
+#define DYNAMO_API_PARTIQL_TOKEN_H
+
+#include "core/item/json.h"
+
+extern Json *next_token_from_key(const Json *request, const Json *key);
+
+/* NULL if the request has no token.  The key is not yet checked. */
+extern Json *next_token_to_key(const Json *request);
+
+#endif

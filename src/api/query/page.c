@@ -1,0 +1,484 @@
+/*
+ * One page of a Query or a Scan.
+ *
+ * A page ends at Limit items or 1 MB, both counted before the filter.  Its
+ * cursor is the key of the last item read, which need not exist any more when
+ * it comes back.  All of a page is read with one snapshot.
+ */
+#include "postgres.h"
+
+#include "api/item/reply.h"
+#include "api/query/page.h"
+#include "core/expr/partiql.h"
+#include "core/item/stored.h"
+#include "core/item/typed.h"
+#include "core/request/fields.h"
+#include "core/store/bounds.h"
+#include "core/table/index_entry.h"
+#include "core/table/keys.h"
+#include "core/util/exception.h"
+#include "features/capacity/meter.h"
+#include "features/index/read.h"
+
+#define PAGE_MAX_BYTES (1024 * 1024)
+
+#define START_OUTSIDE \
+	"The provided starting key is outside query boundaries based on " \
+	"provided conditions"
+
+const Field page_fields[] = {
+	{"IndexName", FIELD_NAME},
+	CONSUMED_CAPACITY_FIELD,
+	{"Select", FIELD_ENUM,
+	 .choices = CHOICES("SPECIFIC_ATTRIBUTES", "COUNT", "ALL_ATTRIBUTES",
+						"ALL_PROJECTED_ATTRIBUTES")},
+	CONSISTENT_READ_FIELD,
+	{"ExclusiveStartKey", FIELD_ITEM},
+	{"FilterExpression", FIELD_STRING},
+	EXPRESSION_VALUES_FIELD,
+	CONDITIONAL_OPERATOR_FIELD,
+	INCLUDE(projection_fields),
+	{0},
+};
+
+typedef struct PageReader
+{
+	const Page *page;
+	PageSeries *series;
+	int64 limit;
+	bool whole_items; /* rather than a local index's entries */
+	int64 scanned;
+	int64 matched;
+	int64 bytes;
+	int64 fetched_bytes;
+	int64 column_bytes; /* a SELECT list can give more than it reads */
+	Consumed consumed;
+	Json *items;	   /* NULL when only counting */
+	const Jsonb *last; /* set if the page filled up */
+} PageReader;
+
+static void
+check_select(const Page *page)
+{
+	const Json *select = json_get(page->request, "Select");
+	bool projected = page->expressions.projection != NULL;
+
+	if (select == NULL)
+		return;
+	if (str_is(select->text, "SPECIFIC_ATTRIBUTES"))
+	{
+		if (!projected)
+			validation_error("Must specify the AttributesToGet or "
+							 "ProjectionExpression when choosing to get "
+							 "SPECIFIC_ATTRIBUTES");
+	}
+	else if (projected)
+		validation_error("Cannot specify the %s when choosing to get %s",
+						 json_get(page->request, "AttributesToGet") ?
+							 "AttributesToGet" :
+							 "ProjectionExpression",
+						 str_is(select->text, "COUNT") ?
+							 "only the Count" :
+							 str_to_cstring(select->text));
+	if (str_is(select->text, "ALL_PROJECTED_ATTRIBUTES") &&
+		!json_get(page->request, "IndexName"))
+		validation_error("ALL_PROJECTED_ATTRIBUTES can be used only when "
+						 "Querying using an IndexName");
+}
+
+/* The first of the attributes that the index lacks, or NULL. */
+static const Str *
+find_unprojected(const SecondaryIndex *index, const List *attributes)
+{
+	const ListCell *cell;
+
+	foreach(cell, attributes)
+	{
+		if (!index_projects(index, *(Str *) lfirst(cell)))
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+static void
+open_index(Page *page, Str name)
+{
+	const SecondaryIndex *index = index_find(page->table, name);
+	const Str *lacking;
+	bool lacks_some;
+
+	if (index == NULL)
+		validation_error("The table does not have the specified index: %.*s",
+						 STR_ARG(name));
+	page->index = index;
+	page->key = &index->key;
+	lacking = find_unprojected(index, projection_attributes(
+										  page->expressions.projection));
+	lacks_some = !index->projects_all &&
+				 json_member_is(page->request, "Select", "ALL_ATTRIBUTES");
+
+	if (index->kind == INDEX_LOCAL)
+		page->fetches = lacking != NULL || lacks_some ||
+						find_unprojected(index, condition_attributes(
+													page->expressions.filter));
+	else if (page->consistent)
+		validation_error("Consistent reads are not supported on global "
+						 "secondary indexes");
+	else if (index->backfilling)
+		validation_error(
+			"Cannot read from backfilling global secondary index: %s",
+			index->name);
+	else if (lacks_some)
+		invalid_parameter("Select type ALL_ATTRIBUTES is not supported for "
+						  "global secondary index %s because its projection "
+						  "type is not ALL",
+						  index->name);
+	else if (lacking != NULL)
+		invalid_parameter("Global secondary index %s does not project [%.*s]",
+						  index->name, STR_ARG(*lacking));
+}
+
+/* A cursor has the table's key attributes, and those of the index. */
+static const Value *
+cursor_of(const Page *page, const Jsonb *item)
+{
+	const KeySchema *schemas[] = {&page->table->key, page->key};
+	Value *cursor = value_new(VALUE_M, schemas[0]->count + schemas[1]->count);
+
+	cursor->count = 0;
+	for (int s = 0; s < (int) lengthof(schemas); s++)
+	{
+		for (int i = 0; i < schemas[s]->count; i++)
+		{
+			Str name = schemas[s]->attributes[i].name;
+			const Value *value = stored_decode(stored_attribute(item, name));
+
+			if (value != NULL)
+				cursor->attributes[cursor->count++] = (NamedValue){name,
+																   value};
+		}
+	}
+	map_sort(cursor);
+	return cursor;
+}
+
+static const Position *
+start_position(const Page *page)
+{
+	const Value *start = page->start_key;
+	Position *position = palloc(sizeof(Position));
+	Key key;
+
+	if (cursor_of(page, stored_from_item(start))->count != start->count ||
+		!key_schema_matches(&page->table->key, start) ||
+		!key_schema_matches(page->key, start))
+		validation_error("The provided starting key is invalid%s",
+						 page->index ? "" : ": " KEY_MISMATCH);
+	key = key_from_item(page->table, start);
+	*position = page->index ? index_position(page->table, page->index, start) :
+							  (Position){key.pk, key.sk};
+	return position;
+}
+
+static Page *
+page_new(const Json *request)
+{
+	Page *page = palloc0(sizeof(Page));
+	const Json *start_key = json_get(request, "ExclusiveStartKey");
+
+	page->request = request;
+	page->series = page_next_series;
+	page_next_series = NULL;
+	page->consistent = json_get_bool(request, "ConsistentRead", false);
+	page->start_key = start_key ? typed_parse_item(start_key) : NULL;
+	return page;
+}
+
+static Page *
+open_source(Page *page, Expressions expressions)
+{
+	const Json *index_name = json_get(page->request, "IndexName");
+
+	page->expressions = expressions;
+	check_select(page);
+
+	page->table = catalog_open(json_get(page->request, "TableName")->text,
+							   AccessShareLock);
+	page->key = &page->table->key;
+	if (index_name != NULL)
+		open_index(page, index_name->text);
+	if (page->start_key != NULL)
+		page->range.after = start_position(page);
+	return page;
+}
+
+Page *
+page_open(const Json *request, int expression_kinds)
+{
+	Page *page = page_new(request);
+
+	return open_source(page, expressions_compile(request, expression_kinds));
+}
+
+Page *
+page_open_compiled(const Json *request, Expressions expressions)
+{
+	return open_source(page_new(request), expressions);
+}
+
+static void
+check_start_within(const Page *page, const KeyRange *keys)
+{
+	KeyRange partition = *keys;
+
+	partition.equal_count = page->key->partition_count;
+	partition.range = RANGE_NONE;
+	if (!key_range_contains(&partition, page->key, page->start_key))
+		validation_error(START_OUTSIDE);
+	if (!key_range_contains(keys, page->key, page->start_key))
+		validation_error("The provided starting key does not match the range "
+						 "key predicate");
+}
+
+void
+page_check_keys(const Page *page, const KeyRange *keys)
+{
+	for (int i = 0; i < keys->equal_count; i++)
+		key_check_value(page->key, i, keys->equal[i]);
+	for (int i = 0; i < range_operand_count(keys->range); i++)
+		key_check_value(page->key, keys->equal_count, keys->operands[i]);
+}
+
+void
+page_check_filter(const Page *page)
+{
+	const Str *lacking;
+
+	if (page->index == NULL || page->index->kind == INDEX_LOCAL)
+		return;
+	lacking = find_unprojected(page->index,
+							   condition_attributes(page->expressions.filter));
+	if (lacking != NULL)
+		invalid_parameter("Secondary index %s does not project one or more "
+						  "filter attributes: [%.*s]",
+						  page->index->name, STR_ARG(*lacking));
+}
+
+static void
+narrow_to_keys(Page *page, const KeyRange *keys)
+{
+	if (page->start_key != NULL)
+		check_start_within(page, keys);
+	page->keys = keys;
+	if (page->index != NULL)
+		index_bounds(&page->range, page->index, keys);
+	else
+		bounds_for_table(&page->range, keys);
+}
+
+void
+page_select_keys(Page *page, const KeyRange *keys)
+{
+	page_check_keys(page, keys);
+	narrow_to_keys(page, keys);
+}
+
+void
+page_select_segment(Page *page, int segment, int total_segments)
+{
+	RowSource source = page->index ? index_source(page->table, page->index) :
+									 storage_table_source(page->table);
+	const Position *after = page->range.after;
+
+	if (after != NULL && key_segment(source.partition_type, after->partition,
+									 total_segments) != segment)
+		validation_error("The provided starting key is invalid: Invalid "
+						 "ExclusiveStartKey. Please use ExclusiveStartKey "
+						 "with correct Segment. TotalSegments: %d Segment: %d",
+						 total_segments, segment);
+	page->range.segment = segment;
+	page->range.total_segments = total_segments;
+}
+
+static Json *
+result_of(PageReader *reader, const Jsonb *item)
+{
+	const Page *page = reader->page;
+	const Jsonb *row;
+
+	if (page->columns == NIL)
+		return reply_projected(page->expressions.projection, item);
+	row = partiql_columns_apply(page->columns, item);
+	reader->column_bytes += stored_item_size(row);
+	return json_new_stored(row);
+}
+
+/* For a local index we have the whole item, but pay only for what is used. */
+static bool
+visit_item(const Jsonb *item, void *context)
+{
+	PageReader *reader = context;
+	const Page *page = reader->page;
+	const Expressions *expressions = &page->expressions;
+	const Jsonb *entry = page->index && page->index->kind == INDEX_LOCAL ?
+							 entry_project(page->index, item) :
+							 item;
+
+	reader->scanned++;
+	reader->bytes += stored_item_size(entry);
+	if (page->fetches)
+	{
+		int64 size = stored_item_size(item);
+
+		reader->fetched_bytes += size;
+		consumed_add_read(&reader->consumed, size, page->consistent);
+	}
+	if (condition_holds(expressions->filter, item))
+	{
+		reader->matched++;
+		if (reader->items != NULL)
+			json_append(reader->items,
+						result_of(reader, reader->whole_items ? item : entry));
+	}
+
+	if (reader->scanned < reader->limit &&
+		reader->column_bytes < PAGE_MAX_BYTES &&
+		reader->bytes + reader->fetched_bytes < PAGE_MAX_BYTES)
+		return true;
+	reader->last = item;
+	return false;
+}
+
+static void
+read_items(PageReader *reader, RowRange range, PageSource metered)
+{
+	const Page *page = reader->page;
+	int64 before = reader->bytes;
+	double units_before = consumed_total(&reader->consumed);
+	bool began = page_series_begin_reading(reader->series);
+
+	range.snapshot = reader->series->snapshot;
+	range.expected = reader->limit - reader->scanned;
+	if (page->index != NULL)
+	{
+		index_read_range(page->table, page->index, &range, visit_item, reader);
+		consumed_add_index_read(&reader->consumed, page->index,
+								reader->bytes - before, page->consistent);
+	}
+	else
+	{
+		RowSource source = storage_table_source(page->table);
+
+		storage_read_range(page->table, &source, &range, visit_item, reader);
+		consumed_add_read(&reader->consumed, reader->bytes - before,
+						  page->consistent);
+	}
+	page_series_end_reading(reader->series, began);
+	meter_page(metered, consumed_total(&reader->consumed) - units_before);
+}
+
+/* keys is NULL for a Scan. */
+static PageSource
+metered_source(const Page *page, const KeyRange *keys)
+{
+	return (PageSource){page->table, page->index, keys ? keys->equal : NULL};
+}
+
+/* A page that stands alone is a series of one, on this server only. */
+static PageSeries *
+start_series(const Page *page, bool scan)
+{
+	PageSeries *series = page->series ? page->series :
+										palloc0(sizeof(PageSeries));
+
+	page_series_start(series, page->table,
+					  scan && page->series != NULL &&
+						  (page->index == NULL ||
+						   page->index->kind == INDEX_LOCAL));
+	return series;
+}
+
+static PageReader
+start_reading(const Page *page, bool scan)
+{
+	const Json *request = page->request;
+
+	return (PageReader){
+		.page = page,
+		.series = start_series(page, scan),
+		.limit = json_get_integer(request, "Limit", PG_INT64_MAX),
+		.whole_items = page->expressions.projection != NULL ||
+					   json_member_is(request, "Select", "ALL_ATTRIBUTES"),
+		.consumed = {page->table},
+		.items = json_member_is(request, "Select", "COUNT") ?
+					 NULL :
+					 json_new(JSON_ARRAY),
+	};
+}
+
+static Json *
+finish_reading(const PageReader *reader)
+{
+	Json *reply = json_new(JSON_OBJECT);
+
+	if (reader->page->series == NULL)
+		page_series_end(reader->series);
+	json_set(reply, "Items", reader->items);
+	json_put(reply, "Count", json_new_integer(reader->matched));
+	json_put(reply, "ScannedCount", json_new_integer(reader->scanned));
+	if (reader->last != NULL)
+		json_put(reply, "LastEvaluatedKey",
+				 reply_item(cursor_of(reader->page, reader->last)));
+	reply_add_consumed(reply, reader->page->request, &reader->consumed);
+	return reply;
+}
+
+Json *
+page_read(const Page *page)
+{
+	PageReader reader = start_reading(page, page->keys == NULL);
+	PageSource metered = metered_source(page, page->keys);
+
+	throttle_raise_if_any(meter_admit_page(metered));
+	read_items(&reader, page->range, metered);
+	return finish_reading(&reader);
+}
+
+/* The range in which the last page ended. */
+static int
+first_range(const Page *page, const List *ranges)
+{
+	if (page->start_key == NULL)
+		return 0;
+	for (int i = 0; i < list_length(ranges); i++)
+	{
+		if (key_range_contains(list_nth(ranges, i), page->key,
+							   page->start_key))
+			return i;
+	}
+	validation_error(START_OUTSIDE);
+}
+
+Json *
+page_read_ranges(const Page *page, const List *ranges)
+{
+	PageReader reader = start_reading(page, false);
+	int first = first_range(page, ranges);
+
+	for (int i = first; i < list_length(ranges); i++)
+		throttle_raise_if_any(
+			meter_admit_page(metered_source(page, list_nth(ranges, i))));
+	for (int i = first; i < list_length(ranges) && reader.last == NULL; i++)
+	{
+		Page part = *page;
+
+		if (i > first)
+		{
+			part.start_key = NULL;
+			part.range.after = NULL;
+		}
+		narrow_to_keys(&part, list_nth(ranges, i));
+		read_items(&reader, part.range, metered_source(page, part.keys));
+	}
+	return finish_reading(&reader);
+}

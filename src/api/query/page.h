@@ -1,0 +1,58 @@
+/* One page of a Query or a Scan. */
+#ifndef DYNAMO_API_QUERY_PAGE_H
+#define DYNAMO_API_QUERY_PAGE_H
+
+#include "api/query/page_series.h"
+#include "core/expr/expressions.h"
+#include "core/request/shape.h"
+#include "core/store/range.h"
+#include "core/table/index_definition.h"
+
+typedef struct Page
+{
+	const Json *request;
+	Expressions expressions;
+	Table *table;
+	const SecondaryIndex *index; /* or NULL */
+	const KeySchema *key;		 /* of what is being read */
+	const Value *start_key;
+	bool consistent;
+	bool fetches; /* needs attributes that its local index lacks */
+
+	/* The caller narrows this between page_open() and page_read(). */
+	RowRange range;
+	const KeyRange *keys; /* as selected; NULL for a Scan */
+
+	/* A SELECT list, to apply in place of the projection that covers it. */
+	const List *columns;
+
+	PageSeries *series; /* NULL if the page stands alone */
+} Page;
+
+/* The members that Query and Scan share, but for TableName and Limit. */
+extern const Field page_fields[];
+
+/* expression_kinds is as for expressions_compile(). */
+extern Page *page_open(const Json *request, int expression_kinds);
+
+/* The same, ignoring the request's own expressions. */
+extern Page *page_open_compiled(const Json *request, Expressions expressions);
+
+/* Refuses a value that is empty, or too long for a key. */
+extern void page_check_keys(const Page *page, const KeyRange *keys);
+
+/* Refuses a filter on an attribute that the page's global index lacks. */
+extern void page_check_filter(const Page *page);
+
+/* Narrows the page to the items that a key condition selects. */
+extern void page_select_keys(Page *page, const KeyRange *keys);
+
+extern void page_select_segment(Page *page, int segment, int total_segments);
+
+/* Returns the reply. */
+extern Json *page_read(const Page *page);
+
+/* The same over disjoint KeyRanges in turn, each already checked. */
+extern Json *page_read_ranges(const Page *page, const List *ranges);
+
+#endif

@@ -1,0 +1,40 @@
+/* Lets the pages of one SQL call share a snapshot. */
+#ifndef DYNAMO_API_QUERY_PAGE_SERIES_H
+#define DYNAMO_API_QUERY_PAGE_SERIES_H
+
+#include "utils/snapshot.h"
+
+#include "core/table/table.h"
+
+/* Start from {0}. */
+typedef struct PageSeries
+{
+	Snapshot snapshot;
+
+	/* If the table's shards hold a snapshot for it too. */
+	const Table *table;
+	uint64 shard_snapshot;
+	int64 placements;
+} PageSeries;
+
+/*
+ * The next page to be opened joins this series, and clears the variable so
+ * that the requests of a policy or a trigger do not.
+ */
+extern PageSeries *page_next_series;
+
+/*
+ * Takes the snapshot, unless an earlier page has.  The table must be locked,
+ * or TRUNCATE could empty it behind the snapshot.
+ */
+extern void page_series_start(PageSeries *series, const Table *table,
+							  bool scans_table);
+
+/* Around each read.  Pass the first's result to the second. */
+extern bool page_series_begin_reading(const PageSeries *series);
+extern void page_series_end_reading(const PageSeries *series, bool began);
+
+/* A rollback does this too. */
+extern void page_series_end(const PageSeries *series);
+
+#endif

@@ -1,0 +1,12 @@
+/* DynamoDB's TableDescription. */
+#ifndef DYNAMO_API_TABLE_DESCRIPTION_H
+#define DYNAMO_API_TABLE_DESCRIPTION_H
+
+#include "core/table/table.h"
+
+extern Json *table_description(Table *table, const char *status);
+
+/* For one that is known to be empty, and so is not measured. */
+extern Json *new_table_description(Table *table);
+
+#endif

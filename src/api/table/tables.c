@@ -1,0 +1,130 @@
+/* CreateTable, DescribeTable, ListTables and DeleteTable. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "api/table/description.h"
+#include "api/table/encryption.h"
+#include "api/table/tags.h"
+#include "core/request/fields.h"
+#include "core/request/operation.h"
+#include "core/store/relation.h"
+#include "core/store/table_open.h"
+#include "core/table/catalog.h"
+#include "core/table/definition.h"
+#include "core/table/fields.h"
+#include "core/table/names.h"
+#include "core/task/demand.h"
+#include "core/util/exception.h"
+#include "core/util/settings.h"
+#include "features/auth/attachments.h"
+#include "features/citus/distribute.h"
+#include "features/stream/option.h"
+
+#define LIST_MAX_TABLES 100
+
+static const Field create_table_shape[] = {
+	{"TableName", FIELD_TABLE},
+	{"AttributeDefinitions", FIELD_LIST, .required = true,
+	 .max = MAX_ATTRIBUTE_DEFINITIONS, .element = &attribute_definition},
+	{"KeySchema", FIELD_LIST, .required = true, .min = 1, .max = 2,
+	 .element = &key_schema_element},
+	INCLUDE(table_option_fields),
+	{"Tags", FIELD_LIST, .element = &tag_element},
+	{LOCAL_INDEXES, FIELD_LIST,
+	 .element = ELEMENT(FIELD_STRUCT, .members = local_index_fields)},
+	{GLOBAL_INDEXES, FIELD_LIST,
+	 .element = ELEMENT(FIELD_STRUCT, .members = global_index_fields)},
+	STREAM_SPECIFICATION_FIELD,
+	{0},
+};
+
+static const Field list_tables_shape[] = {
+	{"ExclusiveStartTableName", FIELD_NAME},
+	{"Limit", FIELD_INTEGER, .min = 1, .max = LIST_MAX_TABLES},
+	{0},
+};
+
+/* The table is ready at once, so it never shows as CREATING. */
+static Json *
+create_table(const Json *request)
+{
+	const Json *parameter = json_get(request, "TableName");
+	Json *definition;
+	const char *name;
+	Table *table;
+
+	if (parameter == NULL)
+		validation_error("The parameter 'TableName' is required but was not "
+						 "present in the request");
+	name = str_to_cstring(table_name_from_parameter(parameter->text));
+
+	/* Before the indexes get their ids, which can count as a write. */
+	stream_specification_prepare(request);
+	definition = definition_from_request(request);
+	encryption_edit(definition, request);
+	tags_edit(definition, request);
+
+	if (!catalog_row_insert(name, definition))
+		exception_raise(EXC_RESOURCE_IN_USE, "Table already exists: %s", name);
+	relation_create(name, definition, setting_distribute_new_tables);
+
+	table = catalog_open(parameter->text, AccessShareLock);
+	attachments_bind_table(table);
+	if (setting_distribute_new_tables)
+		table = distribute_table(table, NULL, 0);
+	table = stream_specification_apply(table, request, true);
+	return json_object_with("TableDescription", new_table_description(table));
+}
+
+static Json *
+describe_table(const Json *request)
+{
+	Table *table = table_open_to_describe(
+		json_get(request, "TableName")->text);
+	bool ready = table_is_complete(table) && !table->restoring;
+
+	return json_object_with("Table",
+							table_description(table,
+											  ready ? "ACTIVE" : "CREATING"));
+}
+
+static Json *
+delete_table(const Json *request)
+{
+	Table *table = table_open_to_change(json_get(request, "TableName")->text,
+										AccessExclusiveLock);
+	Json *description = table_description(table, "DELETING");
+
+	demand_evict(MyDatabaseId, table->relid);
+
+	/* The trigger that forgets dropped tables enforces deletion protection. */
+	relation_drop(table);
+	return json_object_with("TableDescription", description);
+}
+
+static Json *
+list_tables(const Json *request)
+{
+	const Json *start = json_get(request, "ExclusiveStartTableName");
+	int limit = (int) json_get_integer(request, "Limit", LIST_MAX_TABLES);
+	List *found = catalog_row_names(start ? str_to_cstring(start->text) : "",
+									limit + 1);
+	Json *names = json_new(JSON_ARRAY);
+	Json *reply = json_object_with("TableNames", names);
+
+	for (int i = 0; i < limit && i < list_length(found); i++)
+		json_append(names, json_new_cstring(list_nth(found, i)));
+	if (list_length(found) > limit)
+		json_put(reply, "LastEvaluatedTableName", names->elements[limit - 1]);
+	return reply;
+}
+
+const Operation op_create_table = {"CreateTable", create_table_shape,
+								   create_table};
+const Operation op_describe_table = {"DescribeTable", table_name_shape,
+									 describe_table, CONSISTENCY_EVENTUAL};
+const Operation op_delete_table = {"DeleteTable", table_name_shape,
+								   delete_table};
+const Operation op_list_tables = {"ListTables", list_tables_shape, list_tables,
+								  CONSISTENCY_EVENTUAL};

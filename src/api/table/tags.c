@@ -1,0 +1,195 @@
+/* TagResource, UntagResource and ListTagsOfResource. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "api/table/tags.h"
+#include "core/request/operation.h"
+#include "core/store/table_open.h"
+#include "core/table/catalog.h"
+#include "core/table/definition.h"
+#include "core/table/names.h"
+#include "core/util/exception.h"
+
+#define MAX_TAGS 50
+#define MAX_TAG_BYTES 10240
+#define TAG_KEY_MAX 128
+#define TAG_VALUE_MAX 256
+#define RESOURCE_ARN_MAX 1283
+
+#define RESOURCE_ARN_FIELD \
+	{ \
+		"ResourceArn", FIELD_STRING, .required = true, .min = 1, \
+									 .max = RESOURCE_ARN_MAX \
+	}
+
+static const Field tag_members[] = {
+	{"Key", FIELD_STRING, .required = true, .min = 1, .max = TAG_KEY_MAX},
+	{"Value", FIELD_STRING, .required = true, .max = TAG_VALUE_MAX},
+	{0},
+};
+
+const Field tag_element = {NULL, FIELD_STRUCT, .members = tag_members};
+
+static const Field tag_shape[] = {
+	RESOURCE_ARN_FIELD,
+	{"Tags", FIELD_LIST, .required = true, .element = &tag_element},
+	{0},
+};
+
+static const Field untag_shape[] = {
+	RESOURCE_ARN_FIELD,
+	{"TagKeys", FIELD_LIST, .required = true,
+	 .element = ELEMENT(FIELD_STRING, .min = 1, .max = TAG_KEY_MAX)},
+	{0},
+};
+
+static const Field list_shape[] = {
+	RESOURCE_ARN_FIELD,
+	{"NextToken", FIELD_STRING},
+	{0},
+};
+
+/* Letters of any script are legal, so only ASCII is judged. */
+static void
+check_characters(const char *part, Str text)
+{
+	for (int i = 0; i < text.len; i++)
+	{
+		char c = text.data[i];
+
+		if (!IS_HIGHBIT_SET(c) && !is_letter(c) && !is_digit(c) &&
+			!strchr(" +-=._:/@", c))
+			validation_error("The Tag %s provided is invalid, %s: %.*s", part,
+							 part, STR_ARG(text));
+	}
+}
+
+static void
+check_key(Str key)
+{
+	check_characters("Key", key);
+	if (str_starts_with(key, STR("aws:")))
+		validation_error("Tag Key cannot be prefixed with aws:, Key: %.*s",
+						 STR_ARG(key));
+}
+
+static void
+check_total_size(const Json *tags)
+{
+	int bytes = 0;
+
+	for (int i = 0; i < tags->count; i++)
+		bytes += tags->members[i].name.len + tags->members[i].value->text.len;
+	if (bytes > MAX_TAG_BYTES)
+		invalid_parameter("Tag set size %d bytes is above max size limit of "
+						  "%d bytes",
+						  bytes, MAX_TAG_BYTES);
+}
+
+void
+tags_edit(Json *definition, const Json *request)
+{
+	const Json *given = json_get(request, "Tags");
+	Json *seen = json_new(JSON_OBJECT);
+
+	for (int i = 0; given != NULL && i < given->count; i++)
+	{
+		char *key = json_get_cstring(given->elements[i], "Key");
+		Json *value = json_get(given->elements[i], "Value");
+		Json *tags = json_ensure(definition, "Tags", JSON_OBJECT);
+
+		check_key(str_from_cstring(key));
+		check_characters("Value", value->text);
+		if (json_get(seen, key) != NULL)
+			validation_error("Duplicate Tag Keys provided as input: Duplicate "
+							 "Tag Key found %s",
+							 key);
+		json_put(seen, key, value);
+		json_set(tags, key, value);
+		if (tags->count > MAX_TAGS)
+			invalid_parameter("Number of Tags exceed the current limit for "
+							  "the provided ResourceArn");
+	}
+	if (seen->count > 0)
+		check_total_size(json_get(definition, "Tags"));
+}
+
+/* Here a name does not do for an ARN. */
+static Str
+resource_name(const Json *request)
+{
+	Str arn = json_get(request, "ResourceArn")->text;
+
+	if (!name_is_arn(arn))
+		validation_error("Invalid TableArn: Invalid ResourceArn provided as "
+						 "input %s",
+						 exception_excerpt(arn));
+	return table_name_from_parameter(arn);
+}
+
+static Json *
+tag_resource(const Json *request)
+{
+	Table *table = table_open_to_edit(resource_name(request));
+	Json *definition = definition_copy(table);
+
+	if (json_get(request, "Tags")->count == 0)
+		validation_error("Atleast one Tag needs to be provided as Input.");
+	tags_edit(definition, request);
+	(void) catalog_row_update(table, definition);
+	return json_new(JSON_OBJECT);
+}
+
+static Json *
+untag_resource(const Json *request)
+{
+	const Json *keys = json_get(request, "TagKeys");
+	Table *table = table_open_to_edit(resource_name(request));
+	Json *definition = definition_copy(table);
+	Json *tags = json_ensure(definition, "Tags", JSON_OBJECT);
+
+	if (keys->count == 0)
+		validation_error("Atleast one Tag Key needs to be provided as Input.");
+	for (int i = 0; i < keys->count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		check_key(keys->elements[i]->text);
+		json_set(tags, str_to_cstring(keys->elements[i]->text), NULL);
+	}
+	(void) catalog_row_update(table, definition);
+	return json_new(JSON_OBJECT);
+}
+
+static Json *
+list_tags_of_resource(const Json *request)
+{
+	Str name = resource_name(request);
+	Json *list = json_new(JSON_ARRAY);
+	const Json *tags;
+
+	if (json_get(request, "NextToken") != NULL)
+		validation_error("Invalid NextToken: all tags come in the first page");
+
+	/* As DynamoDB answers for an ARN that is not one of the account's. */
+	if (!table_exists(name))
+		exception_raise(EXC_ACCESS_DENIED, "Access is denied to table %.*s",
+						STR_ARG(name));
+
+	tags = json_get(definition_copy(table_open_to_describe(name)), "Tags");
+	for (int i = 0; tags != NULL && i < tags->count; i++)
+	{
+		Json *tag = json_append(list, json_new(JSON_OBJECT));
+
+		json_put(tag, "Key", json_new_string(tags->members[i].name));
+		json_put(tag, "Value", tags->members[i].value);
+	}
+	return json_object_with("Tags", list);
+}
+
+const Operation op_tag_resource = {"TagResource", tag_shape, tag_resource};
+const Operation op_untag_resource = {"UntagResource", untag_shape,
+									 untag_resource};
+const Operation op_list_tags_of_resource = {"ListTagsOfResource", list_shape,
+											list_tags_of_resource,
+											CONSISTENCY_EVENTUAL};

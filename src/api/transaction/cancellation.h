@@ -1,0 +1,48 @@
+/* Why a transaction is cancelled: one reason for each of its actions. */
+#ifndef DYNAMO_API_TRANSACTION_CANCELLATION_H
+#define DYNAMO_API_TRANSACTION_CANCELLATION_H
+
+#include "features/capacity/throttle.h"
+
+typedef struct Reason
+{
+	const char *code; /* NULL if the action is not at fault */
+	const char *message;
+	const Jsonb *item;
+} Reason;
+
+typedef struct Cancellation
+{
+	int count;
+	Reason *reasons;
+} Cancellation;
+
+extern Cancellation cancellation_new(int count);
+extern Reason reason_invalid(const char *message);
+
+/* All zeros for NULL. */
+extern Reason reason_throttled(const Throttle *throttle);
+
+extern bool cancellation_has_reason(const Cancellation *cancellation);
+
+/* Raises TransactionCanceledException if any action has a reason. */
+extern void cancellation_raise_if_any(const Cancellation *cancellation);
+
+/* The same, for one action that could not get a lock. */
+extern NORETURN void cancellation_raise_conflict(int count, int position);
+
+/*
+ * Catches an error that counts as an action's reason; all zeros if there is
+ * none.  Nothing is rolled back, so if work may fail inside a SQL statement,
+ * the caller must go straight on to raise an error.
+ */
+extern Reason catch_reason(void (*work)(void *context), void *context);
+
+/* For work that reads no data: its ValidationException's text, or NULL. */
+static inline const char *
+catch_invalid(void (*work)(void *context), void *context)
+{
+	return catch_reason(work, context).message;
+}
+
+#endif

@@ -1,0 +1,421 @@
+/*
+ * Several items written, or read, as one.
+ *
+ * A write locks every item, or its absence, in the one global order; evaluates
+ * them all, so as to report every failure; and only then stores them.  The
+ * locks last until commit, so the order of commits is a serial order, and a
+ * read needs only one snapshot.  doc/architecture.md has the argument.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/snapmgr.h"
+
+#include "api/item/reply.h"
+#include "api/transaction/cancellation.h"
+#include "api/transaction/transaction.h"
+#include "core/durability/durability.h"
+#include "core/item/stored.h"
+#include "core/store/absence.h"
+#include "core/store/row.h"
+#include "core/store/token.h"
+#include "core/util/lock.h"
+#include "features/capacity/meter.h"
+#include "features/citus/key_locks.h"
+#include "features/index/pressure.h"
+
+#define TRANSACTION_MAX_BYTES (4 * 1024 * 1024)
+
+#define DUPLICATE_ITEMS \
+	"Transaction request cannot include multiple operations on one item"
+
+typedef struct Transaction
+{
+	const Json *request;
+	List *writes; /* in the request's order */
+	List *sorted; /* those that have a key */
+	Cancellation cancellation;
+	bool repeated; /* its token has been used */
+
+	/* The write that would be to blame for an error; NULL for the token. */
+	Write *current;
+} Transaction;
+
+void
+transaction_check_size(int64 bytes)
+{
+	if (bytes > TRANSACTION_MAX_BYTES)
+		validation_error("Transaction request cannot be larger than 4 MB");
+}
+
+/* An older snapshot would miss an item inserted before we locked its key. */
+static void
+require_fresh_snapshots(void)
+{
+	if (IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("DynamoDB transactions need the READ COMMITTED "
+					   "isolation level"),
+				errhint("They are serializable at that level."));
+}
+
+static int
+position_in(const List *actions, const void *action)
+{
+	int position = 0;
+
+	while (list_nth(actions, position) != action)
+		position++;
+	return position;
+}
+
+static NORETURN void
+raise_conflict(const Transaction *transaction)
+{
+	if (transaction->current == NULL)
+		exception_raise_conflict(EXC_TRANSACTION_IN_PROGRESS,
+								 "The transaction with the given request "
+								 "token is already in progress.",
+								 NULL);
+	cancellation_raise_conflict(transaction->cancellation.count,
+								position_in(transaction->writes,
+											transaction->current));
+}
+
+static List *
+sorted_writes(const List *writes)
+{
+	List *sorted = NIL;
+	const ListCell *cell;
+
+	foreach(cell, writes)
+	{
+		if (((const Write *) lfirst(cell))->invalid == NULL)
+			sorted = lappend(sorted, lfirst(cell));
+	}
+	if (!writes_sort(sorted))
+		validation_error(DUPLICATE_ITEMS);
+	return sorted;
+}
+
+static void
+admit_all(Transaction *transaction)
+{
+	ListCell *cell;
+
+	foreach(cell, transaction->sorted)
+	{
+		const Throttle *throttle = write_admit(lfirst(cell));
+
+		if (throttle != NULL)
+			transaction->cancellation
+				.reasons[position_in(transaction->writes, lfirst(cell))] =
+				reason_throttled(throttle);
+	}
+	cancellation_raise_if_any(&transaction->cancellation);
+}
+
+static void
+lock_all(Transaction *transaction)
+{
+	ListCell *cell;
+
+	foreach(cell, transaction->sorted)
+	{
+		Write *write = lfirst(cell);
+
+		transaction->current = write;
+		write->old = storage_lock_item(write->table, &write->key);
+	}
+}
+
+static void
+compute(void *write)
+{
+	write_compute(write);
+}
+
+static Reason
+evaluate(Write *write)
+{
+	const Failure *failure = write_failure(write);
+	Reason reason;
+
+	if (write->invalid != NULL)
+		return reason_invalid(write->invalid);
+	if (!condition_holds(write->condition, write->old))
+		return (Reason){failure->code, failure->message,
+						write->old_on_failure ? write->old : NULL};
+	reason = catch_reason(compute, write);
+	if (reason.code != NULL || write->kind != WRITE_UPDATE)
+		return reason;
+	return reason_throttled(
+		meter_admit_entries(write->table, write->old, write->new));
+}
+
+/* One that is cancelled has still had its items' time. */
+static void
+charge_all(const Transaction *transaction, bool stored)
+{
+	const ListCell *cell;
+
+	foreach(cell, transaction->sorted)
+	{
+		const Write *write = lfirst(cell);
+
+		meter_write(write->table, &write->key, write->old,
+					stored ? write->new : write->old, TRANSACTION_COST);
+	}
+}
+
+static void
+cancel_if_any_failed(const Transaction *transaction)
+{
+	if (cancellation_has_reason(&transaction->cancellation))
+		charge_all(transaction, false);
+	cancellation_raise_if_any(&transaction->cancellation);
+}
+
+static void
+store(const Transaction *transaction, Write *write, bool triggers_ran)
+{
+	bool was_absent = write->old == NULL;
+
+	/* Build on whatever they have done to the item. */
+	if (triggers_ran)
+	{
+		write->old = storage_fetch_for_update(write->table, &write->key);
+		write_compute(write);
+	}
+
+	if (!write_store(write))
+	{
+		if (storage_fetch(write->table, &write->key) == NULL)
+			storage_write_prevented(write->table);
+
+		/* Plain SQL got in on a shard, or just as we found it absent. */
+		raise_conflict(transaction);
+	}
+
+	/* The new row takes over, and needs no room in the lock table. */
+	if (was_absent && write->new != NULL && !write->table->distributed)
+		absence_unlock(write->table, &write->key, ABSENCE_KEEP);
+}
+
+/* In the request's order, which lets a caller satisfy its foreign keys. */
+static void
+store_all(void *context)
+{
+	Transaction *transaction = context;
+	bool triggers_ran = false;
+	ListCell *cell;
+
+	foreach(cell, transaction->writes)
+	{
+		Write *write = lfirst(cell);
+
+		if (write->kind == WRITE_CHECK)
+			continue;
+		transaction->current = write;
+		store(transaction, write, triggers_ran);
+		triggers_ran |= write->table->has_triggers;
+	}
+}
+
+static void
+write_all(void *context)
+{
+	Transaction *transaction = context;
+	const Json *token = json_get(transaction->request, "ClientRequestToken");
+	Reason *reasons = transaction->cancellation.reasons;
+	Reason late;
+	ListCell *cell;
+
+	transaction->repeated = token != NULL &&
+							!token_claim(token->text, transaction->request);
+	if (transaction->repeated)
+		return;
+
+	admit_all(transaction);
+	lock_all(transaction);
+	foreach(cell, transaction->writes)
+		reasons[foreach_current_index(cell)] = evaluate(lfirst(cell));
+	cancel_if_any_failed(transaction);
+
+	late = catch_reason(store_all, transaction);
+	if (late.code != NULL)
+		reasons[position_in(transaction->writes, transaction->current)] = late;
+	cancellation_raise_if_any(&transaction->cancellation);
+	charge_all(transaction, true);
+}
+
+/* A table is read or written twice over, and its indexes once. */
+static void
+add_consumed(Json *reply, const Json *request, List *consumed,
+			 const char *units)
+{
+	ListCell *cell;
+
+	foreach(cell, consumed)
+	{
+		((Consumed *) lfirst(cell))->table_units *= TRANSACTION_COST;
+		((Consumed *) lfirst(cell))->units_name = units;
+	}
+	reply_add_consumed_list(reply, request, consumed);
+}
+
+static void
+charge_read(List **consumed, Table *table, const Key *key, const Jsonb *item)
+{
+	meter_read(table, key, item, true, TRANSACTION_COST);
+	consumed_for_table(consumed, table)->table_units +=
+		consumed_by_item_read(item, true);
+}
+
+/* A repeat costs what reading its items would. */
+static void
+report_writes(Json *reply, const Transaction *transaction)
+{
+	List *consumed = NIL;
+	ListCell *cell;
+
+	foreach(cell, transaction->writes)
+	{
+		Write *write = lfirst(cell);
+
+		if (!transaction->repeated)
+			consumed_add_write(consumed_for_table(&consumed, write->table),
+							   write->old, write->new);
+		else if (write->invalid == NULL)
+			charge_read(&consumed, write->table, &write->key,
+						storage_fetch(write->table, &write->key));
+	}
+	add_consumed(reply, transaction->request, consumed,
+				 transaction->repeated ? "ReadCapacityUnits" :
+										 "WriteCapacityUnits");
+}
+
+Json *
+transaction_write(List *writes, const Json *request)
+{
+	Transaction transaction = {request, writes, sorted_writes(writes),
+							   cancellation_new(list_length(writes))};
+	Json *reply = json_new(JSON_OBJECT);
+	ListCell *cell;
+
+	require_fresh_snapshots();
+	foreach(cell, transaction.sorted)
+		pressure_admit(((Write *) lfirst(cell))->table);
+	if (lock_catch_conflict(write_all, &transaction, true))
+		raise_conflict(&transaction);
+	if (transaction.repeated || consumed_is_wanted(request))
+		report_writes(reply, &transaction);
+	reply_add_metrics_list(reply, request, transaction.sorted);
+	return reply;
+}
+
+static bool
+same_item(const Read *a, const Read *b)
+{
+	return a->invalid == NULL && b->invalid == NULL &&
+		   item_order(a->table, &a->key, b->table, &b->key) == 0;
+}
+
+static int
+compare_reads(const ListCell *left, const ListCell *right)
+{
+	const Read *a = lfirst(left);
+	const Read *b = lfirst(right);
+
+	return item_order(a->table, &a->key, b->table, &b->key);
+}
+
+static void
+lock_for_read(void *context)
+{
+	const Read *read = context;
+
+	key_lock_for_read(read->table, &read->key);
+}
+
+/* Our snapshot does not reach other nodes.  Returns the reads that locked. */
+static List *
+lock_distributed(const List *reads)
+{
+	List *locked = NIL;
+	const ListCell *cell;
+
+	foreach(cell, reads)
+	{
+		if (((const Read *) lfirst(cell))->table->distributed)
+			locked = lappend(locked, lfirst(cell));
+	}
+	list_sort(locked, compare_reads);
+	foreach(cell, locked)
+	{
+		if (lock_catch_conflict(lock_for_read, lfirst(cell), true))
+			cancellation_raise_conflict(list_length(reads),
+										position_in(reads, lfirst(cell)));
+	}
+	return locked;
+}
+
+static void
+check_reads(const List *reads)
+{
+	Cancellation cancellation = cancellation_new(list_length(reads));
+
+	for (int i = 0; i < cancellation.count; i++)
+	{
+		const Read *read = list_nth(reads, i);
+
+		if (read->invalid != NULL)
+			cancellation.reasons[i] = reason_invalid(read->invalid);
+		else
+			cancellation.reasons[i] = reason_throttled(
+				meter_admit_read(read->table, &read->key));
+		for (int j = 0; j < i; j++)
+		{
+			if (same_item(read, list_nth(reads, j)))
+				validation_error(DUPLICATE_ITEMS);
+		}
+	}
+	cancellation_raise_if_any(&cancellation);
+}
+
+Json *
+transaction_read(List *reads, const Json *request)
+{
+	Json *reply = json_new(JSON_OBJECT);
+	List *consumed = NIL;
+	int64 bytes = 0;
+	List *locked;
+	ListCell *cell;
+
+	require_fresh_snapshots();
+	check_reads(reads);
+	durability_prove_leadership();
+	locked = lock_distributed(reads);
+
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach(cell, reads)
+	{
+		Read *read = lfirst(cell);
+
+		read->item = storage_fetch_in_snapshot(read->table, &read->key);
+		bytes += read->item ? stored_item_size(read->item) : 0;
+		transaction_check_size(bytes);
+		charge_read(&consumed, read->table, &read->key, read->item);
+	}
+	PopActiveSnapshot();
+	foreach(cell, locked)
+	{
+		const Read *read = lfirst(cell);
+
+		key_unlock_after_read(read->table, &read->key);
+	}
+
+	add_consumed(reply, request, consumed, "ReadCapacityUnits");
+	return reply;
+}

@@ -1,7 +1,0 @@
-/* Keeps replication clients that are not standbys from counting as such. */
-#ifndef DYNAMO_SYNC_STANDBYS_H
-#define DYNAMO_SYNC_STANDBYS_H
-
-extern void sync_standbys_init(void);
-
-#endif

@@ -1,7 +1,0 @@
-/* Frees the statistics of whatever is dropped. */
-#ifndef DYNAMO_FORGET_H
-#define DYNAMO_FORGET_H
-
-extern void forget_init(void);
-
-#endif

@@ -1,0 +1,25 @@
+/*
+ * The rules for an expression tree that need no item.
+ *
+ * An operand of the wrong type is an error here, when it comes from the
+ * request.  From an item it only makes a condition false.
+ */
+#ifndef DYNAMO_EXPR_CHECK_H
+#define DYNAMO_EXPR_CHECK_H
+
+#include "core/expr/tree.h"
+#include "core/util/exception.h"
+
+/* source names the parameter, as in "FilterExpression". */
+#define expression_error(source, format, ...) \
+	validation_error("Invalid %s: " format, source, ##__VA_ARGS__)
+
+extern void check_operand(const char *source, const Operand *operand);
+extern void check_condition(const char *source, const Condition *condition);
+
+/* These take lists in the order written, which the messages follow. */
+extern const Projection *check_projection(const char *source,
+										  const List *paths);
+extern const Update *check_update(const char *source, const List *actions);
+
+#endif

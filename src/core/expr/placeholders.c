@@ -1,0 +1,161 @@
+/* ExpressionAttributeNames and ExpressionAttributeValues. */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+
+#include "core/expr/lexer.h"
+#include "core/expr/placeholders.h"
+#include "core/item/typed.h"
+#include "core/util/exception.h"
+
+#define KEY_MAX_BYTES 255
+#define ALL_MAX_BYTES (2 * 1024 * 1024)
+
+static void
+check_key(const char *parameter, Str key, TokenKind kind)
+{
+	Token token = token_scan(key);
+
+	if (key.len > KEY_MAX_BYTES)
+		validation_error("%s contains invalid key: The expression attribute "
+						 "map contains a key that is too long; size of key: "
+						 "%d",
+						 parameter, key.len);
+	if (token.kind != kind || token.text.len != key.len)
+		validation_error("%s contains invalid key: Syntax error; key: "
+						 "\"%.*s\"",
+						 parameter, STR_ARG(key));
+}
+
+static const Value *
+parse_content(const Json *json, TokenKind kind)
+{
+	if (kind == TOKEN_VALUE_PLACEHOLDER)
+		return typed_parse_value(json);
+	if (json->text.len == 0)
+		validation_error("Empty attribute name provided");
+	attribute_name_check(json->text);
+	return value_new_scalar(VALUE_S, json->text);
+}
+
+/* Raises the caught error again, saying which placeholder it is about. */
+static NORETURN void
+blame_placeholder(const char *parameter, Str key)
+{
+	ErrorData *error = CopyErrorData();
+	Exception exception;
+	const char *message;
+
+	FlushErrorState();
+	if (exception_from_error(error, &exception, &message) &&
+		exception == EXC_VALIDATION)
+		error->message = psprintf("%s: %s contains invalid value: %s for key "
+								  "%.*s",
+								  exception_form(exception)->name, parameter,
+								  message, STR_ARG(key));
+	ReThrowError(error);
+}
+
+static void
+fill_map(const char *parameter, Value *map, const Json *given, TokenKind kind)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	volatile int i = 0;
+
+	PG_TRY();
+	{
+		for (; i < given->count; i++)
+			map->attributes[i] =
+				(NamedValue){given->members[i].name,
+							 parse_content(given->members[i].value, kind)};
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(memory);
+		blame_placeholder(parameter, given->members[i].name);
+	}
+	PG_END_TRY();
+	map_sort(map);
+}
+
+static PlaceholderMap
+read_map(const Json *request, const char *parameter, TokenKind kind)
+{
+	const Json *given = json_get(request, parameter);
+	PlaceholderMap result = {parameter};
+
+	if (given == NULL)
+		return result;
+	if (given->count == 0)
+		validation_error("%s must not be empty", parameter);
+	for (int i = 0; i < given->count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		check_key(parameter, given->members[i].name, kind);
+	}
+
+	result.map = value_new(VALUE_M, given->count);
+	result.used = palloc0(given->count * sizeof(bool));
+	fill_map(parameter, result.map, given, kind);
+	return result;
+}
+
+static int64
+map_bytes(const PlaceholderMap *placeholders)
+{
+	return placeholders->map ? item_size(placeholders->map) : 0;
+}
+
+Placeholders
+placeholders_read(const Json *request)
+{
+	Placeholders all;
+
+	all.names = read_map(request, "ExpressionAttributeNames",
+						 TOKEN_NAME_PLACEHOLDER);
+	all.values = read_map(request, "ExpressionAttributeValues",
+						  TOKEN_VALUE_PLACEHOLDER);
+	if (map_bytes(&all.names) + map_bytes(&all.values) > ALL_MAX_BYTES)
+		validation_error("Combined size of ExpressionAttributeNames and "
+						 "ExpressionAttributeValues exceeds max size");
+	return all;
+}
+
+const Value *
+placeholder_use(PlaceholderMap *map, Str key)
+{
+	const NamedValue *found = map->map ? map_find(map->map, key) : NULL;
+
+	if (found == NULL)
+		return NULL;
+	map->used[found - map->map->attributes] = true;
+	return found->value;
+}
+
+static void
+require_used(const PlaceholderMap *map)
+{
+	StringInfo unused = NULL;
+
+	for (int i = 0; map->map != NULL && i < map->map->count; i++)
+	{
+		if (map->used[i])
+			continue;
+		unused = unused ? unused : makeStringInfo();
+		appendStringInfo(unused, "%s%.*s", unused->len > 0 ? ", " : "",
+						 STR_ARG(map->map->attributes[i].name));
+	}
+	if (unused != NULL)
+		validation_error("Value provided in %s unused in expressions: keys: "
+						 "{%s}",
+						 map->parameter,
+						 exception_excerpt((Str){unused->data, unused->len}));
+}
+
+void
+placeholders_require_used(const Placeholders *placeholders)
+{
+	require_used(&placeholders->names);
+	require_used(&placeholders->values);
+}

@@ -1,0 +1,207 @@
+/*
+ * Reads JSON text, with PostgreSQL's lexer.
+ *
+ * The lexer only checks strings, so that most can stay where they are.  One
+ * with escapes is lexed again by itself, once its \u0000 and \u0001 have been
+ * rewritten to the stored form.  pg_parse_json() would copy every string, and
+ * refuse \u0000.
+ */
+#include "postgres.h"
+
+#include "common/jsonapi.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "core/item/json_text.h"
+#include "core/util/exception.h"
+
+/* More than any legal request has; bounds the tree's memory. */
+#define JSON_MAX_VALUES 4000000
+
+typedef struct Reader
+{
+	JsonLexContext *lexer;
+	int values;
+} Reader;
+
+static NORETURN void
+refuse(const Reader *reader)
+{
+	const JsonLexContext *lexer = reader->lexer;
+	const char *at = lexer->token_start ? lexer->token_start :
+										  lexer->input + lexer->input_length;
+
+	exception_raise(EXC_SERIALIZATION, "Malformed JSON at byte %d",
+					(int) (at - lexer->input));
+}
+
+static void
+advance(Reader *reader)
+{
+	if (json_lex(reader->lexer) != JSON_SUCCESS)
+		refuse(reader);
+}
+
+static bool
+take(Reader *reader, JsonTokenType type)
+{
+	if (reader->lexer->token_type != type)
+		return false;
+	advance(reader);
+	return true;
+}
+
+static void
+expect(Reader *reader, JsonTokenType type)
+{
+	if (!take(reader, type))
+		refuse(reader);
+}
+
+static Str
+current_token(const Reader *reader)
+{
+	const JsonLexContext *lexer = reader->lexer;
+
+	return (Str){lexer->token_start,
+				 (int) (lexer->token_terminator - lexer->token_start)};
+}
+
+static Str
+unescape(const Reader *reader, Str token)
+{
+	static MemoryContext scratch;
+	StringInfoData rewritten;
+	JsonLexContext *lexer;
+	MemoryContext outer;
+	Str result;
+	int copied = 0;
+
+	if (scratch == NULL)
+		scratch = AllocSetContextCreate(TopMemoryContext, "dynamo string",
+										ALLOCSET_DEFAULT_SIZES);
+	MemoryContextReset(scratch);
+	outer = MemoryContextSwitchTo(scratch);
+
+	initStringInfo(&rewritten);
+	for (int i = 0; i < token.len; i += token.data[i] == '\\' ? 2 : 1)
+	{
+		const char *at = token.data + i;
+
+		if (at[0] != '\\' || at[1] != 'u' || memcmp(at + 2, "000", 3) != 0 ||
+			(at[5] != '0' && at[5] != '1'))
+			continue;
+		appendBinaryStringInfo(&rewritten, token.data + copied, i - copied);
+		appendStringInfoString(&rewritten, at[5] == '0' ? "\\u0001\\u0001" :
+														  "\\u0001\\u0002");
+		copied = i + 6;
+	}
+	appendBinaryStringInfo(&rewritten, token.data + copied,
+						   token.len - copied);
+
+	lexer = json_lexer_new(rewritten.data, rewritten.len, true);
+	if (json_lex(lexer) != JSON_SUCCESS)
+		refuse(reader);
+	MemoryContextSwitchTo(outer);
+	result = str_copy((Str){lexer->strval->data, lexer->strval->len});
+	MemoryContextReset(scratch);
+	return result;
+}
+
+static Str
+read_string(Reader *reader)
+{
+	Str token;
+	Str text;
+
+	if (reader->lexer->token_type != JSON_TOKEN_STRING)
+		refuse(reader);
+	token = current_token(reader);
+	text = memchr(token.data, '\\', token.len) ?
+			   unescape(reader, token) :
+			   (Str){token.data + 1, token.len - 2};
+	advance(reader);
+	return text;
+}
+
+static Json *read_value(Reader *reader, int depth);
+
+static Json *
+read_object(Reader *reader, int depth)
+{
+	Json *object = json_new(JSON_OBJECT);
+
+	if (take(reader, JSON_TOKEN_OBJECT_END))
+		return object;
+	do
+	{
+		Str name = read_string(reader);
+
+		expect(reader, JSON_TOKEN_COLON);
+		json_put_str(object, name, read_value(reader, depth + 1));
+	} while (take(reader, JSON_TOKEN_COMMA));
+	expect(reader, JSON_TOKEN_OBJECT_END);
+	return object;
+}
+
+static Json *
+read_array(Reader *reader, int depth)
+{
+	Json *array = json_new(JSON_ARRAY);
+
+	if (take(reader, JSON_TOKEN_ARRAY_END))
+		return array;
+	do
+		json_append(array, read_value(reader, depth + 1));
+	while (take(reader, JSON_TOKEN_COMMA));
+	expect(reader, JSON_TOKEN_ARRAY_END);
+	return array;
+}
+
+static Json *
+read_value(Reader *reader, int depth)
+{
+	JsonTokenType type = reader->lexer->token_type;
+	Json *number;
+
+	if (depth > JSON_MAX_DEPTH)
+		json_too_deep();
+	if (++reader->values > JSON_MAX_VALUES)
+		validation_error("The JSON has more than %d values", JSON_MAX_VALUES);
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+
+	if (type == JSON_TOKEN_STRING)
+		return json_new_string(read_string(reader));
+	if (take(reader, JSON_TOKEN_OBJECT_START))
+		return read_object(reader, depth);
+	if (take(reader, JSON_TOKEN_ARRAY_START))
+		return read_array(reader, depth);
+	if (take(reader, JSON_TOKEN_TRUE) || take(reader, JSON_TOKEN_FALSE))
+		return json_new_bool(type == JSON_TOKEN_TRUE);
+	if (take(reader, JSON_TOKEN_NULL))
+		return json_new(JSON_NULL);
+
+	if (type != JSON_TOKEN_NUMBER)
+		refuse(reader);
+	number = json_new_number(current_token(reader));
+	advance(reader);
+	return number;
+}
+
+Json *
+json_read(Str text)
+{
+	Reader reader = {json_lexer_new((char *) text.data, text.len, false)};
+	int valid = pg_encoding_verifymbstr(PG_UTF8, text.data, text.len);
+	Json *json;
+
+	if (valid < text.len)
+		exception_raise(EXC_SERIALIZATION, "Invalid UTF-8 at byte %d", valid);
+	advance(&reader);
+	json = read_value(&reader, 1);
+	if (reader.lexer->token_type != JSON_TOKEN_END)
+		refuse(&reader);
+	return json;
+}

@@ -1,0 +1,12 @@
+/* Network addresses, with no name lookup. */
+#ifndef DYNAMO_NET_ADDRESS_H
+#define DYNAMO_NET_ADDRESS_H
+
+#include "libpq/pqcomm.h"
+
+/* Takes an IPv4 or IPv6 address, "localhost" or "*". */
+extern bool address_parse(const char *text, int port, SockAddr *address);
+
+extern bool address_is_loopback(const char *text);
+
+#endif

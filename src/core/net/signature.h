@@ -1,0 +1,65 @@
+/* AWS Signature Version 4. */
+#ifndef DYNAMO_NET_SIGNATURE_H
+#define DYNAMO_NET_SIGNATURE_H
+
+#include "common/sha2.h"
+#include "lib/stringinfo.h"
+
+#include "core/util/str.h"
+
+#define SIGNATURE_SCOPE_MAX 128
+
+typedef struct Header
+{
+	Str name;
+	Str value;
+} Header;
+
+typedef struct SignedRequest
+{
+	Str method;
+	Str path;  /* as sent; for S3, before it was encoded */
+	Str query; /* encoded, and sorted by name */
+	const Header *headers;
+	int header_count;
+	Str body;
+} SignedRequest;
+
+/* An Authorization header, taken apart. */
+typedef struct Signature
+{
+	Str key_id;
+	Str scope; /* date/region/service/aws4_request */
+	Str signed_headers;
+	Str digest;
+} Signature;
+
+/* A secret, and the signing key last derived from it.  Start from zeros. */
+typedef struct Signer
+{
+	Str secret;
+	char scope[SIGNATURE_SCOPE_MAX + 1];
+	uint8 key[PG_SHA256_DIGEST_LENGTH];
+} Signer;
+
+/* The first header of that name, in any case.  data is NULL if none. */
+extern Str header_find(const SignedRequest *request, Str name);
+
+/* These raise DynamoDB's errors. */
+extern Signature signature_parse(const SignedRequest *request);
+extern void signature_verify(const Signature *signature,
+							 const SignedRequest *request, Signer *signer);
+
+/*
+ * The Authorization header for a request of our own.  Its headers are named in
+ * lower case and sorted, and x-amz-date is among them.
+ */
+extern char *signature_sign(const SignedRequest *request, const char *key_id,
+							Signer *signer, const char *region,
+							const char *service);
+extern Str signature_time_now(void);
+
+/* Percent-encodes as a signature does. */
+extern void signature_encode(StringInfo out, Str text, bool keep_slashes);
+
+#endif

@@ -1,0 +1,67 @@
+/* Reads a SQL function's arguments, and builds its result. */
+#ifndef DYNAMO_REQUEST_ARGUMENTS_H
+#define DYNAMO_REQUEST_ARGUMENTS_H
+
+#include "fmgr.h"
+
+#include "core/item/json.h"
+#include "core/util/compat.h"
+
+typedef enum ArgumentKind
+{
+	ARG_TEXT,
+	ARG_TEXTS, /* text[] */
+	ARG_BOOL,
+	ARG_INT,
+	ARG_JSON,
+	ARG_ITEM,	  /* jsonb that is typed unless ARG_PLAIN says otherwise */
+	ARG_VALUES,	  /* an array of values, likewise */
+	ARG_PLAIN,	  /* these two are ours, and stay out of the request */
+	ARG_MAX_ITEMS /* bigint */
+} ArgumentKind;
+
+/* A function's arguments are an array of these, in the order of its SQL. */
+typedef struct Argument
+{
+	const char *member;
+	ArgumentKind kind;
+} Argument;
+
+typedef struct Call
+{
+	Json *request;
+	bool plain;
+	int64 max_items;
+} Call;
+
+/* A NULL argument is left out of the request. */
+extern Call call_from_arguments(FunctionCallInfo fcinfo,
+								const Argument *arguments, int count);
+
+/* An item of the reply, in the form that the caller asked for. */
+extern Datum call_result(const Call *call, const Json *item);
+
+/* Adds a row to the result that InitMaterializedSRF() began. */
+extern void result_add_row(FunctionCallInfo fcinfo, Datum *values,
+						   bool *nulls);
+
+/* These refuse a NULL argument, by its name. */
+extern Datum required_argument(FunctionCallInfo fcinfo, int n);
+extern char *required_cstring(FunctionCallInfo fcinfo, int n);
+extern Str required_name(FunctionCallInfo fcinfo, int n); /* in stored form */
+
+/* These give NULL for a NULL argument. */
+extern char *cstring_argument(FunctionCallInfo fcinfo, int n);
+extern Json *text_argument(FunctionCallInfo fcinfo, int n);
+extern Json *jsonb_argument(FunctionCallInfo fcinfo, int n);
+
+/* A text or bytea argument that is not NULL, neither copied nor checked. */
+static inline Str
+bytes_argument(FunctionCallInfo fcinfo, int n)
+{
+	const struct varlena *argument = PG_GETARG_VARLENA_PP(n);
+
+	return (Str){VARDATA_ANY(argument), (int) VARSIZE_ANY_EXHDR(argument)};
+}
+
+#endif

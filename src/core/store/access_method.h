@@ -1,0 +1,13 @@
+/* The table access method "dynamo". */
+#ifndef DYNAMO_STORE_ACCESS_METHOD_H
+#define DYNAMO_STORE_ACCESS_METHOD_H
+
+#include "utils/relcache.h"
+
+/* Counts the rows that another transaction deleted as we came to them. */
+extern uint64 rows_found_deleted;
+
+extern void access_method_init(void);
+extern bool access_method_is_ours(Relation relation);
+
+#endif

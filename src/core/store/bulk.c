@@ -1,0 +1,113 @@
+/* Writes many items at once. */
+#include "postgres.h"
+
+#include "utils/array.h"
+#include "utils/lsyscache.h"
+
+#include "core/store/bulk.h"
+#include "core/store/change.h"
+#include "core/store/plan.h"
+#include "core/store/row.h"
+#include "core/store/validate_row.h"
+#include "features/citus/key_locks.h"
+#include "features/citus/nodes.h"
+
+/* All three types are varlena, and aligned alike. */
+static void
+add_array(Arguments *arguments, Oid type, Datum *values, int count)
+{
+	argument_add(arguments, get_array_type(type),
+				 PointerGetDatum(construct_array(values, count, type, -1,
+												 false, TYPALIGN_INT)));
+}
+
+static void
+put_many(Table *table, Datum *pks, Datum *sks, Datum *items, int count)
+{
+	bool sorted = table_has_sort_key(table);
+	const char *columns = sorted ? "pk, sk" : "pk";
+	Arguments arguments = {0};
+	SPIPlanPtr plan;
+
+	add_array(&arguments, JSONBOID, items, count);
+	add_array(&arguments, key_column_type(table->key.attributes[0].type), pks,
+			  count);
+	if (sorted)
+		add_array(&arguments, key_column_type(table->key.attributes[1].type),
+				  sks, count);
+
+	/* In FROM, unnest() would copy the rows to a tuplestore. */
+	plan = plan_get(table, (PlanId){PLAN_UPSERT_MANY}, &arguments,
+					"INSERT INTO %s (item, %s) SELECT pg_catalog.unnest($1), "
+					"pg_catalog.unnest($2)%s ON CONFLICT (%s) "
+					"DO UPDATE SET item = excluded.item",
+					table->relation, columns,
+					sorted ? ", pg_catalog.unnest($3)" : "", columns);
+	if (table->distributed)
+		key_lock_for_bulk_write(table);
+	validate_trust_items(items, count);
+	if (statement_run_plan(plan, &arguments, NULL, NULL) != (uint64) count)
+		storage_write_prevented(table);
+}
+
+static void
+write_all(Table *table, const BulkWrite *writes, int count)
+{
+	Datum *pks = palloc(3 * sizeof(Datum) * count);
+	Datum *sks = pks + count;
+	Datum *items = sks + count;
+	int puts = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		const BulkWrite *write = &writes[i];
+
+		if (write->is_unindexed)
+			change_keeps_unindexed = table->relid;
+		if (write->item == NULL)
+			storage_delete(table, &write->key);
+		else if (count == 1)
+			storage_upsert(table, &write->key, write->item);
+		else
+		{
+			pks[puts] = write->key.pk;
+			sks[puts] = write->key.sk;
+			items[puts++] = PointerGetDatum(write->item);
+		}
+	}
+	if (puts > 0)
+		put_many(table, pks, sks, items, puts);
+}
+
+/* Any writer could use that setting, as it could import such items. */
+static void
+write_on_nodes(Table *table, const BulkWrite *writes, int count)
+{
+	bool began = nodes_begin_writing();
+	bool any_unindexed = false;
+
+	for (int i = 0; i < count; i++)
+		any_unindexed |= writes[i].is_unindexed;
+	if (any_unindexed)
+		nodes_set("dynamo.keep_unindexed", "on");
+	write_all(table, writes, count);
+	if (any_unindexed)
+		nodes_set("dynamo.keep_unindexed", "off");
+	nodes_end_writing(began);
+}
+
+void
+storage_write_many(Table *table, const BulkWrite *writes, int count)
+{
+	PG_TRY();
+	{
+		(table->distributed ? write_on_nodes : write_all)(table, writes,
+														  count);
+	}
+	PG_FINALLY();
+	{
+		validate_trust_items(NULL, 0);
+		change_keeps_unindexed = InvalidOid;
+	}
+	PG_END_TRY();
+}

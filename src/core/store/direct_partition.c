@@ -1,0 +1,128 @@
+/* Goes straight to the partition that holds a key. */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_namespace.h"
+#include "miscadmin.h"
+#include "partitioning/partbounds.h"
+#include "partitioning/partdesc.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
+
+#include "core/store/direct_partition.h"
+#include "core/util/compat.h"
+
+/* The owner of a global index's relation can make it anything else. */
+static bool
+is_hashed_by(Relation parent, Oid type)
+{
+	PartitionKey rule = RelationGetPartitionKey(parent);
+
+	return rule != NULL && rule->strategy == PARTITION_STRATEGY_HASH &&
+		   rule->partnatts == 1 && rule->parttypid[0] == type;
+}
+
+static Relation
+open_partition(Relation parent, Oid type, Datum pk, LOCKMODE lock)
+{
+	PartitionKey rule;
+	PartitionDesc parts;
+	bool is_null = false;
+	uint64 hash;
+	int index;
+
+	if (!is_hashed_by(parent, type))
+		return NULL;
+	rule = RelationGetPartitionKey(parent);
+	parts = RelationGetPartitionDesc(parent, true);
+	if (parts->nparts == 0)
+		return NULL;
+	hash = compute_partition_hash_value(1, rule->partsupfunc,
+										rule->partcollation, &pk, &is_null);
+	index = parts->boundinfo->indexes[hash % parts->boundinfo->nindexes];
+	return index < 0 ? NULL : table_open(parts->oids[index], lock);
+}
+
+Relation
+partition_open(Oid parent, Oid type, Datum pk)
+{
+	Relation relation = table_open(parent, AccessShareLock);
+
+	while (relation != NULL &&
+		   relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+	{
+		Relation partition = open_partition(relation, type, pk,
+											AccessShareLock);
+
+		table_close(relation, NoLock);
+		relation = partition;
+	}
+	return relation;
+}
+
+static bool
+is_watched(Relation relation, LOCKMODE lock)
+{
+	return relation->rd_rel->relrowsecurity || relation->rd_rules != NULL ||
+		   (lock == RowExclusiveLock && relation->trigdesc != NULL);
+}
+
+static bool
+user_can_name(Relation relation)
+{
+	return schema_aclcheck(RelationGetNamespace(relation), GetUserId(),
+						   ACL_USAGE) == ACLCHECK_OK;
+}
+
+static bool
+user_has_all(Relation parent, AclMode privileges)
+{
+	return pg_class_aclmask(RelationGetRelid(parent), GetUserId(), privileges,
+							ACLMASK_ALL) == privileges &&
+		   user_can_name(parent);
+}
+
+Relation
+direct_partition_open(Oid parent, Oid type, Datum pk, PartitionAccess access)
+{
+	Relation relation = table_open(parent, access.lock);
+	Relation partition = NULL;
+
+	if (!is_watched(relation, access.lock) &&
+		user_has_all(relation, access.privileges))
+		partition = open_partition(relation, type, pk, access.lock);
+	table_close(relation, NoLock);
+
+	if (partition == NULL || (partition->rd_rel->relkind == RELKIND_RELATION &&
+							  !is_watched(partition, access.lock)))
+		return partition;
+	table_close(partition, NoLock);
+	return NULL;
+}
+
+Oid
+direct_partition_find(Oid parent, Oid type, Datum pk, PartitionAccess access)
+{
+	Relation partition = direct_partition_open(parent, type, pk, access);
+	Oid relid;
+
+	if (partition == NULL)
+		return InvalidOid;
+	relid = user_can_name(partition) ? RelationGetRelid(partition) :
+									   InvalidOid;
+	table_close(partition, NoLock);
+	return relid;
+}
+
+const char *
+direct_partition_sql(Oid partition, const char *parent)
+{
+	if (!OidIsValid(partition))
+		return parent;
+	return quote_qualified_identifier(get_namespace_name(
+										  get_rel_namespace(partition)),
+									  get_rel_name(partition));
+}

@@ -1,0 +1,30 @@
+/* Where a partition keeps its items, and whose they are. */
+#ifndef DYNAMO_STORE_LAYOUT_H
+#define DYNAMO_STORE_LAYOUT_H
+
+#include "utils/relcache.h"
+
+#include "core/table/table.h"
+
+/* A column is InvalidAttrNumber if the partition lacks it. */
+typedef struct Layout
+{
+	Oid parent;
+	int pk;
+	int sk;
+	int item;
+	Oid journal; /* if it is known to be a shard */
+} Layout;
+
+extern Layout layout_of(Relation partition);
+extern void layout_set_journal(Relation partition, Oid journal);
+
+/* NULL while pg_restore has loaded the items but not the definition. */
+static inline Table *
+layout_table(Layout layout)
+{
+	return OidIsValid(layout.parent) ? catalog_find_relation(layout.parent) :
+									   NULL;
+}
+
+#endif

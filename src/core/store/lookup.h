@@ -1,0 +1,20 @@
+/* Finds a row in its partition's primary key, without SQL. */
+#ifndef DYNAMO_STORE_LOOKUP_H
+#define DYNAMO_STORE_LOOKUP_H
+
+#include "access/genam.h"
+
+#include "core/table/keys.h"
+
+/* Checks no privilege. */
+extern SysScanDesc lookup_begin(Relation partition, const Key *key,
+								Snapshot snapshot);
+
+/*
+ * Does what a SELECT of the item would.  InvalidSnapshot stands for a fresh
+ * one.  False if only SQL can decide what the current user may see.
+ */
+extern bool lookup_item(const Table *table, const Key *key, Snapshot snapshot,
+						const Jsonb **item);
+
+#endif

@@ -1,0 +1,346 @@
+/*
+ * Reads items in key order.
+ *
+ * Each read is an index scan, merged across partitions, that starts at the
+ * cursor and runs until the visitor has had enough.  So a page costs the same
+ * wherever it starts.
+ *
+ * Citus fetches a whole result before it shows the first row, so a distributed
+ * table is read in chunks.  Any shard could hold all of a Scan's next chunk,
+ * so we first fetch keys alone, to learn where it ends.
+ */
+#include "postgres.h"
+
+#include "utils/snapmgr.h"
+
+#include "core/durability/durability.h"
+#include "core/store/as_owner.h"
+#include "core/store/change.h"
+#include "core/store/direct_partition.h"
+#include "core/store/plan.h"
+#include "core/store/range.h"
+#include "core/store/read_barrier.h"
+
+#define FIRST_CHUNK_ROWS 64
+#define CHUNK_MAX_ROWS 4096
+#define CHUNK_BYTES (512 * 1024)
+
+/* What one statement reads of a range: all of it, unless max_rows is set. */
+typedef struct Chunk
+{
+	const RowSource *source;
+	int64 max_rows;
+	const Position *until;
+	ItemVisitor visit; /* NULL to read only the keys */
+	void *context;
+
+	int64 rows;
+	int64 bytes;
+	const Position *end; /* its last row, if it has max_rows */
+	bool stopped;
+} Chunk;
+
+/*
+ * A statement under construction.  Its conditions decide its variant; their
+ * text is needed only the first time.
+ */
+typedef struct RangeStatement
+{
+	const RowSource *source;
+	Arguments arguments;
+	int variant;
+	StringInfo sql; /* NULL once the plan is saved */
+} RangeStatement;
+
+typedef enum Clause
+{
+	CLAUSE_PARTITION = 1 << 0,
+	CLAUSE_GE = 1 << 1,
+	CLAUSE_GT = 1 << 2,
+	CLAUSE_LE = 1 << 3,
+	CLAUSE_LT = 1 << 4,
+	CLAUSE_AFTER = 1 << 5,
+	CLAUSE_SEGMENT = 1 << 6,
+	CLAUSE_BACKWARD = 1 << 7,
+	CLAUSE_UNTIL = 1 << 8,
+	CLAUSE_KEYS_ONLY = 1 << 9,
+	VARIANTS_PER_SOURCE = 1 << 10
+} Clause;
+
+#define add_clause(statement, clause, ...) \
+	do \
+	{ \
+		(statement)->variant |= (clause); \
+		if ((statement)->sql != NULL) \
+			appendStringInfo((statement)->sql, __VA_ARGS__); \
+	} while (0)
+
+RowSource
+storage_table_source(const Table *table)
+{
+	RowSource source = {
+		.relid = table->relid,
+		.relation = table->relation,
+		.partition_type = key_column_type(table->key.attributes[0].type),
+	};
+
+	if (table_has_sort_key(table))
+	{
+		source.sort_key = "sk";
+		source.sort_type = key_column_type(table->key.attributes[1].type);
+	}
+	return source;
+}
+
+static void
+add_bound(RangeStatement *statement, Bound bound, bool is_lower)
+{
+	bool inclusive = bound.kind == BOUND_INCLUSIVE;
+	Clause clause;
+	int n;
+
+	if (bound.kind == BOUND_NONE)
+		return;
+	if (is_lower)
+		clause = inclusive ? CLAUSE_GE : CLAUSE_GT;
+	else
+		clause = inclusive ? CLAUSE_LE : CLAUSE_LT;
+	n = argument_add(&statement->arguments, statement->source->sort_type,
+					 bound.value);
+	add_clause(statement, clause, " AND %s" SQL_OP("%s%s") "$%d",
+			   statement->source->sort_key, is_lower ? ">" : "<",
+			   inclusive ? "=" : "", n);
+}
+
+static void
+add_query_clauses(RangeStatement *statement, const RowRange *range)
+{
+	Bound lower = range->lower;
+	Bound upper = range->upper;
+
+	argument_add(&statement->arguments, statement->source->partition_type,
+				 range->partition);
+	add_clause(statement, CLAUSE_PARTITION, " AND pk" SQL_OP("=") "$1");
+
+	if (range->after != NULL)
+		*(range->backward ? &upper : &lower) = (Bound){BOUND_EXCLUSIVE,
+													   range->after->sort};
+	add_bound(statement, lower, true);
+	add_bound(statement, upper, false);
+}
+
+static void
+add_position(RangeStatement *statement, Clause clause,
+			 const Position *position)
+{
+	const RowSource *source = statement->source;
+	const char *test = clause == CLAUSE_AFTER ? ">" : "<=";
+	int n;
+
+	if (position == NULL)
+		return;
+	n = argument_add(&statement->arguments, source->partition_type,
+					 position->partition);
+	if (source->sort_key == NULL)
+		add_clause(statement, clause, " AND pk" SQL_OP("%s") "$%d", test, n);
+	else
+	{
+		argument_add(&statement->arguments, source->sort_type, position->sort);
+		add_clause(statement, clause,
+				   " AND (pk, %s)" SQL_OP("%s") "($%d, $%d)", source->sort_key,
+				   test, n, n + 1);
+	}
+}
+
+static void
+add_scan_clauses(RangeStatement *statement, const RowRange *range)
+{
+	Arguments *arguments = &statement->arguments;
+
+	add_position(statement, CLAUSE_AFTER, range->after);
+	if (range->total_segments > 1)
+	{
+		int n = argument_add(arguments, INT4OID,
+							 Int32GetDatum(range->total_segments));
+
+		argument_add(arguments, INT4OID, Int32GetDatum(range->segment));
+		add_clause(statement, CLAUSE_SEGMENT,
+				   " AND dynamo_internal.segment(pk, $%d)" SQL_OP("=") "$%d",
+				   n, n + 1);
+	}
+}
+
+/* No guard stops an owner from altering a derived relation's columns. */
+static void
+add_columns(RangeStatement *statement, const Chunk *chunk)
+{
+	const RowSource *source = statement->source;
+	const char *cast = source->derived ? "::pg_catalog.bytea" : "";
+
+	if (chunk->visit == NULL)
+		add_clause(statement, CLAUSE_KEYS_ONLY, "SELECT true");
+	else
+		add_clause(statement, 0, "SELECT item%s",
+				   source->derived ? "::pg_catalog.jsonb" : "");
+	if (chunk->max_rows > 0)
+		add_clause(statement, 0, ", pk%s", cast);
+	if (chunk->max_rows > 0 && source->sort_key != NULL)
+		add_clause(statement, 0, ", %s%s", source->sort_key, cast);
+}
+
+static RangeStatement
+make_statement(const RowSource *source, const RowRange *range,
+			   const Chunk *chunk, StringInfo sql)
+{
+	RangeStatement statement = {source,
+								{0},
+								source->id * VARIANTS_PER_SOURCE,
+								sql};
+	const char *direction = range->backward ? " DESC" : "";
+
+	add_columns(&statement, chunk);
+	add_clause(&statement, 0, " FROM %s WHERE %s", source->relation,
+			   source->derived ? "item IS NOT NULL" : "true");
+	if (source->sparse)
+		add_clause(&statement, 0, " AND %s IS NOT NULL", source->sort_key);
+
+	if (range->keyed)
+		add_query_clauses(&statement, range);
+	else
+		add_scan_clauses(&statement, range);
+	add_position(&statement, CLAUSE_UNTIL, chunk->until);
+
+	add_clause(&statement, range->backward ? CLAUSE_BACKWARD : 0,
+			   " ORDER BY pk%s", direction);
+	if (source->sort_key != NULL)
+		add_clause(&statement, 0, ", %s%s", source->sort_key, direction);
+	if (chunk->max_rows > 0)
+	{
+		int n = argument_add(&statement.arguments, INT8OID,
+							 Int64GetDatum(chunk->max_rows));
+
+		add_clause(&statement, 0, " LIMIT $%d", n);
+	}
+	return statement;
+}
+
+static Datum
+copy_key(const TupleTableSlot *row, int column)
+{
+	if (row->tts_isnull[column])
+		elog(ERROR, "a row has no key");
+	return PointerGetDatum(PG_DETOAST_DATUM_COPY(row->tts_values[column]));
+}
+
+static bool
+visit_row(TupleTableSlot *row, void *context)
+{
+	Chunk *chunk = context;
+	const Jsonb *item;
+
+	if (++chunk->rows == chunk->max_rows)
+	{
+		Position *end = palloc(sizeof(Position));
+
+		*end = (Position){copy_key(row, 1),
+						  chunk->source->sort_key ? copy_key(row, 2) : 0};
+		chunk->end = end;
+	}
+	if (chunk->visit == NULL)
+		return true;
+	item = DatumGetJsonbPCopy(row->tts_values[0]);
+	chunk->bytes += VARSIZE(item);
+	chunk->stopped = !chunk->visit(item, chunk->context);
+	return !chunk->stopped;
+}
+
+static void
+read_chunk(Table *table, const RowRange *range, Chunk *chunk)
+{
+	const RowSource *source = chunk->source;
+	RangeStatement statement = make_statement(source, range, chunk, NULL);
+	PlanId id = {PLAN_RANGE, statement.variant};
+	SPIPlanPtr plan;
+
+	/* The only row with this partition key has been read. */
+	if (range->keyed && range->after != NULL && source->sort_key == NULL)
+		return;
+
+	if (range->keyed && OidIsValid(source->relid) && !table->distributed)
+		id.partition = direct_partition_find(source->relid,
+											 source->partition_type,
+											 range->partition, ACCESS_READ);
+	plan = plan_find(table, id);
+	if (plan == NULL)
+	{
+		RowSource target = *source;
+
+		target.relation = direct_partition_sql(id.partition, source->relation);
+		statement = make_statement(&target, range, chunk, makeStringInfo());
+		plan = plan_save(table, id, statement.sql->data, &statement.arguments);
+	}
+	if (range->keyed && !source->derived)
+		read_barrier_defer(table, plan);
+	if (range->snapshot == InvalidSnapshot)
+	{
+		statement_run_plan(plan, &statement.arguments, visit_row, chunk);
+		return;
+	}
+	PushActiveSnapshot(range->snapshot);
+	statement_run_in_snapshot(plan, &statement.arguments, visit_row, chunk);
+	PopActiveSnapshot();
+}
+
+static void
+read_in_chunks(Table *table, RowRange range, Chunk blank)
+{
+	blank.max_rows = FIRST_CHUNK_ROWS;
+	do
+	{
+		Chunk chunk = blank;
+
+		if (range.expected > 0)
+			chunk.max_rows = Min(chunk.max_rows, range.expected);
+		if (!range.keyed)
+		{
+			Chunk keys = {chunk.source, chunk.max_rows};
+
+			read_chunk(table, &range, &keys);
+			chunk.until = keys.end;
+		}
+		read_chunk(table, &range, &chunk);
+		if (chunk.stopped)
+			return;
+
+		range.after = chunk.end ? chunk.end : chunk.until;
+		range.expected -= chunk.rows;
+		if (chunk.rows > 0)
+			blank.max_rows = Min(CHUNK_BYTES * chunk.rows / chunk.bytes + 1,
+								 CHUNK_MAX_ROWS);
+	} while (range.after != NULL);
+}
+
+void
+storage_read_range(Table *table, const RowSource *source,
+				   const RowRange *range, ItemVisitor visit, void *context)
+{
+	Chunk whole = {source, .visit = visit, .context = context};
+	OwnerSwitch owner_switch;
+
+	/* The worker's commits are durable before anyone sees them. */
+	if (range->keyed && !source->derived)
+		durable_read_note(table, range->partition);
+	else if (!source->derived)
+		durability_note_read_of_all();
+
+	if (!source->derived)
+		as_owner_begin(&owner_switch, table, false);
+	if (table->distributed)
+		read_in_chunks(table, *range, whole);
+	else
+		read_chunk(table, range, &whole);
+	if (!source->derived)
+		as_owner_end(&owner_switch, table);
+	if (range->keyed && !source->derived)
+		durable_read_await(table, range->partition);
+}

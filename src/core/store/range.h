@@ -1,0 +1,83 @@
+/* Reads items in key order, as the current user or by owner_switch. */
+#ifndef DYNAMO_STORE_RANGE_H
+#define DYNAMO_STORE_RANGE_H
+
+#include "utils/snapshot.h"
+
+#include "core/table/table.h"
+
+/* The ids of a table's sources.  Two roles' reads share no plan. */
+enum
+{
+	SOURCE_TABLE,
+	SOURCE_TABLE_AS_OWNER,
+	SOURCE_FIRST_INDEX
+};
+
+/* Rows that a btree orders by the column pk and then, perhaps, a sort key. */
+typedef struct RowSource
+{
+	int id;
+	Oid relid;
+	const char *relation; /* SQL */
+	const char *sort_key; /* SQL, or NULL */
+	bool sparse;		  /* leave out rows whose sort key is NULL */
+	bool derived;		  /* not the table: read it as the owner */
+	Oid partition_type;
+	Oid sort_type;
+} RowSource;
+
+typedef enum BoundKind
+{
+	BOUND_NONE,
+	BOUND_INCLUSIVE,
+	BOUND_EXCLUSIVE
+} BoundKind;
+
+typedef struct Bound
+{
+	BoundKind kind;
+	Datum value;
+} Bound;
+
+/* A row's place in its source. */
+typedef struct Position
+{
+	Datum partition;
+	Datum sort;
+} Position;
+
+typedef struct RowRange
+{
+	/* For a Query: one partition key, between two sort keys. */
+	bool keyed;
+	Datum partition;
+	Bound lower;
+	Bound upper;
+	bool backward;
+
+	/* For a Scan: one of total_segments, unless that is 0. */
+	int segment;
+	int total_segments;
+
+	/* Where the last page ended, or NULL.  It must lie inside the range. */
+	const Position *after;
+
+	/* How many rows the visitor will take at most, or 0.  Only a hint. */
+	int64 expected;
+
+	/* A registered snapshot to read with, or InvalidSnapshot for a fresh one.
+	 */
+	Snapshot snapshot;
+} RowRange;
+
+/* Gets a copy of the item, in the caller's memory.  False stops the read. */
+typedef bool (*ItemVisitor)(const Jsonb *item, void *context);
+
+extern RowSource storage_table_source(const Table *table);
+
+extern void storage_read_range(Table *table, const RowSource *source,
+							   const RowRange *range, ItemVisitor visit,
+							   void *context);
+
+#endif

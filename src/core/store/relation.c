@@ -1,0 +1,349 @@
+/* Creates and drops the relations behind a table. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
+#include "commands/tablecmds.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/builtins.h"
+#include "utils/selfuncs.h"
+
+#include "core/store/relation.h"
+#include "core/table/definition.h"
+#include "core/table/label.h"
+#include "core/table/names.h"
+#include "core/table/throughput.h"
+#include "core/util/exception.h"
+#include "core/util/role.h"
+#include "core/util/settings.h"
+#include "core/util/statement.h"
+#include "features/citus/metadata.h"
+#include "features/citus/sharding.h"
+
+/*
+ * Room on each page for an item's next version, so that updates are HOT; and
+ * no TOAST for an item of which a page can hold two.
+ */
+#define PARTITION_OPTIONS "fillfactor = 85, toast_tuple_target = 4064"
+
+#define ITEM_COLUMN "item " ITEM_TYPE " NOT NULL"
+
+static int64
+partitions_for(const Json *throughput, const char *units, int per_partition)
+{
+	return (json_get_integer(throughput, units, 1) - 1) / per_partition + 1;
+}
+
+int
+partitions_needed(const Json *table_or_index)
+{
+	const Json *warm = json_get(table_or_index, "WarmThroughput");
+	int64 for_reads = partitions_for(warm, "ReadUnitsPerSecond",
+									 PARTITION_READ_UNITS);
+	int64 for_writes = partitions_for(warm, "WriteUnitsPerSecond",
+									  PARTITION_WRITE_UNITS);
+	int64 count = (int64) pg_nextpower2_64(Max(for_reads, for_writes));
+
+	return (int) Min(count, pg_prevpower2_32(setting_max_partitions));
+}
+
+/* Each further partition would have all the shards again, to no purpose. */
+static int
+first_partition_count(const Json *table_or_index, bool sharded)
+{
+	return sharded ? 1 : partitions_needed(table_or_index);
+}
+
+const char *
+relation_key_type(ValueType type)
+{
+	if (type == VALUE_N)
+		return "numeric";
+	return type == VALUE_B ? "bytea" : "text COLLATE \"C\"";
+}
+
+/*
+ * Default privileges would open a partition to roles that its table's grants
+ * and policies keep out.
+ */
+void
+relation_revoke_default_privileges(const char *relation)
+{
+	Arguments arguments = {0};
+	List *grantees = NIL;
+	ListCell *cell;
+
+	argument_add_text(&arguments, relation);
+	statement_run("SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' "
+				  "ELSE grantee::regrole::text END "
+				  "FROM pg_class, aclexplode(relacl) "
+				  "WHERE oid = $1::regclass AND grantee <> relowner",
+				  &arguments, collect_texts, &grantees);
+	foreach(cell, grantees)
+		statement_format("REVOKE ALL ON %s FROM %s", relation,
+						 (char *) lfirst(cell));
+}
+
+static void
+change_owner(Oid relid, Oid owner)
+{
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+		ATExecChangeOwner(lfirst_oid(cell), owner, true, AccessExclusiveLock);
+	CommandCounterIncrement();
+}
+
+/* Citus passes on only statements, and each for just the relation named. */
+static void
+align_owner(Oid relid, Oid owner)
+{
+	RoleSwitch outer;
+	ListCell *cell;
+
+	if (!citus_distributes(relid))
+	{
+		change_owner(relid, owner);
+		return;
+	}
+	outer = role_enter(GetUserId());
+	foreach(cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+		statement_format("ALTER TABLE %s OWNER TO %s",
+						 DatumGetCString(DirectFunctionCall1(
+							 regclassout, ObjectIdGetDatum(lfirst_oid(cell)))),
+						 quote_identifier(GetUserNameFromId(owner, false)));
+	role_leave(outer);
+}
+
+void
+relation_align_owner(Oid relid)
+{
+	const Table *table = catalog_find_relation(relid);
+	const ListCell *cell;
+
+	align_owner(relid, table->owner);
+	foreach(cell, table->queued_indexes)
+	{
+		Oid index = index_relid(table, lfirst(cell));
+
+		if (OidIsValid(index))
+			align_owner(index, table->owner);
+	}
+}
+
+/* The parent must be new: no user has had the chance to attach code to it. */
+static void
+create_partitions(const char *parent, const char *table_name,
+				  const char *prefix, int count, const char *access_method)
+{
+	RoleSwitch outer = role_enter(extension_owner());
+
+	for (int i = 0; i < count; i++)
+	{
+		const char *partition =
+			quote_qualified_identifier(INTERNAL_SCHEMA,
+									   partition_name(table_name, prefix,
+													  count, i));
+
+		statement_format("CREATE TABLE %s PARTITION OF %s "
+						 "FOR VALUES WITH (MODULUS %d, REMAINDER %d) "
+						 "USING %s WITH (" PARTITION_OPTIONS ")",
+						 partition, parent, count, i, access_method);
+		relation_revoke_default_privileges(partition);
+	}
+	role_leave(outer);
+}
+
+void
+relation_register_index(const Table *table, const SecondaryIndex *index)
+{
+	Arguments arguments = {.nulls = {[3] = index->name == NULL}};
+
+	argument_add(&arguments, INT8OID, Int64GetDatum(index->id));
+	argument_add_text(&arguments, table->name);
+	argument_add_text(&arguments, derived_name(table->name, index->suffix));
+	argument_add_text(&arguments, index->name ? index->name : "");
+	statement_run_internal("INSERT INTO dynamo_internal.queued_indexes "
+						   "(id, table_name, relation, index_name) "
+						   "VALUES ($1, $2, $3, $4)",
+						   &arguments, NULL, NULL);
+}
+
+static void
+create_index(const Table *table, const SecondaryIndex *index, bool sharded)
+{
+	const char *key = quote_identifier(
+		derived_name(table->name, psprintf("%s_pkey", index->suffix)));
+	RoleSwitch outer = role_enter(extension_owner());
+
+	if (index->kind == INDEX_COLLECTIONS)
+		statement_format(
+			"CREATE TABLE %s (pk bytea CONSTRAINT %s PRIMARY KEY, "
+			"bytes bigint NOT NULL) "
+			"USING heap WITH (" PARTITION_OPTIONS ")",
+			index->relation, key);
+	else
+	{
+		statement_format("CREATE TABLE %s (pk bytea, sk bytea, " ITEM_COLUMN
+						 ", CONSTRAINT %s "
+						 "PRIMARY KEY (pk, sk)) PARTITION BY HASH (pk)",
+						 index->relation, key);
+		create_partitions(index->relation, table->name, index->suffix,
+						  first_partition_count(index->definition, sharded),
+						  "heap");
+	}
+	relation_revoke_default_privileges(index->relation);
+	relation_register_index(table, index);
+	role_leave(outer);
+	change_owner(index_relid(table, index), table->owner);
+}
+
+void
+relation_create_index(const Table *table, const SecondaryIndex *index)
+{
+	create_index(table, index, table->distributed);
+	if (table->distributed)
+		sharding_distribute_index(table, index);
+}
+
+/* A trigger does the rest: see the install script. */
+void
+relation_drop_index(const SecondaryIndex *index)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, INT8OID, Int64GetDatum(index->id));
+	statement_run_internal("DELETE FROM dynamo_internal.queued_indexes "
+						   "WHERE id = $1",
+						   &arguments, NULL, NULL);
+}
+
+static char *
+name_literal(const KeySchema *key, int position)
+{
+	return quote_literal_cstr(str_to_cstring(key->attributes[position].name));
+}
+
+char *
+relation_local_sort_key(const KeySchema *table, const KeySchema *index)
+{
+	return psprintf("dynamo_internal.local_sort_key(item, %s, %s)",
+					name_literal(index, 1), name_literal(table, 1));
+}
+
+/* Before the partitions, which then inherit them. */
+static void
+create_local_indexes(const Table *table)
+{
+	const ListCell *cell;
+
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+		const char *sort_key;
+
+		if (index->kind != INDEX_LOCAL)
+			continue;
+		sort_key = relation_local_sort_key(&table->key, &index->key);
+		statement_format("CREATE INDEX %s ON %s (pk, %s) WHERE %s IS NOT NULL",
+						 quote_identifier(
+							 derived_name(table->name, index->suffix)),
+						 table->relation, sort_key, sort_key);
+	}
+}
+
+/*
+ * The planner takes an expression to have as many values as its column, and
+ * every item is unique.  So after ANALYZE, a GROUP BY on any attribute would
+ * sort whole items.  Keep the guess that it makes without statistics: a hash
+ * aggregate copes if that is too low.
+ */
+static void
+limit_distinct_estimate(const Table *table)
+{
+	statement_format("ALTER TABLE ONLY %s ALTER item "
+					 "SET (n_distinct_inherited = %d)",
+					 table->relation, DEFAULT_NUM_DISTINCT);
+}
+
+void
+relation_create(const char *table_name, const Json *definition, bool sharded)
+{
+	KeySchema key = definition_key_schema(definition, definition);
+	const char *relation =
+		quote_qualified_identifier(TABLE_SCHEMA, relation_name(table_name));
+	const char *sort_column = "";
+	RoleSwitch outer = role_enter(GetUserId());
+	const Table *table;
+	const ListCell *cell;
+
+	if (key.count > 1)
+		sort_column = psprintf("sk %s NOT NULL, ",
+							   relation_key_type(key.attributes[1].type));
+	statement_format("CREATE TABLE %s (pk %s NOT NULL, %s" ITEM_COLUMN ", "
+					 "CONSTRAINT %s PRIMARY KEY (%s)) PARTITION BY HASH (pk)",
+					 relation, relation_key_type(key.attributes[0].type),
+					 sort_column,
+					 quote_identifier(derived_name(table_name, "pkey")),
+					 key.count > 1 ? "pk, sk" : "pk");
+	table = catalog_find(str_from_cstring(table_name), AccessExclusiveLock);
+	label_write(table);
+	create_local_indexes(table);
+	limit_distinct_estimate(table);
+	role_leave(outer);
+
+	create_partitions(relation, table_name, "",
+					  first_partition_count(definition, sharded), "dynamo");
+	change_owner(table->relid, table->owner);
+	foreach(cell, table->queued_indexes)
+		create_index(table, lfirst(cell), sharded);
+}
+
+/* PostgreSQL names them in DETAIL, a line each, which HTTP does not carry. */
+static NORETURN void
+refuse_dependents(const Table *table, const char *detail)
+{
+	Str lines = str_from_cstring(detail);
+	StringInfoData list;
+
+	initStringInfo(&list);
+	while (lines.len > 0)
+	{
+		Str line = str_split(&lines, '\n');
+
+		appendStringInfo(&list, "%s%.*s", list.len > 0 ? "; " : "",
+						 STR_ARG(line));
+	}
+	ereport(ERROR,
+			errexception(EXC_VALIDATION,
+						 "Table %s cannot be deleted while other objects "
+						 "depend on it: %s",
+						 table->name, list.data),
+			errhint("Drop them first, or use DROP TABLE %s CASCADE.",
+					table->relation));
+}
+
+void
+relation_drop(const Table *table)
+{
+	MemoryContext memory = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		statement_format("DROP TABLE %s", table->relation);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(memory);
+		error = CopyErrorData();
+		if (error->sqlerrcode != ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST ||
+			error->detail == NULL)
+			PG_RE_THROW();
+		FlushErrorState();
+		refuse_dependents(table, error->detail);
+	}
+	PG_END_TRY();
+}

@@ -1,0 +1,312 @@
+/* Reads and writes one item by its key. */
+#include "postgres.h"
+
+#include "storage/lmgr.h"
+#include "utils/snapmgr.h"
+
+#include "core/item/stored.h"
+#include "core/store/absence.h"
+#include "core/store/access_method.h"
+#include "core/store/as_owner.h"
+#include "core/store/change.h"
+#include "core/store/direct_partition.h"
+#include "core/store/lookup.h"
+#include "core/store/plan.h"
+#include "core/store/read_barrier.h"
+#include "core/store/row.h"
+#include "core/store/validate_row.h"
+#include "features/citus/key_locks.h"
+#include "features/citus/nodes.h"
+#include "features/transfer/migration/guard.h"
+
+#define MAX_CLAIMS 100
+
+/* The arguments are the key columns and then, for a write, the item. */
+static char *
+statement_text(const Table *table, PlanId id)
+{
+	PlanKind kind = id.kind;
+	bool sorted = table_has_sort_key(table);
+	const char *relation = direct_partition_sql(id.partition, table->relation);
+	const char *columns = sorted ? "pk, sk" : "pk";
+	const char *item = sorted ? "$3" : "$2";
+	const char *match = sorted ?
+							"pk" SQL_OP("=") "$1 AND sk" SQL_OP("=") "$2" :
+							"pk" SQL_OP("=") "$1";
+
+	switch (kind)
+	{
+		case PLAN_FETCH:
+		case PLAN_LOCK:
+			return psprintf("SELECT item FROM %s WHERE %s%s", relation, match,
+							kind == PLAN_LOCK ? " FOR NO KEY UPDATE" : "");
+		case PLAN_INSERT:
+		case PLAN_UPSERT:
+			return psprintf("INSERT INTO %s (%s, item) VALUES (%s, %s) "
+							"ON CONFLICT (%s) "
+							"DO UPDATE SET item = excluded.item%s",
+							relation, columns, sorted ? "$1, $2" : "$1", item,
+							columns,
+							kind == PLAN_INSERT ? " WHERE false" : "");
+		case PLAN_UPDATE:
+			return psprintf("UPDATE %s SET item = %s WHERE %s", relation, item,
+							match);
+		case PLAN_DELETE:
+		case PLAN_DELETE_RETURNING:
+			return psprintf("DELETE FROM %s WHERE %s%s", relation, match,
+							kind == PLAN_DELETE ? "" : " RETURNING item");
+		default:
+			elog(ERROR, "unexpected plan kind: %d", kind);
+	}
+}
+
+/* An insert needs none: it opens only the partition that it is routed to. */
+static Oid
+find_direct_partition(const Table *table, PlanKind kind, const Key *key)
+{
+	static const PartitionAccess accesses[] = {
+		[PLAN_FETCH] = {ACL_SELECT, AccessShareLock},
+		[PLAN_LOCK] = {ACL_SELECT | ACL_UPDATE, RowShareLock},
+		[PLAN_UPDATE] = {ACL_SELECT | ACL_UPDATE, RowExclusiveLock},
+		[PLAN_DELETE] = {ACL_SELECT | ACL_DELETE, RowExclusiveLock},
+		[PLAN_DELETE_RETURNING] = {ACL_SELECT | ACL_DELETE, RowExclusiveLock},
+	};
+
+	if (accesses[kind].lock == NoLock || table->distributed)
+		return InvalidOid;
+	return direct_partition_find(table->relid,
+								 key_column_type(key->partition->type),
+								 key->pk, accesses[kind]);
+}
+
+/* Fills in the arguments. */
+static SPIPlanPtr
+prepare(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
+		Arguments *arguments)
+{
+	PlanId id = {kind, .partition = find_direct_partition(table, kind, key)};
+	SPIPlanPtr plan = plan_find(table, id);
+
+	argument_add(arguments, key_column_type(key->partition->type), key->pk);
+	if (key->sort != NULL)
+		argument_add(arguments, key_column_type(key->sort->type), key->sk);
+	if (item != NULL)
+	{
+		argument_add(arguments, JSONBOID, PointerGetDatum(item));
+		validate_trust_item(item);
+	}
+
+	if (plan == NULL)
+		plan = plan_save(table, id, statement_text(table, id), arguments);
+	durable_read_note(table, key->pk);
+	return plan;
+}
+
+static uint64
+run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
+	const Jsonb **result)
+{
+	Arguments arguments = {0};
+	bool on_node = table->distributed && kind != PLAN_FETCH;
+	bool may_insert = !on_node && (kind == PLAN_INSERT || kind == PLAN_UPSERT);
+	bool began = false;
+	uint64 deleted_before;
+	uint64 rows;
+	SPIPlanPtr plan;
+	OwnerSwitch owner_switch;
+
+	/* The access method would miss the deletion of an item yet to be copied.
+	 */
+	if (kind != PLAN_FETCH && kind != PLAN_LOCK)
+		migration_guard_check(table);
+	if (on_node)
+	{
+		key_lock_for_write(table, key);
+		began = nodes_begin_writing();
+	}
+	as_owner_begin(&owner_switch, table, kind != PLAN_FETCH);
+	plan = prepare(table, kind, key, item, &arguments);
+	if (may_insert)
+		absence_lock(table, key, ABSENCE_INSERT);
+	if (item != NULL)
+		absence_begin_api_write(table, key);
+
+	/*
+	 * Whoever deleted the row while we waited may have put it again, which
+	 * only a new snapshot can see.
+	 */
+	do
+	{
+		deleted_before = rows_found_deleted;
+		read_barrier_defer(table, plan);
+		rows = statement_run_plan(plan, &arguments,
+								  result ? collect_jsonb : NULL, result);
+	} while (rows == 0 && rows_found_deleted != deleted_before);
+
+	if (item != NULL)
+		absence_end_api_write();
+	if (may_insert)
+		absence_unlock(table, key, ABSENCE_INSERT);
+	as_owner_end(&owner_switch, table);
+	nodes_end_writing(began);
+	durable_read_await(table, key->pk);
+	return rows;
+}
+
+static bool
+fetch_without_sql(const Table *table, const Key *key, Snapshot snapshot,
+				  const Jsonb **item)
+{
+	if (table->as_owner || table->distributed ||
+		!lookup_item(table, key, snapshot, item))
+		return false;
+	durable_read_note(table, key->pk);
+	durable_read_await(table, key->pk);
+	return true;
+}
+
+const Jsonb *
+storage_fetch(Table *table, const Key *key)
+{
+	const Jsonb *item = NULL;
+
+	if (!fetch_without_sql(table, key, InvalidSnapshot, &item))
+		run(table, PLAN_FETCH, key, NULL, &item);
+	return item;
+}
+
+const Jsonb *
+storage_fetch_in_snapshot(Table *table, const Key *key)
+{
+	Arguments arguments = {0};
+	const Jsonb *item = NULL;
+	SPIPlanPtr plan;
+	OwnerSwitch owner_switch;
+
+	if (fetch_without_sql(table, key, GetActiveSnapshot(), &item))
+		return item;
+	as_owner_begin(&owner_switch, table, false);
+	plan = prepare(table, PLAN_FETCH, key, NULL, &arguments);
+	read_barrier_defer(table, plan);
+	statement_run_in_snapshot(plan, &arguments, collect_jsonb, &item);
+	as_owner_end(&owner_switch, table);
+	durable_read_await(table, key->pk);
+	return item;
+}
+
+void
+storage_write_prevented(const Table *table)
+{
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied to write this item of table %s",
+				   table->name),
+			errdetail("A row-level security policy or a trigger prevents the "
+					  "write."));
+}
+
+/*
+ * Locks or deletes.  A policy or a trigger can make either pass over a row in
+ * silence, and that must not be taken for an absent item.  The second try is
+ * for a row that was inserted just after the first.
+ *
+ * On another node we do not hear of a row that was deleted and put again while
+ * we waited, so there too we look once more.  Only a rule, which keeps the row
+ * each time, should use up those tries.
+ */
+static const Jsonb *
+claim(Table *table, PlanKind kind, const Key *key)
+{
+	bool may_be_prevented = table->has_policies ||
+							(table->has_triggers && kind != PLAN_LOCK);
+	const Jsonb *item = NULL;
+
+	for (int tries = may_be_prevented ? 2 : MAX_CLAIMS; tries > 0; tries--)
+	{
+		if (run(table, kind, key, NULL, &item) > 0 ||
+			!(may_be_prevented || table->distributed) ||
+			storage_fetch(table, key) == NULL)
+			return item;
+	}
+	storage_write_prevented(table);
+}
+
+const Jsonb *
+storage_fetch_for_update(Table *table, const Key *key)
+{
+	return claim(table, PLAN_LOCK, key);
+}
+
+/*
+ * We never wait for a row while we hold its key: whoever has the row may want
+ * to put it again.
+ */
+const Jsonb *
+storage_lock_item(Table *table, const Key *key)
+{
+	if (table->distributed)
+	{
+		key_lock_for_transaction(table, key);
+		return storage_fetch_for_update(table, key);
+	}
+	for (;;)
+	{
+		const Jsonb *item = storage_fetch_for_update(table, key);
+		TransactionId inserter;
+
+		if (item != NULL)
+			return item;
+
+		absence_lock(table, key, ABSENCE_KEEP);
+		inserter = absence_find_inserter(table, key);
+		if (!TransactionIdIsValid(inserter) &&
+			storage_fetch(table, key) == NULL)
+			return NULL;
+
+		absence_unlock(table, key, ABSENCE_KEEP);
+		if (TransactionIdIsValid(inserter))
+			XactLockTableWait(inserter, NULL, NULL, XLTW_None);
+	}
+}
+
+bool
+storage_insert(Table *table, const Key *key, const Jsonb *item)
+{
+	return run(table, PLAN_INSERT, key, item, NULL) > 0;
+}
+
+/* A trigger may skip a write that would change nothing, but no other. */
+static void
+replace(Table *table, PlanKind kind, const Key *key, const Jsonb *item)
+{
+	const Jsonb *kept;
+
+	if (run(table, kind, key, item, NULL) > 0)
+		return;
+	kept = storage_fetch(table, key);
+	if (kept == NULL || !stored_equal(kept, item))
+		storage_write_prevented(table);
+}
+
+void
+storage_upsert(Table *table, const Key *key, const Jsonb *item)
+{
+	replace(table, PLAN_UPSERT, key, item);
+}
+
+void
+storage_update(Table *table, const Key *key, const Jsonb *item)
+{
+	replace(table, PLAN_UPDATE, key, item);
+}
+
+void
+storage_delete(Table *table, const Key *key)
+{
+	(void) claim(table, PLAN_DELETE, key);
+}
+
+const Jsonb *
+storage_delete_returning(Table *table, const Key *key)
+{
+	return claim(table, PLAN_DELETE_RETURNING, key);
+}

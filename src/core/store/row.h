@@ -1,0 +1,31 @@
+/* Reads and writes one item by its key, as the current user or by
+ * owner_switch. */
+#ifndef DYNAMO_STORE_ROW_H
+#define DYNAMO_STORE_ROW_H
+
+#include "core/table/keys.h"
+
+/* NULL if the item is absent. */
+extern const Jsonb *storage_fetch(Table *table, const Key *key);
+extern const Jsonb *storage_fetch_for_update(Table *table, const Key *key);
+
+/* As the active snapshot sees it. */
+extern const Jsonb *storage_fetch_in_snapshot(Table *table, const Key *key);
+
+/* Like storage_fetch_for_update(), but an absent item gets ABSENCE_KEEP. */
+extern const Jsonb *storage_lock_item(Table *table, const Key *key);
+
+/*
+ * False if the key is taken.  The row that has it is then locked, so a second
+ * try cannot lose again.
+ */
+extern bool storage_insert(Table *table, const Key *key, const Jsonb *item);
+
+extern void storage_upsert(Table *table, const Key *key, const Jsonb *item);
+extern void storage_update(Table *table, const Key *key, const Jsonb *item);
+extern void storage_delete(Table *table, const Key *key);
+extern const Jsonb *storage_delete_returning(Table *table, const Key *key);
+
+extern NORETURN void storage_write_prevented(const Table *table);
+
+#endif

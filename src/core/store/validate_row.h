@@ -1,0 +1,28 @@
+/* What every row must satisfy, however it is written. */
+#ifndef DYNAMO_STORE_VALIDATE_ROW_H
+#define DYNAMO_STORE_VALIDATE_ROW_H
+
+#include "executor/tuptable.h"
+#include "utils/jsonb.h"
+#include "utils/relcache.h"
+
+/*
+ * Refuses a row that is no valid item or disagrees with its key columns, and
+ * makes a valid item canonical.
+ */
+extern void validate_row(Relation partition, TupleTableSlot *row);
+extern void validate_deletion(Relation partition);
+
+/*
+ * Says that these bytes are a valid, canonical item, so that the gate need not
+ * parse them again.  The key is still checked against the row.
+ */
+extern void validate_trust_item(const Jsonb *item);
+
+/*
+ * The same for items that will come in this order.  They are not copied, so
+ * the caller must take them back, after an error too, by vouching for none.
+ */
+extern void validate_trust_items(const Datum *items, int count);
+
+#endif

@@ -1,0 +1,192 @@
+/* A table's definition. */
+#include "postgres.h"
+
+#include "utils/fmgrprotos.h"
+#include "utils/timestamp.h"
+
+#include "core/table/catalog.h"
+#include "core/table/definition.h"
+#include "core/table/index_definition.h"
+#include "core/table/rules.h"
+#include "core/table/throughput.h"
+#include "core/util/exception.h"
+#include "core/util/wall_clock.h"
+
+Str
+attribute_name(const Json *element)
+{
+	return json_get(element, "AttributeName")->text;
+}
+
+int
+attribute_position(const Json *list, Str name)
+{
+	for (int i = 0; i < list->count; i++)
+	{
+		if (str_equal(attribute_name(list->elements[i]), name))
+			return i;
+	}
+	return -1;
+}
+
+char *
+attribute_names(const Json *list)
+{
+	StringInfoData names;
+
+	initStringInfo(&names);
+	for (int i = 0; i < list->count; i++)
+		appendStringInfo(&names, "%s%.*s", i > 0 ? ", " : "",
+						 STR_ARG(attribute_name(list->elements[i])));
+	return names.data;
+}
+
+KeySchema
+definition_key_schema(const Json *definition, const Json *table_or_index)
+{
+	const Json *types = json_get(definition, "AttributeDefinitions");
+	const Json *elements = json_get(table_or_index, "KeySchema");
+	KeySchema schema = {0};
+
+	for (int i = 0; i < elements->count; i++)
+	{
+		KeyAttribute *attribute = &schema.attributes[schema.count++];
+		int position;
+
+		attribute->name = attribute_name(elements->elements[i]);
+		position = attribute_position(types, attribute->name);
+		if (position < 0)
+			invalid_parameter("Some index key attributes are not defined in "
+							  "AttributeDefinitions. Keys: [%s], "
+							  "AttributeDefinitions: [%s]",
+							  attribute_names(elements),
+							  attribute_names(types));
+		value_type_from_name(
+			json_get(types->elements[position], "AttributeType")->text,
+			&attribute->type);
+		if (json_member_is(elements->elements[i], "KeyType", "HASH"))
+			schema.partition_count++;
+	}
+	return schema;
+}
+
+bool
+definition_is_on_demand(const Json *definition)
+{
+	return json_member_is(definition, "BillingMode", "PAY_PER_REQUEST");
+}
+
+Json *
+definition_time(TimestampTz time)
+{
+	int64 milliseconds = wall_clock_at(time);
+
+	return json_new_number(
+		str_from_cstring(psprintf(INT64_FORMAT ".%03d", milliseconds / 1000,
+								  (int) (milliseconds % 1000))));
+}
+
+Json *
+definition_now(void)
+{
+	return definition_time(GetCurrentTimestamp());
+}
+
+double
+definition_seconds(const Json *time)
+{
+	return strtod(str_to_cstring(time->text), NULL);
+}
+
+Json *
+definition_new_id(void)
+{
+	LOCAL_FCINFO(no_arguments, 0);
+
+	InitFunctionCallInfoData(*no_arguments, NULL, 0, InvalidOid, NULL, NULL);
+	return json_new_cstring(DatumGetCString(
+		DirectFunctionCall1(uuid_out, gen_random_uuid(no_arguments))));
+}
+
+static void
+identify(Json *object, const char *member)
+{
+	if (json_get(object, member) == NULL)
+		json_put(object, member, json_new_integer(catalog_next_index_id()));
+}
+
+static void
+identify_each(const Json *indexes)
+{
+	for (int i = 0; indexes != NULL && i < indexes->count; i++)
+		identify(indexes->elements[i], "Id");
+}
+
+void
+definition_identify_indexes(Json *definition)
+{
+	identify_each(json_get(definition, LOCAL_INDEXES));
+	identify_each(json_get(definition, GLOBAL_INDEXES));
+	if (json_get(definition, LOCAL_INDEXES) != NULL)
+		identify(definition, "CollectionsId");
+}
+
+static void
+start_throughput(Json *definition)
+{
+	const Json *indexes = json_get(definition, GLOBAL_INDEXES);
+	bool on_demand = definition_is_on_demand(definition);
+
+	if (on_demand)
+		json_put(definition, ON_DEMAND_SINCE,
+				 json_get(definition, "CreationDateTime"));
+	throughput_start(definition, on_demand);
+	for (int i = 0; indexes != NULL && i < indexes->count; i++)
+		throughput_start(indexes->elements[i], on_demand);
+}
+
+Json *
+definition_from_request(const Json *request)
+{
+	static const char *const kept[] = {
+		"AttributeDefinitions", "KeySchema",
+		"BillingMode",			"ProvisionedThroughput",
+		"OnDemandThroughput",	"WarmThroughput",
+		"TableClass",			"DeletionProtectionEnabled",
+		LOCAL_INDEXES,			GLOBAL_INDEXES,
+	};
+	Json *definition = json_new(JSON_OBJECT);
+
+	rules_check(request);
+	json_set_from(definition, request, kept, lengthof(kept));
+	json_put(definition, "TableId", definition_new_id());
+	json_put(definition, "CreationDateTime", definition_now());
+
+	/* Indexes are about to change, which the request must not. */
+	definition = json_copy(definition);
+	start_throughput(definition);
+	definition_identify_indexes(definition);
+	return definition;
+}
+
+Json *
+definition_copy(const Table *table)
+{
+	return json_copy(table->definition);
+}
+
+void
+definition_load(Table *table, const Json *definition)
+{
+	table->definition = definition;
+	table->key = definition_key_schema(definition, definition);
+	table->streamed = json_get(definition, "StreamSpecification") != NULL;
+	table->replicated = json_get(definition, REPLICAS) != NULL;
+	table->migrating = json_member_is(definition, MIGRATION,
+									  MIGRATION_IN_PROGRESS);
+	table->restoring = json_get_bool(json_get(definition, "RestoreSummary"),
+									 "RestoreInProgress", false) ||
+					   json_get_bool(definition, JOINING, false) ||
+					   json_get_bool(definition, IMPORTING, false);
+	indexes_load(table);
+}

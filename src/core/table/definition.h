@@ -1,0 +1,68 @@
+/*
+ * A table's definition: a JSON object in the words of CreateTable, with the
+ * table's id and dates added.
+ */
+#ifndef DYNAMO_TABLE_DEFINITION_H
+#define DYNAMO_TABLE_DEFINITION_H
+
+#include "datatype/timestamp.h"
+
+#include "core/table/table.h"
+
+/* Present until time to live is DISABLED: its TimeToLiveSpecification. */
+#define TIME_TO_LIVE "TimeToLive"
+
+/* Present while the table is global: see replicas.h. */
+#define REPLICAS "Replicas"
+
+/* True while other regions are filling a new replica. */
+#define JOINING "Joining"
+
+/* Present from the start of a migration into the table until its cut-over. */
+#define MIGRATION "Migration"
+#define MIGRATION_IN_PROGRESS "IN_PROGRESS"
+
+/* True until ImportTable has filled the table. */
+#define IMPORTING "Importing"
+
+/* Members that say when an option last changed. */
+#define ON_DEMAND_SINCE "LastUpdateToPayPerRequestDateTime"
+#define TABLE_CLASS_SINCE "LastUpdateToTableClassDateTime"
+
+/* Checks the request against rules.h. */
+extern Json *definition_from_request(const Json *request);
+
+extern Json *definition_new_id(void); /* a random UUID */
+
+/* Gives an id to each index that lacks one. */
+extern void definition_identify_indexes(Json *definition);
+
+/* A copy to change, for catalog_row_update(). */
+extern Json *definition_copy(const Table *table);
+
+/* Fills in the parts of a Table that come from the definition. */
+extern void definition_load(Table *table, const Json *definition);
+
+/* The KeySchema of a table or index, with types from AttributeDefinitions. */
+extern KeySchema definition_key_schema(const Json *definition,
+									   const Json *table_or_index);
+
+/* For a KeySchema or AttributeDefinitions.  An absent one's position is -1. */
+extern Str attribute_name(const Json *element);
+extern int attribute_position(const Json *list, Str name);
+extern char *attribute_names(const Json *list);
+
+extern bool definition_is_on_demand(const Json *definition);
+
+/* Times as the API gives them: seconds since 1970. */
+extern Json *definition_time(TimestampTz time);
+extern Json *definition_now(void);
+extern double definition_seconds(const Json *time);
+
+static inline char *
+table_id(const Table *table)
+{
+	return json_get_cstring(table->definition, "TableId");
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* Parts of the shapes of CreateTable and UpdateTable. */
+#ifndef DYNAMO_TABLE_FIELDS_H
+#define DYNAMO_TABLE_FIELDS_H
+
+#include "core/request/shape.h"
+
+#define INDEX_NAME_FIELD \
+	{ \
+		"IndexName", FIELD_NAME, .required = true \
+	}
+
+/* More than all of a table's keys could use.  Matching them is quadratic. */
+#define MAX_ATTRIBUTE_DEFINITIONS 1000
+
+/* Elements of lists. */
+extern const Field attribute_definition;
+extern const Field key_schema_element;
+
+/* Members of structs. */
+extern const Field throughput_fields[];
+extern const Field table_option_fields[]; /* those of both operations */
+extern const Field local_index_fields[];
+extern const Field global_index_fields[];
+
+#endif

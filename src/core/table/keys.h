@@ -1,0 +1,60 @@
+/* The rules that a table's keys and items must follow. */
+#ifndef DYNAMO_TABLE_KEYS_H
+#define DYNAMO_TABLE_KEYS_H
+
+#include "core/table/table.h"
+
+/* A checked primary key. */
+typedef struct Key
+{
+	const Value *partition;
+	const Value *sort; /* NULL if the table has no sort key */
+	Datum pk;
+	Datum sk;
+} Key;
+
+#define KEY_MISMATCH "The provided key element does not match the schema"
+#define DUPLICATE_KEYS "Provided list of item keys contains duplicates"
+
+/* From a map that must hold the key attributes and nothing else. */
+extern Key key_from_request(const Table *table, const Value *map);
+
+/* From an item that is to be written. */
+extern Key key_from_item(const Table *table, const Value *item);
+extern Key key_from_stored(const Table *table, const Jsonb *item);
+
+extern const Value *key_to_map(const Table *table, const Key *key);
+
+/* Just the key attributes of an item, as an item. */
+extern const Jsonb *key_of_stored(const Table *table, const Jsonb *item);
+
+/* A total order, in which several items can be locked without deadlock. */
+extern int key_compare(const Key *a, const Key *b);
+
+/* The same among the items of all tables. */
+static inline int
+item_order(const Table *table_a, const Key *a, const Table *table_b,
+		   const Key *b)
+{
+	if (table_a->relid != table_b->relid)
+		return table_a->relid < table_b->relid ? -1 : 1;
+	return key_compare(a, b);
+}
+
+/* Does the map have each attribute of the schema, with the right type? */
+extern bool key_schema_matches(const KeySchema *schema, const Value *map);
+
+/* Refuses a value that is empty or too long for its place in the schema. */
+extern void key_check_value(const KeySchema *schema, int position,
+							const Value *value);
+
+/* Refuses a size past 400 KB. */
+extern void item_check_bytes(int64 bytes);
+
+static inline void
+item_check_size(const Value *item)
+{
+	item_check_bytes(item_size(item));
+}
+
+#endif

@@ -1,0 +1,245 @@
+/* The rules of CreateTable and UpdateTable that shapes cannot express. */
+#include "postgres.h"
+
+#include "core/table/definition.h"
+#include "core/table/index_definition.h"
+#include "core/table/rules.h"
+#include "core/util/exception.h"
+
+#define MAX_PROJECTED_ATTRIBUTES 100
+
+static bool
+is_hash(const Json *key, int position)
+{
+	return json_member_is(key->elements[position], "KeyType", "HASH");
+}
+
+/* For a key with up to per_role attributes in each role. */
+static void
+check_key(const Json *definition, const Json *table_or_index, int per_role)
+{
+	const Json *key = json_get(table_or_index, "KeySchema");
+	int hashes = 0;
+
+	while (hashes < Min(key->count, per_role) && is_hash(key, hashes))
+		hashes++;
+	if (hashes == 0)
+		validation_error("Invalid KeySchema: The first KeySchemaElement is "
+						 "not a HASH key type");
+	for (int i = hashes; i < key->count; i++)
+	{
+		if (is_hash(key, i) && per_role == 1)
+			validation_error("Invalid KeySchema: The second KeySchemaElement "
+							 "is not a RANGE key type");
+		if (is_hash(key, i) || i - hashes >= per_role)
+			validation_error("Invalid KeySchema: A key has up to %d HASH "
+							 "elements, and then up to %d RANGE elements",
+							 per_role, per_role);
+	}
+	for (int i = 1; i < key->count; i++)
+	{
+		if (attribute_position(key, attribute_name(key->elements[i])) < i)
+			validation_error("Both the Hash Key and the Range Key element in "
+							 "the KeySchema have the same name");
+	}
+	(void) definition_key_schema(definition, table_or_index);
+}
+
+static void
+check_billing(const Json *definition)
+{
+	bool provisioned = json_get(definition, "ProvisionedThroughput") != NULL;
+
+	if (definition_is_on_demand(definition) && provisioned)
+		invalid_parameter("Neither ReadCapacityUnits nor WriteCapacityUnits "
+						  "can be specified when BillingMode is "
+						  "PAY_PER_REQUEST");
+	if (!definition_is_on_demand(definition) && !provisioned)
+		invalid_parameter("ReadCapacityUnits and WriteCapacityUnits must both "
+						  "be specified when BillingMode is PROVISIONED");
+}
+
+static Str
+index_name(const Json *index)
+{
+	return json_get(index, "IndexName")->text;
+}
+
+static void
+check_local_index(const Json *definition, const Json *index)
+{
+	const Json *table_key = json_get(definition, "KeySchema");
+	const Json *key = json_get(index, "KeySchema");
+	Str table_hash = attribute_name(table_key->elements[0]);
+
+	if (table_key->count < 2)
+		invalid_parameter("Table KeySchema does not have a range key, which "
+						  "is required when specifying a LocalSecondaryIndex");
+	check_key(definition, index, 1);
+	if (key->count < 2)
+		invalid_parameter("Index KeySchema does not have a range key for "
+						  "index: %.*s",
+						  STR_ARG(index_name(index)));
+	if (attribute_position(key, table_hash) != 0)
+		invalid_parameter("Index KeySchema does not have the same leading "
+						  "hash key as table KeySchema for index: %.*s. index "
+						  "hash key: %.*s, table hash key: %.*s",
+						  STR_ARG(index_name(index)),
+						  STR_ARG(attribute_name(key->elements[0])),
+						  STR_ARG(table_hash));
+}
+
+static void
+check_global_index(const Json *definition, const Json *index)
+{
+	bool provisioned = json_get(index, "ProvisionedThroughput") != NULL;
+
+	check_key(definition, index, KEY_MAX_ATTRIBUTES_PER_ROLE);
+	if (definition_is_on_demand(definition) && provisioned)
+		invalid_parameter("ProvisionedThroughput should not be specified for "
+						  "index: %.*s when BillingMode is PAY_PER_REQUEST",
+						  STR_ARG(index_name(index)));
+	if (!definition_is_on_demand(definition) && !provisioned)
+		invalid_parameter("ProvisionedThroughput must be specified for index: "
+						  "%.*s",
+						  STR_ARG(index_name(index)));
+}
+
+/* Returns the number of attributes that it names. */
+static int
+check_projection(const Json *projection)
+{
+	const Json *type = json_get(projection, "ProjectionType");
+	const Json *included = json_get(projection, "NonKeyAttributes");
+
+	if (type == NULL)
+		invalid_parameter("Unknown ProjectionType: null");
+	if (str_is(type->text, "INCLUDE") != (included != NULL))
+		invalid_parameter("ProjectionType is %.*s, but NonKeyAttributes is %s",
+						  STR_ARG(type->text),
+						  included ? "specified" : "not specified");
+	return included ? included->count : 0;
+}
+
+/* Returns the indexes of one kind. */
+static List *
+check_list(const Json *definition, const char *member, int limit,
+		   const char *too_many, void (*check)(const Json *, const Json *))
+{
+	const Json *list = json_get(definition, member);
+	List *indexes = NIL;
+
+	if (list == NULL)
+		return NIL;
+	if (list->count == 0)
+		invalid_parameter("List of %s is empty", member);
+	if (list->count > limit)
+		invalid_parameter("%s %d", too_many, limit);
+	for (int i = 0; i < list->count; i++)
+	{
+		check(definition, list->elements[i]);
+		indexes = lappend(indexes, list->elements[i]);
+	}
+	return indexes;
+}
+
+static void
+check_indexes(const Json *definition)
+{
+	List *local = check_list(definition, LOCAL_INDEXES, MAX_LOCAL_INDEXES,
+							 "Number of LocalSecondaryIndexes exceeds "
+							 "per-table limit of",
+							 check_local_index);
+	List *all = list_concat(
+		local, check_list(definition, GLOBAL_INDEXES, MAX_GLOBAL_INDEXES,
+						  "GlobalSecondaryIndex count exceeds the per-table "
+						  "limit of",
+						  check_global_index));
+	int projected = 0;
+
+	for (int i = 0; i < list_length(all); i++)
+	{
+		const Json *index = list_nth(all, i);
+
+		projected += check_projection(json_get(index, "Projection"));
+		for (int j = 0; j < i; j++)
+		{
+			if (str_equal(index_name(index), index_name(list_nth(all, j))))
+				invalid_parameter("Duplicate index name: %.*s",
+								  STR_ARG(index_name(index)));
+		}
+	}
+	if (projected > MAX_PROJECTED_ATTRIBUTES)
+		invalid_parameter("Number of projected attributes in all indexes "
+						  "exceeds limit of %d, number of projected "
+						  "attributes:%d",
+						  MAX_PROJECTED_ATTRIBUTES, projected);
+}
+
+static bool
+key_uses(const Json *table_or_index, Str name)
+{
+	return attribute_position(json_get(table_or_index, "KeySchema"), name) >=
+		   0;
+}
+
+static bool
+any_key_uses(const Json *indexes, Str name)
+{
+	for (int i = 0; indexes != NULL && i < indexes->count; i++)
+	{
+		if (key_uses(indexes->elements[i], name))
+			return true;
+	}
+	return false;
+}
+
+Json *
+rules_used_attributes(const Json *definition)
+{
+	const Json *types = json_get(definition, "AttributeDefinitions");
+	Json *used = json_new(JSON_ARRAY);
+
+	for (int i = 0; i < types->count; i++)
+	{
+		Str name = attribute_name(types->elements[i]);
+
+		if ((key_uses(definition, name) ||
+			 any_key_uses(json_get(definition, LOCAL_INDEXES), name) ||
+			 any_key_uses(json_get(definition, GLOBAL_INDEXES), name)) &&
+			attribute_position(used, name) < 0)
+			json_append(used, types->elements[i]);
+	}
+	return used;
+}
+
+static void
+check_all_attributes_used(const Json *definition)
+{
+	const Json *types = json_get(definition, "AttributeDefinitions");
+	const Json *used = rules_used_attributes(definition);
+
+	if (used->count == types->count)
+		return;
+	if (!json_get(definition, LOCAL_INDEXES) &&
+		!json_get(definition, GLOBAL_INDEXES))
+		invalid_parameter("Number of attributes in KeySchema does not exactly "
+						  "match number of attributes defined in "
+						  "AttributeDefinitions");
+	invalid_parameter("Some AttributeDefinitions are not used. "
+					  "AttributeDefinitions: [%s], keys used: [%s]",
+					  attribute_names(types), attribute_names(used));
+}
+
+void
+rules_check(const Json *definition)
+{
+	check_billing(definition);
+	if (json_get(definition, "KeySchema")->count >
+		json_get(definition, "AttributeDefinitions")->count)
+		validation_error("Invalid KeySchema: Some index key attribute have no "
+						 "definition");
+	check_key(definition, definition, 1);
+	check_indexes(definition);
+	check_all_attributes_used(definition);
+}

@@ -1,0 +1,463 @@
+/*
+ * Each backend's cache of tables.
+ *
+ * An entry lasts as long as the relation's entry in the relcache: whoever
+ * changes a definition invalidates the relation.  Absence is not cached,
+ * because pg_restore fills the catalog without telling anyone.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_index.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
+#include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "core/table/catalog.h"
+#include "core/table/definition.h"
+#include "core/table/names.h"
+#include "core/table/table.h"
+#include "core/util/exception.h"
+#include "core/util/format.h"
+#include "core/util/invalidation.h"
+#include "core/util/role.h"
+#include "features/citus/metadata.h"
+#include "features/citus/nodes.h"
+#include "features/citus/shard_rules.h"
+
+typedef struct NameEntry
+{
+	char name[TABLE_NAME_MAX + 1];
+	Table *table;
+} NameEntry;
+
+typedef struct RelidEntry
+{
+	Oid relid;
+	Table *table;
+} RelidEntry;
+
+void (*catalog_find_hook)(const Table *table);
+void (*catalog_stream_hook)(Table *table);
+
+static HTAB *tables_by_name;
+static HTAB *tables_by_relid;
+static MemoryContext cache_memory;
+
+/* The parent of entries that left the cache but may still be in use. */
+static MemoryContext stale_memory;
+
+/* Counts invalidations, so that a load can tell if it raced with one. */
+static uint64 invalidation_count;
+
+static void
+evict(Table *table)
+{
+	table->stale = true;
+	hash_search(tables_by_name, table->name, HASH_REMOVE, NULL);
+	hash_search(tables_by_relid, &table->relid, HASH_REMOVE, NULL);
+	MemoryContextSetParent(table->memory, stale_memory);
+}
+
+static Table *
+cached_by_relid(Oid relid)
+{
+	RelidEntry *entry = hash_search(tables_by_relid, &relid, HASH_FIND, NULL);
+
+	return entry ? entry->table : NULL;
+}
+
+static Table *
+cached_by_name(const char *name)
+{
+	NameEntry *entry = hash_search(tables_by_name, name, HASH_FIND, NULL);
+
+	return entry ? entry->table : NULL;
+}
+
+static void
+on_invalidation(Oid relid)
+{
+	HASH_SEQ_STATUS scan;
+	RelidEntry *entry;
+
+	invalidation_count++;
+	if (OidIsValid(relid))
+	{
+		Table *table = cached_by_relid(relid);
+
+		if (table != NULL)
+			evict(table);
+		return;
+	}
+	hash_seq_init(&scan, tables_by_relid);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+		evict(entry->table);
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
+		event == XACT_EVENT_PREPARE)
+		MemoryContextDeleteChildren(stale_memory);
+}
+
+void
+catalog_init(void)
+{
+	HASHCTL by_name = {.keysize = TABLE_NAME_MAX + 1,
+					   .entrysize = sizeof(NameEntry)};
+	HASHCTL by_relid = {.keysize = sizeof(Oid),
+						.entrysize = sizeof(RelidEntry)};
+
+	cache_memory = AllocSetContextCreate(TopMemoryContext, "dynamo tables",
+										 ALLOCSET_SMALL_SIZES);
+	stale_memory = AllocSetContextCreate(cache_memory, "dynamo stale tables",
+										 ALLOCSET_SMALL_SIZES);
+	tables_by_name = hash_create("dynamo tables by name", 16, &by_name,
+								 HASH_ELEM | HASH_STRINGS);
+	tables_by_relid = hash_create("dynamo tables by relation", 16, &by_relid,
+								  HASH_ELEM | HASH_BLOBS);
+	invalidation_watch(on_invalidation);
+	RegisterXactCallback(on_transaction_event, NULL);
+}
+
+static void
+remember(Table *table)
+{
+	Table *namesake = cached_by_name(table->name);
+	NameEntry *by_name;
+	RelidEntry *by_relid;
+
+	if (namesake != NULL)
+		evict(namesake);
+	by_name = hash_search(tables_by_name, table->name, HASH_ENTER, NULL);
+	by_name->table = table;
+	by_relid = hash_search(tables_by_relid, &table->relid, HASH_ENTER, NULL);
+	by_relid->table = table;
+	table->stale = false;
+	MemoryContextSetParent(table->memory, cache_memory);
+}
+
+/* Fills in what pg_class knows.  False unless it could be a table of ours. */
+static bool
+read_relation(Table *table, NameData *name)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table->relid));
+	Form_pg_class relation;
+	bool plausible;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	relation = (Form_pg_class) GETSTRUCT(tuple);
+	*name = relation->relname;
+	table->owner = relation->relowner;
+	table->has_triggers = relation->relhastriggers;
+	table->has_policies = relation->relrowsecurity;
+	plausible = relation->relkind == RELKIND_PARTITIONED_TABLE &&
+				relation->relnamespace ==
+					get_namespace_oid(TABLE_SCHEMA, true);
+	ReleaseSysCache(tuple);
+	return plausible;
+}
+
+/* Citus's trigger on TRUNCATE does not count, nor does a split's mirror. */
+static bool
+has_row_triggers(Oid relid)
+{
+	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple row;
+	bool found = false;
+
+	ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(triggers, TriggerRelidNameIndexId, true, NULL, 1,
+							  &key);
+	while (!found && (row = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(row);
+
+		found = TRIGGER_FOR_ROW(trigger->tgtype) &&
+				(!trigger->tgisinternal || OidIsValid(trigger->tgconstraint));
+	}
+	systable_endscan(scan);
+	table_close(triggers, AccessShareLock);
+	return found;
+}
+
+static bool
+a_partition_has_triggers(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, find_inheritance_children(relid, NoLock))
+	{
+		if (has_row_triggers(lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+/* Switches to the new table's memory context. */
+static Table *
+new_table(Table found, const char *name)
+{
+	Table *table;
+
+	found.stale = true;
+	found.memory = AllocSetContextCreate(stale_memory, "dynamo table",
+										 ALLOCSET_SMALL_SIZES);
+	MemoryContextSwitchTo(found.memory);
+	table = palloc(sizeof(Table));
+	*table = found;
+	table->name = pstrdup(name);
+	return table;
+}
+
+static Table *
+load(Oid relid)
+{
+	uint64 count_before = invalidation_count;
+	Table found = {.relid = relid};
+	NameData relname;
+	CatalogRow row;
+	MemoryContext outer = CurrentMemoryContext;
+	Table *table;
+
+	if (!read_relation(&found, &relname) ||
+		!catalog_row_read(NameStr(relname), &row))
+		return NULL;
+
+	found.distributed = citus_distributes(relid);
+	if (found.distributed)
+	{
+		found.journal = internal_relid(journal_name(NameStr(relname)));
+		found.has_triggers = has_row_triggers(relid);
+	}
+	else
+		found.has_triggers |= a_partition_has_triggers(relid);
+
+	table = new_table(found, row.name);
+	table->relation = quote_qualified_identifier(TABLE_SCHEMA,
+												 NameStr(relname));
+	definition_load(table, json_from_jsonb(DatumGetJsonbPCopy(
+							   PointerGetDatum(row.definition))));
+	MemoryContextSwitchTo(outer);
+
+	if (invalidation_count == count_before)
+		remember(table);
+	return table;
+}
+
+Table *
+catalog_find_relation(Oid relid)
+{
+	Table *table = cached_by_relid(relid);
+
+	if (table == NULL)
+		return load(relid);
+	return table->is_shard ? NULL : table;
+}
+
+/* It is cached under the journal's name, which no table can have. */
+Table *
+catalog_open_shard(Oid journal)
+{
+	Relation relation = table_open(journal, RowExclusiveLock);
+	Table *table = cached_by_relid(journal);
+
+	if (table == NULL)
+	{
+		MemoryContext outer = CurrentMemoryContext;
+
+		if (relation->rd_rel->relowner != extension_owner())
+			elog(ERROR, "journal \"%s\" has the wrong owner",
+				 RelationGetRelationName(relation));
+		table = new_table((Table){.relid = journal,
+								  .journal = journal,
+								  .is_shard = true},
+						  RelationGetRelationName(relation));
+		if (shard_rules_load(table, relation))
+			remember(table);
+		else
+			table = NULL;
+		MemoryContextSwitchTo(outer);
+	}
+	table_close(relation, NoLock);
+	return table;
+}
+
+bool
+relation_has_primary_key(Oid relid)
+{
+	Relation relation = relation_open(relid, AccessShareLock);
+	List *indexes = RelationGetIndexList(relation);
+	ListCell *cell;
+	bool found = false;
+
+	foreach(cell, indexes)
+	{
+		HeapTuple tuple = SearchSysCache1(INDEXRELID,
+										  ObjectIdGetDatum(lfirst_oid(cell)));
+		Form_pg_index index;
+
+		if (!HeapTupleIsValid(tuple))
+			continue;
+		index = (Form_pg_index) GETSTRUCT(tuple);
+		found |= index->indisprimary && index->indisvalid;
+		ReleaseSysCache(tuple);
+	}
+	relation_close(relation, AccessShareLock);
+	return found;
+}
+
+bool
+table_is_complete(Table *table)
+{
+	/* Attaching the last partition's index invalidates only the index. */
+	if (!table->complete)
+		table->complete = relation_has_primary_key(table->relid);
+	return table->complete;
+}
+
+/*
+ * Looks in pg_class itself.  The syscache would remember each name that is not
+ * there for as long as the process lives, and requests choose the names.
+ */
+static bool
+relation_exists(const char *name)
+{
+	Relation classes;
+	NameData wanted;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	bool found;
+
+	AcceptInvalidationMessages();
+	namestrcpy(&wanted, name);
+	ScanKeyInit(&keys[0], Anum_pg_class_relname, BTEqualStrategyNumber,
+				F_NAMEEQ, NameGetDatum(&wanted));
+	ScanKeyInit(&keys[1], Anum_pg_class_relnamespace, BTEqualStrategyNumber,
+				F_OIDEQ,
+				ObjectIdGetDatum(get_namespace_oid(TABLE_SCHEMA, true)));
+	classes = table_open(RelationRelationId, AccessShareLock);
+	scan = systable_beginscan(classes, ClassNameNspIndexId, true, NULL,
+							  lengthof(keys), keys);
+	found = HeapTupleIsValid(systable_getnext(scan));
+	systable_endscan(scan);
+	table_close(classes, AccessShareLock);
+	return found;
+}
+
+static Table *
+find_and_lock(Str name, LOCKMODE lock)
+{
+	char *key = str_to_cstring(name);
+	char *relation;
+	Table *table;
+	Oid relid;
+
+	if (name.len > TABLE_NAME_MAX)
+		return NULL;
+
+	/* Taking the lock reads pending invalidations. */
+	table = cached_by_name(key);
+	if (table != NULL)
+	{
+		LockRelationOid(table->relid, lock);
+		if (!table->stale)
+			return table;
+
+		/* A caller that unlocks the table expects to have locked it once. */
+		UnlockRelationOid(table->relid, lock);
+	}
+
+	relation = relation_name(key);
+	if (!relation_exists(relation))
+		return NULL;
+	relid = RangeVarGetRelid(makeRangeVar(TABLE_SCHEMA, relation, -1), lock,
+							 true);
+	table = OidIsValid(relid) ? catalog_find_relation(relid) : NULL;
+	return table && strcmp(table->name, key) == 0 ? table : NULL;
+}
+
+static NORETURN void
+raise_not_found(Str parameter)
+{
+	ereport(
+		ERROR,
+		errexception(EXC_RESOURCE_NOT_FOUND, "Requested resource not found"),
+		errhint(
+			"This database has no table \"%s\" that is ready for use. Names are case-sensitive: see dynamo_list_tables().",
+			exception_excerpt(parameter)));
+}
+
+static void
+expect_work_on_nodes(const Table *table, LOCKMODE lock)
+{
+	nodes_expect_other_roles();
+	if (lock < RowExclusiveLock)
+		return;
+	if (table_keeps_journal(table))
+		nodes_expect_write(table->journal);
+	else
+		nodes_expect_quiet_write(table->journal);
+}
+
+Table *
+catalog_find(Str name, LOCKMODE lock)
+{
+	Table *table = find_and_lock(name, lock);
+
+	format_require();
+	if (table == NULL || table->is_shard)
+		return NULL;
+	if (table->distributed)
+		expect_work_on_nodes(table, lock);
+	catalog_find_hook(table);
+	return table;
+}
+
+Table *
+catalog_open_restoring(Str parameter, LOCKMODE lock)
+{
+	Table *table = catalog_find(table_name_from_parameter(parameter), lock);
+
+	if (table == NULL)
+		raise_not_found(parameter);
+	if (!table_is_complete(table))
+		exception_raise(EXC_RESOURCE_IN_USE,
+						"Table %s is being restored, or has lost its primary "
+						"key",
+						table->name);
+	return table;
+}
+
+Table *
+catalog_open(Str parameter, LOCKMODE lock)
+{
+	Table *table = catalog_open_restoring(parameter, lock);
+
+	if (table->restoring)
+		raise_not_found(parameter);
+
+	/* A request may lock rows before it writes, and then could not wait. */
+	if (lock == RowExclusiveLock)
+		table_await_stream(table);
+	return table;
+}

@@ -1,0 +1,10 @@
+/* Checks a definition that comes from a dump. */
+#ifndef DYNAMO_TABLE_WELLFORMED_H
+#define DYNAMO_TABLE_WELLFORMED_H
+
+#include "core/item/json.h"
+
+/* Refuses a table's name or definition unless a Table can be made of them. */
+extern void wellformed_require(const char *name, const Json *definition);
+
+#endif

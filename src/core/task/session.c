@@ -1,0 +1,262 @@
+/*
+ * Transactions in a background worker, which may run users' code.
+ *
+ * Each starts as the bootstrap superuser, with no role's settings, whatever
+ * the one before it did.  The role that it then takes becomes the session's
+ * user, so there is nothing above it to reset to, and
+ * SECURITY_LOCAL_USERID_CHANGE, held through commit, makes PostgreSQL refuse
+ * SET ROLE and SET SESSION AUTHORIZATION.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
+#include "commands/prepare.h"
+#include "commands/sequence.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/lock.h"
+#include "utils/guc.h"
+#include "utils/portal.h"
+#include "utils/snapmgr.h"
+#include "utils/timeout.h"
+
+#include "core/durability/durability.h"
+#include "core/task/session.h"
+#include "core/util/background.h"
+#include "core/util/config.h"
+#include "core/util/exception.h"
+#include "core/util/role_settings.h"
+#include "core/util/utility.h"
+#include "features/citus/nodes.h"
+
+/* Only a utility statement can make what discard_objects() removes. */
+static bool ran_utility;
+
+/* The level to which settings return before commit, or 0. */
+static int guc_level;
+
+static bool locks_extension;
+
+/* These last for one transaction: see session_attribute_to(). */
+static bool is_unattributed;
+static Oid responsible_member;
+
+static void
+around_utility(const Utility *utility)
+{
+	if (!IsA(utility->node, VariableSetStmt))
+	{
+		ran_utility = true;
+		durability_note_write_of_all();
+	}
+	utility_run(utility);
+}
+
+/* This comes after the deferred triggers, the last of users' code to run. */
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_PRE_COMMIT && guc_level > 0)
+	{
+		AtEOXact_GUC(false, guc_level);
+		guc_level = 0;
+	}
+}
+
+/* Our guarantees rest on these, or another value would end the process. */
+static void
+fix_settings(void)
+{
+	background_set("default_transaction_isolation", "read committed");
+	background_set("synchronous_commit", "on");
+	background_set("client_encoding", GetDatabaseEncodingName());
+	background_set("exit_on_error", "off");
+	if (GetConfigOption("transaction_timeout", true, false) != NULL)
+		background_set("transaction_timeout", "0");
+}
+
+static void
+set_session_user(Oid role, bool is_superuser)
+{
+	SetUserIdAndSecContext(GetSessionUserId(), 0);
+	if (role != GetSessionUserId() ||
+		is_superuser != GetSessionUserIsSuperuser())
+		SetSessionAuthorization(role, is_superuser);
+}
+
+void
+session_connect(const char *database, Oid database_id)
+{
+	role_settings_before_connect();
+	if (database != NULL)
+		BackgroundWorkerInitializeConnection(database, NULL, 0);
+	else
+		BackgroundWorkerInitializeConnectionByOid(database_id, InvalidOid, 0);
+
+	fix_settings();
+	role_settings_after_connect();
+	nodes_watch_session();
+	utility_wrap(around_utility);
+	RegisterXactCallback(on_transaction_event, NULL);
+}
+
+static void
+become(Oid role, RoleSettingsScope scope)
+{
+	set_session_user(role, superuser_arg(role));
+	SetUserIdAndSecContext(role, SECURITY_LOCAL_USERID_CHANGE);
+	role_settings_apply(role, scope);
+	is_unattributed = true;
+	responsible_member = InvalidOid;
+}
+
+void
+session_become(Oid role)
+{
+	become(role, ROLE_SETTINGS_CUSTOM);
+}
+
+void
+session_become_requester(Oid role)
+{
+	become(role, ROLE_SETTINGS_SEMANTIC);
+}
+
+void
+session_log_in(Oid role)
+{
+	become(role, ROLE_SETTINGS_ALL);
+
+	/* The transaction started under the database's default. */
+	XactReadOnly = DefaultXactReadOnly || TransactionStartedDuringRecovery();
+}
+
+void
+session_attribute_to(Oid creator)
+{
+	is_unattributed = false;
+	responsible_member = creator;
+}
+
+Oid
+session_responsible_user(void)
+{
+	return OidIsValid(responsible_member) ? responsible_member :
+											GetSessionUserId();
+}
+
+bool
+session_is_unattributed(void)
+{
+	return is_unattributed;
+}
+
+void
+session_always_lock_extension(void)
+{
+	locks_extension = true;
+}
+
+static void
+lock_extension(void)
+{
+	Oid extension = get_extension_oid("dynamo", true);
+
+	if (OidIsValid(extension))
+		LockDatabaseObject(ExtensionRelationId, extension, 0, AccessShareLock);
+}
+
+static void
+run_transaction(void (*work)(void *context), void *context,
+				MemoryContext memory)
+{
+	set_session_user(BOOTSTRAP_SUPERUSERID, true);
+	SetCurrentStatementStartTimestamp();
+	role_settings_start_transaction();
+	if (locks_extension)
+		lock_extension();
+	guc_level = NewGUCNestLevel();
+	PushActiveSnapshot(GetTransactionSnapshot());
+
+	MemoryContextSwitchTo(memory);
+	work(context);
+
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+}
+
+/* An error here ends the worker, which discards everything too. */
+static void
+discard_objects(void)
+{
+	ran_utility = false;
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	config_set_local("lock_timeout", "0");
+	PortalHashTableDeleteAll();
+	DropAllPreparedStatements();
+	ResetTempTableNamespace();
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+}
+
+ErrorData *
+session_run(void (*work)(void *context), void *context)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	ErrorData *volatile error = NULL;
+
+	PG_TRY();
+	{
+		run_transaction(work, context, memory);
+		HOLD_INTERRUPTS();
+	}
+	PG_CATCH();
+	{
+		HOLD_INTERRUPTS();
+		MemoryContextSwitchTo(memory);
+		error = CopyErrorData();
+		FlushErrorState();
+		AbortOutOfAnyTransaction();
+	}
+	PG_END_TRY();
+
+	disable_timeout(STATEMENT_TIMEOUT, false);
+	disable_timeout(LOCK_TIMEOUT, false);
+	QueryCancelPending = false;
+	guc_level = 0;
+	session_attribute_to(InvalidOid);
+
+	SetUserIdAndSecContext(GetSessionUserId(), 0);
+	LockReleaseSession(USER_LOCKMETHOD);
+	ResetSequenceCaches();
+	if (ran_utility)
+		discard_objects();
+	RESUME_INTERRUPTS();
+
+	MemoryContextSwitchTo(memory);
+	return error;
+}
+
+bool
+error_is_contention(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+		   error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
+		   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE ||
+		   exception_is_conflict(error);
+}
+
+void
+error_log(const ErrorData *error)
+{
+	ErrorData report = *error;
+
+	report.elevel = LOG;
+	ThrowErrorData(&report);
+}

@@ -1,0 +1,60 @@
+/*
+ * Transactions in a background worker, which may run users' code.
+ *
+ * A worker must never lend that code its own privileges, nor let it leave
+ * anything behind for the next transaction.
+ */
+#ifndef DYNAMO_TASK_SESSION_H
+#define DYNAMO_TASK_SESSION_H
+
+/* By name, or else by OID. */
+extern void session_connect(const char *database, Oid database_id);
+
+/*
+ * Has each later transaction first lock the extension, as DROP EXTENSION does.
+ * The two would otherwise lock its tables in different orders, and deadlock.
+ */
+extern void session_always_lock_extension(void);
+
+/*
+ * Runs work in a transaction of its own, in the current memory context.
+ * Returns NULL once it has committed, or else the error.  The work starts as
+ * the bootstrap superuser, so it must call session_become() or role_enter()
+ * before it does anything that could run a user's code.
+ */
+extern ErrorData *session_run(void (*work)(void *context), void *context);
+
+/*
+ * For the rest of the transaction, its deferred triggers included.  Of the
+ * role's settings, a table's upkeep takes only custom ones such as app.tenant.
+ */
+extern void session_become(Oid role);
+
+/*
+ * The same for work that the role has asked for.  Its row policies must decide
+ * as they do in its sessions, so this takes search_path and the like too.
+ */
+extern void session_become_requester(Oid role);
+
+/* The same for a request, which has all the settings of the role's login. */
+extern void session_log_in(Oid role);
+
+/*
+ * After any of those, for work that an access key or a subscription stands
+ * behind.  Its creator may be InvalidOid.
+ */
+extern void session_attribute_to(Oid creator);
+
+/* That creator, if there is one, or else the session's user. */
+extern Oid session_responsible_user(void);
+
+/* Has a worker taken a role without saying who is behind the work? */
+extern bool session_is_unattributed(void);
+
+/* Might the same work succeed if it is simply tried again? */
+extern bool error_is_contention(const ErrorData *error);
+
+/* Writes a caught error to the server's log. */
+extern void error_log(const ErrorData *error);
+
+#endif

@@ -1,0 +1,109 @@
+/* Heavyweight locks on things that are not rows or relations. */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/lock.h"
+
+#include "core/util/compat.h"
+#include "core/util/lock.h"
+#include "features/citus/metadata.h"
+
+LockId
+lock_id(LockClass class, Str name, uint64 seed)
+{
+	return (LockId){class,
+					hash_bytes_extended((const unsigned char *) name.data,
+										name.len, seed)};
+}
+
+static LOCKTAG
+tag_of(LockId id)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, id.hash >> 32, (uint32) id.hash,
+						 id.class);
+	return tag;
+}
+
+void
+lock_acquire(LockId id, LOCKMODE mode)
+{
+	LOCKTAG tag = tag_of(id);
+
+	(void) LockAcquire(&tag, mode, false, false);
+}
+
+bool
+lock_try(LockId id, LOCKMODE mode)
+{
+	LOCKTAG tag = tag_of(id);
+
+	return LockAcquire(&tag, mode, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+lock_acquire_for_session(LockId id, LOCKMODE mode)
+{
+	LOCKTAG tag = tag_of(id);
+
+	(void) LockAcquire(&tag, mode, true, false);
+}
+
+void
+lock_release(LockId id, LOCKMODE mode)
+{
+	LOCKTAG tag = tag_of(id);
+
+	(void) LockRelease(&tag, mode, false);
+}
+
+bool
+lock_is_held(LockId id, LOCKMODE mode)
+{
+	LOCKTAG tag = tag_of(id);
+
+	return lock_held_by_me(&tag, mode);
+}
+
+bool
+relation_lock_is_held(Oid relid, LOCKMODE mode)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return lock_held_by_me(&tag, mode);
+}
+
+void
+lock_await_holders(LockId id)
+{
+	WaitForLockers(tag_of(id), ShareLock, false);
+}
+
+bool
+lock_catch_conflict(void (*work)(void *context), void *context,
+					bool or_timeout)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	volatile bool caught = false;
+
+	PG_TRY();
+	{
+		work(context);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(memory);
+		if (geterrcode() != ERRCODE_T_R_DEADLOCK_DETECTED &&
+			!(or_timeout && geterrcode() == ERRCODE_LOCK_NOT_AVAILABLE) &&
+			!citus_ended_deadlock())
+			PG_RE_THROW();
+		FlushErrorState();
+		caught = true;
+	}
+	PG_END_TRY();
+	return caught;
+}

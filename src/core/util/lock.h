@@ -1,0 +1,57 @@
+/*
+ * Heavyweight locks on things that are not rows or relations.
+ *
+ * They show in pg_locks as advisory locks whose objsubid is the class, which
+ * no SQL function can take or release.  They last until they are released
+ * or the transaction ends.
+ */
+#ifndef DYNAMO_UTIL_LOCK_H
+#define DYNAMO_UTIL_LOCK_H
+
+#include "storage/lockdefs.h"
+
+#include "core/util/str.h"
+
+typedef enum LockClass
+{
+	LOCK_TABLE_NAME = 0xD0,
+	LOCK_ITEM_KEY,
+	LOCK_STREAM_SLOT,
+	LOCK_EXPIRY,
+	LOCK_RESTORE,
+	LOCK_JOB_TOKEN,
+	LOCK_INDEX,
+	LOCK_ALL_KEYS,
+	LOCK_COLLECTOR,
+	LOCK_SHARD_GRANT,
+	LOCK_PREPARED_WRITE,
+	LOCK_ITEM_VERSION,
+	LOCK_SHARD_COMMIT,
+	LOCK_KEPT_TABLE
+} LockClass;
+
+typedef struct LockId
+{
+	LockClass class;
+	uint64 hash;
+} LockId;
+
+extern LockId lock_id(LockClass class, Str name, uint64 seed);
+extern void lock_acquire(LockId id, LOCKMODE mode);
+extern bool lock_try(LockId id, LOCKMODE mode);
+extern void lock_acquire_for_session(LockId id, LOCKMODE mode);
+extern void lock_release(LockId id, LOCKMODE mode);
+extern bool lock_is_held(LockId id, LOCKMODE mode);
+extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
+
+/* Waits for those who keep out a ShareLock now, without taking one. */
+extern void lock_await_holders(LockId id);
+
+/*
+ * True if work fails in a deadlock, over locks of any kind, or perhaps by
+ * lock_timeout.  Nothing is rolled back: the caller must raise another error.
+ */
+extern bool lock_catch_conflict(void (*work)(void *context), void *context,
+								bool or_timeout);
+
+#endif

@@ -1,0 +1,15 @@
+/* A clock that never jumps, for deadlines and pauses. */
+#ifndef DYNAMO_UTIL_MONOTONIC_H
+#define DYNAMO_UTIL_MONOTONIC_H
+
+/* A time, or a delay, that never comes. */
+#define NEVER PG_INT64_MAX
+
+/* Returns milliseconds since an arbitrary moment, the same in all processes.
+ */
+extern int64 monotonic_now(void);
+
+/* Sleeps in any process, also inside a transaction.  It can be cancelled. */
+extern void monotonic_sleep(long milliseconds);
+
+#endif

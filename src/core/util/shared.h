@@ -1,0 +1,19 @@
+/* Shared memory, which modules ask for while the library loads. */
+#ifndef DYNAMO_UTIL_SHARED_H
+#define DYNAMO_UTIL_SHARED_H
+
+#include "storage/lwlock.h"
+
+/*
+ * Sets *pointer in every process.  The memory starts as zeros, and so again
+ * after a crash; initialize, which may be NULL, is then called.
+ */
+extern void shared_request(const char *name, Size size, void *pointer,
+						   void (*initialize)(void));
+
+/* For a lock inside such memory. */
+extern void shared_lock_initialize(LWLock *lock);
+
+extern void shared_init(void);
+
+#endif

@@ -1,7 +1,0 @@
-/* Has a restore with --clean replace each table whole, or not at all. */
-#ifndef DYNAMO_CLEAN_H
-#define DYNAMO_CLEAN_H
-
-extern void clean_init(void);
-
-#endif

@@ -1,7 +1,0 @@
-/* Decides which of a dump's relations and rows a restore loads. */
-#ifndef DYNAMO_LOAD_H
-#define DYNAMO_LOAD_H
-
-extern void load_init(void);
-
-#endif

@@ -1,7 +1,0 @@
-/* Makes pg_dump fail if its options select only a part of a table. */
-#ifndef DYNAMO_SELECTION_H
-#define DYNAMO_SELECTION_H
-
-extern void selection_init(void);
-
-#endif

@@ -1,0 +1,16 @@
+/* Access keys, each of which stands for a role. */
+#ifndef DYNAMO_AUTH_ACCESS_KEYS_H
+#define DYNAMO_AUTH_ACCESS_KEYS_H
+
+#include "core/net/signature.h"
+#include "features/auth/lockout.h"
+
+/* Who holds the key of a correctly signed request, or DynamoDB's error. */
+extern Principals access_key_authenticate(const SignedRequest *request);
+
+/* A NULL id or secret is generated, and returned in its place. */
+extern void access_key_create(Oid role, const char **id, const char **secret);
+
+extern void access_key_revoke(const char *id);
+
+#endif

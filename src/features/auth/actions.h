@@ -1,0 +1,30 @@
+/* IAM's actions, and how each operation is authorized. */
+#ifndef DYNAMO_AUTH_ACTIONS_H
+#define DYNAMO_AUTH_ACTIONS_H
+
+typedef enum ActionClass
+{
+	/* A Deny stops it; no Allow admits it.  The class of any not listed. */
+	CLASS_GRANT_ONLY,
+
+	CLASS_OPEN,		/* needs no privilege */
+	CLASS_DESCRIBE, /* needs any privilege on the table */
+	CLASS_CHANGE,	/* needs the table's owner */
+
+	/* These ask policy_admits() themselves, once they know what they touch. */
+	CLASS_DATA,
+	CLASS_COMPOUND /* not an action, but an operation made of several */
+} ActionClass;
+
+typedef struct IamAction
+{
+	const char *name;
+	ActionClass class;
+} IamAction;
+
+/* Ends with a NULL name. */
+extern const IamAction iam_actions[];
+
+extern ActionClass action_class(const char *name);
+
+#endif

@@ -1,0 +1,40 @@
+/* What the current user's policies say to one access. */
+#ifndef DYNAMO_AUTH_DECISION_H
+#define DYNAMO_AUTH_DECISION_H
+
+#include "core/table/definition.h"
+#include "core/table/table.h"
+#include "features/auth/conditions.h"
+
+typedef struct Access
+{
+	const char *action;
+
+	/* If table_name.data is NULL, the access may be to any table. */
+	Str table_name;
+	const char *part; /* as in an ARN: "index/NAME"; NULL for the table */
+	Oid owner;		  /* InvalidOid if there is no such table */
+	Str table_id;
+
+	ConditionContext context;
+	bool keyed_otherwise; /* its leading keys are not the table's */
+} Access;
+
+/* If not, which is quick to tell, there is no need to ask the rest. */
+extern bool user_has_policies(void);
+
+extern Access access_to_table(const char *action, const Table *table);
+
+/* The table need not exist. */
+extern Access access_to_name(const char *action, Str table_name);
+
+/* Raises AccessDeniedException for a Deny.  True if an Allow covers it. */
+extern bool policy_admits(const Access *access);
+
+/* For an access that neither a policy nor a grant admits. */
+extern NORETURN void policy_none_admits(const Access *access);
+
+/* For work outside the operations that reads or writes a whole table. */
+extern void policy_check_denial(const char *action, Str table_name);
+
+#endif

@@ -1,0 +1,34 @@
+/* What one read or write costs one table or global index. */
+#ifndef DYNAMO_CAPACITY_CHARGE_H
+#define DYNAMO_CAPACITY_CHARGE_H
+
+#include "core/item/key.h"
+#include "core/util/str.h"
+
+typedef enum Flow
+{
+	FLOW_READ,
+	FLOW_WRITE,
+	FLOW_COUNT
+} Flow;
+
+/* It points into no Table, so that it can outlast its transaction. */
+typedef struct Charge
+{
+	Oid table;
+	Oid relation;  /* the table again, or a global index */
+	Oid partition; /* of that relation; InvalidOid if none is known */
+	Flow flow;
+	double limit;		  /* the relation's units a second; 0 is none */
+	bool enforced;		  /* the limits were in force */
+	int partition_weight; /* how many partitions' limits each one has */
+
+	double units;
+	bool throttled; /* and so it has no units */
+
+	/* The partition key.  A Scan has none, and no data. */
+	Str key;
+	uint64 key_hash;
+} Charge;
+
+#endif

@@ -1,0 +1,366 @@
+/* Admits reads and writes, and charges them to the running request. */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+
+#include "core/item/binary.h"
+#include "core/item/stored.h"
+#include "core/store/relation.h"
+#include "core/table/index_entry.h"
+#include "core/table/throughput.h"
+#include "core/util/settings.h"
+#include "features/capacity/consumed.h"
+#include "features/capacity/load.h"
+#include "features/capacity/meter.h"
+#include "features/capacity/placement.h"
+#include "features/capacity/usage.h"
+
+/* What has capacity of its own: a table, or a global index. */
+struct Resource
+{
+	Oid relid;
+	double limits[FLOW_COUNT];
+	int partition_weight;
+};
+
+/* A charge in the making. */
+typedef struct Target
+{
+	Table *table;
+	const SecondaryIndex *index; /* global, or NULL */
+	Charge charge;
+} Target;
+
+/* A distributed table does not split, but gets the throughput as if it had. */
+static int
+partition_weight(const Table *table, Oid relid, const Json *definition)
+{
+	int present = table->distributed ?
+					  list_length(find_inheritance_children(relid, NoLock)) :
+					  0;
+
+	return present > 0 ? Max(partitions_needed(definition) / present, 1) : 1;
+}
+
+static Resource
+resource_from(const Table *table, Oid relid, const Json *definition)
+{
+	return (Resource){relid,
+					  {(double) throughput_limit(definition, false),
+					   (double) throughput_limit(definition, true)},
+					  partition_weight(table, relid, definition)};
+}
+
+/* The table's comes first, and then its indexes' by number. */
+static Resource *
+load_resources(const Table *table)
+{
+	Resource *resources =
+		MemoryContextAllocZero(table->memory,
+							   (1 + list_length(table->indexes)) *
+								   sizeof(Resource));
+	const ListCell *cell;
+
+	resources[0] = resource_from(table, table->relid, table->definition);
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		if (index->kind == INDEX_GLOBAL)
+			resources[1 + index->number] =
+				resource_from(table, index_relid(table, index),
+							  index->definition);
+	}
+	return resources;
+}
+
+/* A local index shares its table's capacity and partitions. */
+static Target
+target_whole(Table *table, const SecondaryIndex *index, Flow flow)
+{
+	const Resource *resource;
+
+	if (index != NULL && index->kind != INDEX_GLOBAL)
+		index = NULL;
+	if (table->resources == NULL)
+		table->resources = load_resources(table);
+	resource = &table->resources[index ? 1 + index->number : 0];
+	return (Target){table,
+					index,
+					{.table = table->relid,
+					 .relation = resource->relid,
+					 .flow = flow,
+					 .limit = resource->limits[flow],
+					 .enforced = setting_enforce_capacity,
+					 .partition_weight = resource->partition_weight}};
+}
+
+static void
+narrow(Charge *charge, Str key, Oid column_type, Datum pk)
+{
+	const Placement *placement;
+
+	charge->key = key;
+	charge->key_hash = placement_hash(column_type, pk);
+	placement = placement_of(charge->relation);
+	if (placement != NULL)
+		charge->partition =
+			placement->partitions[charge->key_hash % placement->modulus];
+}
+
+static Target
+target_item(Table *table, const Key *key, Flow flow)
+{
+	Target target = target_whole(table, NULL, flow);
+
+	narrow(&target.charge, key->partition->text,
+		   key_column_type(key->partition->type), key->pk);
+	return target;
+}
+
+static Str
+joined_text(const Value *const *values, int count)
+{
+	StringInfoData text;
+
+	if (count == 1)
+		return values[0]->text;
+	initStringInfo(&text);
+	for (int i = 0; i < count; i++)
+		appendStringInfo(&text, "%s%.*s", i > 0 ? ", " : "",
+						 STR_ARG(values[i]->text));
+	return (Str){text.data, text.len};
+}
+
+static Target
+target_in_index(Table *table, const SecondaryIndex *index,
+				const Value *const *partition, Flow flow)
+{
+	Target target = target_whole(table, index, flow);
+	int count = index->key.partition_count;
+
+	narrow(&target.charge, joined_text(partition, count), BYTEAOID,
+		   bytes_to_datum(location_partition(partition, count)));
+	return target;
+}
+
+/* The item must have an entry in the global index. */
+static Target
+target_entry(Table *table, const SecondaryIndex *index, const Jsonb *item)
+{
+	const Value *partition[KEY_MAX_ATTRIBUTES_PER_ROLE] = {0};
+
+	for (int i = 0; i < index->key.partition_count; i++)
+		partition[i] = stored_decode(
+			stored_attribute(item, index->key.attributes[i].name));
+	return target_in_index(table, index, partition, FLOW_WRITE);
+}
+
+static Target
+target_page(PageSource source)
+{
+	Key key = {0};
+
+	if (source.partition == NULL)
+		return target_whole(source.table, source.index, FLOW_READ);
+	if (source.index != NULL && source.index->kind == INDEX_GLOBAL)
+		return target_in_index(source.table, source.index, source.partition,
+							   FLOW_READ);
+	key.partition = source.partition[0];
+	key.pk = key_partition_datum(key.partition);
+	return target_item(source.table, &key, FLOW_READ);
+}
+
+bool
+meter_user_has_privilege(Oid relid)
+{
+	AclMode on_columns = ACL_SELECT | ACL_INSERT | ACL_UPDATE;
+
+	return pg_class_aclcheck_ext(relid, GetUserId(), on_columns | ACL_DELETE,
+								 &(bool){false}) == ACLCHECK_OK ||
+		   any_column_aclcheck(relid, GetUserId(), on_columns) == ACLCHECK_OK;
+}
+
+static bool
+is_enforced(void)
+{
+	return setting_enforce_capacity && current_usage != NULL;
+}
+
+static Throttle *
+admit(Throttle *throttle, Target target)
+{
+	Charge *charge = &target.charge;
+	bool relation_fits = load_relation_has_room(charge,
+												usage_pending(charge->relation,
+															  charge->flow));
+	bool partition_fits =
+		load_partition_has_room(charge, usage_pending(charge->partition,
+													  charge->flow));
+
+	if (relation_fits && partition_fits)
+		return throttle;
+
+	/* A stranger is about to be denied, and need not learn what is busy. */
+	if (!target.table->as_owner && !meter_user_has_privilege(charge->table))
+		return throttle;
+
+	charge->throttled = true;
+	usage_add(charge);
+	if (!relation_fits)
+		throttle = throttle_add(throttle, target.table, target.index,
+								charge->flow, false);
+	if (!partition_fits)
+		throttle = throttle_add(throttle, target.table, target.index,
+								charge->flow, true);
+	return throttle;
+}
+
+Throttle *
+meter_admit_read(Table *table, const Key *key)
+{
+	return is_enforced() ? admit(NULL, target_item(table, key, FLOW_READ)) :
+						   NULL;
+}
+
+/* A Scan merges all partitions, so any of them can hold it up. */
+static Oid
+full_partition(Charge charge)
+{
+	const Placement *placement = placement_of(charge.relation);
+
+	for (int i = 0; placement != NULL && i < placement->modulus; i++)
+	{
+		charge.partition = placement->partitions[i];
+		if (!load_partition_has_room(&charge, 0))
+			return charge.partition;
+	}
+	return InvalidOid;
+}
+
+Throttle *
+meter_admit_page(PageSource source)
+{
+	Target target;
+
+	if (!is_enforced())
+		return NULL;
+	target = target_page(source);
+	if (source.partition == NULL)
+		target.charge.partition = full_partition(target.charge);
+	return admit(NULL, target);
+}
+
+/* As in DynamoDB, every global index must have room, touched or not. */
+Throttle *
+meter_admit_write(Table *table, const Key *key, const Jsonb *new)
+{
+	Throttle *throttle;
+	const ListCell *cell;
+
+	if (!is_enforced())
+		return NULL;
+	throttle = admit(NULL, target_item(table, key, FLOW_WRITE));
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		if (index->kind == INDEX_GLOBAL)
+			throttle = admit(throttle,
+							 entry_locate(table, index, new) ?
+								 target_entry(table, index, new) :
+								 target_whole(table, index, FLOW_WRITE));
+	}
+	return throttle;
+}
+
+Throttle *
+meter_admit_entries(Table *table, const Jsonb *old, const Jsonb *new)
+{
+	Throttle *throttle = NULL;
+	const ListCell *cell;
+
+	if (!is_enforced())
+		return NULL;
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		if (index->kind == INDEX_GLOBAL &&
+			entry_change(table, index, old, new).to != NULL)
+			throttle = admit(throttle, target_entry(table, index, new));
+	}
+	return throttle;
+}
+
+static void
+spend(Target target, double units)
+{
+	target.charge.units = units;
+	usage_add(&target.charge);
+}
+
+void
+meter_read(Table *table, const Key *key, const Jsonb *item, bool consistent,
+		   int cost)
+{
+	if (current_usage != NULL)
+		spend(target_item(table, key, FLOW_READ),
+			  cost * consumed_by_item_read(item, consistent));
+}
+
+void
+meter_write(Table *table, const Key *key, const Jsonb *old, const Jsonb *new,
+			int cost)
+{
+	const ListCell *cell;
+	double units;
+
+	if (current_usage == NULL)
+		return;
+	units = cost * consumed_by_item_write(old, new);
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+		EntryUnits entry = consumed_by_entry(table, index, old, new);
+
+		if (index->kind == INDEX_LOCAL)
+		{
+			units += entry.removal + entry.put;
+			continue;
+		}
+		if (entry.removal > 0)
+			spend(target_entry(table, index, old), entry.removal);
+		if (entry.put > 0)
+			spend(target_entry(table, index, new), entry.put);
+	}
+	spend(target_item(table, key, FLOW_WRITE), units);
+}
+
+/* A Scan is spread over the partitions as the keys' hashes are. */
+void
+meter_page(PageSource source, double units)
+{
+	const Placement *placement = NULL;
+	Target target;
+
+	if (current_usage == NULL)
+		return;
+	target = target_page(source);
+	if (source.partition == NULL)
+		placement = placement_of(target.charge.relation);
+	if (placement == NULL)
+	{
+		spend(target, units);
+		return;
+	}
+	for (int i = 0; i < placement->modulus; i++)
+	{
+		target.charge.partition = placement->partitions[i];
+		spend(target, units / placement->modulus);
+	}
+}

@@ -1,0 +1,39 @@
+/* The partition keys that take most of a relation's reads, or writes. */
+#ifndef DYNAMO_CAPACITY_SKETCH_H
+#define DYNAMO_CAPACITY_SKETCH_H
+
+#include "features/capacity/charge.h"
+#include "features/capacity/pool.h"
+
+#define SKETCH_KEYS 32
+#define SKETCH_KEY_BYTES 96
+
+typedef struct HotKey
+{
+	double inherited; /* the part of its weight that other keys earned */
+	double throttled;
+	Oid partition;
+	int length; /* which may be more than is kept */
+	char text[SKETCH_KEY_BYTES];
+} HotKey;
+
+/* Its key's part is a Flow. */
+typedef struct Sketch
+{
+	int64 aged_at;
+	int count;
+
+	/* Apart from the rest, since every charge searches them. */
+	uint64 hashes[SKETCH_KEYS];
+	double weights[SKETCH_KEYS];
+	HotKey keys[SKETCH_KEYS];
+} Sketch;
+
+extern Pool sketch_pool;
+
+extern void sketch_record(const Charge *charge, int64 now);
+
+/* Brings a copy up to date. */
+extern void sketch_age(Sketch *sketch, int64 now);
+
+#endif

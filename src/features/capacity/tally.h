@@ -1,0 +1,57 @@
+/* The requests of one operation on one table. */
+#ifndef DYNAMO_CAPACITY_TALLY_H
+#define DYNAMO_CAPACITY_TALLY_H
+
+#include "core/util/exception.h"
+#include "features/capacity/charge.h"
+#include "features/capacity/pool.h"
+
+/* In place of an Exception, for a request that succeeded. */
+#define NO_EXCEPTION EXCEPTION_COUNT
+
+#define LATENCY_BUCKETS 20
+
+/* What one request, or many, did to a table and its indexes. */
+typedef struct Spending
+{
+	double units[FLOW_COUNT];
+	int64 throttled[FLOW_COUNT];
+} Spending;
+
+/* Times are in microseconds. */
+typedef struct Tally
+{
+	char operation[NAMEDATALEN];
+	int64 requests;
+	int64 total_time;
+	int64 max_time;
+	Spending spending;
+	int64 latencies[LATENCY_BUCKETS];
+	int64 errors[EXCEPTION_COUNT];
+} Tally;
+
+typedef struct Outcome
+{
+	const char *operation;
+	Exception exception;
+	int64 started;
+	int64 ended;
+} Outcome;
+
+extern Pool tally_pool;
+
+/* table is InvalidOid for a request that reached none. */
+extern void tally_record(Oid table, const Outcome *outcome,
+						 const Spending *spending);
+
+/* The longest time in a bucket.  The last one has no bound. */
+static inline int64
+latency_bound(int bucket)
+{
+	return INT64CONST(32) << bucket;
+}
+
+/* A time that at least this fraction of the requests kept within. */
+extern int64 tally_percentile(const Tally *tally, double fraction);
+
+#endif

@@ -1,0 +1,48 @@
+/*
+ * What a request uses, kept in its own memory until it is over.
+ *
+ * So an attempt that will be repeated leaves no trace.
+ */
+#ifndef DYNAMO_CAPACITY_USAGE_H
+#define DYNAMO_CAPACITY_USAGE_H
+
+#include "nodes/pg_list.h"
+
+#include "core/util/exception.h"
+#include "features/capacity/charge.h"
+
+typedef struct Usage
+{
+	const char *operation; /* NULL unless there is something to record */
+	MemoryContext memory;
+	int64 started;
+	List *tables;
+	List *charges;
+} Usage;
+
+/* That of the innermost running operation, or NULL if nothing is metered. */
+extern Usage *current_usage;
+
+extern void usage_init(void);
+
+/* For each attempt.  The first needs a Usage of zeros. */
+extern void usage_begin(Usage *usage, const char *operation,
+						MemoryContext memory);
+
+/* These three raise no error. */
+extern void usage_discard_charges(Usage *usage);
+extern void usage_record_charges(Usage *usage);
+
+/* Counts the request, and any charges left.  A second call does nothing. */
+extern void usage_end(Usage *usage, Exception exception);
+
+/* The rest are of current_usage.  This one copies the charge. */
+extern void usage_add(const Charge *charge);
+
+/* Its units that a relation or a partition has yet to be told of. */
+extern double usage_pending(Oid relid, Flow flow);
+
+/* The request counts towards no table, rather than one that it drops. */
+extern void usage_leave_table(Oid relid);
+
+#endif

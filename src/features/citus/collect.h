@@ -1,0 +1,18 @@
+/* Brings the changes in a journal to the index queue and the stream. */
+#ifndef DYNAMO_CITUS_COLLECT_H
+#define DYNAMO_CITUS_COLLECT_H
+
+typedef enum Collected
+{
+	COLLECTED_SOME, /* and there are more */
+	COLLECTED_ALL,
+	COLLECTED_LAST /* no write adds more until the table is changed */
+} Collected;
+
+/*
+ * Takes one batch, by the journal's name.  Once its table is gone or is no
+ * longer distributed, as after a restore, an empty journal is dropped.
+ */
+extern Collected collect_journal(const char *name);
+
+#endif

@@ -1,0 +1,443 @@
+/*
+ * A distributed table's journal.
+ *
+ * A new row is in the heap before it is in the primary key, where it may wait
+ * for a transaction that goes on to delete the item.  So an entry is held back
+ * until the next write or the statement's end, and gets its position then.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "common/pg_prng.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "core/store/relation.h"
+#include "core/table/names.h"
+#include "core/util/compat.h"
+#include "core/util/config.h"
+#include "core/util/exception.h"
+#include "core/util/lock.h"
+#include "core/util/monotonic.h"
+#include "core/util/role.h"
+#include "core/util/statement.h"
+#include "features/citus/journal.h"
+#include "features/citus/nodes.h"
+#include "features/citus/shard_rules.h"
+
+#define BATCH_ENTRIES 2000
+#define BATCH_BYTES (16 * 1024 * 1024)
+#define LONGEST_NAP_MILLISECONDS 50
+
+enum
+{
+	COLUMN_POSITION,
+	COLUMN_NONCE, /* tells apart entries that have one position */
+	COLUMN_PK,
+	COLUMN_BYTES,
+	COLUMN_STREAM,
+	COLUMN_EXPIRED,
+	COLUMN_OLD_ITEM,
+	COLUMN_NEW_ITEM,
+	COLUMN_RULES, /* only its default is used */
+	COLUMN_COUNT
+};
+
+typedef struct HeldEntry
+{
+	Oid journal;
+	HeapTuple row;
+	TransactionId writer;
+	TransactionId inserter; /* invalid at first */
+} HeldEntry;
+
+/* The entries to take: their first three columns. */
+typedef struct Batch
+{
+	ArrayBuildState *keys[COLUMN_BYTES];
+	int count;
+	int64 bytes;
+} Batch;
+
+/* In TopTransactionContext. */
+static List *held;
+
+static ExecutorFinish_hook_type next_executor_finish;
+
+/* Each copy of a shard would make entries of its own. */
+static void
+require_one_copy(void)
+{
+	if (strcmp(GetConfigOption("citus.shard_replication_factor", false, false),
+			   "1") != 0)
+		validation_error("Tables can be distributed only with "
+						 "citus.shard_replication_factor = 1");
+}
+
+void
+journal_create(const Table *table)
+{
+	const char *journal = journal_of(table);
+	RoleSwitch outer = role_enter(extension_owner());
+
+	require_one_copy();
+	statement_format("CREATE TABLE %s (position bigint, nonce bigint, pk %s, "
+					 "bytes integer, stream bigint, expired boolean, "
+					 "old_item " ITEM_TYPE ", new_item " ITEM_TYPE ", "
+					 "rules jsonb, "
+					 "CONSTRAINT %s PRIMARY KEY (position, nonce, pk)) "
+					 "USING heap WITH (autovacuum_vacuum_scale_factor = 0, "
+					 "autovacuum_vacuum_threshold = 1000, "
+					 "autovacuum_vacuum_cost_delay = 0)",
+					 journal, relation_key_type(table->key.attributes[0].type),
+					 quote_identifier(derived_name(relation_name(table->name),
+												   "journal_pkey")));
+	statement_format("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", journal);
+	relation_revoke_default_privileges(journal);
+	role_leave(outer);
+}
+
+bool
+journal_is_being_altered(Oid journal)
+{
+	return relation_lock_is_held(journal, AccessExclusiveLock);
+}
+
+bool
+journal_shuts_out(const Table *table, Oid role)
+{
+	return table->distributed && role != extension_owner() &&
+		   journal_is_being_altered(table->journal);
+}
+
+/*
+ * The clock, unless that is behind the shard's last entry, as it may be after
+ * a move.  An item's last change is among those, or has been collected.
+ */
+static int64
+next_position(Relation journal)
+{
+	Relation order = index_open(relation_primary_key(journal),
+								AccessShareLock);
+	SysScanDesc scan = systable_beginscan_ordered(journal, order, SnapshotAny,
+												  0, NULL);
+	HeapTuple last = systable_getnext_ordered(scan, BackwardScanDirection);
+	int64 position = GetCurrentTimestamp();
+	bool is_null;
+
+	if (last != NULL)
+		position = Max(position,
+					   DatumGetInt64(heap_getattr(last, COLUMN_POSITION + 1,
+												  RelationGetDescr(journal),
+												  &is_null)) +
+						   1);
+	systable_endscan_ordered(scan);
+	index_close(order, AccessShareLock);
+	return position;
+}
+
+static int32
+bytes_of(const Jsonb *item)
+{
+	return item ? VARSIZE(item) : 0;
+}
+
+void
+journal_append(const Table *shard, Datum pk, JournalEntry entry)
+{
+	Relation journal = table_open(shard->journal, RowExclusiveLock);
+	Datum values[COLUMN_COUNT] = {
+		[COLUMN_NONCE] = Int64GetDatum(pg_prng_int64(&pg_global_prng_state)),
+		[COLUMN_PK] = PointerGetDatum(PG_DETOAST_DATUM(pk)),
+		[COLUMN_BYTES] = Int32GetDatum(bytes_of(entry.old) +
+									   bytes_of(entry.new)),
+		[COLUMN_STREAM] = Int64GetDatum(shard->shard_stream),
+		[COLUMN_EXPIRED] = BoolGetDatum(entry.expired),
+		[COLUMN_OLD_ITEM] = PointerGetDatum(entry.old),
+		[COLUMN_NEW_ITEM] = PointerGetDatum(entry.new),
+	};
+	bool nulls[COLUMN_COUNT] = {
+		[COLUMN_OLD_ITEM] = entry.old == NULL,
+		[COLUMN_NEW_ITEM] = entry.new == NULL,
+		[COLUMN_RULES] = true,
+	};
+	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
+	HeldEntry *last = palloc(sizeof(HeldEntry));
+
+	*last = (HeldEntry){shard->journal,
+						heap_form_tuple(RelationGetDescr(journal), values,
+										nulls),
+						GetCurrentTransactionId()};
+	held = lappend(held, last);
+	MemoryContextSwitchTo(outer);
+	table_close(journal, NoLock);
+}
+
+static void
+insert_entry(const HeldEntry *entry)
+{
+	Relation journal = table_open(entry->journal, RowExclusiveLock);
+	int column = COLUMN_POSITION + 1;
+	Datum position = Int64GetDatum(next_position(journal));
+	bool is_null = false;
+
+	CatalogTupleInsert(journal,
+					   heap_modify_tuple_by_cols(entry->row,
+												 RelationGetDescr(journal), 1,
+												 &column, &position,
+												 &is_null));
+	table_close(journal, NoLock);
+}
+
+/* False in a later subtransaction, whose rollback would not undo the write. */
+static bool
+release_entry(HeldEntry *entry)
+{
+	TransactionId current;
+
+	if (!TransactionIdIsCurrentTransactionId(entry->writer))
+		return true;
+	current = GetCurrentTransactionId();
+	if (!TransactionIdIsCurrentTransactionId(entry->inserter))
+	{
+		insert_entry(entry);
+		entry->inserter = current;
+	}
+	return TransactionIdPrecedesOrEquals(current, entry->writer);
+}
+
+void
+journal_release(void)
+{
+	MemoryContext memory;
+	MemoryContext outer;
+	ListCell *cell;
+
+	if (held == NIL || IsInParallelMode())
+		return;
+	memory = AllocSetContextCreate(CurrentMemoryContext, "dynamo entry",
+								   ALLOCSET_DEFAULT_SIZES);
+	outer = MemoryContextSwitchTo(memory);
+	foreach(cell, held)
+	{
+		HeldEntry *entry = lfirst(cell);
+
+		if (release_entry(entry))
+		{
+			held = foreach_delete_current(held, cell);
+			heap_freetuple(entry->row);
+			pfree(entry);
+		}
+		MemoryContextReset(memory);
+	}
+	MemoryContextSwitchTo(outer);
+	MemoryContextDelete(memory);
+}
+
+static void
+finish_statement(QueryDesc *query)
+{
+	next_executor_finish(query);
+	journal_release();
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (held != NIL &&
+		(event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
+	{
+		PushActiveSnapshot(GetTransactionSnapshot()); /* for TOAST */
+		journal_release();
+		PopActiveSnapshot();
+	}
+	held = NIL;
+}
+
+void
+journal_init(void)
+{
+	RegisterXactCallback(on_transaction_event, NULL);
+	next_executor_finish = ExecutorFinish_hook ? ExecutorFinish_hook :
+												 standard_ExecutorFinish;
+	ExecutorFinish_hook = finish_statement;
+}
+
+static const char *
+name_of(Oid journal)
+{
+	return quote_qualified_identifier(INTERNAL_SCHEMA, get_rel_name(journal));
+}
+
+void
+journal_drop(Oid journal)
+{
+	nodes_run_internal(psprintf("DROP TABLE %s", name_of(journal)), NULL, NULL,
+					   NULL);
+}
+
+static bool
+is_full(const Batch *batch)
+{
+	return batch->count == BATCH_ENTRIES || batch->bytes >= BATCH_BYTES;
+}
+
+static bool
+add_to_batch(TupleTableSlot *row, void *context)
+{
+	Batch *batch = context;
+
+	for (int i = 0; i < (int) lengthof(batch->keys); i++)
+		batch->keys[i] = accumArrayResult(
+			batch->keys[i], row->tts_values[i], false,
+			TupleDescAttr(row->tts_tupleDescriptor, i)->atttypid,
+			CurrentMemoryContext);
+	batch->count++;
+	batch->bytes += DatumGetInt32(row->tts_values[COLUMN_BYTES]);
+	return !is_full(batch);
+}
+
+static const Jsonb *
+item_in(const TupleTableSlot *row, int column)
+{
+	return row->tts_isnull[column] ?
+			   NULL :
+			   DatumGetJsonbPCopy(row->tts_values[column]);
+}
+
+static bool
+add_entry(TupleTableSlot *row, void *entries)
+{
+	JournalEntry *entry = palloc(sizeof(JournalEntry));
+
+	*entry = (JournalEntry){DatumGetInt64(row->tts_values[COLUMN_POSITION]),
+							DatumGetInt64(row->tts_values[COLUMN_STREAM]),
+							DatumGetBool(row->tts_values[COLUMN_EXPIRED]),
+							item_in(row, COLUMN_OLD_ITEM),
+							item_in(row, COLUMN_NEW_ITEM)};
+	*(List **) entries = lappend(*(List **) entries, entry);
+	return true;
+}
+
+static int
+compare_positions(const ListCell *left, const ListCell *right)
+{
+	const JournalEntry *a = lfirst(left);
+	const JournalEntry *b = lfirst(right);
+
+	return (a->position > b->position) - (a->position < b->position);
+}
+
+/* The second statement may see further entries, and must leave them. */
+List *
+journal_take(Oid journal, bool *more)
+{
+	Batch batch = {0};
+	Arguments arguments = {0};
+	List *entries = NIL;
+	bool began;
+
+	nodes_run_internal(psprintf("SELECT position, nonce, pk, bytes "
+								"FROM %s ORDER BY position LIMIT %d",
+								name_of(journal), BATCH_ENTRIES),
+					   NULL, add_to_batch, &batch);
+	*more = is_full(&batch);
+	if (batch.count == 0)
+		return NIL;
+
+	for (int i = 0; i < (int) lengthof(batch.keys); i++)
+		argument_add_array(&arguments, batch.keys[i]);
+	nodes_expect_write(journal);
+	began = nodes_begin_writing();
+	nodes_run_internal(psprintf("DELETE FROM %s WHERE position = ANY($1) "
+								"AND nonce = ANY($2) AND pk = ANY($3) "
+								"RETURNING *",
+								name_of(journal)),
+					   &arguments, add_entry, &entries);
+	nodes_end_writing(began);
+	list_sort(entries, compare_positions);
+	return entries;
+}
+
+/*
+ * Zero for no entry, or no journal.  It rolls back to keep no lock: DDL that
+ * queued behind one would keep the collector out for ever.
+ */
+static int64
+look_at(Oid journal, const char *aggregate)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	int64 position = 0;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		config_set_local("citus.select_opens_transaction_block", "off");
+		LockRelationOid(journal, AccessShareLock);
+		if (get_rel_relkind(journal) != '\0')
+			nodes_run_internal(psprintf("SELECT %s(position) FROM %s",
+										aggregate, name_of(journal)),
+							   NULL, collect_int64, &position);
+	}
+	PG_FINALLY();
+	{
+		MemoryContextSwitchTo(memory);
+		RollbackAndReleaseCurrentSubTransaction();
+		MemoryContextSwitchTo(memory);
+		CurrentResourceOwner = owner;
+	}
+	PG_END_TRY();
+	return position;
+}
+
+bool
+journal_is_empty(Oid journal)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, REGCLASSOID, ObjectIdGetDatum(journal));
+	return statement_run_internal("SELECT FROM run_command_on_shards($1, "
+								  "'SELECT EXISTS (SELECT FROM %s)', false) "
+								  "WHERE NOT success OR result <> 'f'",
+								  &arguments, NULL, NULL) == 0;
+}
+
+bool
+journal_await(Oid journal, int64 deadline)
+{
+	int64 first;
+	int64 last;
+	long nap = 0;
+
+	/* The nodes would keep showing us the same entries. */
+	if (IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("waiting for a distributed table's changes needs the "
+					   "READ COMMITTED isolation level"));
+
+	first = last = look_at(journal, "max");
+	while (first != 0 && first <= last)
+	{
+		if (monotonic_now() >= deadline)
+			return false;
+		nodes_hurry(journal);
+		nap = Min(nap + 2, LONGEST_NAP_MILLISECONDS);
+		monotonic_sleep(nap);
+		first = look_at(journal, "min");
+	}
+	return true;
+}

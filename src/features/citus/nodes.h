@@ -1,0 +1,51 @@
+/*
+ * Writing to other nodes through Citus, so that the transaction is atomic.
+ *
+ * A distributed table goes by its journal here: see features/citus/journal.h.
+ */
+#ifndef DYNAMO_CITUS_NODES_H
+#define DYNAMO_CITUS_NODES_H
+
+#include "core/util/statement.h"
+
+extern void nodes_init(void);
+
+/* For a worker: whatever users' code writes there commits with the rest. */
+extern void nodes_watch_session(void);
+
+/* Says that this transaction may write the table's shards, or its indexes'. */
+extern void nodes_expect_write(Oid journal);
+
+/* The same, where that leaves nothing to collect. */
+extern void nodes_expect_quiet_write(Oid journal);
+
+/* Says that it may reach the nodes as a role other than the session's. */
+extern void nodes_expect_other_roles(void);
+
+/* Changes at each commit that may leave something, and perhaps at others. */
+extern uint32 nodes_commit_count(Oid journal);
+
+/* Has the collector look at the journal, as a commit would. */
+extern void nodes_hurry(Oid journal);
+
+/*
+ * Put these around statements that lock or write rows there.  Pass the first's
+ * result to the second.  An error needs no second call.
+ */
+extern bool nodes_begin_writing(void);
+extern void nodes_end_writing(bool began);
+
+/* Between those: SET LOCAL, here and on every node that we reach. */
+extern void nodes_set(const char *name, const char *value);
+
+/*
+ * Keeps to one connection to each node, until role_leave() or the like.  After
+ * a statement that used more, Citus refuses to distribute a table.
+ */
+extern void nodes_use_one_connection(void);
+
+/* Like statement_run_internal(), with one connection to each node. */
+extern void nodes_run_internal(const char *sql, const Arguments *arguments,
+							   RowVisitor visit, void *context);
+
+#endif

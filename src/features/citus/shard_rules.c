@@ -1,0 +1,107 @@
+/* What a shard's node must know of a distributed table's definition. */
+#include "postgres.h"
+
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+
+#include "core/item/stored.h"
+#include "core/table/definition.h"
+#include "core/table/index_definition.h"
+#include "core/table/names.h"
+#include "core/util/role.h"
+#include "features/citus/nodes.h"
+#include "features/citus/shard_rules.h"
+
+char *
+journal_name(const char *relation)
+{
+	return derived_name(relation, "journal");
+}
+
+const char *
+journal_of(const Table *table)
+{
+	return quote_qualified_identifier(INTERNAL_SCHEMA,
+									  journal_name(
+										  relation_name(table->name)));
+}
+
+static void
+copy_indexes(Json *rules, const Json *definition, const char *list)
+{
+	static const char *const kept[] = {"IndexName", "Id", "KeySchema",
+									   "Projection"};
+	const Json *indexes = json_get(definition, list);
+	Json *copies = json_put(rules, list, json_new(JSON_ARRAY));
+
+	for (int i = 0; indexes != NULL && i < indexes->count; i++)
+	{
+		Json *copy = json_new(JSON_OBJECT);
+
+		json_set_from(copy, indexes->elements[i], kept, lengthof(kept));
+		json_append(copies, copy);
+	}
+}
+
+static Jsonb *
+rules_of(const Table *table)
+{
+	static const char *const kept[] = {"AttributeDefinitions", "KeySchema",
+									   "CollectionsId", MIGRATION};
+	Json *rules = json_new(JSON_OBJECT);
+
+	json_set_from(rules, table->definition, kept, lengthof(kept));
+	copy_indexes(rules, table->definition, LOCAL_INDEXES);
+	copy_indexes(rules, table->definition, GLOBAL_INDEXES);
+	return json_to_jsonb(rules);
+}
+
+static void
+set_default(const Table *table, const char *column, const char *value)
+{
+	nodes_run_internal(psprintf("ALTER TABLE %s ALTER %s SET DEFAULT %s",
+								journal_of(table), column,
+								quote_literal_cstr(value)),
+					   NULL, NULL, NULL);
+}
+
+void
+shard_rules_publish(const Table *before, const Table *after)
+{
+	Jsonb *rules = rules_of(after);
+
+	if (before == NULL || !stored_equal(rules_of(before), rules))
+		set_default(after, "rules",
+					JsonbToCString(NULL, &rules->root, VARSIZE(rules)));
+}
+
+void
+shard_rules_publish_stream(const Table *table, int64 stream_id)
+{
+	set_default(table, "stream", psprintf(INT64_FORMAT, stream_id));
+}
+
+/* Zero if there is none. */
+static Datum
+default_of(Relation journal, const char *column)
+{
+	Node *value = build_column_default(journal,
+									   attnameAttNum(journal, column, false));
+
+	if (value != NULL && !IsA(value, Const))
+		elog(ERROR, "the default of a journal's column is not a constant");
+	return value ? ((Const *) value)->constvalue : 0;
+}
+
+bool
+shard_rules_load(Table *table, Relation journal)
+{
+	Datum rules = default_of(journal, "rules");
+
+	if (rules == 0)
+		return false;
+	definition_load(table, json_from_jsonb(DatumGetJsonbP(rules)));
+	table->shard_stream = DatumGetInt64(default_of(journal, "stream"));
+	return true;
+}

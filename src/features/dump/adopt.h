@@ -1,0 +1,12 @@
+/* Takes a table's definition from a dump. */
+#ifndef DYNAMO_DUMP_ADOPT_H
+#define DYNAMO_DUMP_ADOPT_H
+
+#include "utils/jsonb.h"
+
+extern void adopt_init(void);
+
+/* For a row of dynamo_internal.tables.  A bad one only draws a warning. */
+extern void adopt_catalog_row(const char *name, const Jsonb *definition);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * The relations that a dump's statements name.
+ *
+ * A table's parts are its partitions, its indexes' relations and its journal.
+ * They are in dynamo_internal, and named "table#suffix".  A restore makes them
+ * one by one, so these functions go by the names, which a dump qualifies.
+ */
+#ifndef DYNAMO_DUMP_PARTS_H
+#define DYNAMO_DUMP_PARTS_H
+
+#include "nodes/primnodes.h"
+
+#include "core/table/table.h"
+
+extern bool name_is_in_schema(const RangeVar *name, const char *schema);
+
+/* NULL unless the name is that of a part. */
+extern const char *part_suffix(const RangeVar *name);
+
+/* Does the name stand for one of the partitions that hold the items? */
+extern bool part_holds_items(const RangeVar *name);
+
+/* What the names of a table's parts begin with, given one of them. */
+extern char *part_prefix(const char *part_name);
+
+/* The table that the name stands for, or is a part of.  NULL if none. */
+extern Table *table_named_by(const RangeVar *name);
+
+/* InvalidOid unless the relation exists and the current user owns it. */
+extern Oid owned_relation(const RangeVar *name);
+
+#endif

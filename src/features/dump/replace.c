@@ -1,0 +1,124 @@
+/*
+ * Hands a table's subscriptions and tags on to the one that replaces it.
+ *
+ * A dump of one table has neither.  So the transaction in which a restore
+ * drops a table also saves its tags in dynamo_internal.replaced_tables, and
+ * gives each subscription a successor that has no stream, and so is BROKEN.
+ * Both then survive a restore that is interrupted and run again.  The old
+ * subscription reads the old stream to its end, as after any DROP TABLE.
+ *
+ * If CreateTable takes the name instead, a trigger discards all of this.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/datum.h"
+
+#include "core/store/restore.h"
+#include "core/util/statement.h"
+#include "core/util/utility.h"
+#include "features/dump/parts.h"
+#include "features/dump/replace.h"
+#include "features/dump/script.h"
+
+/* The table that the statement drops, locked, or NULL. */
+static const Table *
+dropped_table(const Node *node)
+{
+	const DropStmt *statement = (const DropStmt *) node;
+	const RangeVar *name;
+	const Table *table;
+
+	if (!IsA(node, DropStmt) || statement->removeType != OBJECT_TABLE ||
+		list_length(statement->objects) != 1 || !restore_is_running() ||
+		!superuser())
+		return NULL;
+	name = script_relation(node);
+	table = table_named_by(name);
+	if (table == NULL || owned_relation(name) != table->relid)
+		return NULL;
+	LockRelationOid(table->relid, AccessExclusiveLock);
+	return catalog_find_relation(table->relid);
+}
+
+static bool
+collect_array(TupleTableSlot *row, void *arguments)
+{
+	argument_add(arguments,
+				 TupleDescAttr(row->tts_tupleDescriptor, 0)->atttypid,
+				 datumCopy(row->tts_values[0], false, -1));
+	return true;
+}
+
+static void
+drop_and_hand_on(const Utility *utility, const Table *table)
+{
+	Arguments name = arguments_of_text(table->name);
+	Arguments subscriptions = {0};
+
+	statement_run_internal(
+		"INSERT INTO dynamo_internal.replaced_tables "
+		"SELECT name, definition -> 'Tags', false "
+		"FROM dynamo_internal.tables WHERE name = $1 ON CONFLICT (name) "
+		"DO UPDATE SET tags = excluded.tags, restored = false",
+		&name, NULL, NULL);
+	statement_run_internal(
+		"SELECT coalesce(array_agg(u), '{}') "
+		"FROM dynamo_internal.subscriptions u "
+		"WHERE table_name = $1 AND table_deleted_at IS NULL "
+		"AND role IN (SELECT oid FROM pg_roles)",
+		&name, collect_array, &subscriptions);
+	utility_run(utility);
+	CommandCounterIncrement();
+	statement_run_internal(
+		"INSERT INTO dynamo_internal.subscriptions SELECT successor.* "
+		"FROM unnest($1) u, jsonb_populate_record(u, jsonb_build_object("
+		"'id', gen_random_uuid(), 'stream', 0, 'checkpoint', 0)) successor",
+		&subscriptions, NULL, NULL);
+}
+
+void
+replace_inherit(const char *name, Json *definition)
+{
+	Arguments arguments = arguments_of_text(name);
+	Jsonb *tags = NULL;
+
+	statement_run_internal("UPDATE dynamo_internal.replaced_tables "
+						   "SET restored = true "
+						   "WHERE name = $1 AND NOT restored RETURNING tags",
+						   &arguments, collect_jsonb, &tags);
+	if (tags != NULL && json_get(definition, "Tags") == NULL)
+		json_set(definition, "Tags", json_from_jsonb(tags));
+}
+
+bool
+replace_give_up_tags(const Table *table)
+{
+	Arguments arguments = arguments_of_text(table->name);
+
+	return statement_run_internal(
+			   "DELETE FROM dynamo_internal.replaced_tables r "
+			   "USING dynamo_internal.tables t WHERE r.name = $1 "
+			   "AND t.name = $1 AND r.tags = t.definition -> 'Tags' "
+			   "AND NOT dynamo_internal.stays($1)",
+			   &arguments, NULL, NULL) > 0;
+}
+
+static void
+around_utility(const Utility *utility)
+{
+	const Table *table = dropped_table(utility->node);
+
+	if (table != NULL)
+		drop_and_hand_on(utility, table);
+	else
+		utility_run(utility);
+}
+
+void
+replace_init(void)
+{
+	utility_wrap(around_utility);
+}

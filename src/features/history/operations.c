@@ -1,0 +1,147 @@
+/*
+ * UpdateContinuousBackups and DescribeContinuousBackups.
+ *
+ * Recovery is PostgreSQL's, from the WAL archive.  A table may claim to have
+ * it only while the server is archiving.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "pgstat.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+
+#include "core/request/fields.h"
+#include "core/request/operation.h"
+#include "core/store/table_open.h"
+#include "core/table/catalog.h"
+#include "core/table/definition.h"
+#include "core/table/names.h"
+#include "core/util/exception.h"
+
+#define MAX_RECOVERY_DAYS 35
+
+/* In the definition, if recovery is on: has the two members below. */
+#define RECOVERY "PointInTimeRecovery"
+#define PERIOD "RecoveryPeriodInDays"
+#define ENABLED_AT "EnabledDateTime"
+
+static const Field specification[] = {
+	{"PointInTimeRecoveryEnabled", FIELD_BOOL, .required = true},
+	{PERIOD, FIELD_INTEGER, .min = 1, .max = MAX_RECOVERY_DAYS},
+	{0},
+};
+
+static const Field update_shape[] = {
+	TABLE_NAME_FIELD,
+	{"PointInTimeRecoverySpecification", FIELD_STRUCT, .required = true,
+	 .members = specification},
+	{0},
+};
+
+/* Backups have an exception of their own for a missing table. */
+static Str
+existing_table(const Json *request)
+{
+	Str name = table_name_from_parameter(json_get(request, "TableName")->text);
+
+	if (!table_exists(name))
+		exception_raise(EXC_TABLE_NOT_FOUND, "Table not found: %.*s",
+						STR_ARG(name));
+	return name;
+}
+
+static bool
+is_archiving(void)
+{
+	return XLogArchivingActive() &&
+		   (*GetConfigOption("archive_command", false, false) != '\0' ||
+			*GetConfigOption("archive_library", false, false) != '\0');
+}
+
+/* There is no window until WAL has been archived in it. */
+static void
+add_window(Json *description, const Json *recovery)
+{
+	TimestampTz period = json_get_integer(recovery, PERIOD, 0) * USECS_PER_DAY;
+	double earliest = Max(definition_seconds(json_get(recovery, ENABLED_AT)),
+						  definition_seconds(definition_time(
+							  GetCurrentTimestamp() - period)));
+	Json *latest = definition_time(
+		pgstat_fetch_stat_archiver()->last_archived_timestamp);
+
+	if (definition_seconds(latest) < earliest)
+		return;
+	json_put(description, "EarliestRestorableDateTime",
+			 json_new_number(str_from_cstring(psprintf("%.3f", earliest))));
+	json_put(description, "LatestRestorableDateTime", latest);
+}
+
+static Json *
+describe(const Table *table)
+{
+	const Json *recovery = json_get(definition_copy(table), RECOVERY);
+	bool enabled = recovery != NULL && is_archiving();
+	Json *description = json_new(JSON_OBJECT);
+
+	json_put(description, "PointInTimeRecoveryStatus",
+			 json_new_cstring(enabled ? "ENABLED" : "DISABLED"));
+	if (enabled)
+	{
+		json_put(description, PERIOD, json_get(recovery, PERIOD));
+		add_window(description, recovery);
+	}
+	description = json_object_with("PointInTimeRecoveryDescription",
+								   description);
+
+	/* DynamoDB says this of every table; only the other status varies. */
+	json_put(description, "ContinuousBackupsStatus",
+			 json_new_cstring("ENABLED"));
+	return json_object_with("ContinuousBackupsDescription", description);
+}
+
+static Json *
+describe_continuous_backups(const Json *request)
+{
+	return describe(table_open_to_describe(existing_table(request)));
+}
+
+static void
+enable_recovery(Json *definition, int64 days)
+{
+	Json *recovery = json_ensure(definition, RECOVERY, JSON_OBJECT);
+
+	if (!is_archiving())
+		validation_error("Point-in-time recovery needs PostgreSQL's WAL "
+						 "archiving. Turn on archive_mode, and set "
+						 "archive_command or archive_library");
+	json_set(recovery, PERIOD, json_new_integer(days));
+	if (json_get(recovery, ENABLED_AT) == NULL)
+		json_put(recovery, ENABLED_AT, definition_now());
+}
+
+static Json *
+update_continuous_backups(const Json *request)
+{
+	const Json *wanted = json_get(request, "PointInTimeRecoverySpecification");
+	Table *table = table_open_to_edit(existing_table(request));
+	Json *definition = definition_copy(table);
+
+	if (json_get_bool(wanted, "PointInTimeRecoveryEnabled", false))
+		enable_recovery(definition,
+						json_get_integer(wanted, PERIOD, MAX_RECOVERY_DAYS));
+	else if (json_get(wanted, PERIOD) != NULL)
+		invalid_parameter(PERIOD " cannot be specified when disabling "
+								 "point-in-time recovery");
+	else
+		json_set(definition, RECOVERY, NULL);
+	return describe(catalog_row_update(table, definition));
+}
+
+const Operation op_describe_continuous_backups = {"DescribeContinuousBackups",
+												  table_name_shape,
+												  describe_continuous_backups,
+												  CONSISTENCY_EVENTUAL};
+const Operation op_update_continuous_backups = {"UpdateContinuousBackups",
+												update_shape,
+												update_continuous_backups};

@@ -1,0 +1,132 @@
+/*
+ * Takes an index's tasks in batches, without passing those already done.
+ *
+ * While an old snapshot exists, finished tasks stay in the queue as dead rows,
+ * and reading from its head would take ever longer.  But a plain high-water
+ * mark would miss tasks, because transactions commit out of order.  So the
+ * mark is a transaction id, and comes with the earlier transactions that were
+ * still running when it passed them.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "features/index/backlog.h"
+
+typedef struct Batch
+{
+	List *tasks;
+	int limit;
+	Backlog rest;
+} Batch;
+
+/* A snapshot's ids are all within half an epoch of the next one. */
+static uint64
+widen(TransactionId xid)
+{
+	uint64 next = U64FromFullTransactionId(ReadNextFullTransactionId());
+
+	return next - (uint32) ((uint32) next - xid);
+}
+
+static bool
+is_full(const Batch *batch)
+{
+	return list_length(batch->tasks) == batch->limit;
+}
+
+static bool
+add_task(QueueEntry *task, void *context)
+{
+	Batch *batch = context;
+
+	batch->tasks = lappend(batch->tasks, task);
+	return !is_full(batch);
+}
+
+static void
+leave_open(Batch *batch, uint64 xid, TimestampTz since)
+{
+	batch->rest.open[batch->rest.open_count++] =
+		(QueueSpan){batch->rest.index_id, xid, xid + 1, since};
+}
+
+/* Returns the id of the first transaction that it did not reach. */
+static uint64
+take_span(Batch *batch, QueueSpan span)
+{
+	const QueueEntry *last;
+
+	queue_read(span, GetActiveSnapshot(), add_task, batch);
+	if (!is_full(batch))
+		return span.end_xid;
+	last = llast(batch->tasks);
+	leave_open(batch, last->xid, last->queued_at);
+	return last->xid + 1;
+}
+
+static bool
+is_among(uint64 xid, const uint64 *xids, uint32 count)
+{
+	for (uint32 i = 0; i < count; i++)
+	{
+		if (xids[i] == xid)
+			return true;
+	}
+	return false;
+}
+
+List *
+backlog_take(Backlog *backlog, int limit)
+{
+	Snapshot snapshot = GetActiveSnapshot();
+	uint64 *running = palloc(snapshot->xcnt * sizeof(uint64));
+	Batch batch = {NIL, limit, {backlog->index_id, backlog->next_xid}};
+
+	batch.rest.open = palloc((backlog->open_count + snapshot->xcnt + 1) *
+							 sizeof(QueueSpan));
+	for (uint32 i = 0; i < snapshot->xcnt; i++)
+		running[i] = widen(snapshot->xip[i]);
+
+	for (int i = 0; i < backlog->open_count; i++)
+	{
+		QueueSpan span = backlog->open[i];
+
+		if (is_full(&batch) ||
+			is_among(span.first_xid, running, snapshot->xcnt))
+			leave_open(&batch, span.first_xid, span.since);
+		else
+			(void) take_span(&batch, span);
+	}
+
+	if (!is_full(&batch))
+		batch.rest.next_xid =
+			take_span(&batch, (QueueSpan){backlog->index_id, backlog->next_xid,
+										  widen(snapshot->xmax)});
+	for (uint32 i = 0; i < snapshot->xcnt; i++)
+	{
+		if (running[i] >= backlog->next_xid &&
+			running[i] < batch.rest.next_xid)
+			leave_open(&batch, running[i], 0);
+	}
+
+	*backlog = batch.rest;
+	return batch.tasks;
+}
+
+void
+backlog_keep(Backlog *kept, const Backlog *backlog)
+{
+	Size size = backlog->open_count * sizeof(QueueSpan);
+	QueueSpan *open = NULL;
+
+	if (size > 0)
+		open = memcpy(MemoryContextAlloc(TopMemoryContext, size),
+					  backlog->open, size);
+	if (kept->open != NULL)
+		pfree(kept->open);
+	*kept = *backlog;
+	kept->open = open;
+}

@@ -1,0 +1,128 @@
+/* The SQL functions for secondary indexes. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "core/item/binary.h"
+#include "core/item/stored.h"
+#include "core/request/arguments.h"
+#include "core/store/table_open.h"
+#include "core/table/index_entry.h"
+#include "core/task/demand.h"
+#include "core/util/exception.h"
+#include "core/util/monotonic.h"
+#include "features/index/check.h"
+#include "features/index/queue.h"
+#include "features/index/wait.h"
+
+PG_FUNCTION_INFO_V1(dynamo_local_sort_key);
+PG_FUNCTION_INFO_V1(dynamo_wake_upkeep);
+PG_FUNCTION_INFO_V1(dynamo_clear_queue);
+PG_FUNCTION_INFO_V1(dynamo_wait_for_indexes);
+PG_FUNCTION_INFO_V1(dynamo_check_index);
+
+/* NULL unless the item has the attribute, as a string, number or binary. */
+static const Value *
+scalar_attribute(const Jsonb *item, Str name)
+{
+	const Value *value = stored_decode(stored_attribute(item, name));
+
+	return value && type_is_scalar(value->type) ? value : NULL;
+}
+
+/* A local index is as old as its table, so no item has an unusable key. */
+Datum
+dynamo_local_sort_key(PG_FUNCTION_ARGS)
+{
+	const Jsonb *item = PG_GETARG_JSONB_P(0);
+	const Value *index_sort = scalar_attribute(item,
+											   bytes_argument(fcinfo, 1));
+	const Value *table_sort = scalar_attribute(item,
+											   bytes_argument(fcinfo, 2));
+
+	if (index_sort == NULL || table_sort == NULL)
+		PG_RETURN_NULL();
+	return bytes_to_datum(location_local_sort(index_sort, table_sort));
+}
+
+/* A statement trigger, for rows that a restore loads behind our back. */
+Datum
+dynamo_wake_upkeep(PG_FUNCTION_ARGS)
+{
+	demand_worker_at_commit(WORKER_UPKEEP);
+	return PointerGetDatum(NULL);
+}
+
+/* A DELETE would be refused in a database that publishes all its tables. */
+Datum
+dynamo_clear_queue(PG_FUNCTION_ARGS)
+{
+	queue_clear(PG_GETARG_INT64(0), false);
+	PG_RETURN_VOID();
+}
+
+Datum
+dynamo_wait_for_indexes(PG_FUNCTION_ARGS)
+{
+	Table *table = table_open_to_describe(required_name(fcinfo, 0));
+	int64 deadline = NEVER;
+
+	if (!PG_ARGISNULL(1))
+	{
+		double seconds = DatumGetFloat8(
+			DirectFunctionCall2(interval_part, CStringGetTextDatum("epoch"),
+								PG_GETARG_DATUM(1)));
+
+		deadline = monotonic_now() +
+				   (int64) (1000 * Max(0, Min(seconds, PG_INT32_MAX)));
+	}
+
+	/* DDL that queued behind our lock would keep the worker out for ever. */
+	UnlockRelationOid(table->relid, AccessShareLock);
+	PG_RETURN_BOOL(index_wait(table, deadline));
+}
+
+static const SecondaryIndex *
+index_to_check(const Table *table, Str name)
+{
+	const SecondaryIndex *index = index_require(table, name);
+
+	if (index->kind == INDEX_LOCAL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is a local index", index->name),
+				errhint("A local index is a btree. Check it with amcheck, and "
+						"repair it with REINDEX."));
+	if (index->backfilling)
+		exception_raise(EXC_RESOURCE_IN_USE, "Index %s is being backfilled",
+						index->name);
+	return index;
+}
+
+Datum
+dynamo_check_index(PG_FUNCTION_ARGS)
+{
+	Table *table = table_open_to_change(required_name(fcinfo, 0),
+										AccessShareLock);
+	const SecondaryIndex *index = index_to_check(table,
+												 required_name(fcinfo, 1));
+	bool repair = !PG_ARGISNULL(2) && PG_GETARG_BOOL(2);
+	IndexReport report;
+	TupleDesc columns;
+
+	if (repair)
+		PreventCommandIfReadOnly("dynamo_check_index() with repair");
+	report = index_check(table, index, repair);
+	(void) get_call_result_type(fcinfo, NULL, &columns);
+	return HeapTupleGetDatum(
+		heap_form_tuple(columns,
+						(Datum[]){Int64GetDatum(report.entries),
+								  Int64GetDatum(report.missing),
+								  Int64GetDatum(report.different),
+								  Int64GetDatum(report.extra)},
+						(bool[4]){0}));
+}

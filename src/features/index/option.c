@@ -1,0 +1,182 @@
+/* UpdateTable's GlobalSecondaryIndexUpdates. */
+#include "postgres.h"
+
+#include "core/store/relation.h"
+#include "core/table/definition.h"
+#include "core/table/fields.h"
+#include "core/table/rules.h"
+#include "core/table/throughput.h"
+#include "core/util/exception.h"
+#include "features/index/option.h"
+#include "features/index/queue.h"
+
+static const Field actions[] = {
+	{"Create", FIELD_STRUCT, .members = global_index_fields},
+	{"Delete", FIELD_STRUCT, .members = MEMBERS(INDEX_NAME_FIELD)},
+	{"Update", FIELD_STRUCT,
+	 .members = MEMBERS(INDEX_NAME_FIELD, INCLUDE(throughput_fields))},
+	{0},
+};
+
+const Field index_update_element = {NULL, FIELD_STRUCT, .members = actions};
+
+/*
+ * Every writer must know of a new index before its backfill starts, and nobody
+ * may be reading one that goes.
+ */
+LOCKMODE
+index_updates_check(const Json *request)
+{
+	const Json *updates = json_get(request, INDEX_UPDATES);
+	int creations = 0;
+	int deletions = 0;
+
+	for (int i = 0; updates != NULL && i < updates->count; i++)
+	{
+		bool create = json_get(updates->elements[i], "Create") != NULL;
+		bool delete = json_get(updates->elements[i], "Delete") != NULL;
+		const Json *update = json_get(updates->elements[i], "Update");
+
+		if (create + delete + (update != NULL) != 1)
+			invalid_parameter(
+				"One of GlobalSecondaryIndexUpdate.Update, "
+				"GlobalSecondaryIndexUpdate.Create, "
+				"GlobalSecondaryIndexUpdate.Delete must not be null");
+		if (update != NULL && !throughput_is_given(update))
+			invalid_parameter("One of ProvisionedThroughput, "
+							  "OnDemandThroughput or WarmThroughput must be "
+							  "specified to update an index");
+		creations += create;
+		deletions += delete;
+	}
+	if (creations + deletions > 1)
+		exception_raise(
+			EXC_LIMIT_EXCEEDED,
+			"Subscriber limit exceeded: Only 1 online index can be "
+			"created or deleted simultaneously per table");
+	if (deletions > 0)
+		return AccessExclusiveLock;
+	return creations > 0 ? ShareRowExclusiveLock : ShareUpdateExclusiveLock;
+}
+
+/* A request may list only the attributes that are new. */
+static void
+merge_attributes(Json *types, const Json *given)
+{
+	for (int i = 0; given != NULL && i < given->count; i++)
+	{
+		Json *element = given->elements[i];
+		int known = attribute_position(types, attribute_name(element));
+
+		if (known < 0)
+			json_append(types, element);
+		else if (!str_equal(json_get(element, "AttributeType")->text,
+							json_get(types->elements[known], "AttributeType")
+								->text))
+			invalid_parameter(
+				"Cannot change the type of the key attribute %.*s",
+				STR_ARG(attribute_name(element)));
+	}
+}
+
+static void
+add_index(Json *definition, const Json *create)
+{
+	Json *index = json_copy(create);
+
+	if (index_find_definition(definition, GLOBAL_INDEXES,
+							  json_get(index, "IndexName")->text))
+		validation_error("Attempting to create an index which already exists");
+	throughput_start(index, definition_is_on_demand(definition));
+	json_put(index, "Backfilling", json_new_bool(true));
+	json_append(json_ensure(definition, GLOBAL_INDEXES, JSON_ARRAY), index);
+}
+
+static Json *
+existing_index(const Json *definition, Str name)
+{
+	Json *index = index_find_definition(definition, GLOBAL_INDEXES, name);
+
+	if (index == NULL)
+		index_not_found(name);
+	return index;
+}
+
+static void
+remove_index(Json *definition, const Json *removed)
+{
+	const Json *indexes = json_get(definition, GLOBAL_INDEXES);
+
+	json_set(definition, GLOBAL_INDEXES, NULL);
+	for (int i = 0; i < indexes->count; i++)
+	{
+		if (indexes->elements[i] != removed)
+			json_append(json_ensure(definition, GLOBAL_INDEXES, JSON_ARRAY),
+						indexes->elements[i]);
+	}
+}
+
+/* done has a member for each index that an earlier update named. */
+static void
+edit_index(Json *definition, const Json *update, Json *done)
+{
+	Json *create = json_get(update, "Create");
+	Json *delete = json_get(update, "Delete");
+	Json *action = create ? create : json_get(update, "Update");
+	Str name = json_get(delete ? delete : action, "IndexName")->text;
+
+	if (json_get(done, str_to_cstring(name)) != NULL)
+		invalid_parameter("Only one global secondary index update per index "
+						  "is allowed simultaneously. Index: %.*s",
+						  STR_ARG(name));
+	json_put_str(done, name, json_new_bool(true));
+
+	if (create != NULL)
+		add_index(definition, create);
+	else if (delete != NULL)
+		remove_index(definition, existing_index(definition, name));
+	else
+		throughput_change(existing_index(definition, name), action,
+						  definition_is_on_demand(definition));
+}
+
+void
+index_updates_edit(Json *definition, const Json *request)
+{
+	const Json *indexes = json_get(definition, GLOBAL_INDEXES);
+	const Json *updates = json_get(request, INDEX_UPDATES);
+	Json *done = json_new(JSON_OBJECT);
+
+	for (int i = 0; indexes != NULL && i < indexes->count; i++)
+		throughput_change(indexes->elements[i], NULL,
+						  definition_is_on_demand(definition));
+	merge_attributes(json_get(definition, "AttributeDefinitions"),
+					 json_get(request, "AttributeDefinitions"));
+	for (int i = 0; updates != NULL && i < updates->count; i++)
+		edit_index(definition, updates->elements[i], done);
+	json_set(definition, "AttributeDefinitions",
+			 rules_used_attributes(definition));
+}
+
+void
+index_updates_match_relations(const Table *before, Table *after)
+{
+	const ListCell *cell;
+
+	foreach(cell, before->queued_indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		if (index_find_queued(after, index->id) == NULL)
+			relation_drop_index(index);
+	}
+	foreach(cell, after->queued_indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		if (index_find_queued(before, index->id) != NULL)
+			continue;
+		relation_create_index(after, index);
+		queue_add(after, index, (QueueEntry){QUEUE_BACKFILL});
+	}
+}

@@ -1,0 +1,99 @@
+/*
+ * Slows the API's writers while the worker is behind on one of their indexes.
+ *
+ * After each batch the worker lets in fewer writes than it has just dealt
+ * with, so the queue shrinks.  A valve opens by itself unless the worker
+ * renews it: one that is stuck, failing or absent holds up nobody.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "port/atomics.h"
+#include "storage/proc.h"
+
+#include "core/table/index_definition.h"
+#include "core/util/monotonic.h"
+#include "core/util/shared.h"
+#include "features/index/pressure.h"
+
+#define VALVE_COUNT 4096 /* indexes may share one */
+#define CLOSED_MILLISECONDS 1000
+#define NAP_MILLISECONDS 5
+
+typedef struct Valve
+{
+	pg_atomic_uint64 closed_until;
+	pg_atomic_uint64 allowance; /* signed */
+} Valve;
+
+static Valve *valves;
+
+static Valve *
+valve_of(int64 index_id)
+{
+	return &valves[(murmurhash32(MyDatabaseId) + index_id) % VALVE_COUNT];
+}
+
+static bool
+passes(Valve *valve)
+{
+	int64 closed_until = (int64) pg_atomic_read_u64(&valve->closed_until);
+
+	return closed_until == 0 || closed_until < monotonic_now() ||
+		   (int64) pg_atomic_fetch_sub_u64(&valve->allowance, 1) > 0;
+}
+
+void
+pressure_admit(const Table *table)
+{
+	const ListCell *cell;
+	int waited = 0;
+
+	foreach(cell, table->queued_indexes)
+	{
+		while (!passes(valve_of(((SecondaryIndex *) lfirst(cell))->id)))
+		{
+			waited += NAP_MILLISECONDS;
+			if (LockTimeout > 0 && waited > LockTimeout)
+				ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+						errmsg("writes to table \"%s\" are waiting for its "
+							   "indexes to catch up",
+							   table->name));
+			monotonic_sleep(NAP_MILLISECONDS);
+		}
+	}
+}
+
+void
+pressure_apply(int64 index_id, int allowance)
+{
+	Valve *valve = valve_of(index_id);
+
+	pg_atomic_write_u64(&valve->allowance, allowance);
+	pg_atomic_write_u64(&valve->closed_until,
+						monotonic_now() + CLOSED_MILLISECONDS);
+}
+
+void
+pressure_release(int64 index_id)
+{
+	pg_atomic_write_u64(&valve_of(index_id)->closed_until, 0);
+}
+
+static void
+initialize_valves(void)
+{
+	for (int i = 0; i < VALVE_COUNT; i++)
+	{
+		pg_atomic_init_u64(&valves[i].closed_until, 0);
+		pg_atomic_init_u64(&valves[i].allowance, 0);
+	}
+}
+
+void
+pressure_init(void)
+{
+	shared_request("dynamo index pressure", VALVE_COUNT * sizeof(Valve),
+				   &valves, initialize_valves);
+}

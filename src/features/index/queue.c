@@ -1,0 +1,304 @@
+/*
+ * The dirty-key queue.
+ *
+ * Tasks are added from inside the access method, where SQL cannot run, so this
+ * uses the relation directly, as for a system catalog.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "miscadmin.h"
+#include "utils/fmgroids.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "core/item/binary.h"
+#include "core/task/demand.h"
+#include "core/util/lock.h"
+#include "core/util/role.h"
+#include "features/index/queue.h"
+
+enum
+{
+	COLUMN_INDEX_ID,
+	COLUMN_XID,
+	COLUMN_QUEUED_AT,
+	COLUMN_KIND,
+	COLUMN_KEY,
+	COLUMN_STALE_PK,
+	COLUMN_STALE_SK,
+	COLUMN_AMOUNT,
+	COLUMN_COUNT
+};
+
+typedef struct QueueScan
+{
+	Relation queue;
+	Relation order;
+	int key_count;
+	ScanKeyData keys[3];
+	SysScanDesc scan;
+} QueueScan;
+
+static Oid
+queue_relid(void)
+{
+	return internal_relid("index_queue");
+}
+
+void
+queue_add(Table *table, const SecondaryIndex *index, QueueEntry task)
+{
+	Datum values[COLUMN_COUNT] = {
+		[COLUMN_INDEX_ID] = Int64GetDatum(index->id),
+		[COLUMN_XID] = UInt64GetDatum(
+			U64FromFullTransactionId(GetTopFullTransactionId())),
+		[COLUMN_QUEUED_AT] = TimestampTzGetDatum(GetCurrentTimestamp()),
+		[COLUMN_KIND] = CharGetDatum((char) task.kind),
+		[COLUMN_KEY] = PointerGetDatum(task.key),
+		[COLUMN_STALE_PK] = task.stale ? bytes_to_datum(task.stale->pk) : 0,
+		[COLUMN_STALE_SK] = task.stale ? bytes_to_datum(task.stale->sk) : 0,
+		[COLUMN_AMOUNT] = Int64GetDatum(task.amount),
+	};
+	bool nulls[COLUMN_COUNT] = {
+		[COLUMN_KEY] = task.key == NULL,
+		[COLUMN_STALE_PK] = task.stale == NULL,
+		[COLUMN_STALE_SK] = task.stale == NULL,
+	};
+	Relation queue;
+
+	if (!OidIsValid(table->queue_relid))
+		table->queue_relid = queue_relid();
+	queue = table_open(table->queue_relid, RowExclusiveLock);
+	CatalogTupleInsert(queue, heap_form_tuple(RelationGetDescr(queue), values,
+											  nulls));
+	table_close(queue, NoLock);
+	demand_worker_at_commit(WORKER_UPKEEP);
+}
+
+static QueueScan
+scan_open(void)
+{
+	Relation queue = table_open(queue_relid(), AccessShareLock);
+
+	return (QueueScan){queue, index_open(internal_relid("index_queue_order"),
+										 AccessShareLock)};
+}
+
+static void
+scan_where(QueueScan *scan, int column, StrategyNumber strategy,
+		   RegProcedure function, Datum value)
+{
+	ScanKeyInit(&scan->keys[scan->key_count++], (AttrNumber) (column + 1),
+				strategy, function, value);
+}
+
+static void
+scan_begin(QueueScan *scan, Snapshot snapshot)
+{
+	scan->scan = systable_beginscan_ordered(scan->queue, scan->order, snapshot,
+											scan->key_count, scan->keys);
+}
+
+static void
+scan_end(QueueScan *scan)
+{
+	systable_endscan_ordered(scan->scan);
+	scan->key_count = 0;
+}
+
+static void
+scan_close(QueueScan *scan)
+{
+	index_close(scan->order, AccessShareLock);
+	table_close(scan->queue, AccessShareLock);
+}
+
+static void
+scan_where_within(QueueScan *scan, QueueSpan span)
+{
+	scan_where(scan, COLUMN_INDEX_ID, BTEqualStrategyNumber, F_INT8EQ,
+			   Int64GetDatum(span.index_id));
+	if (span.since != 0)
+	{
+		scan_where(scan, COLUMN_XID, BTEqualStrategyNumber, F_XID8EQ,
+				   UInt64GetDatum(span.first_xid));
+		scan_where(scan, COLUMN_QUEUED_AT, BTGreaterEqualStrategyNumber,
+				   F_TIMESTAMPTZ_GE, TimestampTzGetDatum(span.since));
+		return;
+	}
+	scan_where(scan, COLUMN_XID, BTGreaterEqualStrategyNumber, F_XID8GE,
+			   UInt64GetDatum(span.first_xid));
+	scan_where(scan, COLUMN_XID, BTLessStrategyNumber, F_XID8LT,
+			   UInt64GetDatum(span.end_xid));
+}
+
+static QueueEntry *
+task_from_row(Relation queue, HeapTuple row)
+{
+	QueueEntry *task = palloc0(sizeof(QueueEntry));
+	Datum values[COLUMN_COUNT];
+	bool nulls[COLUMN_COUNT];
+
+	heap_deform_tuple(row, RelationGetDescr(queue), values, nulls);
+	task->kind = (unsigned char) DatumGetChar(values[COLUMN_KIND]);
+	task->amount = DatumGetInt64(values[COLUMN_AMOUNT]);
+	task->xid = DatumGetUInt64(values[COLUMN_XID]);
+	task->queued_at = DatumGetTimestampTz(values[COLUMN_QUEUED_AT]);
+	task->row = row->t_self;
+	if (!nulls[COLUMN_KEY])
+		task->key = DatumGetJsonbPCopy(values[COLUMN_KEY]);
+	if (!nulls[COLUMN_STALE_PK] && !nulls[COLUMN_STALE_SK])
+	{
+		Location *stale = palloc(sizeof(Location));
+
+		*stale = (Location){bytes_from_datum(values[COLUMN_STALE_PK]),
+							bytes_from_datum(values[COLUMN_STALE_SK])};
+		task->stale = stale;
+	}
+	return task;
+}
+
+static void
+read_tasks(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
+		   void *context, MemoryContext scratch)
+{
+	QueueScan scan = scan_open();
+	HeapTuple row;
+	bool more = true;
+
+	scan_where_within(&scan, span);
+	scan_begin(&scan, snapshot);
+	while (more &&
+		   (row = systable_getnext_ordered(scan.scan, ForwardScanDirection)))
+	{
+		MemoryContext outer = MemoryContextSwitchTo(
+			scratch ? scratch : CurrentMemoryContext);
+
+		CHECK_FOR_INTERRUPTS();
+		more = visit(task_from_row(scan.queue, row), context);
+		MemoryContextSwitchTo(outer);
+		if (scratch != NULL)
+			MemoryContextReset(scratch);
+	}
+	scan_end(&scan);
+	scan_close(&scan);
+}
+
+void
+queue_read(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
+		   void *context)
+{
+	read_tasks(span, snapshot, visit, context, NULL);
+}
+
+void
+queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
+		   void *context)
+{
+	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext,
+												  "dynamo task",
+												  ALLOCSET_DEFAULT_SIZES);
+
+	read_tasks((QueueSpan){index_id, 0, PG_UINT64_MAX}, snapshot, visit,
+			   context, scratch);
+	MemoryContextDelete(scratch);
+}
+
+/*
+ * Leaps from one index's newest row to the next's.  Dead rows count, or it
+ * would have to step over every one that an old snapshot keeps.
+ */
+List *
+queue_index_ids(void)
+{
+	QueueScan scan = scan_open();
+	List *ids = NIL;
+	int64 below = PG_INT64_MAX;
+
+	for (;;)
+	{
+		HeapTuple row;
+		bool is_null;
+
+		scan_where(&scan, COLUMN_INDEX_ID, BTLessStrategyNumber, F_INT8LT,
+				   Int64GetDatum(below));
+		scan_begin(&scan, SnapshotAny);
+		row = systable_getnext_ordered(scan.scan, BackwardScanDirection);
+		if (row != NULL)
+			below = DatumGetInt64(heap_getattr(row, COLUMN_INDEX_ID + 1,
+											   RelationGetDescr(scan.queue),
+											   &is_null));
+		scan_end(&scan);
+		if (row == NULL)
+			break;
+		ids = lappend(ids,
+					  memcpy(palloc(sizeof(int64)), &below, sizeof(int64)));
+	}
+	scan_close(&scan);
+	return ids;
+}
+
+void
+queue_lock(int64 index_id)
+{
+	lock_acquire((LockId){LOCK_INDEX, index_id}, ExclusiveLock);
+}
+
+void
+queue_unlock(int64 index_id)
+{
+	lock_release((LockId){LOCK_INDEX, index_id}, ExclusiveLock);
+}
+
+void
+queue_await_batch(int64 index_id)
+{
+	lock_await_holders((LockId){LOCK_INDEX, index_id});
+}
+
+void
+queue_remove(const List *tasks)
+{
+	Relation queue = table_open(queue_relid(), RowExclusiveLock);
+	const ListCell *cell;
+
+	foreach(cell, tasks)
+		CatalogTupleDelete(queue, &((QueueEntry *) lfirst(cell))->row);
+	table_close(queue, NoLock);
+}
+
+static bool
+remove_any(QueueEntry *task, void *queue)
+{
+	CatalogTupleDelete(queue, &task->row);
+	return true;
+}
+
+static bool
+remove_unless_backfill(QueueEntry *task, void *queue)
+{
+	return task->kind == QUEUE_BACKFILL || remove_any(task, queue);
+}
+
+/* At any isolation level, since a task left behind would stay for ever. */
+void
+queue_clear(int64 index_id, bool keep_backfill)
+{
+	Relation queue;
+	Snapshot snapshot;
+
+	queue_lock(index_id);
+	queue = table_open(queue_relid(), RowExclusiveLock);
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	queue_skim(index_id, snapshot,
+			   keep_backfill ? remove_unless_backfill : remove_any, queue);
+	UnregisterSnapshot(snapshot);
+	table_close(queue, NoLock);
+}

@@ -1,0 +1,23 @@
+/* Reads a secondary index in key order, as the current user. */
+#ifndef DYNAMO_INDEX_READ_H
+#define DYNAMO_INDEX_READ_H
+
+#include "core/expr/expressions.h"
+#include "core/store/range.h"
+#include "core/table/index_definition.h"
+
+extern RowSource index_source(const Table *table, const SecondaryIndex *index);
+
+/* key has usable values for the index's key attributes and the table's. */
+extern Position index_position(const Table *table, const SecondaryIndex *index,
+							   const Value *key);
+
+extern void index_bounds(RowRange *range, const SecondaryIndex *index,
+						 const KeyRange *keys);
+
+/* Visits the entries of a global index, or the whole items of a local one. */
+extern void index_read_range(Table *table, const SecondaryIndex *index,
+							 const RowRange *range, ItemVisitor visit,
+							 void *context);
+
+#endif

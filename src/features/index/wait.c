@@ -1,0 +1,111 @@
+/* Waits for the worker. */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "access/xact.h"
+#include "utils/inval.h"
+#include "utils/snapmgr.h"
+
+#include "core/task/demand.h"
+#include "core/util/lock.h"
+#include "core/util/monotonic.h"
+#include "features/citus/journal.h"
+#include "features/index/queue.h"
+#include "features/index/wait.h"
+
+#define LONGEST_NAP_MILLISECONDS 50
+
+typedef struct Waiter
+{
+	const Table *table;
+	uint64 end_xid; /* later transactions are not waited for */
+	bool behind;
+} Waiter;
+
+static NORETURN void
+refuse_own_changes(const Table *table)
+{
+	ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+			errmsg("cannot wait for the indexes of table \"%s\" in a "
+				   "transaction that has changed them",
+				   table->name),
+			errhint("Commit first."));
+}
+
+static bool
+look_at_task(QueueEntry *task, void *context)
+{
+	Waiter *waiter = context;
+
+	if (task->xid == U64FromFullTransactionId(GetTopFullTransactionIdIfAny()))
+		refuse_own_changes(waiter->table);
+	waiter->behind = task->xid < waiter->end_xid ||
+					 task->kind == QUEUE_BACKFILL;
+	return !waiter->behind;
+}
+
+/* A commit shows in the queue a moment before it reaches our cache. */
+static bool
+is_still_backfilling(Oid relid, int64 index_id)
+{
+	const Table *table;
+	const SecondaryIndex *index;
+
+	AcceptInvalidationMessages();
+	table = catalog_find_relation(relid);
+	index = table ? index_find_queued(table, index_id) : NULL;
+	return index != NULL && index->backfilling;
+}
+
+static bool
+is_behind(Waiter *waiter, const SecondaryIndex *index)
+{
+	waiter->behind = false;
+	PushActiveSnapshot(GetLatestSnapshot());
+	queue_skim(index->id, GetActiveSnapshot(), look_at_task, waiter);
+	PopActiveSnapshot();
+	return waiter->behind ||
+		   (index->backfilling &&
+			is_still_backfilling(waiter->table->relid, index->id));
+}
+
+/* The collector can neither see our entries nor pass our lock on the rules. */
+bool
+index_wait_for_journal(const Table *table, int64 deadline)
+{
+	if (deadline > monotonic_now() &&
+		(relation_lock_is_held(table->relid, RowExclusiveLock) ||
+		 (journal_is_being_altered(table->journal) &&
+		  !journal_await(table->journal, 0))))
+		refuse_own_changes(table);
+	return journal_await(table->journal, deadline);
+}
+
+bool
+index_wait(const Table *table, int64 deadline)
+{
+	Waiter waiter = {table};
+	const ListCell *cell;
+	long nap = 0;
+
+	if (table->distributed && !index_wait_for_journal(table, deadline))
+		return false;
+	waiter.end_xid = U64FromFullTransactionId(ReadNextFullTransactionId());
+	foreach(cell, table->queued_indexes)
+	{
+		while (is_behind(&waiter, lfirst(cell)))
+		{
+			if (monotonic_now() >= deadline)
+				return false;
+			if (nap == 0)
+				demand_worker(WORKER_UPKEEP);
+			nap = Min(nap + 1, LONGEST_NAP_MILLISECONDS);
+			monotonic_sleep(nap);
+		}
+
+		/* The last batch commits on the nodes after it has here. */
+		if (table->distributed)
+			queue_await_batch(((const SecondaryIndex *) lfirst(cell))->id);
+	}
+	return true;
+}

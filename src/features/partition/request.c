@@ -1,0 +1,139 @@
+/* Decides which partitions are to split. */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+
+#include "core/store/relation.h"
+#include "core/task/demand.h"
+#include "core/util/role.h"
+#include "core/util/settings.h"
+#include "core/util/statement.h"
+#include "features/citus/metadata.h"
+#include "features/partition/halves.h"
+#include "features/partition/request.h"
+
+#define INSERT_SPLIT \
+	"INSERT INTO dynamo_internal.splits AS s " \
+	"(partition, table_name, index_id, goal) VALUES ($1, $2, $3, $4) " \
+	"ON CONFLICT (partition) DO "
+
+static void
+insert_split(const char *sql, Oid partition, const char *table_name,
+			 int64 index_id, int goal)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(partition));
+	argument_add_text(&arguments, table_name);
+	argument_add(&arguments, INT8OID, Int64GetDatum(index_id));
+	argument_add(&arguments, INT4OID, Int32GetDatum(goal));
+	if (statement_run_internal(sql, &arguments, NULL, NULL) > 0)
+		demand_worker_at_commit(WORKER_SPLIT);
+}
+
+static bool
+can_split(Oid partition, int goal)
+{
+	int modulus = bound_of(partition).modulus;
+
+	return modulus > 0 && modulus <= goal / 2 && !citus_distributes(partition);
+}
+
+Oid
+split_parent(const Table *table, const SecondaryIndex *index)
+{
+	return index ? index_relid(table, index) : table->relid;
+}
+
+/* dynamo_splits guards a failure's reason only while the split is blocked. */
+void
+split_request(const Table *table, const SecondaryIndex *index, int partitions)
+{
+	Oid parent = split_parent(table, index);
+	List *present;
+	ListCell *cell;
+
+	LockRelationOid(parent, AccessShareLock); /* against a swap */
+	present = find_inheritance_children(parent, NoLock);
+	foreach(cell, present)
+	{
+		if (can_split(lfirst_oid(cell), partitions))
+			insert_split(INSERT_SPLIT "UPDATE SET goal = greatest(s.goal, "
+									  "$4), retry_at = '-infinity', reason = "
+									  "CASE s.retry_at WHEN '-infinity' "
+									  "THEN s.reason END",
+						 lfirst_oid(cell), table->name, index ? index->id : 0,
+						 partitions);
+	}
+}
+
+static void
+follow(const Table *table, const SecondaryIndex *index, const Json *before,
+	   const Json *after)
+{
+	if (partitions_needed(after) > partitions_needed(before))
+		split_request(table, index, partitions_needed(after));
+}
+
+void
+split_follow_throughput(const Table *before, const Table *after)
+{
+	const ListCell *cell;
+
+	follow(after, NULL, before->definition, after->definition);
+	foreach(cell, after->queued_indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+		const SecondaryIndex *old = index_find_queued(before, index->id);
+
+		if (index->kind == INDEX_GLOBAL && old != NULL)
+			follow(after, index, old->definition, index->definition);
+	}
+}
+
+/* One that DDL has locked can wait for the next survey. */
+static bool
+is_oversized(Oid partition)
+{
+	bool oversized;
+
+	if (!ConditionalLockRelationOid(partition, AccessShareLock))
+		return false;
+	oversized = can_split(partition, setting_max_partitions) &&
+				DatumGetInt64(
+					DirectFunctionCall1(pg_table_size,
+										ObjectIdGetDatum(partition))) >
+					(int64) setting_partition_size * 1024;
+	UnlockRelationOid(partition, AccessShareLock);
+	return oversized;
+}
+
+static bool
+survey_partition(TupleTableSlot *row, void *unused)
+{
+	Oid partition = DatumGetObjectId(row->tts_values[0]);
+
+	if (is_oversized(partition))
+		insert_split(INSERT_SPLIT "NOTHING", partition,
+					 TextDatumGetCString(row->tts_values[1]),
+					 DatumGetInt64(row->tts_values[2]),
+					 2 * bound_of(partition).modulus);
+	return true;
+}
+
+void
+split_request_oversized(void)
+{
+	if (setting_partition_size == 0 || !extension_is_installed())
+		return;
+	statement_run_internal(
+		"SELECT inhrelid, name, id FROM (SELECT name, 0::int8, relation, "
+		"'dynamo'::regnamespace FROM dynamo_internal.tables UNION ALL "
+		"SELECT table_name, id, relation, 'dynamo_internal'::regnamespace "
+		"FROM dynamo_internal.queued_indexes) p (name, id, relation, schema) "
+		"JOIN pg_class c ON relname = relation AND relnamespace = schema "
+		"JOIN pg_inherits ON inhparent = c.oid",
+		NULL, survey_partition, NULL);
+}

@@ -1,0 +1,30 @@
+/*
+ * The hybrid logical clock.  A stamp is the wall clock in microseconds, or if
+ * that is not ahead, one more than the last stamp made or seen.
+ */
+#ifndef DYNAMO_REGION_CLOCK_H
+#define DYNAMO_REGION_CLOCK_H
+
+extern void clock_init(void);
+
+/* A writer must have its transaction id already: see clock_watermark(). */
+extern int64 clock_tick(void);
+extern void clock_observe(int64 stamp);
+
+/* Once this commits, no restart can take the clock back past the result. */
+extern int64 clock_save(void);
+
+/* Every write with a stamp up to reached has ended, and none will be made. */
+typedef struct Watermark
+{
+	int64 reached;
+
+	/* Reached once the transactions before next_xid have ended. */
+	int64 next;
+	TransactionId next_xid;
+} Watermark;
+
+/* Starts from zeros.  The result holds if the transaction commits. */
+extern Watermark clock_watermark(Watermark last);
+
+#endif

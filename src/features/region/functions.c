@@ -1,0 +1,48 @@
+/* The SQL functions behind global tables. */
+#include "postgres.h"
+
+#include "commands/trigger.h"
+#include "utils/rel.h"
+
+#include "core/request/arguments.h"
+#include "features/region/link_setup.h"
+#include "features/region/replicate.h"
+
+PG_FUNCTION_INFO_V1(dynamo_add_region);
+PG_FUNCTION_INFO_V1(dynamo_remove_region);
+PG_FUNCTION_INFO_V1(dynamo_is_replicating);
+PG_FUNCTION_INFO_V1(dynamo_land_message);
+
+Datum
+dynamo_add_region(PG_FUNCTION_ARGS)
+{
+	const char *region = required_cstring(fcinfo, 0);
+
+	link_add(region, required_cstring(fcinfo, 1));
+	PG_RETURN_VOID();
+}
+
+Datum
+dynamo_remove_region(PG_FUNCTION_ARGS)
+{
+	link_remove(required_cstring(fcinfo, 0));
+	PG_RETURN_VOID();
+}
+
+Datum
+dynamo_is_replicating(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(replicate_is_applying);
+}
+
+/* A row trigger on the outbox, which only a subscription fires. */
+Datum
+dynamo_land_message(PG_FUNCTION_ARGS)
+{
+	const TriggerData *trigger = (TriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		elog(ERROR, "not called as a trigger");
+	inbox_land(trigger->tg_trigtuple, RelationGetDescr(trigger->tg_relation));
+	return PointerGetDatum(NULL);
+}

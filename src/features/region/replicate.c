@@ -1,0 +1,156 @@
+/*
+ * Writes to a global table.
+ *
+ * Everybody takes the item's row first and its version second.  An absent item
+ * has no row to take, so an insert from another region can deadlock with a
+ * local one.  The worker's short lock_timeout makes it the one that gives way.
+ */
+#include "postgres.h"
+
+#include "core/item/stored.h"
+#include "core/store/change.h"
+#include "core/store/row.h"
+#include "core/util/exception.h"
+#include "features/region/group.h"
+#include "features/region/replicate.h"
+
+struct Route
+{
+	const char *region;
+	Versions versions;
+	bool has_recipients;
+	Envelope envelope;
+};
+
+bool replicate_is_applying;
+
+/* The one write that the worker may now make, to this relation. */
+static const Message *expected;
+static Oid expected_in;
+
+static const Route *
+route_of(Table *table)
+{
+	MemoryContext outer;
+	const ReplicaGroup *group;
+	List *regions = NIL;
+	ListCell *cell;
+	Route *route;
+
+	if (table->route != NULL)
+		return table->route;
+	outer = MemoryContextSwitchTo(table->memory);
+	group = group_of(table);
+	foreach(cell, group_others(group))
+		regions = lappend(regions, (char *) ((Member *) lfirst(cell))->region);
+	route = palloc(sizeof(Route));
+	*route =
+		(Route){group->region, versions_of(group->local_id), regions != NIL,
+				envelope_make(table->name, group->id, group->region, regions)};
+	MemoryContextSwitchTo(outer);
+	return table->route = route;
+}
+
+/* item is NULL for a deletion. */
+static void
+send_write(Table *table, const Jsonb *key, const Jsonb *item)
+{
+	const Route *route = route_of(table);
+	Version version = version_stamp(route->versions, key, route->region);
+
+	if (route->has_recipients)
+		outbox_add(&route->envelope,
+				   (Message){item ? MESSAGE_PUT : MESSAGE_DELETE,
+							 item ? item : key, version});
+}
+
+/* Any other write could loop if sent, and would part the replicas if not. */
+static void
+require_expected(const Table *table, const Jsonb *old, const Jsonb *new)
+{
+	if (expected == NULL || expected_in != table->relid ||
+		expected->kind != (new ? MESSAGE_PUT : MESSAGE_DELETE) ||
+		!stored_equal(expected->body, new ? new : key_of_stored(table, old)))
+		ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+				errmsg("a trigger cannot change global table \"%s\" during a "
+					   "write from another region",
+					   table->name),
+				errhint("Give it the condition WHEN (NOT "
+						"dynamo_is_replicating())."));
+	expected = NULL;
+}
+
+static void
+on_change(Table *table, const Jsonb *old, const Jsonb *new)
+{
+	const Jsonb *old_key;
+	const Jsonb *new_key;
+
+	if (replicate_is_applying)
+	{
+		require_expected(table, old, new);
+		return;
+	}
+
+	/* It would replace, everywhere, an item that has yet to arrive. */
+	if (table->restoring)
+		exception_raise(EXC_RESOURCE_IN_USE,
+						"Table %s is still being filled from another region",
+						table->name);
+
+	old_key = old ? key_of_stored(table, old) : NULL;
+	new_key = new ? key_of_stored(table, new) : NULL;
+	if (old_key != NULL &&
+		!(new_key != NULL && stored_equal(old_key, new_key)))
+		send_write(table, old_key, NULL);
+	if (new_key != NULL)
+		send_write(table, new_key, new);
+}
+
+/* The writer's region may not have known of one of our global indexes. */
+static void
+store(Table *table, const Key *key, const Message *message)
+{
+	expected = message;
+	expected_in = change_keeps_unindexed = table->relid;
+	PG_TRY();
+	{
+		if (message->kind == MESSAGE_PUT)
+			storage_upsert(table, key, message->body);
+		else
+			storage_delete(table, key);
+	}
+	PG_FINALLY();
+	{
+		expected = NULL;
+		change_keeps_unindexed = InvalidOid;
+	}
+	PG_END_TRY();
+}
+
+bool
+replicate_apply(Table *table, const Message *message)
+{
+	Versions versions = route_of(table)->versions;
+	Key key = key_from_stored(table, message->body);
+	const Jsonb *key_item = key_of_stored(table, message->body);
+	int order;
+
+	/* Only a replica that is being filled lacks what others have forgotten. */
+	if (message->version.stamp == 0)
+		order = table->restoring && !version_exists(versions, key_item);
+	else
+	{
+		(void) storage_fetch_for_update(table, &key);
+		order = version_offer(versions, key_item, message->version);
+	}
+	if (order > 0)
+		store(table, &key, message);
+	return order >= 0;
+}
+
+void
+replicate_init(void)
+{
+	change_replicate_hook = on_change;
+}

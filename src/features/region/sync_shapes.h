@@ -1,0 +1,20 @@
+/*
+ * The shared settings that this version knows.
+ *
+ * Each function raises an error for a part, a member or a choice that only a
+ * later version has.  Applying the rest would misread the setting.
+ */
+#ifndef DYNAMO_REGION_SYNC_SHAPES_H
+#define DYNAMO_REGION_SYNC_SHAPES_H
+
+#include "core/item/json.h"
+
+extern void sync_check_base(const Json *base);
+
+/* The value of a group: see sync.c. */
+extern void sync_check_layout(const Json *layout);
+extern void sync_check_encryption(const Json *encryption);
+extern void sync_check_expiry(const Json *expiry);
+extern void sync_check_stream(const Json *stream);
+
+#endif

@@ -1,0 +1,202 @@
+/*
+ * Turns streams on and off, and ends them.
+ *
+ * A table's definition says whether it should have a stream, and survives a
+ * dump; the streams do not.  Opening and closing wait for the table's writers,
+ * so each transaction's changes lie wholly inside a stream or wholly outside.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_inherits.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "core/table/definition.h"
+#include "core/task/demand.h"
+#include "core/util/role.h"
+#include "core/util/statement.h"
+#include "features/citus/nodes.h"
+#include "features/citus/shard_rules.h"
+#include "features/stream/control.h"
+#include "features/subscription/subscription.h"
+
+/* Only with FULL does the WAL hold the old item. */
+static void
+set_replica_identity(const Table *table, char identity, Oid role)
+{
+	List *partitions = find_inheritance_children(table->relid,
+												 AccessShareLock);
+	RoleSwitch outer = role_enter(role);
+	ListCell *cell;
+
+	foreach(cell, partitions)
+	{
+		Relation partition = relation_open(lfirst_oid(cell), NoLock);
+		bool differs = partition->rd_rel->relreplident != identity;
+		char *name =
+			quote_qualified_identifier(get_namespace_name(
+										   RelationGetNamespace(partition)),
+									   RelationGetRelationName(partition));
+
+		relation_close(partition, NoLock);
+		if (differs)
+			statement_format("ALTER TABLE %s REPLICA IDENTITY %s", name,
+							 identity == REPLICA_IDENTITY_FULL ? "FULL" :
+																 "DEFAULT");
+	}
+	role_leave(outer);
+}
+
+/* Decoders learn of a stream's new state through the table's invalidation. */
+static void
+announce(Oid relid)
+{
+	if (get_rel_relkind(relid) != '\0')
+		CacheInvalidateRelcacheByRelid(relid);
+	demand_worker_at_commit(WORKER_UPKEEP);
+}
+
+static void
+feed_from_journal(const Stream *stream, const Table *table)
+{
+	nodes_expect_write(table->journal);
+	stream_update(stream, psprintf("journal = %u", table->journal));
+	shard_rules_publish_stream(table, stream->id);
+}
+
+void
+control_prepare(const Table *table)
+{
+	set_replica_identity(table, REPLICA_IDENTITY_FULL, table->owner);
+	demand_worker_at_commit(WORKER_UPKEEP);
+}
+
+void
+control_open(const Table *table)
+{
+	const Stream *latest = stream_latest_of(table->relid);
+	const Json *view = json_get(json_get(table->definition,
+										 "StreamSpecification"),
+								"StreamViewType");
+	Stream stream = {
+		.relid = table->relid,
+		.table_name = table->name,
+		.table_id = table_id(table),
+		.key_count = table->key.count,
+		.view = view_type_from_name(view->text),
+	};
+
+	if (latest != NULL && latest->state == STREAM_OPEN)
+		return;
+	for (int i = 0; i < table->key.count; i++)
+		stream.key_names[i] = table->key.attributes[i].name;
+	stream_insert(&stream);
+	if (table->distributed)
+		feed_from_journal(&stream, table);
+	else
+		set_replica_identity(table, REPLICA_IDENTITY_FULL, table->owner);
+	announce(table->relid);
+}
+
+void
+control_distribute(const Table *table)
+{
+	const Stream *stream = stream_latest_of(table->relid);
+
+	/* No other role can see the shards yet. */
+	set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, extension_owner());
+	if (stream != NULL && stream->state == STREAM_OPEN)
+		feed_from_journal(stream, table);
+}
+
+/* The worker may break the stream at any moment. */
+static void
+close_stream(Oid relid)
+{
+	const Stream *stream = stream_latest_of(relid);
+
+	if (stream == NULL || stream->state != STREAM_OPEN)
+		return;
+	stream_update(stream, "state = CASE state WHEN 'o' THEN 'c' "
+						  "ELSE state END");
+	announce(relid);
+}
+
+void
+control_close(const Table *table)
+{
+	close_stream(table->relid);
+	if (table->distributed)
+		shard_rules_publish_stream(table, 0);
+	else
+		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, table->owner);
+}
+
+void
+control_forget(const Table *table, bool wholly)
+{
+	List *streams = wholly ? streams_named(table->name) : NIL;
+	ListCell *cell;
+
+	close_stream(table->relid);
+	if (wholly)
+		subscriptions_outlive_table(table);
+	foreach(cell, streams)
+	{
+		const Stream *stream = lfirst(cell);
+
+		if (stream->relid == table->relid)
+			stream_update(stream,
+						  psprintf("relid = 0, last_owner = %u, "
+								   "had_policies = %s",
+								   table->owner,
+								   table->has_policies ? "true" : "false"));
+	}
+}
+
+static void
+finish(const Stream *stream, StreamState state, int64 last)
+{
+	stream_update(stream, psprintf("state = '%c', last = " INT64_FORMAT
+								   ", ended_at = clock_timestamp()",
+								   state, last));
+	announce(stream->relid);
+}
+
+void
+control_end(const Stream *stream, int64 last)
+{
+	finish(stream, STREAM_ENDED, last);
+}
+
+void
+control_break(const Stream *stream, int64 last, const char *why)
+{
+	ereport(WARNING, errmsg("stream %s is broken", stream_arn(stream)),
+			errdetail_internal("%s", why));
+	finish(stream, STREAM_BROKEN, last);
+}
+
+/* A DROP TABLE at REPEATABLE READ may not see the row that it should close. */
+bool
+control_is_orphan(const Stream *stream)
+{
+	return stream->state == STREAM_OPEN &&
+		   get_rel_relkind(stream->relid) == '\0';
+}
+
+List *
+control_streamed_tables(void)
+{
+	List *names = NIL;
+
+	statement_run_internal("SELECT name FROM dynamo_internal.tables "
+						   "JOIN pg_class ON relname = relation "
+						   "AND relnamespace = 'dynamo'::regnamespace "
+						   "WHERE definition ? 'StreamSpecification'",
+						   NULL, collect_texts, &names);
+	return names;
+}

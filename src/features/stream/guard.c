@@ -1,0 +1,131 @@
+/* Keeps streams in step with DDL. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
+#include "catalog/partition.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_database.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "core/task/demand.h"
+#include "core/util/utility.h"
+#include "features/stream/control.h"
+#include "features/stream/guard.h"
+#include "features/stream/reopen.h"
+#include "features/stream/slot.h"
+#include "features/subscription/deletion.h"
+
+static object_access_hook_type next_object_access;
+
+/* The table that a relation is, or is a partition of. */
+static Table *
+table_of(Oid relid)
+{
+	char relkind = get_rel_relkind(relid);
+
+	if (relkind == RELKIND_RELATION && get_rel_relispartition(relid))
+		return catalog_find_relation(get_partition_parent(relid, true));
+	return relkind == RELKIND_PARTITIONED_TABLE ?
+			   catalog_find_relation(relid) :
+			   NULL;
+}
+
+/* A stream outlives its table, so this is the last chance to ask its owner. */
+static void
+on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
+				 void *argument)
+{
+	const Table *table;
+
+	if (next_object_access != NULL)
+		next_object_access(access, class, object, column, argument);
+	if (access != OAT_DROP || class != RelationRelationId || column != 0 ||
+		(table = table_of(object)) == NULL)
+		return;
+
+	/* A partition that has split lives on in its halves. */
+	if (object != table->relid && (((ObjectAccessDrop *) argument)->dropflags &
+								   PERFORM_DELETION_INTERNAL))
+		return;
+	deletion_check_subscribers(table, object);
+	control_forget(table, object == table->relid);
+}
+
+/*
+ * PostgreSQL refuses to drop a database whose slot is in use, or whose workers
+ * are slow to leave.  The lock, which it is about to take anyway, keeps others
+ * out.
+ */
+static void
+make_way_for_drop(const DropdbStmt *statement)
+{
+	Oid database = get_database_oid(statement->dbname, true);
+
+	if (!OidIsValid(database) || database == MyDatabaseId ||
+		!database_ownercheck(database, GetUserId()))
+		return;
+	LockSharedObject(DatabaseRelationId, database, 0, AccessExclusiveLock);
+	slot_evict_worker(database);
+	demand_evict(database, InvalidOid);
+}
+
+static void
+check_command(Oid relid, const AlterTableCmd *command)
+{
+	const Table *table = table_of(relid);
+
+	if (table == NULL || !table->streamed || table->distributed)
+		return;
+
+	if (relid != table->relid &&
+		castNode(ReplicaIdentityStmt, command->def)->identity_type !=
+			REPLICA_IDENTITY_FULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot change the replica identity of DynamoDB table "
+					   "\"%s\" while its stream is enabled",
+					   table->name));
+}
+
+static void
+check_alter(const AlterTableStmt *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, statement->cmds)
+	{
+		const AlterTableCmd *command = lfirst(cell);
+
+		if (command->subtype == AT_ReplicaIdentity)
+			check_command(RangeVarGetRelid(statement->relation, NoLock, true),
+						  command);
+	}
+}
+
+static void
+around_utility(const Utility *utility)
+{
+	const Node *node = utility->node;
+
+	if (IsA(node, DropdbStmt) && utility->top_level && !IsTransactionBlock() &&
+		!XactReadOnly)
+		make_way_for_drop((const DropdbStmt *) node);
+	else if (IsA(node, AlterTableStmt) && !IsBinaryUpgrade)
+		check_alter((const AlterTableStmt *) node);
+	utility_run(utility);
+}
+
+void
+stream_guard_init(void)
+{
+	utility_wrap(around_utility);
+	catalog_stream_hook = reopen_await;
+	next_object_access = object_access_hook;
+	object_access_hook = on_object_access;
+}

@@ -1,0 +1,345 @@
+/*
+ * The output plugin "dynamo", which turns row changes into stream records.
+ *
+ * Catalogs are read as they were at each change.  That includes
+ * dynamo_internal.streams, so a change goes to the stream that was open then.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "nodes/parsenodes.h"
+#include "replication/logical.h"
+#include "replication/origin.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "core/item/json_text.h"
+#include "core/item/stored.h"
+#include "core/store/access_method.h"
+#include "core/store/layout.h"
+#include "core/store/write_mode.h"
+#include "core/util/invalidation.h"
+#include "features/stream/plugin.h"
+#include "features/stream/relay.h"
+
+typedef struct CacheEntry
+{
+	Oid parent;
+	const Stream *stream; /* NULL unless one is open */
+} CacheEntry;
+
+typedef struct Plugin
+{
+	MemoryContext change_memory;
+	MemoryContext cache_memory;
+	HTAB *cache;
+	const Stream *relayed; /* the last that a relayed change was for */
+	uint64 cached_at;	   /* the invalidation_count of its entries */
+	uint64 records_in_transaction;
+} Plugin;
+
+/* A change in the course of being decoded. */
+typedef struct Change
+{
+	LogicalDecodingContext *decoding;
+	const Stream *stream;
+	XLogRecPtr commit;
+	Record record;
+} Change;
+
+static RecordSink diversion;
+static uint64 invalidation_count;
+
+PGDLLEXPORT void _PG_output_plugin_init(OutputPluginCallbacks *callbacks);
+
+void
+plugin_divert(RecordSink sink)
+{
+	diversion = sink;
+}
+
+static void
+on_invalidation(Oid relid)
+{
+	invalidation_count++;
+}
+
+static const Stream *
+open_stream_of(Plugin *plugin, Oid parent)
+{
+	MemoryContext outer = MemoryContextSwitchTo(plugin->cache_memory);
+	CacheEntry *entry;
+
+	if (plugin->cache == NULL || plugin->cached_at != invalidation_count)
+	{
+		HASHCTL control = {.keysize = sizeof(Oid),
+						   .entrysize = sizeof(CacheEntry),
+						   .hcxt = plugin->cache_memory};
+
+		MemoryContextReset(plugin->cache_memory);
+		plugin->relayed = NULL;
+		plugin->cache = hash_create("dynamo open streams", 16, &control,
+									HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+		plugin->cached_at = invalidation_count;
+	}
+
+	entry = hash_search(plugin->cache, &parent, HASH_FIND, NULL);
+	if (entry == NULL)
+	{
+		const Stream *stream = stream_latest_of(parent);
+
+		entry = hash_search(plugin->cache, &parent, HASH_ENTER, NULL);
+		entry->stream = stream && stream->state == STREAM_OPEN ? stream : NULL;
+	}
+	MemoryContextSwitchTo(outer);
+	return entry->stream;
+}
+
+/* Open or not.  Its state is never used, so it needs no invalidation. */
+static const Stream *
+stream_of_relayed(Plugin *plugin, int64 id)
+{
+	MemoryContext outer = MemoryContextSwitchTo(plugin->cache_memory);
+
+	if (plugin->relayed == NULL || plugin->relayed->id != id)
+	{
+		MemoryContextReset(plugin->cache_memory);
+		plugin->cache = NULL;
+		plugin->relayed = stream_find(id);
+	}
+	MemoryContextSwitchTo(outer);
+	return plugin->relayed;
+}
+
+static const Jsonb *
+keys_of(const Stream *stream, const Jsonb *item)
+{
+	Value *keys = value_new(VALUE_M, stream->key_count);
+
+	for (int i = 0; i < stream->key_count; i++)
+	{
+		Str name = stream->key_names[i];
+		const Value *value = stored_decode(stored_attribute(item, name));
+
+		if (value == NULL)
+			return NULL;
+		keys->attributes[i] = (NamedValue){name, value};
+	}
+	map_sort(keys);
+	return stored_from_item(keys);
+}
+
+/* No log numbers these records, so the commit's position does. */
+static void
+write_json(const Change *change)
+{
+	LogicalDecodingContext *decoding = change->decoding;
+	Plugin *plugin = decoding->output_plugin_private;
+	char *number =
+		psprintf("1%020llu%012llu", (unsigned long long) change->commit,
+				 (unsigned long long) ++plugin->records_in_transaction);
+	Json *json;
+
+	if (change->record.keys == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("could not decode a change to DynamoDB table \"%s\"",
+					   change->stream->table_name),
+				errdetail("The WAL does not hold the items."));
+
+	json = record_to_json(&change->record, change->stream->view, number);
+	json_put(json, "eventSourceARN",
+			 json_new_cstring(stream_arn(change->stream)));
+	OutputPluginPrepareWrite(decoding, true);
+	json_write(decoding->out, json);
+	OutputPluginWrite(decoding, true);
+}
+
+/* With neither item, this reports a change that could not be decoded. */
+static void
+emit(Change *change, const Jsonb *old, const Jsonb *new)
+{
+	const Stream *stream = change->stream;
+	Record *record = &change->record;
+
+	record->stream_id = stream->id;
+	record->event = !old ? EVENT_INSERT : !new ? EVENT_REMOVE : EVENT_MODIFY;
+	record->keys = keys_of(stream, new ? new : old);
+	record->old_image = stream->view & VIEW_OLD_IMAGE ? old : NULL;
+	record->new_image = stream->view & VIEW_NEW_IMAGE ? new : NULL;
+	if (diversion != NULL)
+		diversion(record);
+	else
+		write_json(change);
+}
+
+static void
+emit_update(Change *change, const Jsonb *old, const Jsonb *new)
+{
+	const Jsonb *old_keys;
+	const Jsonb *new_keys;
+
+	if (stored_equal(old, new))
+		return;
+
+	/* SQL can change an item's key, which DynamoDB cannot. */
+	old_keys = keys_of(change->stream, old);
+	new_keys = keys_of(change->stream, new);
+	if (old_keys && new_keys && stored_equal(old_keys, new_keys))
+		emit(change, old, new);
+	else
+	{
+		emit(change, old, NULL);
+		emit(change, NULL, new);
+	}
+}
+
+/* A toasted item that an update left alone is only a pointer in the WAL. */
+static const Jsonb *
+item_of(Relation partition, HeapTuple row, const Jsonb *unchanged)
+{
+	bool is_null = true;
+	Datum item = 0;
+
+	if (row != NULL)
+		item = heap_getattr(row, layout_of(partition).item,
+							RelationGetDescr(partition), &is_null);
+	if (is_null)
+		return NULL;
+	return VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(item)) ?
+			   unchanged :
+			   DatumGetJsonbP(item);
+}
+
+static void
+decode_row(Change *change, Relation partition, const ReorderBufferChange *row)
+{
+	const Jsonb *old = item_of(partition, decoded_tuple(row->data.tp.oldtuple),
+							   NULL);
+	const Jsonb *new = item_of(partition, decoded_tuple(row->data.tp.newtuple),
+							   old);
+
+	if (row->action != REORDER_BUFFER_CHANGE_UPDATE)
+		emit(change, old, new);
+	else if (old != NULL && new != NULL)
+		emit_update(change, old, new);
+	else
+		emit(change, NULL, NULL);
+}
+
+static void
+decode_partition(Change *change, Relation partition,
+				 const ReorderBufferChange *row)
+{
+	change->stream = open_stream_of(change->decoding->output_plugin_private,
+									layout_of(partition).parent);
+	change->record.expired = row->origin_id == ORIGIN_EXPIRY;
+	if (change->stream == NULL)
+		return;
+	if (row->action == REORDER_BUFFER_CHANGE_TRUNCATE)
+		emit(change, NULL, NULL);
+	else
+		decode_row(change, partition, row);
+}
+
+static void
+decode_relayed(Change *change, JournalEntry entry)
+{
+	change->stream = stream_of_relayed(change->decoding->output_plugin_private,
+									   entry.stream_id);
+	change->record.expired = entry.expired;
+	if (change->stream == NULL)
+		return;
+	if (entry.old != NULL && entry.new != NULL)
+		emit_update(change, entry.old, entry.new);
+	else
+		emit(change, entry.old, entry.new);
+}
+
+static void
+on_change(LogicalDecodingContext *decoding, ReorderBufferTXN *transaction,
+		  Relation relation, ReorderBufferChange *row)
+{
+	Plugin *plugin = decoding->output_plugin_private;
+	Change change = {
+		decoding,
+		.commit = transaction->final_lsn,
+		.record = {.xid = transaction->xid,
+				   .committed_at = transaction->xact_time.commit_time},
+	};
+	MemoryContext outer = MemoryContextSwitchTo(plugin->change_memory);
+
+	if (relation->rd_rel->relispartition && access_method_is_ours(relation))
+		decode_partition(&change, relation, row);
+	else if (row->action == REORDER_BUFFER_CHANGE_INSERT &&
+			 relay_uses(relation))
+		decode_relayed(&change,
+					   relay_decode(relation,
+									decoded_tuple(row->data.tp.newtuple)));
+	MemoryContextSwitchTo(outer);
+	MemoryContextReset(plugin->change_memory);
+}
+
+/* TRUNCATE is refused, except while the table is without its primary key. */
+static void
+on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *transaction,
+			int count, Relation relations[], ReorderBufferChange *change)
+{
+	for (int i = 0; i < count; i++)
+		on_change(decoding, transaction, relations[i], change);
+}
+
+static void
+on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *transaction)
+{
+	((Plugin *) decoding->output_plugin_private)->records_in_transaction = 0;
+}
+
+/* Lets a walsender tell its client of transactions that gave no records. */
+static void
+on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *transaction,
+		  XLogRecPtr commit)
+{
+	const Plugin *plugin = decoding->output_plugin_private;
+
+	OutputPluginUpdateProgress(decoding, plugin->records_in_transaction == 0);
+}
+
+/* This origin marks housekeeping, such as the writes to the log itself. */
+static bool
+is_filtered(LogicalDecodingContext *decoding, RepOriginId origin)
+{
+	return origin == DoNotReplicateId;
+}
+
+static void
+on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options,
+		   bool is_new_slot)
+{
+	Plugin *plugin = MemoryContextAllocZero(decoding->context, sizeof(Plugin));
+
+	if (decoding->output_plugin_options != NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the output plugin \"dynamo\" takes no options"));
+
+	plugin->change_memory = AllocSetContextCreate(decoding->context,
+												  "dynamo decoded change",
+												  ALLOCSET_DEFAULT_SIZES);
+	plugin->cache_memory = AllocSetContextCreate(decoding->context,
+												 "dynamo decoding cache",
+												 ALLOCSET_SMALL_SIZES);
+	decoding->output_plugin_private = plugin;
+	options->output_type = OUTPUT_PLUGIN_TEXTUAL_OUTPUT;
+	invalidation_watch(on_invalidation);
+}
+
+void
+_PG_output_plugin_init(OutputPluginCallbacks *callbacks)
+{
+	callbacks->startup_cb = on_startup;
+	callbacks->begin_cb = on_begin;
+	callbacks->change_cb = on_change;
+	callbacks->truncate_cb = on_truncate;
+	callbacks->commit_cb = on_commit;
+	callbacks->filter_by_origin_cb = is_filtered;
+}

@@ -1,0 +1,18 @@
+/* The output plugin "dynamo", which turns row changes into stream records. */
+#ifndef DYNAMO_STREAM_PLUGIN_H
+#define DYNAMO_STREAM_PLUGIN_H
+
+#include "features/stream/record.h"
+
+#define PLUGIN_NAME "dynamo"
+
+/*
+ * Called while decoding, so it must not write to the database.  The record has
+ * no ordinal yet, and no keys if the change could not be decoded.
+ */
+typedef void (*RecordSink)(const Record *record);
+
+/* In this process, records go to the sink instead of out as JSON. */
+extern void plugin_divert(RecordSink sink);
+
+#endif

@@ -1,0 +1,203 @@
+/* Reads a stream as the current user. */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "core/util/exception.h"
+#include "features/stream/access.h"
+#include "features/stream/log.h"
+#include "features/stream/reader.h"
+
+#define PAGE_MAX_BYTES (1024 * 1024)
+
+/* As many as fit in a shard iterator. */
+#define HORIZON_MAX_RUNNING 100
+
+typedef struct Page
+{
+	StreamReader *reader;
+	int room;
+	int64 bytes;
+	List *records;
+} Page;
+
+static NORETURN void
+raise_trimmed(void)
+{
+	exception_raise(EXC_TRIMMED_DATA,
+					"The operation attempted to read past the oldest stream "
+					"record in a shard");
+}
+
+/* The time also keeps an idle reader safe from the wraparound of xids. */
+static bool
+is_behind(const Horizon *horizon, const Record *record)
+{
+	if (record->committed_at >= horizon->time)
+		return false;
+	return !TransactionIdIsValid(horizon->xmax) ||
+		   (TransactionIdPrecedes(record->xid, horizon->xmax) &&
+			!list_member_oid(horizon->running, record->xid));
+}
+
+static bool
+add_to_page(Record *record, void *context)
+{
+	Page *page = context;
+	StreamReader *reader = page->reader;
+
+	page->bytes += record_size(record);
+	if (page->bytes > PAGE_MAX_BYTES)
+	{
+		reader->caught_up = false;
+		return false;
+	}
+	reader->after = record->ordinal;
+	if (!is_behind(&reader->horizon, record))
+	{
+		reader->horizon = (Horizon){0};
+		page->records = lappend(page->records, memcpy(palloc(sizeof(Record)),
+													  record, sizeof(Record)));
+		page->room--;
+	}
+	reader->caught_up = page->room > 0;
+	return reader->caught_up;
+}
+
+/* Looks at the stream after the log, so as to miss no trimming. */
+static void
+check_end(StreamReader *reader, bool moved)
+{
+	const Stream *stream = stream_find(reader->stream->id);
+
+	if (stream == NULL || reader->after < stream->trimmed)
+	{
+		if (!moved)
+			raise_trimmed();
+		reader->caught_up = false;
+	}
+	else if (stream->state == STREAM_BROKEN && reader->after >= stream->last)
+	{
+		if (!moved)
+			exception_raise(EXC_TRIMMED_DATA,
+							"The stream is broken: changes after this point "
+							"were lost. Read the table afresh, and continue "
+							"from its latest stream");
+		reader->caught_up = false;
+	}
+	else
+		reader->finished = stream->state == STREAM_ENDED &&
+						   reader->after >= stream->last;
+}
+
+List *
+reader_next_page(StreamReader *reader, int limit)
+{
+	Page page = {reader, Min(limit, PAGE_MAX_RECORDS)};
+	int64 start = reader->after;
+	const Policies *policies = NULL;
+	ListCell *cell;
+
+	access_check(reader->stream, "GetRecords");
+	reader->caught_up = true;
+	reader->finished = false;
+	log_read(reader->stream->id, start, add_to_page, &page);
+	if (reader->caught_up)
+		check_end(reader, reader->after > start);
+
+	if (page.records != NIL)
+		policies = access_policies(reader->stream);
+	foreach(cell, page.records)
+	{
+		if (policies != NULL && !access_filter(policies, lfirst(cell)))
+			page.records = foreach_delete_current(page.records, cell);
+	}
+	return page.records;
+}
+
+StreamReader
+reader_at_oldest(const Stream *stream)
+{
+	access_check(stream, "GetShardIterator");
+	return (StreamReader){stream, stream->trimmed};
+}
+
+/*
+ * The log lags a little, so this also passes over what has yet to reach it
+ * from the transactions that the caller can already see.
+ */
+StreamReader
+reader_at_latest(const Stream *stream)
+{
+	StreamReader reader = reader_at_oldest(stream);
+	Snapshot now;
+
+	reader.after = log_last_ordinal(stream->id);
+	now = GetTransactionSnapshot();
+	reader.horizon.time = GetCurrentTimestamp();
+	reader.horizon.xmax = now->xmin;
+	if (!now->takenDuringRecovery && now->xcnt <= HORIZON_MAX_RUNNING &&
+		!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+	{
+		reader.horizon.xmax = now->xmax;
+		for (uint32 i = 0; i < now->xcnt; i++)
+			reader.horizon.running = lappend_oid(reader.horizon.running,
+												 now->xip[i]);
+	}
+	return reader;
+}
+
+StreamReader
+reader_at_time(const Stream *stream, TimestampTz time)
+{
+	StreamReader reader = reader_at_oldest(stream);
+	int64 last = log_last_ordinal(stream->id);
+
+	while (reader.after < last)
+	{
+		int64 middle = reader.after + (last - reader.after) / 2;
+
+		if (log_commit_time(stream->id, middle + 1) < time)
+			reader.after = middle + 1;
+		else
+			last = middle;
+	}
+	reader.horizon.time = time;
+	return reader;
+}
+
+static NORETURN void
+raise_past_end(const Stream *stream)
+{
+	if (RecoveryInProgress() && !stream_is_over(stream))
+		exception_raise(EXC_UNAVAILABLE,
+						"This standby does not have that stream record yet");
+	validation_error("Invalid SequenceNumber for this stream: it is past the "
+					 "last record");
+}
+
+StreamReader
+reader_after(const Stream *stream, int64 ordinal)
+{
+	StreamReader reader = reader_at_oldest(stream);
+
+	if (ordinal < stream->trimmed)
+		raise_trimmed();
+
+	/* An empty shard's range ends with a record that it never had. */
+	if (ordinal > log_last_ordinal(stream->id) + stream_is_over(stream))
+		raise_past_end(stream);
+	reader.after = ordinal;
+	return reader;
+}
+
+Json *
+reader_record_to_json(const StreamReader *reader, const Record *record)
+{
+	return record_to_json(record, reader->stream->view,
+						  sequence_number(record->stream_id, record->ordinal));
+}

@@ -1,0 +1,56 @@
+/*
+ * Reads a stream as the current user.  GetRecords, the SQL function and any
+ * other consumer go through here.
+ *
+ *		StreamReader reader = {stream_open(name), .after = checkpoint};
+ *		List *records = reader_next_page(&reader, 100);
+ *
+ * reader.after is then the new checkpoint, an ordinal: see stream.h.  It can
+ * advance past records that row-level security hides, so an empty page need
+ * not be the last.  A record is visible only once it is durable.
+ */
+#ifndef DYNAMO_STREAM_READER_H
+#define DYNAMO_STREAM_READER_H
+
+#include "features/stream/record.h"
+
+#define PAGE_MAX_RECORDS 1000
+
+/* Says which of the records that are not yet in the log to pass over. */
+typedef struct Horizon
+{
+	TimestampTz time; /* those that committed before it */
+
+	/* If xmax is valid, only those of earlier transactions, not running. */
+	TransactionId xmax;
+	List *running; /* of OIDs */
+} Horizon;
+
+typedef struct StreamReader
+{
+	const Stream *stream;
+	int64 after;
+	Horizon horizon; /* is cleared by the first record beyond it */
+
+	/* Set by each page. */
+	bool caught_up; /* the log has no more at present */
+	bool finished;	/* and never will */
+} StreamReader;
+
+/*
+ * Returns up to limit Records, and stops at about 1 MB.  Raises
+ * TrimmedDataAccessException if the next record is trimmed or was lost.
+ */
+extern List *reader_next_page(StreamReader *reader, int limit);
+
+/* These check that the current user may read, and the position. */
+extern StreamReader reader_at_oldest(const Stream *stream);
+extern StreamReader reader_at_latest(const Stream *stream);
+extern StreamReader reader_at_time(const Stream *stream, TimestampTz time);
+extern StreamReader reader_after(const Stream *stream, int64 ordinal);
+
+/* As GetRecords gives it. */
+extern Json *reader_record_to_json(const StreamReader *reader,
+								   const Record *record);
+
+#endif

@@ -1,0 +1,97 @@
+/* Passes a distributed table's changes through this server's WAL. */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "core/task/demand.h"
+#include "core/util/role.h"
+#include "core/util/statement.h"
+#include "features/stream/relay.h"
+
+#define RELAY_TABLE "relayed_changes"
+
+enum
+{
+	COLUMN_STREAM,
+	COLUMN_EXPIRED,
+	COLUMN_OLD_ITEM,
+	COLUMN_NEW_ITEM,
+	COLUMN_COUNT
+};
+
+/* Only the WAL record is wanted, so the row goes at once. */
+static void
+relay(Relation relation, const JournalEntry *entry)
+{
+	Datum values[COLUMN_COUNT] = {Int64GetDatum(entry->stream_id),
+								  BoolGetDatum(entry->expired),
+								  PointerGetDatum(entry->old),
+								  PointerGetDatum(entry->new)};
+	bool nulls[COLUMN_COUNT] = {false, false, entry->old == NULL,
+								entry->new == NULL};
+	HeapTuple row = heap_form_tuple(RelationGetDescr(relation), values, nulls);
+
+	simple_heap_insert(relation, row);
+	CommandCounterIncrement();
+	simple_heap_delete(relation, &row->t_self);
+	heap_freetuple(row);
+	demand_worker_at_commit(WORKER_STREAM);
+}
+
+void
+relay_entries(const List *entries)
+{
+	Relation relation = table_open(internal_relid(RELAY_TABLE),
+								   RowExclusiveLock);
+	const ListCell *cell;
+
+	foreach(cell, entries)
+	{
+		if (((const JournalEntry *) lfirst(cell))->stream_id != 0)
+			relay(relation, lfirst(cell));
+	}
+	table_close(relation, NoLock);
+}
+
+bool
+relay_uses(Relation relation)
+{
+	return strcmp(RelationGetRelationName(relation), RELAY_TABLE) == 0 &&
+		   extension_is_installed() &&
+		   RelationGetRelid(relation) == internal_relid(RELAY_TABLE);
+}
+
+JournalEntry
+relay_decode(Relation relation, HeapTuple row)
+{
+	Datum values[COLUMN_COUNT];
+	bool nulls[COLUMN_COUNT];
+
+	heap_deform_tuple(row, RelationGetDescr(relation), values, nulls);
+	return (JournalEntry){
+		.stream_id = DatumGetInt64(values[COLUMN_STREAM]),
+		.expired = DatumGetBool(values[COLUMN_EXPIRED]),
+		.old = nulls[COLUMN_OLD_ITEM] ?
+				   NULL :
+				   DatumGetJsonbP(values[COLUMN_OLD_ITEM]),
+		.new = nulls[COLUMN_NEW_ITEM] ?
+				   NULL :
+				   DatumGetJsonbP(values[COLUMN_NEW_ITEM]),
+	};
+}
+
+void
+relay_finish(const char *table_id, bool table_is_gone)
+{
+	Arguments arguments = arguments_of_text(table_id);
+
+	argument_add(&arguments, BOOLOID, BoolGetDatum(table_is_gone));
+	statement_run_internal("UPDATE dynamo_internal.streams "
+						   "SET journal = 0 WHERE table_id = $1 "
+						   "AND journal <> 0 AND ($2 OR state <> 'o')",
+						   &arguments, NULL, NULL);
+}

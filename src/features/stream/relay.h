@@ -1,0 +1,27 @@
+/*
+ * Passes a distributed table's changes through this server's WAL, so that they
+ * reach the log as any others do.
+ */
+#ifndef DYNAMO_STREAM_RELAY_H
+#define DYNAMO_STREAM_RELAY_H
+
+#include "access/htup.h"
+#include "utils/relcache.h"
+
+#include "core/table/definition.h"
+#include "features/citus/journal.h"
+
+/* Of the JournalEntry list, those that have a stream. */
+extern void relay_entries(const List *entries);
+
+/* For the plugin. */
+extern bool relay_uses(Relation relation);
+extern JournalEntry relay_decode(Relation relation, HeapTuple row);
+
+/*
+ * Lets the table's closed streams end, or all of them if it is gone.  The
+ * caller has emptied the journal under a lock that keeps them as they are.
+ */
+extern void relay_finish(const char *table_id, bool table_is_gone);
+
+#endif

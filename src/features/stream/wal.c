@@ -1,0 +1,96 @@
+/* Reading the WAL that a slot needs. */
+#include "postgres.h"
+
+#include <unistd.h>
+
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "storage/standbydefs.h"
+
+#include "features/stream/wal.h"
+
+bool
+wal_try_read(XLogReaderState *reader)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	volatile bool found = false;
+
+	PG_TRY();
+	{
+		char *problem;
+
+		found = XLogReadRecord(reader, &problem) != NULL;
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(memory);
+		if (geterrcode() != ERRCODE_UNDEFINED_FILE)
+			PG_RE_THROW();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	return found;
+}
+
+bool
+wal_is_running_xacts(XLogReaderState *reader)
+{
+	return XLogRecGetRmid(reader) == RM_STANDBY_ID &&
+		   (XLogRecGetInfo(reader) & ~XLR_INFO_MASK) == XLOG_RUNNING_XACTS;
+}
+
+bool
+wal_has_no_running_xacts(XLogReaderState *reader)
+{
+	const xl_running_xacts *running = (void *) XLogRecGetData(reader);
+
+	return wal_is_running_xacts(reader) &&
+		   running->oldestRunningXid == running->nextXid;
+}
+
+static bool
+has_saved_snapshot(XLogRecPtr position)
+{
+	char path[MAXPGPATH];
+
+	snprintf(path, sizeof(path), "pg_logical/snapshots/%X-%X.snap",
+			 LSN_FORMAT_ARGS(position));
+	return access(path, F_OK) == 0;
+}
+
+/*
+ * These are the two ways in which snapbuild.c gets a snapshot at once.  The
+ * slow way saves one soon after it has succeeded.
+ */
+bool
+wal_gives_snapshot(XLogRecPtr restart, XLogRecPtr position)
+{
+	XLogReaderState *reader = XLogReaderAllocate(wal_segment_size, NULL,
+												 WAL_READER, NULL);
+	volatile bool found = false;
+
+	if (reader == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY),
+				errmsg("out of memory"));
+	XLogBeginRead(reader, restart);
+	PG_TRY();
+	{
+		while (!found && wal_try_read(reader))
+		{
+			XLogRecPtr start = reader->ReadRecPtr;
+
+			CHECK_FOR_INTERRUPTS();
+			found = wal_has_no_running_xacts(reader) ||
+					((start == restart || wal_is_running_xacts(reader)) &&
+					 has_saved_snapshot(start));
+			if (reader->EndRecPtr >= position)
+				break;
+		}
+	}
+	PG_FINALLY();
+	{
+		XLogReaderFree(reader); /* an abort would not close its file */
+	}
+	PG_END_TRY();
+	return found;
+}

@@ -1,0 +1,180 @@
+/*
+ * Whether a table can be deleted without costing a subscriber any records.
+ *
+ * A subscription outlives its table, but row-level security policies do not,
+ * and without them nothing can filter its records.  So the table stays until
+ * the subscriptions that they apply to have had every change.  We wait only
+ * for the stream worker, since our lock on the table keeps deliveries out.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
+
+#include "core/durability/durability.h"
+#include "core/util/exception.h"
+#include "core/util/lock.h"
+#include "core/util/role.h"
+#include "core/util/statement.h"
+#include "features/citus/journal.h"
+#include "features/stream/log.h"
+#include "features/stream/progress.h"
+#include "features/subscription/deletion.h"
+#include "features/subscription/subscription.h"
+
+#define WAIT_MILLISECONDS 3000
+#define RETRIED_WAIT_MILLISECONDS 50
+
+bool deletion_is_retried;
+
+typedef struct Subscriber
+{
+	const char *name;
+	Oid role;
+	int64 stream_id;
+	int64 checkpoint;
+} Subscriber;
+
+static bool
+collect_subscriber(TupleTableSlot *row, void *list)
+{
+	Subscriber *subscriber = palloc(sizeof(Subscriber));
+	const Datum *values = row->tts_values;
+
+	*subscriber = (Subscriber){TextDatumGetCString(values[0]),
+							   DatumGetObjectId(values[1]),
+							   DatumGetInt64(values[2]),
+							   DatumGetInt64(values[3])};
+	*(List **) list = lappend(*(List **) list, subscriber);
+	return true;
+}
+
+/* The transaction's own snapshot may be older than a subscription. */
+static List *
+subscribers_under_policies(const Table *table)
+{
+	RoleSwitch outer = role_enter(extension_owner());
+	List *subscribers = NIL;
+	ListCell *cell;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	statement_read(psprintf("SELECT name, role::oid, stream, checkpoint "
+							"FROM dynamo_internal.subscriptions "
+							"JOIN dynamo_internal.subscription_states "
+							"USING (id) WHERE table_name = %s "
+							"AND table_deleted_at IS NULL AND break IS NULL "
+							"AND ended IS NOT TRUE ORDER BY name",
+							quote_literal_cstr(table->name)),
+				   collect_subscriber, &subscribers);
+	PopActiveSnapshot();
+	role_leave(outer);
+
+	foreach(cell, subscribers)
+	{
+		const Subscriber *subscriber = lfirst(cell);
+
+		if (!subscription_role_is_under_policies(table, subscriber->role))
+			subscribers = foreach_delete_current(subscribers, cell);
+	}
+	return subscribers;
+}
+
+static NORETURN void
+refuse(const Table *table, const Subscriber *subscriber, const char *lack)
+{
+	exception_raise(EXC_RESOURCE_IN_USE,
+					"Table %s cannot be deleted yet: subscription %s %s, and "
+					"needs the table's row-level security policies for that. "
+					"Wait until it has caught up, or call dynamo_unsubscribe",
+					table->name, subscriber->name, lack);
+}
+
+static void
+require_log_delivered(const Table *table, const List *subscribers)
+{
+	const ListCell *cell;
+
+	foreach(cell, subscribers)
+	{
+		const Subscriber *subscriber = lfirst(cell);
+
+		if (subscriber->checkpoint < log_last_ordinal(subscriber->stream_id))
+			refuse(table, subscriber, "has records still to get");
+	}
+}
+
+/*
+ * A retry must wait for a later position, since writers got in meanwhile.  It
+ * does not sleep at all until the worker has reached the earlier one.
+ */
+static bool
+await_decoding(void)
+{
+	static XLogRecPtr position = InvalidXLogRecPtr;
+
+	if (!deletion_is_retried)
+		return progress_confirm(durability_end_of_wal(), WAIT_MILLISECONDS);
+	if (position == InvalidXLogRecPtr || progress_confirm(position, 0))
+	{
+		position = durability_end_of_wal();
+		if (progress_confirm(position, RETRIED_WAIT_MILLISECONDS))
+		{
+			position = InvalidXLogRecPtr;
+			return true;
+		}
+	}
+	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+			errmsg("the stream worker has yet to catch up"));
+}
+
+/* The collector needs a lock on the table, so we cannot wait for a journal. */
+static bool
+log_is_complete(const Stream *stream)
+{
+	if (OidIsValid(stream->journal) &&
+		(journal_is_being_altered(stream->journal) ||
+		 !journal_is_empty(stream->journal)))
+		return false;
+	return await_decoding();
+}
+
+/* DROP EXTENSION locks the subscriptions first, and takes them too. */
+static bool
+subscriptions_stay(void)
+{
+	Oid relid = extension_is_installed() ? internal_relid("subscriptions") :
+										   InvalidOid;
+
+	return OidIsValid(relid) &&
+		   !relation_lock_is_held(relid, AccessExclusiveLock);
+}
+
+void
+deletion_check_subscribers(const Table *table, Oid relid)
+{
+	bool may_have_written = relation_lock_is_held(relid, RowExclusiveLock);
+	int64 complete_stream_id = 0;
+	List *subscribers;
+	ListCell *cell;
+
+	if ((relid != table->relid && !may_have_written) || !subscriptions_stay())
+		return;
+	subscribers = subscribers_under_policies(table);
+	require_log_delivered(table, subscribers);
+	foreach(cell, subscribers)
+	{
+		const Subscriber *subscriber = lfirst(cell);
+		const Stream *stream = stream_find(subscriber->stream_id);
+
+		if (stream == NULL || stream_is_over(stream) ||
+			stream->id == complete_stream_id)
+			continue;
+		if (may_have_written)
+			refuse(table, subscriber,
+				   "has yet to get this transaction's changes");
+		if (!log_is_complete(stream))
+			refuse(table, subscriber, "may have records still to get");
+		complete_stream_id = stream->id;
+	}
+	require_log_delivered(table, subscribers);
+}

@@ -1,0 +1,436 @@
+/*
+ * Takes, keeps and reads on-demand backups.
+ *
+ * Items are kept in arrays of about a megabyte, which TOAST compresses.  The
+ * owner could attach code to their relation, so it is only used as that role.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "api/table/description.h"
+#include "core/durability/durability.h"
+#include "core/request/operation.h"
+#include "core/store/relation.h"
+#include "core/table/names.h"
+#include "core/util/exception.h"
+#include "core/util/role.h"
+#include "core/util/statement.h"
+#include "core/util/wall_clock.h"
+#include "features/transfer/backup/backup.h"
+#include "features/transfer/job/rows.h"
+#include "features/transfer/snapshot.h"
+
+#define CHUNK_BYTES (1024 * 1024)
+
+/* What a request over HTTP copies while other requests wait. */
+#define QUICK_ITEMS 1000
+#define QUICK_BYTES (1024 * 1024)
+
+typedef struct Chunk
+{
+	const Backup *backup;
+	MemoryContext memory;
+	int64 number;
+	ArrayBuildState *items; /* NULL while it is empty */
+	int64 bytes;
+} Chunk;
+
+static const char *
+relation_of(const char *id)
+{
+	return quote_qualified_identifier(INTERNAL_SCHEMA,
+									  psprintf("#backup %s", id));
+}
+
+static uint64
+run_as_owner(const Backup *backup, const char *sql, const Arguments *arguments,
+			 RowVisitor visit, void *context)
+{
+	RoleSwitch outer = role_enter(backup->owner);
+	uint64 rows = statement_run(sql, arguments, visit, context);
+
+	role_leave(outer);
+	return rows;
+}
+
+static bool
+collect_backups(TupleTableSlot *row, void *context)
+{
+	List **backups = context;
+	const Datum *value = row->tts_values;
+	Backup *backup = palloc(sizeof(Backup));
+	bool complete = !row->tts_isnull[5];
+
+	*backup = (Backup){
+		.id = TextDatumGetCString(value[0]),
+		.name = TextDatumGetCString(value[1]),
+		.table_name = TextDatumGetCString(value[2]),
+		.created_at = DatumGetTimestampTz(value[3]),
+		.source = json_from_jsonb(DatumGetJsonbPCopy(value[4])),
+		.complete = complete,
+		.items = complete ? DatumGetInt64(value[5]) : 0,
+		.bytes = complete ? DatumGetInt64(value[6]) : 0,
+		.owner = DatumGetObjectId(value[7]),
+	};
+	*backups = lappend(*backups, backup);
+	return true;
+}
+
+static void
+narrow(StringInfo sql, Arguments *arguments, const char *column_and_operator,
+	   const char *value, const char *type)
+{
+	if (value != NULL)
+		appendStringInfo(sql, " AND %s $%d::%s", column_and_operator,
+						 argument_add_text(arguments, value), type);
+}
+
+static const char *
+number_text(const Json *number)
+{
+	return number ? str_to_cstring(number->text) : NULL;
+}
+
+List *
+backups_list(BackupFilter filter)
+{
+	Arguments arguments = {0};
+	StringInfoData sql;
+	List *backups = NIL;
+
+	initStringInfo(&sql);
+	appendStringInfoString(&sql,
+						   "SELECT id, name, table_name, created_at, source, "
+						   "items, bytes, owner "
+						   "FROM dynamo_internal.owned_backups "
+						   "WHERE pg_has_role($1, owner, 'USAGE')");
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(GetUserId()));
+	narrow(&sql, &arguments, "id =", filter.id, "text");
+	narrow(&sql, &arguments, "id >", filter.after_id, "text");
+	narrow(&sql, &arguments, "table_name =", filter.table_name, "text");
+	narrow(&sql, &arguments,
+		   "extract(epoch FROM created_at) >=", number_text(filter.from),
+		   "numeric");
+	narrow(&sql, &arguments, "extract(epoch FROM created_at) <",
+		   number_text(filter.before), "numeric");
+	appendStringInfo(&sql, " ORDER BY id LIMIT %d", filter.limit);
+
+	durability_note_read_of_all();
+	statement_run_internal(sql.data, &arguments, collect_backups, &backups);
+	return backups;
+}
+
+static NORETURN void
+raise_not_found(Str arn_or_id)
+{
+	exception_raise(EXC_BACKUP_NOT_FOUND, "Backup not found: %s",
+					exception_excerpt(arn_or_id));
+}
+
+static Backup *
+find_backup(BackupFilter filter, Str as_named)
+{
+	List *found = backups_list(filter);
+
+	if (found == NIL)
+		raise_not_found(as_named);
+	return linitial(found);
+}
+
+Backup *
+backup_open(const char *id)
+{
+	return find_backup((BackupFilter){id, .limit = 1}, str_from_cstring(id));
+}
+
+Backup *
+backup_open_arn(Str arn)
+{
+	Str table_name;
+	const char *id = backup_id_in_arn(arn, &table_name);
+
+	return find_backup((BackupFilter){id,
+									  .table_name = str_to_cstring(table_name),
+									  .limit = 1},
+					   arn);
+}
+
+Backup *
+backup_of_job(const Job *job)
+{
+	return backup_open(json_get_cstring(job->request, "backup_id"));
+}
+
+char *
+backup_arn(const Backup *backup)
+{
+	return psprintf("%s/backup/%s", table_arn(backup->table_name), backup->id);
+}
+
+char *
+backup_id_in_arn(Str arn, Str *table_name)
+{
+	Str rest = STR("");
+	bool valid = arn_table_resource(arn, &rest);
+
+	*table_name = str_split(&rest, '/');
+	if (!valid || !str_is(str_split(&rest, '/'), "backup") || rest.len == 0)
+		validation_error("Invalid Backup ARN: %s", exception_excerpt(arn));
+	return str_to_cstring(rest);
+}
+
+bool
+backup_has_job(const Backup *backup, const JobKind *kind)
+{
+	ListCell *cell;
+
+	foreach(cell, job_rows_running())
+	{
+		const Job *job = lfirst(cell);
+
+		if (job->kind == kind &&
+			json_member_is(job->request, "backup_id", backup->id))
+			return true;
+	}
+	return false;
+}
+
+Json *
+backup_job_request(const Backup *backup)
+{
+	return json_object_with("backup_id", json_new_cstring(backup->id));
+}
+
+bool
+backup_needs_background(Estimate work)
+{
+	return operation_endpoint.data != NULL &&
+		   (work.items > QUICK_ITEMS || work.bytes > QUICK_BYTES);
+}
+
+static void
+require_owner(const Table *table)
+{
+	if (!relation_ownercheck(table->relid, GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, table->name);
+}
+
+static Json *
+describe_source(Table *table)
+{
+	Json *source = table_description(table, "ACTIVE");
+	const Json *ttl = op_describe_time_to_live.run(
+		json_object_with("TableName", json_new_cstring(table->name)));
+
+	json_put(source, "TimeToLiveDescription",
+			 json_get(ttl, "TimeToLiveDescription"));
+	json_put(source, BACKUP_ROW_SECURITY, json_new_bool(table->has_policies));
+	return source;
+}
+
+/* With no policy, row-level security keeps out pg_read_all_data too. */
+static void
+create_relation(const char *id, Oid owner)
+{
+	const char *relation = relation_of(id);
+	RoleSwitch outer = role_enter(extension_owner());
+
+	statement_format("CREATE TABLE %s (number bigint PRIMARY KEY, "
+					 "items jsonb[] NOT NULL) USING heap",
+					 relation);
+	statement_format("ALTER TABLE %s ENABLE ROW LEVEL SECURITY, "
+					 "ALTER items SET STATISTICS 0",
+					 relation);
+	relation_revoke_default_privileges(relation);
+	statement_format("ALTER TABLE %s OWNER TO %s", relation,
+					 quote_identifier(GetUserNameFromId(owner, false)));
+	role_leave(outer);
+}
+
+/* AWS's form: the time in milliseconds, and a random part. */
+static char *
+new_id(TimestampTz now)
+{
+	return psprintf("%014lld-%08x", (long long) wall_clock_at(now),
+					pg_prng_uint32(&pg_global_prng_state));
+}
+
+/* Returns the id. */
+static char *
+insert_row(const char *name, Table *table)
+{
+	/* In whole milliseconds, as the API shows it. */
+	TimestampTz now = GetCurrentTimestamp() / 1000 * 1000;
+	char *id = new_id(now);
+	Arguments arguments = arguments_of_text(id);
+
+	argument_add_text(&arguments, name);
+	argument_add_text(&arguments, table->name);
+	argument_add(&arguments, TIMESTAMPTZOID, TimestampTzGetDatum(now));
+	argument_add(&arguments, JSONBOID,
+				 JsonbPGetDatum(json_to_jsonb(describe_source(table))));
+	statement_run_internal("INSERT INTO dynamo_internal.backups "
+						   "(id, name, table_name, created_at, source) "
+						   "VALUES ($1, $2, $3, $4, $5)",
+						   &arguments, NULL, NULL);
+	return id;
+}
+
+Backup *
+backup_create(Str table_parameter, const char *name)
+{
+	Table *table = snapshot_open_table(table_parameter);
+	const char *id;
+
+	require_owner(table);
+	id = insert_row(name, table);
+	create_relation(id, table->owner);
+	(void) snapshot_start_job(&backup_job, SNAPSHOT_FOR_BACKUP, table,
+							  backup_job_request(backup_open(id)),
+							  backup_needs_background(
+								  estimate_table(table).table));
+	return backup_open(id);
+}
+
+/* An event trigger deletes the row. */
+void
+backup_drop(const Backup *backup)
+{
+	run_as_owner(backup, psprintf("DROP TABLE %s", relation_of(backup->id)),
+				 NULL, NULL, NULL);
+}
+
+void
+backup_lock(const Backup *backup)
+{
+	run_as_owner(backup,
+				 psprintf("LOCK %s IN ACCESS SHARE MODE",
+						  relation_of(backup->id)),
+				 NULL, NULL, NULL);
+}
+
+static void
+store_chunk(Chunk *chunk)
+{
+	Arguments arguments = {0};
+
+	if (chunk->items == NULL)
+		return;
+	argument_add(&arguments, INT8OID, Int64GetDatum(chunk->number++));
+	argument_add(&arguments, JSONBARRAYOID,
+				 makeArrayResult(chunk->items, CurrentMemoryContext));
+	chunk->items = NULL;
+	chunk->bytes = 0;
+	if (run_as_owner(chunk->backup,
+					 psprintf("INSERT INTO %s VALUES ($1, $2)",
+							  relation_of(chunk->backup->id)),
+					 &arguments, NULL, NULL) != 1)
+		ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+				errmsg("a trigger or rule kept items out of the backup"));
+}
+
+static void
+add_item(const Jsonb *item, void *context)
+{
+	Chunk *chunk = context;
+
+	chunk->items = accumArrayResult(chunk->items, PointerGetDatum(item), false,
+									JSONBOID, chunk->memory);
+	chunk->bytes += VARSIZE(item);
+	if (chunk->bytes >= CHUNK_BYTES)
+		store_chunk(chunk);
+}
+
+static void
+mark_complete(const Backup *backup, JobProgress progress)
+{
+	Arguments arguments = arguments_of_text(backup->id);
+
+	argument_add(&arguments, INT8OID, Int64GetDatum(progress.items));
+	argument_add(&arguments, INT8OID, Int64GetDatum(progress.bytes));
+	statement_run_internal("UPDATE dynamo_internal.backups "
+						   "SET items = $2, bytes = $3 "
+						   "WHERE id = $1",
+						   &arguments, NULL, NULL);
+}
+
+/* One transaction does it all, so a crash leaves the backup empty. */
+static long
+backup_step(Job *job)
+{
+	Table *table = snapshot_reopen_table(job);
+	Chunk chunk = {backup_of_job(job), CurrentMemoryContext};
+
+	require_owner(table);
+	backup_lock(chunk.backup);
+	snapshot_read(job, table, add_item, &chunk);
+	store_chunk(&chunk);
+	mark_complete(chunk.backup, job->progress);
+	return JOB_DONE;
+}
+
+const JobKind backup_job = {"backup", backup_step, snapshot_release};
+
+static bool
+collect_items(TupleTableSlot *row, void *context)
+{
+	List **items = context;
+
+	if (!row->tts_isnull[0])
+		*items = lappend(*items, DatumGetJsonbPCopy(row->tts_values[0]));
+	return true;
+}
+
+List *
+backup_read_chunk(const Backup *backup, int64 number)
+{
+	Arguments arguments = {0};
+	List *items = NIL;
+
+	argument_add(&arguments, INT8OID, Int64GetDatum(number));
+	run_as_owner(backup,
+				 psprintf("SELECT unnest(items)::jsonb FROM %s "
+						  "WHERE number = $1",
+						  relation_of(backup->id)),
+				 &arguments, collect_items, &items);
+	return items;
+}
+
+Json *
+backup_billing_mode(const Backup *backup)
+{
+	Json *mode = json_get(json_get(backup->source, "BillingModeSummary"),
+						  "BillingMode");
+
+	return mode ? mode : json_new_cstring("PROVISIONED");
+}
+
+Json *
+backup_capacity_units(const Json *described)
+{
+	const Json *throughput = json_get(described, "ProvisionedThroughput");
+	Json *units = json_new(JSON_OBJECT);
+
+	json_set(units, "ReadCapacityUnits",
+			 json_get(throughput, "ReadCapacityUnits"));
+	json_set(units, "WriteCapacityUnits",
+			 json_get(throughput, "WriteCapacityUnits"));
+	return throughput ? units : NULL;
+}
+
+Json *
+backup_index_schema(const Json *index)
+{
+	Json *schema = json_object_with("IndexName", json_get(index, "IndexName"));
+
+	json_put(schema, "KeySchema", json_get(index, "KeySchema"));
+	json_put(schema, "Projection", json_get(index, "Projection"));
+	return schema;
+}

@@ -1,0 +1,88 @@
+/*
+ * On-demand backups.
+ *
+ * A backup is a row of dynamo_internal.backups and a relation that holds its
+ * items.  The relation belongs to the table's owner, and so does the backup.
+ */
+#ifndef DYNAMO_TRANSFER_BACKUP_BACKUP_H
+#define DYNAMO_TRANSFER_BACKUP_BACKUP_H
+
+#include "core/request/operation.h"
+#include "core/store/estimate.h"
+#include "features/transfer/job/job.h"
+
+#define BACKUP_ARN_FIELD \
+	{ \
+		"BackupArn", FIELD_STRING, .min = 37, .max = 1024, .required = true \
+	}
+
+/* A member of the source, which is true if the table had it enabled. */
+#define BACKUP_ROW_SECURITY "RowSecurity"
+
+typedef struct Backup
+{
+	const char *id;
+	const char *name;
+	const char *table_name;
+	TimestampTz created_at;
+	const Json *source; /* a TableDescription, with TimeToLiveDescription */
+	bool complete;
+	int64 items;
+	int64 bytes;
+	Oid owner;
+} Backup;
+
+/* A NULL member does not narrow the list. */
+typedef struct BackupFilter
+{
+	const char *id;
+	const char *after_id;
+	const char *table_name;
+	const Json *from; /* times, as the API gives them */
+	const Json *before;
+	int limit;
+} BackupFilter;
+
+extern const JobKind backup_job;
+extern const JobKind restore_job;
+extern const Operation op_restore_table_from_backup;
+extern const Operation *const backup_operations[];
+
+/* The backups that the current user owns, oldest first. */
+extern List *backups_list(BackupFilter filter);
+
+/* These raise BackupNotFoundException, for another role's backup too. */
+extern Backup *backup_open(const char *id);
+extern Backup *backup_open_arn(Str arn);
+extern Backup *backup_of_job(const Job *job);
+
+extern char *backup_arn(const Backup *backup);
+
+/* Any region and account will do. */
+extern char *backup_id_in_arn(Str arn, Str *table_name);
+
+/* The request of a job that works on the backup. */
+extern Json *backup_job_request(const Backup *backup);
+
+/* A request over HTTP must be quick, so only there is much work put off. */
+extern bool backup_needs_background(Estimate work);
+
+/* Checks privileges, and fills the backup now or in the background. */
+extern Backup *backup_create(Str table_parameter, const char *name);
+extern void backup_drop(const Backup *backup);
+
+/* Is a background job of that kind yet to finish with the backup? */
+extern bool backup_has_job(const Backup *backup, const JobKind *kind);
+
+/* The items, as Jsonb *, in a chunk.  From 0 on, the first NIL is the end. */
+extern List *backup_read_chunk(const Backup *backup, int64 number);
+
+/* Keeps the backup from being deleted until the transaction ends. */
+extern void backup_lock(const Backup *backup);
+
+/* Parts of the source's description, in the words of CreateTable. */
+extern Json *backup_billing_mode(const Backup *backup);
+extern Json *backup_capacity_units(const Json *described); /* or NULL */
+extern Json *backup_index_schema(const Json *index);
+
+#endif

@@ -1,0 +1,22 @@
+/* Exports of one snapshot of a table, laid out as AWS's to S3 are. */
+#ifndef DYNAMO_TRANSFER_EXPORT_EXPORT_H
+#define DYNAMO_TRANSFER_EXPORT_EXPORT_H
+
+#include "core/request/operation.h"
+#include "features/transfer/job/job.h"
+
+extern const JobKind export_job;
+extern const Operation *const export_operations[];
+
+/*
+ * Checks that the current user may write to the destination.  The table comes
+ * from snapshot_open_table().  server and api_request may be NULL.
+ */
+extern Job *export_start(const Table *table, const char *destination,
+						 const char *server, const Json *api_request,
+						 bool background);
+
+/* The key of manifest-summary.json: in its bucket, or under its path. */
+extern char *export_summary_key(const Job *job);
+
+#endif

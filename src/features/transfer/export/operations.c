@@ -1,0 +1,162 @@
+/* ExportTableToPointInTime, DescribeExport and ListExports. */
+#include "postgres.h"
+
+#include "core/table/names.h"
+#include "features/transfer/export/export.h"
+#include "features/transfer/job/api.h"
+#include "features/transfer/remote/s3.h"
+#include "features/transfer/snapshot.h"
+
+#define LIST_MAX_EXPORTS 25
+
+static const Field export_shape[] = {
+	{"TableArn", FIELD_TABLE, .required = true},
+	{"ExportTime", FIELD_TIME},
+	{"ClientToken", FIELD_STRING, .min = 1, .max = 1024},
+	{"S3Bucket", FIELD_STRING, .required = true, .max = 255},
+	{"S3Prefix", FIELD_STRING, .max = 1024},
+	{"ExportFormat", FIELD_ENUM, .choices = CHOICES("DYNAMODB_JSON", "ION")},
+	{"ExportType", FIELD_ENUM,
+	 .choices = CHOICES("FULL_EXPORT", "INCREMENTAL_EXPORT")},
+	{0},
+};
+
+static const Field describe_shape[] = {
+	{"ExportArn", FIELD_STRING, .required = true, .min = 37, .max = 1024},
+	{0},
+};
+
+static const Field list_shape[] = {
+	{"TableArn", FIELD_TABLE},
+	{"MaxResults", FIELD_INTEGER, .min = 1, .max = LIST_MAX_EXPORTS},
+	{"NextToken", FIELD_STRING},
+	{0},
+};
+
+static const char *
+export_status(const Job *job)
+{
+	if (job->finished_at == 0)
+		return "IN_PROGRESS";
+	return strcmp(job->status, JOB_COMPLETED) == 0 ? "COMPLETED" : "FAILED";
+}
+
+static Json *
+summarize(const Job *job)
+{
+	Json *summary = json_new(JSON_OBJECT);
+
+	json_put(summary, "ExportArn", json_new_cstring(job_arn(job)));
+	json_put(summary, "ExportStatus", json_new_cstring(export_status(job)));
+	json_put(summary, "ExportType", json_new_cstring("FULL_EXPORT"));
+	return summary;
+}
+
+static void
+add_outcome(Json *description, const Job *job)
+{
+	bool cancelled = strcmp(job->status, JOB_CANCELLED) == 0;
+
+	if (strcmp(job->status, JOB_COMPLETED) != 0)
+	{
+		json_put(description, "FailureCode",
+				 json_new_cstring(pstrdup(unpack_sql_state(
+					 cancelled ? ERRCODE_QUERY_CANCELED : job->error_code))));
+		json_put(description, "FailureMessage",
+				 json_new_cstring(cancelled ? "The export was cancelled" :
+											  job->error));
+		return;
+	}
+	json_put(description, "ExportTime", json_get(job->details, "export_time"));
+	json_put(description, "ExportManifest",
+			 json_new_cstring(export_summary_key(job)));
+	json_put(description, "ItemCount", json_new_integer(job->progress.items));
+	json_put(description, "BilledSizeBytes",
+			 json_new_integer(job->progress.bytes));
+}
+
+static Json *
+describe(const Job *job)
+{
+	static const char *const echoed[] = {"ClientToken", "S3Bucket",
+										 "S3Prefix"};
+	Json *description = summarize(job);
+
+	json_set_from(description, job_api_request(job), echoed, lengthof(echoed));
+	job_put_times(description, job);
+	json_put(description, "TableArn",
+			 json_new_cstring(table_arn(job->table_name)));
+	json_put(description, "TableId", json_get(job->request, "table_id"));
+	json_put(description, "ExportFormat", json_new_cstring("DYNAMODB_JSON"));
+	if (job->finished_at != 0)
+		add_outcome(description, job);
+	return json_object_with("ExportDescription", description);
+}
+
+static void
+refuse_unsupported(const Json *request)
+{
+	if (json_get(request, "ExportTime") != NULL)
+		exception_raise(EXC_INVALID_EXPORT_TIME,
+						"Only the present moment can be exported. Leave out "
+						"ExportTime");
+	if (json_member_is(request, "ExportFormat", "ION"))
+		validation_error("ExportFormat ION is not supported. Use "
+						 "DYNAMODB_JSON");
+	if (json_member_is(request, "ExportType", "INCREMENTAL_EXPORT"))
+		validation_error("ExportType INCREMENTAL_EXPORT is not supported");
+}
+
+static Json *
+export_table(const Json *request)
+{
+	const Job *earlier;
+	const Table *table;
+	const char *url;
+
+	refuse_unsupported(request);
+	earlier = job_find_by_token(&export_job, request, EXC_EXPORT_CONFLICT);
+	if (earlier != NULL)
+		return describe(earlier);
+
+	table = snapshot_open_table(json_get(request, "TableArn")->text);
+	url = s3_format_url(json_get_cstring(request, "S3Bucket"),
+						json_get_cstring(request, "S3Prefix"));
+	return describe(export_start(table, url, NULL, request, true));
+}
+
+static Json *
+describe_export(const Json *request)
+{
+	const Job *job = job_find_by_arn(&export_job,
+									 json_get(request, "ExportArn")->text);
+
+	if (job == NULL)
+		exception_raise(EXC_EXPORT_NOT_FOUND, "Export not found");
+	return describe(job);
+}
+
+static Json *
+list_exports(const Json *request)
+{
+	int limit = (int) json_get_integer(request, "MaxResults",
+									   LIST_MAX_EXPORTS);
+
+	return job_list_page(&export_job, request, limit, "ExportSummaries",
+						 summarize);
+}
+
+static const Operation op_export_table = {"ExportTableToPointInTime",
+										  export_shape, export_table};
+static const Operation op_describe_export = {"DescribeExport", describe_shape,
+											 describe_export,
+											 CONSISTENCY_EVENTUAL};
+static const Operation op_list_exports = {"ListExports", list_shape,
+										  list_exports, CONSISTENCY_EVENTUAL};
+
+const Operation *const export_operations[] = {
+	&op_export_table,
+	&op_describe_export,
+	&op_list_exports,
+	NULL,
+};

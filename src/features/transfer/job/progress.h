@@ -1,0 +1,42 @@
+/*
+ * The jobs that are at work right now, in shared memory.
+ *
+ * Other sessions cannot see a job's row change until its transaction commits,
+ * which in the foreground is only at the end.
+ */
+#ifndef DYNAMO_TRANSFER_JOB_PROGRESS_H
+#define DYNAMO_TRANSFER_JOB_PROGRESS_H
+
+#include "nodes/pg_list.h"
+
+#include "core/table/names.h"
+#include "features/transfer/job/job.h"
+
+typedef struct RunningJob
+{
+	int pid; /* 0 for a free place */
+	Oid database;
+	int64 id;
+	const JobKind *kind;
+	char table_name[TABLE_NAME_MAX + 1];
+	Oid role;
+	TimestampTz started_at;
+	JobProgress progress;
+	bool cancelled;
+} RunningJob;
+
+extern void job_progress_init(void);
+
+/* Lists the job while the work runs.  A process has one job at a time. */
+extern void job_progress_show(Job *job, void (*work)(Job *job, void *context),
+							  void *context);
+
+/* False if the job has been cancelled. */
+extern bool job_progress_update(const Job *job);
+
+extern void job_progress_cancel(int64 id);
+
+/* Copies of this database's notices. */
+extern List *job_progress_list(void);
+
+#endif

@@ -1,0 +1,41 @@
+/* Compares a table with one in a remote DynamoDB, key by key. */
+#ifndef DYNAMO_TRANSFER_MIGRATION_COMPARISON_H
+#define DYNAMO_TRANSFER_MIGRATION_COMPARISON_H
+
+#include "core/table/table.h"
+
+/* Either item may be NULL.  They last only for the call. */
+typedef void (*DifferenceVisitor)(const Jsonb *key, const Jsonb *source_item,
+								  const Jsonb *local_item, void *context);
+
+/*
+ * The options are named as in dynamo_compare().  Returns the number of items
+ * in the source.
+ */
+extern int64 comparison_run(Json *options, DifferenceVisitor visit,
+							void *context);
+
+/*
+ * The rest are the parts of that, for a job, which has a Comparison for each
+ * step.  One lasts as long as the current memory context and transaction.
+ */
+typedef struct Comparison Comparison;
+
+/* Raises an error unless the current user sees every item. */
+extern void comparison_check_privileges(const Table *table);
+
+extern Comparison *comparison_begin(Table *table, DifferenceVisitor visit,
+									void *context);
+
+/* A RemoteScan's visitor, which reports a missing or changed item. */
+extern void comparison_check_item(const Json *typed, void *comparison);
+
+/* Digests of the keys checked since the last call, good until the next item.
+ */
+extern Str comparison_take_keys(Comparison *comparison);
+
+/* Give back all that were taken, and then have the other items reported. */
+extern void comparison_add_keys(Comparison *comparison, Str digests);
+extern void comparison_find_extras(Comparison *comparison);
+
+#endif

@@ -1,0 +1,31 @@
+/* The definition of a table in a remote DynamoDB. */
+#ifndef DYNAMO_TRANSFER_MIGRATION_REMOTE_TABLE_H
+#define DYNAMO_TRANSFER_MIGRATION_REMOTE_TABLE_H
+
+#include "core/item/json.h"
+#include "features/transfer/remote/remote.h"
+
+typedef struct RemoteTable
+{
+	Json *description;
+	Json *tags;
+	Json *id;		  /* NULL if the source gives none */
+	int64 item_count; /* an estimate */
+} RemoteTable;
+
+extern RemoteTable remote_table_describe(const Remote *remote, Json *name);
+
+/* Raises an error if that name now has a table with another id, if given. */
+extern void remote_table_require_id(const Remote *remote, Json *name,
+									const Json *id);
+
+/* NULL if time to live is off. */
+extern Json *remote_table_ttl_attribute(const Remote *remote, Json *name);
+
+/* The ARN of its stream.  Raises an error unless that has new images. */
+extern Json *remote_table_stream(const RemoteTable *table);
+
+/* A CreateTable request for its like, with no stream or time to live. */
+extern Json *remote_table_request(const RemoteTable *table, const char *name);
+
+#endif

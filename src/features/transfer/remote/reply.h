@@ -1,0 +1,13 @@
+/* Reads the replies of a remote DynamoDB, which may be of any shape. */
+#ifndef DYNAMO_TRANSFER_REMOTE_REPLY_H
+#define DYNAMO_TRANSFER_REMOTE_REPLY_H
+
+#include "core/item/json.h"
+
+/* NULL if the member is absent.  One of another kind is an error. */
+extern Json *remote_optional(const Json *object, const char *name,
+							 JsonKind kind);
+extern Json *remote_required(const Json *object, const char *name,
+							 JsonKind kind);
+
+#endif

@@ -1,0 +1,225 @@
+/* S3's addresses, errors and XML. */
+#include "postgres.h"
+
+#include "foreign/foreign.h"
+
+#include "core/util/exception.h"
+#include "features/transfer/remote/s3.h"
+
+#define LOWER_CASE_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
+#define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define MAX_BUCKET_LENGTH 255
+#define MAX_LABEL_LENGTH 63
+
+/* A page of 1,000 keys, each of 1 KB and escaped throughout. */
+#define MAX_XML_BYTES (8 * 1024 * 1024)
+
+static void
+check_bucket(const char *bucket)
+{
+	size_t length = strlen(bucket);
+
+	if (length > MAX_BUCKET_LENGTH ||
+		strspn(bucket, LOWER_CASE_AND_DIGITS UPPER_CASE) == 0 ||
+		strspn(bucket, LOWER_CASE_AND_DIGITS UPPER_CASE ".-_") != length)
+		validation_error("\"%s\" is not the name of an S3 bucket",
+						 exception_excerpt(str_from_cstring(bucket)));
+}
+
+char *
+s3_format_url(const char *bucket, const char *key)
+{
+	check_bucket(bucket);
+	return psprintf(S3_SCHEME "%s/%s", bucket, key ? key : "");
+}
+
+S3Url
+s3_parse_url(const char *url)
+{
+	Str rest = str_from_cstring(s3_is_url(url) ? url + strlen(S3_SCHEME) : "");
+	const char *bucket = str_to_cstring(str_split(&rest, '/'));
+
+	check_bucket(bucket);
+	return (S3Url){bucket, str_to_cstring(rest)};
+}
+
+Remote *
+s3_open_server(const char *server)
+{
+	if (server == NULL &&
+		!OidIsValid(get_foreign_server_oid(S3_DEFAULT_SERVER, true)))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("S3 is reached through the foreign server \"%s\", "
+					   "which does not exist",
+					   S3_DEFAULT_SERVER),
+				errhint("Create it, and a user mapping, with the foreign-data "
+						"wrapper \"dynamo\"."));
+	return remote_open(server ? server : S3_DEFAULT_SERVER);
+}
+
+/* AWS's certificates cover one more label of a host name, and no dots. */
+static bool
+fits_in_host_name(const char *bucket)
+{
+	size_t length = strlen(bucket);
+
+	return length <= MAX_LABEL_LENGTH &&
+		   strspn(bucket, LOWER_CASE_AND_DIGITS "-") == length;
+}
+
+RemoteRequest
+s3_request(const char *server, const char *method, S3Url url, const char *verb)
+{
+	const Remote *remote = s3_open_server(server);
+	RemoteRequest request = {
+		.remote = remote,
+		.service = "s3",
+		.endpoint = remote->endpoint,
+		.method = method,
+		.path = psprintf("/%s%s%s", url.bucket, *url.key ? "/" : "", url.key),
+		.max_reply_bytes = MAX_XML_BYTES,
+		.action = psprintf("%s \"" S3_SCHEME "%s/%s\"", verb, url.bucket,
+						   url.key),
+	};
+
+	if (remote->endpoint != NULL)
+		return request;
+	if (fits_in_host_name(url.bucket))
+	{
+		request.endpoint = remote_aws_endpoint(remote,
+											   psprintf("%s.s3", url.bucket));
+		request.path = psprintf("/%s", url.key);
+	}
+	else
+		request.endpoint = remote_aws_endpoint(remote, "s3");
+	return request;
+}
+
+static OutboundReply
+attempt(RemoteRequest *request)
+{
+	OutboundReply reply = outbound_finish(remote_request_send(request));
+
+	/* Completing an upload can fail after its status has been sent. */
+	if (reply.status == 200 && strcmp(request->method, "POST") == 0 &&
+		s3_element(reply.body, "Code").data != NULL)
+		reply.status = 500;
+	if (reply.status == 400 &&
+		str_is(s3_element(reply.body, "Code"), "RequestTimeout"))
+		reply.status = 408;
+	return reply;
+}
+
+/* The refusal of a HEAD has no body, so only a GET can tell us why. */
+static OutboundReply
+explain_refusal(RemoteRequest request, OutboundReply refusal)
+{
+	OutboundReply reply;
+
+	request.method = "GET";
+	request.headers[0] = (Header){STR("range"), STR("bytes=0-0")};
+	reply = attempt(&request);
+	return reply.status == refusal.status ? reply : refusal;
+}
+
+OutboundReply
+s3_try(RemoteRequest *request)
+{
+	OutboundReply reply = attempt(request);
+
+	while (remote_reply_is_transient(&reply) &&
+		   remote_request_back_off(request))
+		reply = attempt(request);
+	return reply;
+}
+
+void
+s3_require_success(const RemoteRequest *request, OutboundReply reply)
+{
+	if (reply.status / 100 == 2)
+		return;
+	if (reply.status / 100 == 4 && strcmp(request->method, "HEAD") == 0)
+		reply = explain_refusal(*request, reply);
+	remote_request_fail(request, &reply, s3_element(reply.body, "Code"),
+						s3_element(reply.body, "Message"));
+}
+
+OutboundReply
+s3_send(RemoteRequest *request)
+{
+	OutboundReply reply = s3_try(request);
+
+	s3_require_success(request, reply);
+	return reply;
+}
+
+OutboundReply
+s3_probe(RemoteRequest *request)
+{
+	OutboundReply reply = s3_try(request);
+
+	if (reply.status != 404)
+		s3_require_success(request, reply);
+	return reply;
+}
+
+char *
+s3_encode(Str text)
+{
+	StringInfoData encoded;
+
+	initStringInfo(&encoded);
+	signature_encode(&encoded, text, false);
+	return encoded.data;
+}
+
+/* What stands between "&" and ";".  Servers escape only ASCII. */
+static char
+unescape_one(Str entity)
+{
+	static const char *const names[] = {"amp", "lt", "gt", "quot", "apos"};
+	const char *text = str_to_cstring(entity);
+	long code = 0;
+
+	for (int i = 0; i < (int) lengthof(names); i++)
+	{
+		if (str_is(entity, names[i]))
+			return "&<>\"'"[i];
+	}
+	if (text[0] == '#')
+		code = text[1] == 'x' ? strtol(text + 2, NULL, 16) :
+								strtol(text + 1, NULL, 10);
+	return (char) (code > 0 && code < 0x80 ? code : '?');
+}
+
+static Str
+unescape(Str text)
+{
+	char *plain = palloc0(text.len + 1);
+	int length = 0;
+
+	while (text.len > 0)
+	{
+		Str part = str_split(&text, '&');
+
+		memcpy(plain + length, part.data, part.len);
+		length += part.len;
+		if (text.len > 0)
+			plain[length++] = unescape_one(str_split(&text, ';'));
+	}
+	return (Str){plain, length};
+}
+
+/* The elements that we read have no attributes, and hold only text. */
+Str
+s3_next_element(Str *xml, const char *name)
+{
+	while (xml->len > 0)
+	{
+		Str part = str_split(xml, '<');
+
+		if (str_is(str_split(&part, '>'), name))
+			return unescape(part);
+	}
+	return (Str){0};
+}

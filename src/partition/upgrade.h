@@ -1,7 +1,0 @@
-/* Gets unfinished splits out of pg_upgrade's way. */
-#ifndef DYNAMO_UPGRADE_H
-#define DYNAMO_UPGRADE_H
-
-extern void split_upgrade_init(void);
-
-#endif

@@ -1,8 +1,0 @@
-/* The stream worker's duty. */
-#ifndef DYNAMO_CAPTURE_H
-#define DYNAMO_CAPTURE_H
-
-/* A Duty: see worker/runner.c.  Waking it asks for the slot to be made. */
-extern int64 capture_duty(void);
-
-#endif

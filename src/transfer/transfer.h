@@ -1,7 +1,0 @@
-/* Moving tables in and out: imports, exports, backups and migrations. */
-#ifndef DYNAMO_TRANSFER_H
-#define DYNAMO_TRANSFER_H
-
-extern void transfer_init(void);
-
-#endif

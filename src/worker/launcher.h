@@ -1,7 +1,0 @@
-/* The worker that starts the workers of each database. */
-#ifndef DYNAMO_LAUNCHER_H
-#define DYNAMO_LAUNCHER_H
-
-extern void launcher_register(void);
-
-#endif
