@@ -1,45 +1,68 @@
-"""Check that each folder of src/ includes only from itself and from lower layers."""
+"""Check that each folder of src/ includes only what doc/architecture.md allows."""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# Lowest first. Folders on one line may not include each other.
-LAYERS = [
-    ["base"],
-    ["item"],
-    ["expr"],
-    ["catalog"],
-    ["storage"],
-    ["auth"],
-    ["index", "stream", "ttl", "partition", "capacity"],
-    ["citus", "dump"],
-    ["ops"],
-    ["job", "remote"],
-    ["files"],
-    ["transfer", "region"],
-    ["sql", "http", "worker"],
-]
-LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
+# Each of the core's folders may use the ones before it.
+CORE = ["util", "item", "expr", "durability", "net", "task", "request", "table", "store"]
+
+# The API stands on these features, and the others stand on the API.
+BELOW_API = ["features/auth", "features/capacity", "features/index"]
+
+# Besides the core, a feature may use only what is listed here. Nothing uses citus, partition,
+# region, transfer or ttl, so any of those can be left out.
+USES = {
+    "features/capacity": ["features/auth"],
+    "features/citus": ["features/index", "features/stream"],
+    "features/dump": ["features/index", "features/stream"],
+    "features/partition": ["features/index"],
+    "features/region": ["api", "features/auth"],
+    "features/stream": ["features/auth"],
+    "features/subscription": ["features/auth", "features/stream"],
+    "features/transfer": ["api", "features/auth", "features/index"],
+    "api": BELOW_API,
+    "sql": ["api", *BELOW_API],
+    "http": ["api", *BELOW_API],
+}
+
+# Any use of our catalog checks its format, and an outdated one must wake the task that updates it.
+EXCEPTIONS = {("core/util/format.c", "core/task/schedule.h")}
+
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 
 
+def folder_of(path: str) -> str:
+    """A file directly in core/ counts as above the rest of the core."""
+    parts = path.split("/")[:-1]
+    return "/".join(parts[:2] if parts[:1] in (["core"], ["features"]) else parts[:1])
+
+
+def may_include(folder: str, other: str) -> bool:
+    core = [f"core/{name}" for name in CORE] + ["core"]
+    if folder in core:
+        return other in core[: core.index(folder) + 1]
+    if folder.startswith("core/"):
+        return False
+    return other in [folder, *core, *USES.get(folder, [])]
+
+
 def faults(src: Path) -> Iterator[str]:
-    for file in sorted(src.glob("*/*.[ch]")):
-        folder = file.parent.name
-        if folder not in LEVEL:
-            yield f"{file}: {folder}/ has no layer in {__file__}"
-            continue
+    for file in sorted(src.rglob("*.[ch]")):
+        path = file.relative_to(src).as_posix()
         for number, line in enumerate(file.read_text().splitlines(), 1):
             if not (match := INCLUDE.match(line)):
                 continue
-            # PostgreSQL has a catalog/ and a storage/ too, so go by the files that exist.
-            for header in (file.parent / match[1], src / match[1]):
-                other = header.resolve().parent.name
-                below = LEVEL.get(other, len(LAYERS)) < LEVEL[folder]
-                if header.exists() and other != folder and not below:
-                    yield f"{file}:{number}: {folder}/ may not include {match[1]}"
+            header = match[1]
+            if ".." in header or (file.parent != src and (file.parent / header).exists()):
+                yield f"{file}:{number}: name {header} by its path from src/"
+            elif (
+                (src / header).exists()
+                and not may_include(folder_of(path), folder_of(header))
+                and (path, header) not in EXCEPTIONS
+            ):
+                yield f"{file}:{number}: {folder_of(path) or path} may not include {header}"
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ CREATE TABLE dynamo_internal.queued_indexes (
     table_name text COLLATE "C" NOT NULL,
     index_name text COLLATE "C",
     relation name NOT NULL,
-    error text,
+    error text,                     -- these two are unused, but dumps of version 1.0 name them
     failing_since timestamptz
 ) USING heap;
 CREATE INDEX ON dynamo_internal.queued_indexes (table_name);
@@ -74,8 +74,9 @@ CREATE VIEW dynamo_index_status WITH (security_barrier) AS
                (SELECT greatest(pg_catalog.sum(pg_catalog.pg_stat_get_live_tuples(p.inhrelid))::bigint, q.backfilled)
                 FROM pg_catalog.pg_inherits p WHERE p.inhparent = c.oid)
            END AS backfill_items_estimate,
-           dynamo_internal.shown_error(c.oid, i.error) AS error, i.failing_since
+           dynamo_internal.shown_error(c.oid, e.error) AS error, e.failing_since
     FROM dynamo_internal.queued_indexes i
+    LEFT JOIN dynamo_internal.task_errors e ON e.task = 'indexes' AND e.key = i.id::text
     JOIN dynamo_internal.tables t ON t.name = i.table_name
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace,
     LATERAL (SELECT pg_catalog.count(*) FILTER (WHERE kind <> 'b') AS queued,

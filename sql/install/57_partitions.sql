@@ -8,7 +8,7 @@ CREATE TABLE dynamo_internal.splits (
     retry_at timestamptz NOT NULL DEFAULT '-infinity',
 
     -- While it has halves.
-    outline text,
+    fingerprint text,
     started_at timestamptz,
     blocks bigint NOT NULL DEFAULT 0,
     blocks_copied bigint NOT NULL DEFAULT 0,
@@ -19,7 +19,7 @@ CREATE FUNCTION dynamo_internal.mirror() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_mirror';
 
 -- All that the halves take from a partition at the start.  If this changes, they are of no use.
-CREATE FUNCTION dynamo_internal.split_outline(source oid) RETURNS text
+CREATE FUNCTION dynamo_internal.split_fingerprint(source oid) RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
@@ -122,7 +122,7 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION dynamo_internal.mirror, dynamo_internal.split_outline, dynamo_internal.split_preparations,
+REVOKE ALL ON FUNCTION dynamo_internal.mirror, dynamo_internal.split_fingerprint, dynamo_internal.split_preparations,
     dynamo_internal.split_finishes, dynamo_internal.split_obstacles, dynamo_internal.split_delays FROM PUBLIC;
 
 CREATE FUNCTION dynamo_split_table(
@@ -135,7 +135,7 @@ COMMENT ON FUNCTION dynamo_split_table IS 'have the partitions of a table or glo
 CREATE VIEW dynamo_splits WITH (security_barrier) AS
     SELECT s.table_name, i.index_name, p.oid::pg_catalog.regclass AS partition, s.goal,
            CASE WHEN s.retry_at > '-infinity' THEN 'blocked'
-                WHEN s.outline IS NULL THEN 'queued'
+                WHEN s.fingerprint IS NULL THEN 'queued'
                 WHEN s.copied_by = 0 THEN 'copying'
                 ELSE 'copied' END AS state,
            s.blocks, s.blocks_copied, s.started_at,

@@ -5,7 +5,7 @@ CREATE TABLE dynamo_internal.journals (
     table_name text COLLATE "C" NOT NULL,
     table_id text COLLATE "C" NOT NULL,
     orphaned boolean NOT NULL DEFAULT false,
-    error text,
+    error text,                     -- these two are unused, but dumps of version 1.0 name them
     failing_since timestamptz
 ) USING heap;
 SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.journals', '');
@@ -45,8 +45,9 @@ COMMENT ON FUNCTION dynamo_distribute_table IS 'spread a table and its global in
 REVOKE ALL ON FUNCTION dynamo_distribute_table FROM PUBLIC;
 
 CREATE VIEW dynamo_distributed_tables WITH (security_barrier) AS
-    SELECT j.table_name, dynamo_internal.shown_error(c.oid, j.error) AS error, j.failing_since
+    SELECT j.table_name, dynamo_internal.shown_error(c.oid, e.error) AS error, e.failing_since
     FROM dynamo_internal.journals j
+    LEFT JOIN dynamo_internal.task_errors e ON e.task = 'journals' AND e.key = j.relation
     JOIN dynamo_internal.tables t ON t.name = j.table_name
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
     WHERE NOT j.orphaned

@@ -77,7 +77,8 @@ CREATE VIEW dynamo_internal.setting_findings (subject, status, finding, advice) 
 
 -- A worker that cannot start lives for a moment each second, and never gets as far as waiting for work.
 CREATE VIEW dynamo_internal.running_workers AS
-    SELECT backend_type AS worker, datname FROM pg_stat_activity
+    SELECT CASE backend_type WHEN 'dynamo worker' THEN application_name ELSE backend_type END AS worker, datname
+    FROM pg_stat_activity
     WHERE wait_event_type = 'Extension' OR backend_start < clock_timestamp() - interval '1 second';
 
 CREATE VIEW dynamo_internal.endpoint_findings (subject, status, finding, advice) AS
@@ -132,7 +133,13 @@ CREATE VIEW dynamo_internal.worker_findings (subject, status, finding, advice) A
     UNION ALL
     SELECT 'workers', 'warning', format('%s has waited %s s to start', worker, milliseconds / 1000),
            'Raise max_worker_processes and restart.'
-    FROM dynamo_internal.waiting_workers() WHERE milliseconds > 5000 AND NOT pg_is_in_recovery();
+    FROM dynamo_internal.waiting_workers() WHERE milliseconds > 5000 AND NOT pg_is_in_recovery()
+    UNION ALL
+    -- The other failures have findings of their own.
+    SELECT DISTINCT 'workers', 'error', format('task "%s" is failing', task COLLATE "default"),
+           'See dynamo_task_errors, and the server''s log.'
+    FROM dynamo_internal.task_errors
+    WHERE key = '' OR task IN ('recall', 'stream upkeep') OR (task, key) IN (('regions', 'interval'), ('split', 'sizes'));
 
 CREATE VIEW dynamo_internal.stream_findings (subject, status, finding, advice) AS
     SELECT 'streams', CASE WHEN subject IS NULL THEN 'note' ELSE 'error' END, obstacle,

@@ -5,12 +5,11 @@
 #include "utils/acl.h"
 
 #include "api/authorize.h"
+#include "core/request/table_name.h"
 #include "core/store/as_owner.h"
-#include "core/table/names.h"
 #include "features/auth/actions.h"
 #include "features/auth/decision.h"
 #include "features/auth/row_policies.h"
-#include "features/region/option.h"
 
 /* Without a policy's help, PostgreSQL has the last word on partial grants. */
 static Table *
@@ -293,7 +292,7 @@ authorize_and_run(const Operation *operation, const Json *request)
 		return operation->run(request);
 
 	/* DynamoDB asks for rights in the other region too, which no Allow has. */
-	if (json_get(request, REPLICA_UPDATES) != NULL)
+	if (json_get(request, "ReplicaUpdates") != NULL)
 		class = CLASS_GRANT_ONLY;
 
 	/* If we cannot tell what it touches, a Deny on any table stops it. */

@@ -1,6 +1,8 @@
 /* DescribeEndpoints and DescribeLimits. */
 #include "postgres.h"
 
+#include "api/feature.h"
+#include "core/request/context.h"
 #include "core/request/operation.h"
 #include "core/util/exception.h"
 
@@ -10,8 +12,6 @@
 #define ACCOUNT_MAX_UNITS 80000
 #define TABLE_MAX_UNITS 40000
 
-Str operation_endpoint;
-
 static const Field no_fields[] = {{0}};
 
 static Json *
@@ -20,10 +20,11 @@ describe_endpoints(const Json *request)
 	Json *reply = json_new(JSON_OBJECT);
 	Json *endpoints = json_put(reply, "Endpoints", json_new(JSON_ARRAY));
 	Json *endpoint = json_append(endpoints, json_new(JSON_OBJECT));
+	Str address = request_current()->endpoint;
 
-	if (operation_endpoint.data == NULL)
+	if (address.data == NULL)
 		validation_error("DescribeEndpoints is served only over HTTP");
-	json_put(endpoint, "Address", json_new_string(operation_endpoint));
+	json_put(endpoint, "Address", json_new_string(address));
 	json_put(endpoint, "CachePeriodInMinutes",
 			 json_new_integer(ENDPOINT_CACHE_MINUTES));
 	return reply;

@@ -16,8 +16,8 @@
 #include "utils/memutils.h"
 
 #include "core/util/monotonic.h"
-#include "core/util/settings.h"
 #include "http/clients.h"
+#include "http/feature.h"
 
 #define LINGER_MS 10000
 #define LINGER_POLL_MS 2

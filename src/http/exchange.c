@@ -6,10 +6,10 @@
 #include "utils/memutils.h"
 
 #include "core/item/json_text.h"
-#include "core/task/session.h"
-#include "core/util/settings.h"
+#include "core/util/catch.h"
 #include "features/capacity/tally.h"
 #include "http/exchange.h"
+#include "http/feature.h"
 
 /* So that large transfers cannot shut out ordinary requests. */
 #define ALWAYS_ADMITTED_BYTES (64 * 1024)

@@ -38,6 +38,7 @@ typedef struct Exchange
 	XLogRecPtr needed;	 /* to be durable before the reply is sent */
 	ErrorData *conflict; /* the reply if a lock is never freed, or NULL */
 	Exception exception; /* of a reply whose status is not 200 */
+	RequestContext context;
 	Usage usage;
 
 	/* These belong to parking.c. */

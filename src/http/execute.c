@@ -7,11 +7,13 @@
 #include "catalog/pg_database.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/memutils.h"
 #include "utils/timeout.h"
 
+#include "api/run.h"
 #include "core/durability/durability.h"
 #include "core/durability/lag.h"
 #include "core/item/json_text.h"
@@ -19,11 +21,12 @@
 #include "core/request/operation.h"
 #include "core/task/session.h"
 #include "core/util/background.h"
+#include "core/util/catch.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
 #include "features/auth/access_keys.h"
-#include "features/subscription/deletion.h"
 #include "http/execute.h"
+#include "http/feature.h"
 #include "http/gzip.h"
 #include "http/health.h"
 
@@ -55,7 +58,7 @@ execute_connect(void)
 	 */
 	background_set("deadlock_timeout", "1");
 	background_set("lock_timeout", "2");
-	deletion_is_retried = true;
+
 	background_set("log_lock_waits", "off");
 
 	keep_freed_memory();
@@ -177,12 +180,12 @@ run_operation(Exchange *exchange)
 
 	if (operation == NULL)
 		operation = find_target(exchange);
-	operation_endpoint = header_text(exchange, "Host");
-	usage_begin(&exchange->usage, operation->name, exchange->memory);
+	pgstat_report_activity(STATE_RUNNING, operation->name);
+	exchange->context.endpoint = header_text(exchange, "Host");
+	usage_begin(&exchange->usage, &exchange->context, operation->name);
 	json_write(&exchange->reply,
 			   operation_attempt(operation,
-								 json_read(gzip_decode_body(exchange)),
-								 &exchange->usage));
+								 json_read(gzip_decode_body(exchange))));
 }
 
 /* Prometheus signs nothing. */
@@ -193,6 +196,7 @@ write_metrics(Exchange *exchange)
 
 	if (address_is_loopback(setting_http_listen))
 		require_loopback_host(exchange);
+	pgstat_report_activity(STATE_RUNNING, "metrics");
 	log_in(&(Principals){get_role_oid(setting_http_metrics_role, false)});
 	statement_run("SELECT dynamo_internal.metrics()", NULL, collect_texts,
 				  &texts);
@@ -229,13 +233,18 @@ void
 execute_request(Exchange *exchange)
 {
 	MemoryContext outer = MemoryContextSwitchTo(attempt_memory);
+	RequestContext *idle = request_switch_to(&exchange->context);
 	ErrorData *error;
 
+	exchange->context.is_retried = true;
+	exchange->context.memory = exchange->memory;
 	follow_flush_setting();
 	exchange->request.body = (Str){exchange->body.data, exchange->body.len};
 
 	durability_begin();
 	error = session_run(run_request, exchange);
+	(void) request_switch_to(idle);
+	pgstat_report_activity(STATE_IDLE, NULL);
 	exchange->needed = durability_needed();
 
 	if (error == NULL)

@@ -14,8 +14,8 @@
 #include "storage/lwlock.h"
 
 #include "core/net/address.h"
-#include "core/util/settings.h"
 #include "core/util/shared.h"
+#include "http/feature.h"
 #include "http/listener.h"
 
 typedef struct Shared

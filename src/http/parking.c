@@ -8,14 +8,16 @@
 #include "postgres.h"
 
 #include "core/durability/durability.h"
+#include "core/util/backoff.h"
 #include "core/util/monotonic.h"
 #include "core/util/settings.h"
 #include "http/execute.h"
+#include "http/feature.h"
 #include "http/health.h"
 #include "http/parking.h"
 
 #define PAUSE_AFTER_FAILED_RETRY_MS 20
-#define BACKOFF_MAX_DOUBLINGS 7
+#define RETRY_BACKOFF ((Backoff){1, 128})
 #define NEVER PG_INT64_MAX
 
 static dlist_head locked_out = DLIST_STATIC_INIT(locked_out);
@@ -71,8 +73,7 @@ attempt(Exchange *exchange)
 		exchange->deadline = now + setting_http_lock_timeout;
 	else
 		next_retry = now + PAUSE_AFTER_FAILED_RETRY_MS;
-	exchange->due = now +
-					(1 << Min(exchange->attempts, BACKOFF_MAX_DOUBLINGS));
+	exchange->due = now + backoff_pause(RETRY_BACKOFF, exchange->attempts);
 	exchange->attempts++;
 	return false;
 }

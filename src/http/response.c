@@ -6,7 +6,7 @@
 #include "common/pg_prng.h"
 #include "utils/builtins.h"
 
-#include "core/util/settings.h"
+#include "http/feature.h"
 #include "http/response.h"
 
 #define REQUEST_ID_LENGTH 52

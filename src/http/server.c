@@ -23,6 +23,7 @@
 #include "core/util/settings.h"
 #include "http/clients.h"
 #include "http/execute.h"
+#include "http/feature.h"
 #include "http/handler.h"
 #include "http/listener.h"
 #include "http/parking.h"

@@ -1,6 +1,8 @@
 /* dynamo_call, and the SQL functions on one item. */
 #include "postgres.h"
 
+#include "api/feature.h"
+#include "api/run.h"
 #include "core/request/arguments.h"
 #include "core/request/operation.h"
 

@@ -12,7 +12,9 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "api/feature.h"
 #include "api/query/page_series.h"
+#include "api/run.h"
 #include "core/request/arguments.h"
 #include "core/request/operation.h"
 #include "core/table/catalog.h"
@@ -26,26 +28,6 @@ static void
 return_row(FunctionCallInfo fcinfo, Datum value)
 {
 	result_add_row(fcinfo, &value, &(bool){false});
-}
-
-/* A request that fails early, or that writes, opens no page. */
-static const Json *
-run_in_series(const Operation *operation, const Json *request,
-			  PageSeries *series)
-{
-	const Json *volatile reply = NULL;
-
-	page_next_series = series;
-	PG_TRY();
-	{
-		reply = operation_run(operation, request);
-	}
-	PG_FINALLY();
-	{
-		page_next_series = NULL;
-	}
-	PG_END_TRY();
-	return reply;
 }
 
 /*
@@ -72,7 +54,7 @@ return_page(FunctionCallInfo fcinfo, const Operation *operation, Call *call,
 	if (!by_token && json_get(request, "FilterExpression") == NULL)
 		json_put(request, "Limit", json_new_integer(Max(call->max_items, 1)));
 
-	reply = run_in_series(operation, request, series);
+	reply = operation_run_in_series(operation, request, series);
 	items = json_get(reply, "Items");
 	for (int i = 0; i < items->count && call->max_items > 0; i++)
 	{

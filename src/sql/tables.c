@@ -1,6 +1,8 @@
 /* The SQL functions that create, describe and delete a table. */
 #include "postgres.h"
 
+#include "api/feature.h"
+#include "api/run.h"
 #include "core/request/arguments.h"
 #include "core/request/operation.h"
 #include "core/util/exception.h"

@@ -3,6 +3,8 @@
 
 #include "funcapi.h"
 
+#include "api/feature.h"
+#include "api/run.h"
 #include "core/item/plain.h"
 #include "core/request/arguments.h"
 #include "core/request/operation.h"

@@ -153,7 +153,7 @@ def stopped(db, worker):
     [launcher] = pids(db, "dynamo launcher")
     at_rest = """SELECT 1 FROM pg_stat_activity launcher, pg_stat_activity worker
                  WHERE launcher.pid = %s AND launcher.wait_event_type = 'Extension'
-                   AND worker.backend_type = %s AND worker.wait_event_type = 'Extension'"""
+                   AND worker.application_name = %s AND worker.wait_event_type = 'Extension'"""
 
     # A busy launcher may hold a lock that the worker needs to leave, or be replacing it.
     def pause_at_rest(stack):

@@ -219,7 +219,7 @@ def test_referenced_items_hold_up_nothing(db, timing):
     assert "foreign key" in error_of(db)
 
     db.sql("DELETE FROM child")
-    hurry = "UPDATE dynamo_internal.ttl_troubles SET retry_at = 0"
+    hurry = "UPDATE dynamo_internal.ttl_retries SET retry_at = 0"
     wait_until(lambda: db.sql(hurry) or not ids(table))
     wait_until(lambda: error_of(db) == "")
 
@@ -327,7 +327,7 @@ def test_the_sweep_can_be_paused(db):
 def builder_pid(db):
     """Once it is waiting for an older transaction."""
     query = """SELECT pid FROM pg_stat_activity WHERE datname = current_database()
-               AND backend_type = 'dynamo ttl indexes' AND wait_event = 'virtualxid'"""
+               AND application_name = 'dynamo ttl indexes' AND wait_event = 'virtualxid'"""
     return wait_until(lambda: db.sql(query))[0][0]
 
 

@@ -96,7 +96,8 @@ class SingleNode:
         return False
 
     def _worker(self, kind: str, now: Round) -> int:
-        query = "SELECT pid FROM pg_stat_activity WHERE backend_type = %s ORDER BY pid"
+        query = """SELECT pid FROM pg_stat_activity
+                   WHERE %s IN (backend_type, application_name) ORDER BY pid"""
         workers = wait_until(lambda: self.db.sql(query, WORKERS[kind]))
         return int(now.rng.choice(workers)[0])
 

@@ -21,9 +21,10 @@ def replay(primary: Database, standby: Database) -> None:
     wait_until(lambda: standby.value("SELECT pg_last_wal_replay_lsn() >= %s", position))
 
 
-def pids(db: Database, backend_type: str) -> set[int]:
-    query = "SELECT pid FROM pg_stat_activity WHERE backend_type = %s"
-    return {pid for (pid,) in db.sql(query, backend_type)}
+def pids(db: Database, name: str) -> set[int]:
+    """The name is a backend_type, or for a worker of the pool its application_name."""
+    query = "SELECT pid FROM pg_stat_activity WHERE %s IN (backend_type, application_name)"
+    return {pid for (pid,) in db.sql(query, name)}
 
 
 def all_pids(cluster: Cluster) -> list[int]:

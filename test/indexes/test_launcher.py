@@ -21,7 +21,7 @@ from harness.indexes import (
 
 def pids(db, kind):
     """A worker that is still connecting has no database, and nor has the launcher."""
-    query = """SELECT pid FROM pg_stat_activity WHERE backend_type = %s
+    query = """SELECT pid FROM pg_stat_activity WHERE %s IN (backend_type, application_name)
                AND (datname = current_database() OR backend_type = 'dynamo launcher')"""
     return [pid for [pid] in db.sql(query, f"dynamo {kind}")]
 
@@ -112,7 +112,7 @@ def test_worker_comes_back_after_a_cancelled_start(db):
     table = create_indexed(db, "Cancelled", {"id": "N"}, BY_GROUP)
     waiting = """SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
                  WHERE relation = 'dynamo_internal.format'::regclass AND NOT granted
-                 AND backend_type = 'dynamo upkeep' AND datname = current_database()"""
+                 AND application_name = 'dynamo upkeep' AND datname = current_database()"""
     with frozen(db, table, BY_GROUP) as holder:
         table.put(grouped(0))
         [first] = wait_until(lambda: pids(db, "upkeep"))

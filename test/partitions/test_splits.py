@@ -177,7 +177,7 @@ def test_swap_reads_no_rows(db):
                ALTER TABLE {BOOKS} ADD shelf int DEFAULT 1 REFERENCES shelves CHECK (shelf > 0)""")
     split(db)
     halves = "FROM pg_stat_all_tables WHERE relname ~ '^Books#p2_.$'"
-    workers = "FROM pg_stat_activity WHERE backend_type = 'dynamo split'"
+    workers = "FROM pg_stat_activity WHERE application_name = 'dynamo split'"
     db.sql(f"SELECT pg_terminate_backend(pid, 10000) {workers} AND datname = current_database()")
     assert db.sql(f"SELECT sum(n_tup_ins), sum(seq_tup_read) {halves}") == [(100, 0)]
 

@@ -10,6 +10,13 @@ INCIDENTAL = re.compile(
     r"binary_upgrade_(set_next|create_empty)|relfrozenxid|^WHERE oid = '\d+';|^\\(un)?restrict "
 )
 
+# An update may drop a table's last column, which leaves the others their numbers.
+DROPPED_LAST_COLUMN = re.compile(
+    r',\n +"\.+pg\.dropped\.\d+\.+" INTEGER /\* dummy \*/(\n\);\n)'
+    r'\s*-- For binary upgrade, recreate dropped column.*?DROP COLUMN "[^"]+";',
+    re.DOTALL,
+)
+
 DUMPED_TABLES = """
     SELECT format('-- dumps %s %s', relid::regclass, condition)
     FROM pg_extension, unnest(extconfig, extcondition) AS dumped (relid, condition)
@@ -19,7 +26,8 @@ DUMPED_TABLES = """
 
 def schema(db: Database) -> list[str]:
     """Only for a binary upgrade does pg_dump show an extension's own objects."""
-    dump = db.run("pg_dump", "--schema-only", "--binary-upgrade").splitlines()
+    text = db.run("pg_dump", "--schema-only", "--binary-upgrade")
+    dump = DROPPED_LAST_COLUMN.sub(r"\1", text).splitlines()
     return [
         *(line for line in dump if line and not INCIDENTAL.search(line)),
         *(line for [line] in db.sql(DUMPED_TABLES)),

@@ -316,7 +316,7 @@ def test_a_url_gets_nothing_that_a_failover_undoes(make_db):
         # Ending a worker cuts its wait short.
         put(table, "b")
         waiting = """SELECT pid FROM pg_stat_activity
-                     WHERE backend_type = 'dynamo stream' AND wait_event = 'SyncRep'"""
+                     WHERE application_name = 'dynamo stream' AND wait_event = 'SyncRep'"""
         for _ in range(2):
             [[worker]] = wait_until(lambda: db.sql(waiting))
             db.sql("SELECT pg_terminate_backend(%s, 30000)", worker)

@@ -52,7 +52,7 @@ def test_copy_recovered_to_a_target_calls_nobody_until_released(live, hook, serv
         wait_until(lambda: live.sql("SELECT FROM dynamo_jobs WHERE status = 'COMPLETED'"))
         live.sql("SELECT dynamo_cancel_job(job_id) FROM dynamo_jobs WHERE kind = 'import'")
         live.sql("""SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
-                    WHERE backend_type IN ('dynamo jobs', 'dynamo subscriptions')""")
+                    WHERE application_name IN ('dynamo jobs', 'dynamo subscriptions')""")
         hook.statuses.clear()
         hook.posts.clear()
         s3.seen.clear()

@@ -1,6 +1,7 @@
 """The replication slot: when it exists, and what happens when it is lost."""
 
 import contextlib
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -249,13 +250,16 @@ def test_writers_do_not_hurry_a_failing_worker(make_db):
     db.sql(f"{position} ADD CONSTRAINT jam CHECK (false) NOT VALID")
 
     written = 0
-    while db.cluster.log.read_text().count('violates check constraint "jam"') < 5:
+    while len(re.findall(r'"dynamo worker" .* exit code 1', db.cluster.log.read_text())) < 5:
         table.put({"id": S(f"{written}")})
         written += 1
     assert time.monotonic() - began > 2
+    assert db.cluster.log.read_text().count('violates check constraint "jam"') == 1
+    assert '"jam"' in db.value("SELECT error FROM dynamo_task_errors WHERE task = 'stream'")
 
     db.sql(f"{position} DROP CONSTRAINT jam")
     assert len(stream.take(written)) == written
+    wait_until(lambda: not db.sql("TABLE dynamo_task_errors"))
 
 
 def test_a_deadlock_over_making_the_slot_ends(db):

@@ -240,7 +240,7 @@ def test_none_holds_up_another(make_db, hook):
         settle(db, "hook")
     assert posted(hook) == ["a", "b"]
     waiting = """SELECT pid FROM pg_stat_activity
-                 WHERE backend_type = 'dynamo slow subscriptions' AND wait_event = 'advisory'"""
+                 WHERE application_name = 'dynamo slow subscriptions' AND wait_event = 'advisory'"""
     wait_until(lambda: db.sql(waiting))
     assert shown(db, "lag_records", "stuck") == shown(db, "lag_records", "slow") == 2
 
@@ -290,7 +290,7 @@ def test_exactly_once_through_kills(make_db):
     db = make_db({})
     define(db, "dawdle", "PERFORM keep(event); PERFORM pg_sleep(0.01)")
     subscribe(db, "dawdle", batch_size=5)
-    worker = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'dynamo subscriptions'"
+    worker = "SELECT pid FROM pg_stat_activity WHERE application_name = 'dynamo subscriptions'"
     rng = random.Random(0)
     keys = []
     for whole_server in False, True, False, True:
@@ -391,7 +391,7 @@ def test_a_restore_that_loads_the_definition_last(db, orders, empty_db, tmp_path
 
     restore(step for step in steps if step != definitions)
     workers = """SELECT 1 FROM pg_stat_activity
-                 WHERE backend_type = 'dynamo upkeep' AND datname = current_database()"""
+                 WHERE application_name = 'dynamo upkeep' AND datname = current_database()"""
     wait_until(lambda: not empty_db.sql(workers))
     restore([definitions])
     wait_until(lambda: empty_db.sql("SELECT 1 FROM dynamo_streams"))

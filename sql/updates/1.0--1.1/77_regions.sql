@@ -6,8 +6,9 @@ CREATE OR REPLACE VIEW @extschema@.dynamo_regions AS
            CASE WHEN NOT pg_catalog.pg_is_in_recovery()
                 THEN (pg_catalog.pg_current_wal_lsn() - s.restart_lsn)::bigint END AS retained_bytes,
            l.incoming AS subscription, l.outgoing AS slot_name,
-           CASE WHEN dynamo_internal.is_held() THEN 'on hold, because this server was restored from a backup' ELSE l.error END AS error
+           CASE WHEN dynamo_internal.is_held() THEN 'on hold, because this server was restored from a backup' ELSE e.error END AS error
     FROM dynamo_internal.region_links l
+    LEFT JOIN dynamo_internal.task_errors e ON e.task = 'regions' AND e.key = 'link ' || l.region
     LEFT JOIN pg_catalog.pg_replication_slots s ON s.slot_name = l.outgoing;
 
 CREATE OR REPLACE VIEW @extschema@.dynamo_replica_status WITH (security_barrier) AS
@@ -19,15 +20,17 @@ CREATE OR REPLACE VIEW @extschema@.dynamo_replica_status WITH (security_barrier)
            coalesce(p."Conflicts", 0) AS conflicts, f.rejected,
            CASE WHEN dynamo_internal.is_held() THEN 'on hold, because this server was restored from a backup'
                 ELSE dynamo_internal.shown_error(c.oid, coalesce(
-                    f.error, r.error, m."Reason",
+                    f.error, of_table.error, m."Reason",
                     CASE WHEN m."ReplicaStatus" = 'GONE' THEN NULL
-                         WHEN l.region IS NULL THEN 'the region has not been added here' ELSE l.error END))
+                         WHEN l.region IS NULL THEN 'the region has not been added here' ELSE of_link.error END))
            END AS error
     FROM dynamo_internal.tables t
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
     CROSS JOIN pg_catalog.jsonb_to_recordset(t.definition -> 'Replicas')
         m ("RegionName" text, "ReplicaStatus" text, "Reason" text)
     LEFT JOIN dynamo_internal.region_links l ON l.region = m."RegionName"
+    LEFT JOIN dynamo_internal.task_errors of_link ON of_link.task = 'regions' AND of_link.key = 'link ' || l.region
+    LEFT JOIN dynamo_internal.task_errors of_table ON of_table.task = 'regions' AND of_table.key = 'table ' || t.name
     LEFT JOIN dynamo_internal.replicas r ON r.id = (t.definition #> '{GlobalTable,LocalId}')::bigint
     CROSS JOIN pg_catalog.jsonb_to_record(r.state -> 'Peers' -> m."RegionName")
         p ("Echo" bigint, "Fill" bigint, "Conflicts" bigint)

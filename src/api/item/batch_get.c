@@ -5,6 +5,7 @@
 #include "utils/snapmgr.h"
 
 #include "api/authorize.h"
+#include "api/feature.h"
 #include "api/item/reply.h"
 #include "core/item/stored.h"
 #include "core/item/typed.h"

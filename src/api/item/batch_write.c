@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "api/authorize.h"
+#include "api/feature.h"
 #include "api/item/reply.h"
 #include "api/item/write.h"
 #include "core/request/fields.h"

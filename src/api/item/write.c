@@ -16,7 +16,6 @@
 #include "core/store/row.h"
 #include "core/table/index_entry.h"
 #include "core/util/exception.h"
-#include "core/util/lock.h"
 #include "features/capacity/meter.h"
 #include "features/capacity/usage.h"
 #include "features/index/collections.h"
@@ -204,7 +203,7 @@ execute(void *context)
 	Write *write = context;
 	const Jsonb *replaced = NULL;
 
-	if (is_blind(write) && current_usage != NULL)
+	if (is_blind(write) && usage_current() != NULL)
 		replaced = change_catch_old(write->table, &write->key, store_blindly,
 									write);
 	else if (is_blind(write))
@@ -227,7 +226,7 @@ void
 write_execute_admitted(Write *write)
 {
 	pressure_admit(write->table);
-	if (lock_catch_conflict(execute, write, false))
+	if (storage_catch_conflict(execute, write, false))
 		exception_raise_conflict(EXC_TRANSACTION_CONFLICT, ITEM_IN_USE, NULL);
 }
 

@@ -10,6 +10,7 @@
 #include "access/xact.h"
 #include "utils/snapmgr.h"
 
+#include "api/feature.h"
 #include "api/item/reply.h"
 #include "api/partiql/partiql.h"
 #include "core/item/stored.h"

@@ -1,9 +1,9 @@
 /* ExecuteStatement. */
 #include "postgres.h"
 
+#include "api/feature.h"
 #include "api/item/reply.h"
 #include "api/partiql/partiql.h"
-#include "api/query/page_series.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 
@@ -25,7 +25,6 @@ run_write(const Partiql *parsed, const Json *request)
 	Json *items = json_put(reply, "Items", json_new(JSON_ARRAY));
 	Json *returned;
 
-	page_next_series = NULL; /* it is not for a trigger's requests */
 	if (json_get(request, "NextToken") != NULL)
 		validation_error("NextToken can only be used with SELECT");
 	partiql_open(&statement);

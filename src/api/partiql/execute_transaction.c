@@ -1,6 +1,7 @@
 /* ExecuteTransaction: TransactWriteItems or TransactGetItems, in PartiQL. */
 #include "postgres.h"
 
+#include "api/feature.h"
 #include "api/partiql/partiql.h"
 #include "api/transaction/cancellation.h"
 #include "core/request/fields.h"

@@ -12,6 +12,7 @@
 #include "core/expr/partiql.h"
 #include "core/item/stored.h"
 #include "core/item/typed.h"
+#include "core/request/context.h"
 #include "core/request/fields.h"
 #include "core/store/bounds.h"
 #include "core/table/index_entry.h"
@@ -187,8 +188,7 @@ page_new(const Json *request)
 	const Json *start_key = json_get(request, "ExclusiveStartKey");
 
 	page->request = request;
-	page->series = page_next_series;
-	page_next_series = NULL;
+	page->series = request_current()->series;
 	page->consistent = json_get_bool(request, "ConsistentRead", false);
 	page->start_key = start_key ? typed_parse_item(start_key) : NULL;
 	return page;

@@ -13,9 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "api/query/page_series.h"
-#include "features/citus/snapshot.h"
-
-PageSeries *page_next_series;
+#include "core/table/distribution.h"
 
 void
 page_series_start(PageSeries *series, const Table *table, bool scans_table)
@@ -35,9 +33,9 @@ page_series_start(PageSeries *series, const Table *table, bool scans_table)
 	series->table = table;
 	series->shard_snapshot = pg_prng_uint64_range(&pg_global_prng_state, 1,
 												  PG_INT64_MAX);
-	series->placements = distributed_placement_hash(table);
-	distributed_snapshot_take(series->shard_snapshot, SNAPSHOT_FOR_SHARDS,
-							  table, true);
+	series->placements = distribution->snapshots.hash_placements(table);
+	distribution->snapshots.take(series->shard_snapshot, SNAPSHOT_FOR_SHARDS,
+								 table, true);
 	series->snapshot = held_snapshot_open(series->shard_snapshot);
 }
 
@@ -45,14 +43,14 @@ bool
 page_series_begin_reading(const PageSeries *series)
 {
 	return series->table != NULL &&
-		   distributed_snapshot_begin_reading(series->shard_snapshot);
+		   distribution->snapshots.begin_reading(series->shard_snapshot);
 }
 
 void
 page_series_end_reading(const PageSeries *series, bool began)
 {
 	if (series->table != NULL)
-		distributed_snapshot_end_reading(began);
+		distribution->snapshots.end_reading(began);
 }
 
 void
@@ -61,11 +59,12 @@ page_series_end(const PageSeries *series)
 	UnregisterSnapshot(series->snapshot);
 	if (series->table == NULL)
 		return;
-	if (distributed_placement_hash(series->table) != series->placements)
+	if (distribution->snapshots.hash_placements(series->table) !=
+		series->placements)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("a shard of table \"%s\" moved during the scan",
 					   series->table->name),
 				errhint("Try again."));
-	distributed_snapshot_release(series->shard_snapshot);
+	distribution->snapshots.release(series->shard_snapshot);
 	held_snapshot_release(series->shard_snapshot);
 }

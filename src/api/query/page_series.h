@@ -18,12 +18,6 @@ typedef struct PageSeries
 } PageSeries;
 
 /*
- * The next page to be opened joins this series, and clears the variable so
- * that the requests of a policy or a trigger do not.
- */
-extern PageSeries *page_next_series;
-
-/*
  * Takes the snapshot, unless an earlier page has.  The table must be locked,
  * or TRUNCATE could empty it behind the snapshot.
  */

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "api/authorize.h"
+#include "api/feature.h"
 #include "api/query/page.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"

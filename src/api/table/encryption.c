@@ -1,13 +1,14 @@
 /*
- * SSESpecification, in CreateTable, UpdateTable and descriptions.
+ * The table option SSESpecification.
  *
  * PostgreSQL does not encrypt its files, so a table may claim to be encrypted
  * only while the operator says that the volume under them is.
  */
 #include "postgres.h"
 
-#include "api/table/encryption.h"
-#include "core/table/names.h"
+#include "api/feature.h"
+#include "core/request/table_name.h"
+#include "core/store/estimate.h"
 #include "core/util/exception.h"
 #include "core/util/settings.h"
 
@@ -16,10 +17,15 @@
 
 #define KEY_ID_MAX 2048
 
-const Field encryption_members[] = {
+static const Field members[] = {
 	{"Enabled", FIELD_BOOL},
 	{"SSEType", FIELD_ENUM, .choices = CHOICES("AES256", "KMS")},
 	{"KMSMasterKeyId", FIELD_STRING, .max = KEY_ID_MAX},
+	{0},
+};
+
+static const Field fields[] = {
+	{"SSESpecification", FIELD_STRUCT, .members = members},
 	{0},
 };
 
@@ -36,8 +42,8 @@ key_arn(const Json *given)
 				 STR_ARG(id)));
 }
 
-void
-encryption_edit(Json *definition, const Json *request)
+static void
+set_encryption(Json *definition, const Json *request)
 {
 	const Json *wanted = json_get(request, "SSESpecification");
 	const Json *key = json_get(wanted, "KMSMasterKeyId");
@@ -57,15 +63,22 @@ encryption_edit(Json *definition, const Json *request)
 	json_set(definition, KEY_ARN, enable ? key_arn(key) : NULL);
 }
 
-bool
+static void
+edit(TableChange *change)
+{
+	set_encryption(change->definition, change->request);
+}
+
+static bool
 encryption_is_on(const Json *definition)
 {
 	return json_get(definition, KEY_ARN) != NULL;
 }
 
-void
-encryption_describe(Json *description, const Json *definition)
+static void
+describe(Json *description, const Table *table, const TableEstimate *estimate)
 {
+	const Json *definition = table->definition;
 	Json *encryption;
 
 	if (!encryption_is_on(definition) || !setting_volume_encrypted)
@@ -75,3 +88,48 @@ encryption_describe(Json *description, const Json *definition)
 	json_put(encryption, "SSEType", json_new_cstring("KMS"));
 	json_put(encryption, KEY_ARN, json_get(definition, KEY_ARN));
 }
+
+/* Another server's key means nothing here. */
+static void
+copy(Json *request, const Json *description, bool from_backup)
+{
+	Json *key = json_get(json_get(description, "SSEDescription"), KEY_ARN);
+
+	if (key != NULL && from_backup)
+		json_put(json_put(request, "SSESpecification",
+						  json_object_with("Enabled", json_new_bool(true))),
+				 "KMSMasterKeyId", key);
+}
+
+/* The key is each region's own. */
+static Json *
+read_shared(const Json *definition)
+{
+	return json_object_with("SSESpecification",
+							json_object_with("Enabled",
+											 json_new_bool(encryption_is_on(
+												 definition))));
+}
+
+static const Field shared_fields[] = {
+	{"SSESpecification", FIELD_STRUCT,
+	 .members = MEMBERS({"Enabled", FIELD_BOOL})},
+	{0},
+};
+
+static const ReplicatedSetting replicated = {
+	.name = "Encryption",
+	.shape = shared_fields,
+	.read = read_shared,
+	.edit = set_encryption,
+};
+
+const TableOption encryption_option = {
+	.create_fields = fields,
+	.update_fields = fields,
+	.edit = edit,
+	.describe = describe,
+	.copy = copy,
+	.described_as = "SSEDescription",
+	.replicated = &replicated,
+};

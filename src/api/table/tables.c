@@ -3,23 +3,20 @@
 
 #include "miscadmin.h"
 
+#include "api/feature.h"
 #include "api/table/description.h"
-#include "api/table/encryption.h"
-#include "api/table/tags.h"
+#include "api/table/tables.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
+#include "core/request/table_name.h"
 #include "core/store/relation.h"
 #include "core/store/table_open.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/table/fields.h"
-#include "core/table/names.h"
-#include "core/task/demand.h"
+#include "core/table/rules.h"
+#include "core/task/schedule.h"
 #include "core/util/exception.h"
-#include "core/util/settings.h"
-#include "features/auth/attachments.h"
-#include "features/citus/distribute.h"
-#include "features/stream/option.h"
 
 #define LIST_MAX_TABLES 100
 
@@ -29,13 +26,7 @@ static const Field create_table_shape[] = {
 	 .max = MAX_ATTRIBUTE_DEFINITIONS, .element = &attribute_definition},
 	{"KeySchema", FIELD_LIST, .required = true, .min = 1, .max = 2,
 	 .element = &key_schema_element},
-	INCLUDE(table_option_fields),
-	{"Tags", FIELD_LIST, .element = &tag_element},
-	{LOCAL_INDEXES, FIELD_LIST,
-	 .element = ELEMENT(FIELD_STRUCT, .members = local_index_fields)},
-	{GLOBAL_INDEXES, FIELD_LIST,
-	 .element = ELEMENT(FIELD_STRUCT, .members = global_index_fields)},
-	STREAM_SPECIFICATION_FIELD,
+	INCLUDE(table_option_create_fields),
 	{0},
 };
 
@@ -45,36 +36,37 @@ static const Field list_tables_shape[] = {
 	{0},
 };
 
+void
+table_create(const char *name, TableChange *change)
+{
+	definition_identify_indexes(change->definition);
+	if (!catalog_row_insert(name, change->definition))
+		exception_raise(EXC_RESOURCE_IN_USE, "Table already exists: %s", name);
+	relation_create(name, change->definition, change->will_be_distributed);
+	change->after = catalog_open(str_from_cstring(name), AccessShareLock);
+	table_options_apply(change);
+}
+
 /* The table is ready at once, so it never shows as CREATING. */
 static Json *
 create_table(const Json *request)
 {
 	const Json *parameter = json_get(request, "TableName");
-	Json *definition;
+	TableChange change = {request, .is_creation = true};
 	const char *name;
-	Table *table;
 
 	if (parameter == NULL)
 		validation_error("The parameter 'TableName' is required but was not "
 						 "present in the request");
 	name = str_to_cstring(table_name_from_parameter(parameter->text));
 
-	/* Before the indexes get their ids, which can count as a write. */
-	stream_specification_prepare(request);
-	definition = definition_from_request(request);
-	encryption_edit(definition, request);
-	tags_edit(definition, request);
-
-	if (!catalog_row_insert(name, definition))
-		exception_raise(EXC_RESOURCE_IN_USE, "Table already exists: %s", name);
-	relation_create(name, definition, setting_distribute_new_tables);
-
-	table = catalog_open(parameter->text, AccessShareLock);
-	attachments_bind_table(table);
-	if (setting_distribute_new_tables)
-		table = distribute_table(table, NULL, 0);
-	table = stream_specification_apply(table, request, true);
-	return json_object_with("TableDescription", new_table_description(table));
+	table_options_prepare(&change);
+	rules_check(request);
+	change.definition = definition_new(request);
+	table_options_edit(&change);
+	table_create(name, &change);
+	return json_object_with("TableDescription",
+							new_table_description(change.after));
 }
 
 static Json *
@@ -96,7 +88,7 @@ delete_table(const Json *request)
 										AccessExclusiveLock);
 	Json *description = table_description(table, "DELETING");
 
-	demand_evict(MyDatabaseId, table->relid);
+	tasks_evict(MyDatabaseId, table->relid);
 
 	/* The trigger that forgets dropped tables enforces deletion protection. */
 	relation_drop(table);

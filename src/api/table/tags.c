@@ -1,14 +1,19 @@
-/* TagResource, UntagResource and ListTagsOfResource. */
+/*
+ * TagResource, UntagResource and ListTagsOfResource.
+ *
+ * A table's definition has its tags as an object, from key to value.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
-#include "api/table/tags.h"
+#include "api/feature.h"
 #include "core/request/operation.h"
+#include "core/request/table_name.h"
 #include "core/store/table_open.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
-#include "core/table/names.h"
+#include "core/table/wellformed.h"
 #include "core/util/exception.h"
 
 #define MAX_TAGS 50
@@ -29,7 +34,7 @@ static const Field tag_members[] = {
 	{0},
 };
 
-const Field tag_element = {NULL, FIELD_STRUCT, .members = tag_members};
+static const Field tag_element = {NULL, FIELD_STRUCT, .members = tag_members};
 
 static const Field tag_shape[] = {
 	RESOURCE_ARN_FIELD,
@@ -87,7 +92,7 @@ check_total_size(const Json *tags)
 						  bytes, MAX_TAG_BYTES);
 }
 
-void
+static void
 tags_edit(Json *definition, const Json *request)
 {
 	const Json *given = json_get(request, "Tags");
@@ -193,3 +198,21 @@ const Operation op_untag_resource = {"UntagResource", untag_shape,
 const Operation op_list_tags_of_resource = {"ListTagsOfResource", list_shape,
 											list_tags_of_resource,
 											CONSISTENCY_EVENTUAL};
+
+static void
+edit(TableChange *change)
+{
+	tags_edit(change->definition, change->request);
+}
+
+static bool
+is_wellformed(const Json *definition)
+{
+	return wellformed_map(definition, "Tags", JSON_STRING);
+}
+
+const TableOption tags_option = {
+	.create_fields = MEMBERS({"Tags", FIELD_LIST, .element = &tag_element}),
+	.edit = edit,
+	.is_wellformed = is_wellformed,
+};

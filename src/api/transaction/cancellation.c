@@ -5,6 +5,7 @@
 
 #include "api/item/write.h"
 #include "api/transaction/cancellation.h"
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 
 /* An error's body is copied and parsed several times on its way out. */
@@ -113,36 +114,19 @@ cancellation_raise_conflict(int count, int position)
 							 body(&cancellation));
 }
 
-static bool
-error_is(Exception exception)
-{
-	return geterrcode() == exception_form(exception)->sqlstate;
-}
-
 Reason
 catch_reason(void (*work)(void *context), void *context)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	ErrorData *volatile error = NULL;
+	ErrorData *error = catch_error(work, context);
 	Exception exception = EXC_VALIDATION;
 	const char *message = NULL;
 
-	PG_TRY();
-	{
-		work(context);
-	}
-	PG_CATCH();
-	{
-		if (!error_is(EXC_VALIDATION) && !error_is(EXC_COLLECTION_SIZE))
-			PG_RE_THROW();
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-
 	if (error == NULL)
 		return (Reason){0};
+	if (!error_is_exception(error, EXC_VALIDATION) &&
+		!error_is_exception(error, EXC_COLLECTION_SIZE))
+		ReThrowError(error);
+
 	(void) exception_from_error(error, &exception, &message);
 	if (exception == EXC_COLLECTION_SIZE)
 		return (Reason){"ItemCollectionSizeLimitExceeded",

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "api/authorize.h"
+#include "api/feature.h"
 #include "api/item/reply.h"
 #include "api/transaction/cancellation.h"
 #include "api/transaction/transaction.h"

@@ -19,9 +19,8 @@
 #include "core/store/absence.h"
 #include "core/store/row.h"
 #include "core/store/token.h"
-#include "core/util/lock.h"
+#include "core/table/distribution.h"
 #include "features/capacity/meter.h"
-#include "features/citus/key_locks.h"
 #include "features/index/pressure.h"
 
 #define TRANSACTION_MAX_BYTES (4 * 1024 * 1024)
@@ -306,7 +305,7 @@ transaction_write(List *writes, const Json *request)
 	require_fresh_snapshots();
 	foreach(cell, transaction.sorted)
 		pressure_admit(((Write *) lfirst(cell))->table);
-	if (lock_catch_conflict(write_all, &transaction, true))
+	if (storage_catch_conflict(write_all, &transaction, true))
 		raise_conflict(&transaction);
 	if (transaction.repeated || consumed_is_wanted(request))
 		report_writes(reply, &transaction);
@@ -335,7 +334,7 @@ lock_for_read(void *context)
 {
 	const Read *read = context;
 
-	key_lock_for_read(read->table, &read->key);
+	(void) distribution->lock_key(read->table, &read->key, KEY_LOCK_READ);
 }
 
 /* Our snapshot does not reach other nodes.  Returns the reads that locked. */
@@ -353,7 +352,7 @@ lock_distributed(const List *reads)
 	list_sort(locked, compare_reads);
 	foreach(cell, locked)
 	{
-		if (lock_catch_conflict(lock_for_read, lfirst(cell), true))
+		if (storage_catch_conflict(lock_for_read, lfirst(cell), true))
 			cancellation_raise_conflict(list_length(reads),
 										position_in(reads, lfirst(cell)));
 	}
@@ -413,7 +412,8 @@ transaction_read(List *reads, const Json *request)
 	{
 		const Read *read = lfirst(cell);
 
-		key_unlock_after_read(read->table, &read->key);
+		(void) distribution->lock_key(read->table, &read->key,
+									  KEY_UNLOCK_READ);
 	}
 
 	add_consumed(reply, request, consumed, "ReadCapacityUnits");

@@ -7,6 +7,7 @@
 #include "core/expr/lexer.h"
 #include "core/expr/placeholders.h"
 #include "core/item/typed.h"
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 
 #define KEY_MAX_BYTES 255
@@ -41,13 +42,11 @@ parse_content(const Json *json, TokenKind kind)
 
 /* Raises the caught error again, saying which placeholder it is about. */
 static NORETURN void
-blame_placeholder(const char *parameter, Str key)
+blame_placeholder(ErrorData *error, const char *parameter, Str key)
 {
-	ErrorData *error = CopyErrorData();
 	Exception exception;
 	const char *message;
 
-	FlushErrorState();
 	if (exception_from_error(error, &exception, &message) &&
 		exception == EXC_VALIDATION)
 		error->message = psprintf("%s: %s contains invalid value: %s for key "
@@ -57,25 +56,37 @@ blame_placeholder(const char *parameter, Str key)
 	ReThrowError(error);
 }
 
+typedef struct MapReader
+{
+	Value *map;
+	const Json *given;
+	TokenKind kind;
+	int done;
+} MapReader;
+
+static void
+read_members(void *context)
+{
+	MapReader *reader = context;
+
+	for (; reader->done < reader->given->count; reader->done++)
+	{
+		const JsonMember *member = &reader->given->members[reader->done];
+
+		reader->map->attributes[reader->done] =
+			(NamedValue){member->name,
+						 parse_content(member->value, reader->kind)};
+	}
+}
+
 static void
 fill_map(const char *parameter, Value *map, const Json *given, TokenKind kind)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	volatile int i = 0;
+	MapReader reader = {map, given, kind};
+	ErrorData *error = catch_error(read_members, &reader);
 
-	PG_TRY();
-	{
-		for (; i < given->count; i++)
-			map->attributes[i] =
-				(NamedValue){given->members[i].name,
-							 parse_content(given->members[i].value, kind)};
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(memory);
-		blame_placeholder(parameter, given->members[i].name);
-	}
-	PG_END_TRY();
+	if (error != NULL)
+		blame_placeholder(error, parameter, given->members[reader.done].name);
 	map_sort(map);
 }
 

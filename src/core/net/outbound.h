@@ -1,7 +1,7 @@
 /*
  * Outgoing HTTP requests.
  *
- * Only http and https are spoken, no redirect is followed and no owner_switch
+ * Only http and https are spoken, no redirect is followed and no proxy
  * is used. The caller must have checked that the user may reach the URL.
  * Waiting checks for interrupts, and needs no transaction.
  */

@@ -12,7 +12,7 @@
 
 #include "core/item/escape.h"
 #include "core/request/shape.h"
-#include "core/table/names.h"
+#include "core/request/table_name.h"
 #include "core/util/exception.h"
 
 #define MAX_VIOLATIONS 10
@@ -399,4 +399,16 @@ shape_validate(const Field *shape, const Json *request)
 						"be a JSON object");
 	check_struct(&violations, NULL, shape, request);
 	report(&violations);
+}
+
+void
+shape_copy(const Field *shape, Json *to, const Json *from)
+{
+	for (const Field *field = shape; field->type != FIELD_END; field++)
+	{
+		if (field->type == FIELD_INCLUDE)
+			shape_copy(field->members, to, from);
+		else
+			json_set(to, field->name, json_get(from, field->name));
+	}
 }

@@ -65,4 +65,7 @@ struct Field
 /* Raises DynamoDB's errors.  A member that the shape lacks is refused. */
 extern void shape_validate(const Field *shape, const Json *request);
 
+/* Makes the shape's members of one object the same as another's, or absent. */
+extern void shape_copy(const Field *shape, Json *to, const Json *from);
+
 #endif

@@ -20,7 +20,6 @@
 #include "core/store/direct_partition.h"
 #include "core/store/lookup.h"
 #include "core/util/lock.h"
-#include "features/citus/key_locks.h"
 
 /* A row is in the primary key by the time that this many have followed it. */
 #define UNCHECKED_ROWS 2048
@@ -62,7 +61,7 @@ absence_init(void)
 void
 absence_begin_api_write(const Table *table, const Key *key)
 {
-	api_key = key_lock_id(table, key).hash;
+	api_key = item_lock_id(table, key).hash;
 }
 
 void
@@ -74,7 +73,7 @@ absence_end_api_write(void)
 void
 absence_before_write(const Table *table, const Key *key)
 {
-	uint64 key_hash = key_lock_id(table, key).hash;
+	uint64 key_hash = item_lock_id(table, key).hash;
 	uint64 *place = &unchecked[plain_writes % UNCHECKED_ROWS];
 
 	if (key_hash == api_key || table->is_shard)
@@ -89,13 +88,13 @@ absence_before_write(const Table *table, const Key *key)
 void
 absence_lock(const Table *table, const Key *key, AbsenceMode mode)
 {
-	lock_acquire(key_lock_id(table, key), mode);
+	lock_acquire(item_lock_id(table, key), mode);
 }
 
 void
 absence_unlock(const Table *table, const Key *key, AbsenceMode mode)
 {
-	lock_release(key_lock_id(table, key), mode);
+	lock_release(item_lock_id(table, key), mode);
 }
 
 /* SQL cannot see uncommitted rows.  This reads no item, only who wrote it. */
@@ -118,4 +117,12 @@ absence_find_inserter(const Table *table, const Key *key)
 	systable_endscan(scan);
 	table_close(partition, NoLock);
 	return inserter;
+}
+
+LockId
+item_lock_id(const Table *table, const Key *key)
+{
+	LockId id = lock_id(LOCK_ITEM_KEY, key->partition->text, table->relid);
+
+	return key->sort ? lock_id(LOCK_ITEM_KEY, key->sort->text, id.hash) : id;
 }

@@ -8,6 +8,7 @@
 #include "access/transam.h"
 
 #include "core/table/keys.h"
+#include "core/util/lock.h"
 
 typedef enum AbsenceMode
 {
@@ -31,5 +32,8 @@ extern void absence_unlock(const Table *table, const Key *key,
 
 /* Another transaction that has inserted the item and not ended, if any. */
 extern TransactionId absence_find_inserter(const Table *table, const Key *key);
+
+/* Returns the lock that stands for the item, in any table. */
+extern LockId item_lock_id(const Table *table, const Key *key);
 
 #endif

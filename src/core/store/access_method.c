@@ -3,8 +3,8 @@
  *
  * It is heap with its own write callbacks, which the API, INSERT, UPDATE,
  * MERGE, COPY, cascades and logical apply all reach, and which no user can
- * disable.  What a row must satisfy is in gate.c, and what follows from
- * writing it in change.c.
+ * disable.  What a row must satisfy is in validate_row.c, and what follows
+ * from writing it in change.c.
  */
 #include "postgres.h"
 
@@ -21,8 +21,6 @@
 #include "core/util/compat.h"
 #include "core/util/format.h"
 #include "core/util/invalidation.h"
-#include "features/citus/journal.h"
-#include "features/index/truncate.h"
 
 PG_FUNCTION_INFO_V1(dynamo_access_method);
 
@@ -32,7 +30,7 @@ typedef struct Disguise
 	bool read_only;
 } Disguise;
 
-uint64 rows_found_deleted;
+static uint64 rows_found_deleted;
 
 static const TableAmRoutine *heap;
 static TableAmRoutine dynamo;
@@ -53,7 +51,7 @@ static void
 insert_speculative(Relation relation, TupleTableSlot *slot, CommandId cid,
 				   int options, struct BulkInsertStateData *bulk, uint32 token)
 {
-	journal_release(); /* or an index expression might: see below */
+	distribution->rows_indexed(); /* or an index expression might: see below */
 	validate_row(relation, slot);
 	heap->tuple_insert_speculative(relation, slot, cid, options, bulk, token);
 }
@@ -82,7 +80,7 @@ insert_many(Relation relation, TupleTableSlot **slots, int count,
 static void
 finish_copy(Relation relation, int options)
 {
-	journal_release();
+	distribution->rows_indexed();
 }
 
 /* A dirty snapshot is how an insert looks for a row with its key. */
@@ -136,7 +134,7 @@ delete_tuple(Relation relation, ItemPointer tid, CommandId cid,
 	validate_deletion(relation);
 
 	/* Only the deletion itself may carry this origin, not the commit. */
-	if (origin_is_expiring(relation))
+	if (write_mode_is_expiring(relation))
 		replorigin_session_origin = ORIGIN_EXPIRY;
 	PG_TRY();
 	{
@@ -177,7 +175,7 @@ set_new_file(Relation relation, const RelFileLocator *file, char persistence,
 			 TransactionId *freeze_xid, MultiXactId *min_multi)
 {
 	if (!RelFileLocatorEquals(*file, relation_file(relation)))
-		truncate_record(relation);
+		change_record_truncate(relation);
 	heap->relation_set_new_file(relation, file, persistence, freeze_xid,
 								min_multi);
 }
@@ -185,7 +183,7 @@ set_new_file(Relation relation, const RelFileLocator *file, char persistence,
 static void
 truncate_in_place(Relation relation)
 {
-	truncate_record(relation);
+	change_record_truncate(relation);
 	heap->relation_nontransactional_truncate(relation);
 }
 
@@ -307,4 +305,10 @@ Datum
 dynamo_access_method(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_POINTER(&dynamo);
+}
+
+uint64
+access_method_rows_found_deleted(void)
+{
+	return rows_found_deleted;
 }

@@ -5,7 +5,7 @@
 #include "utils/relcache.h"
 
 /* Counts the rows that another transaction deleted as we came to them. */
-extern uint64 rows_found_deleted;
+extern uint64 access_method_rows_found_deleted(void);
 
 extern void access_method_init(void);
 extern bool access_method_is_ours(Relation relation);

@@ -27,7 +27,8 @@
 Table *
 table_as_owner(Table *table)
 {
-	Table *twin;
+	static TablePrivate owners_copy = {sizeof(Table *)};
+	Table **copy = table_private(table, &owners_copy);
 
 	/* Citus would check the caller's privileges again on each node. */
 	if (table->has_policies && table->distributed)
@@ -37,13 +38,14 @@ table_as_owner(Table *table)
 							 "security, so an IAM policy cannot take the "
 							 "place of grants on it",
 							 table->name));
-	if (table->twin != NULL)
-		return table->twin;
-	twin = MemoryContextAlloc(table->memory, sizeof(Table));
-	*twin = *table;
-	twin->as_owner = true;
-	twin->plans = NULL;
-	return table->twin = twin->twin = twin;
+	if (table->as_owner)
+		return table;
+	if (*copy == NULL)
+	{
+		*copy = table_duplicate(table);
+		(*copy)->as_owner = true;
+	}
+	return *copy;
 }
 
 /*

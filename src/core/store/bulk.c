@@ -5,12 +5,10 @@
 #include "utils/lsyscache.h"
 
 #include "core/store/bulk.h"
-#include "core/store/change.h"
 #include "core/store/plan.h"
 #include "core/store/row.h"
 #include "core/store/validate_row.h"
-#include "features/citus/key_locks.h"
-#include "features/citus/nodes.h"
+#include "core/store/write_mode.h"
 
 /* All three types are varlena, and aligned alike. */
 static void
@@ -44,7 +42,7 @@ put_many(Table *table, Datum *pks, Datum *sks, Datum *items, int count)
 					table->relation, columns,
 					sorted ? ", pg_catalog.unnest($3)" : "", columns);
 	if (table->distributed)
-		key_lock_for_bulk_write(table);
+		(void) distribution->lock_key(table, NULL, KEY_LOCK_BULK_WRITE);
 	validate_trust_items(items, count);
 	if (statement_run_plan(plan, &arguments, NULL, NULL) != (uint64) count)
 		storage_write_prevented(table);
@@ -62,8 +60,6 @@ write_all(Table *table, const BulkWrite *writes, int count)
 	{
 		const BulkWrite *write = &writes[i];
 
-		if (write->is_unindexed)
-			change_keeps_unindexed = table->relid;
 		if (write->item == NULL)
 			storage_delete(table, &write->key);
 		else if (count == 1)
@@ -79,35 +75,27 @@ write_all(Table *table, const BulkWrite *writes, int count)
 		put_many(table, pks, sks, items, puts);
 }
 
-/* Any writer could use that setting, as it could import such items. */
-static void
-write_on_nodes(Table *table, const BulkWrite *writes, int count)
+void
+storage_write_many(Table *table, const BulkWrite *writes, int count)
 {
-	bool began = nodes_begin_writing();
+	bool began = table->distributed && distribution->begin_write(false);
 	bool any_unindexed = false;
 
 	for (int i = 0; i < count; i++)
 		any_unindexed |= writes[i].is_unindexed;
 	if (any_unindexed)
-		nodes_set("dynamo.keep_unindexed", "on");
-	write_all(table, writes, count);
-	if (any_unindexed)
-		nodes_set("dynamo.keep_unindexed", "off");
-	nodes_end_writing(began);
-}
-
-void
-storage_write_many(Table *table, const BulkWrite *writes, int count)
-{
+		write_mode_begin(table, WRITE_MODE_UNINDEXED);
 	PG_TRY();
 	{
-		(table->distributed ? write_on_nodes : write_all)(table, writes,
-														  count);
+		write_all(table, writes, count);
 	}
 	PG_FINALLY();
 	{
 		validate_trust_items(NULL, 0);
-		change_keeps_unindexed = InvalidOid;
 	}
 	PG_END_TRY();
+	if (any_unindexed)
+		write_mode_end(table, WRITE_MODE_UNINDEXED);
+	if (table->distributed)
+		distribution->end_write(began);
 }

@@ -1,34 +1,35 @@
-/* What follows from a row's being written, by whatever route. */
+/* What follows from a row being written, by whatever route. */
 #include "postgres.h"
 
 #include "access/detoast.h"
 #include "access/heapam.h"
+#include "access/htup_details.h"
 #include "common/hashfn.h"
-#include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 
 #include "core/durability/durability.h"
 #include "core/store/change.h"
 #include "core/store/layout.h"
-#include "core/store/restore.h"
-#include "core/store/write_mode.h"
-#include "core/table/keys.h"
-#include "core/task/demand.h"
-#include "core/util/settings.h"
-#include "features/citus/journal.h"
-#include "features/citus/shard.h"
-#include "features/index/queue.h"
-#include "features/partition/growth.h"
-#include "features/transfer/migration/guard.h"
+#include "core/table/distribution.h"
+#include "core/util/format.h"
 
-/* The columns of a row that has passed the gate; zeros for no row. */
-typedef struct Version
+/* These are the columns of a valid row, or zeros for no row. */
+typedef struct RowVersion
 {
 	Datum pk;
 	Datum item;
-} Version;
+} RowVersion;
+
+struct RowChange
+{
+	Relation partition;
+	Layout layout;
+	ItemPointer old_row; /* NULL once old has been fetched, or if it is none */
+	Buffer old_buffer;
+	RowVersion old;
+	RowVersion new;
+};
 
 typedef struct Catcher
 {
@@ -37,10 +38,6 @@ typedef struct Catcher
 	MemoryContext memory;
 	const Jsonb *old;
 } Catcher;
-
-Oid change_keeps_unindexed;
-void (*change_replicate_hook)(Table *table, const Jsonb *old,
-							  const Jsonb *new);
 
 static MemoryContext change_memory;
 static Catcher *catcher;
@@ -74,80 +71,65 @@ durable_read_await(const Table *table, Datum pk)
 		durability_await_key(durability_hash(table, pk));
 }
 
-static void
-queue_growth(Table *table, const Jsonb *item, int64 growth)
+/* Most writes never need the old row, so it is fetched at the first use. */
+static RowVersion *
+old_version(RowChange *change)
 {
-	Key key = key_from_stored(table, item);
-	Location collection = {location_partition(&key.partition, 1), STR("")};
+	TupleDesc columns = RelationGetDescr(change->partition);
+	HeapTupleData tuple = {0};
+	bool is_null;
 
-	if (growth != 0)
-		queue_add(table, table->collections,
-				  (QueueEntry){QUEUE_GROWTH, NULL, &collection, growth});
+	if (change->old_row == NULL)
+		return &change->old;
+	tuple.t_self = *change->old_row;
+	if (!heap_fetch(change->partition, SnapshotAny, &tuple,
+					&change->old_buffer, false))
+		elog(ERROR, "could not fetch the old version of a row");
+	change->old = (RowVersion){heap_getattr(&tuple, change->layout.pk, columns,
+											&is_null),
+							   heap_getattr(&tuple, change->layout.item,
+											columns, &is_null)};
+	change->old_row = NULL;
+	return &change->old;
 }
 
-/* The items have one key.  Either may be NULL. */
-static void
-queue_change(Table *table, const Jsonb *old, const Jsonb *new)
-{
-	const Jsonb *either = new ? new : old;
-	const Jsonb *key = NULL;
-	const ListCell *cell;
-
-	foreach(cell, table->indexes)
-	{
-		const SecondaryIndex *index = lfirst(cell);
-		EntryChange change;
-
-		if (index->kind != INDEX_GLOBAL)
-			continue;
-		change = entry_change(table, index, old, new);
-		if (change.from == NULL && change.to == NULL)
-			continue;
-		key = key ? key : key_of_stored(table, either);
-		queue_add(table, index, (QueueEntry){QUEUE_KEY, key, change.from});
-	}
-	if (table->collections != NULL)
-		queue_growth(table, either,
-					 entries_collection_size(table, new) -
-						 entries_collection_size(table, old));
-}
-
-static bool
-have_one_key(const Table *table, const Jsonb *a, const Jsonb *b)
-{
-	Key key_a = key_from_stored(table, a);
-	Key key_b = key_from_stored(table, b);
-
-	return key_compare(&key_a, &key_b) == 0;
-}
-
-static void
-check_entries(const Table *table, const Jsonb *old, const Jsonb *new)
-{
-	if (new != NULL &&
-		(table->is_shard ? setting_keep_unindexed :
-						   table->relid == change_keeps_unindexed ||
-							   (restore_is_running() && superuser())))
-		(void) entries_check_kept(table, new);
-	else if (new != NULL)
-		entries_check(table, old, new);
-}
-
-void
-change_queue_tasks(Table *table, const Jsonb *old, const Jsonb *new)
-{
-	if (old != NULL && new != NULL && !have_one_key(table, old, new))
-	{
-		queue_change(table, old, NULL);
-		old = NULL;
-	}
-	queue_change(table, old, new);
-}
-
+/* The item is kept as it is opened, so that it is detoasted only once. */
 static const Jsonb *
-item_of(Version version)
+item_of(RowVersion *version)
 {
-	return version.item != 0 ? DatumGetJsonbP(version.item) : NULL;
+	if (version->item != 0)
+		version->item = PointerGetDatum(DatumGetJsonbP(version->item));
+	return (const Jsonb *) DatumGetPointer(version->item);
+}
+
+const Jsonb *
+change_old_item(RowChange *change)
+{
+	return item_of(old_version(change));
+}
+
+const Jsonb *
+change_new_item(RowChange *change)
+{
+	return item_of(&change->new);
+}
+
+Size
+change_new_size(const RowChange *change)
+{
+	return change->new.item != 0 ? toast_raw_datum_size(change->new.item) : 0;
+}
+
+Datum
+change_pk(RowChange *change)
+{
+	return change->new.pk != 0 ? change->new.pk : old_version(change)->pk;
+}
+
+Relation
+change_partition(const RowChange *change)
+{
+	return change->partition;
 }
 
 const Jsonb *
@@ -189,118 +171,53 @@ catch_old(const Jsonb *old)
 							  old, VARSIZE(old));
 }
 
-static void
-record_versions(Table *table, Version old, Version new)
+Table *
+table_being_written(Relation partition)
 {
-	if (old.item != 0 && is_catching(table))
-	{
-		old.item = PointerGetDatum(item_of(old)); /* detoast only once */
-		catch_old(item_of(old));
-	}
+	Layout layout = layout_of(partition);
+	Table *table = OidIsValid(layout.journal) ? NULL : layout_table(layout);
 
-	/* A restore builds the indexes once it has loaded the items. */
-	if (table->indexes != NIL && table_is_complete(table))
-	{
-		old.item = PointerGetDatum(item_of(old));
-		new.item = PointerGetDatum(item_of(new));
-		check_entries(table, item_of(old), item_of(new));
-		change_queue_tasks(table, item_of(old), item_of(new));
-	}
-	if (table->replicated)
-		change_replicate_hook(table, item_of(old), item_of(new));
-
-	if (!durability_is_tracked())
-		return;
-	if (old.pk != 0)
-		durability_note_write(durability_hash(table, old.pk));
-	if (new.pk != 0)
-		durability_note_write(durability_hash(table, new.pk));
-}
-
-static bool
-affects_queued_indexes(const Table *table, const Jsonb *old, const Jsonb *new)
-{
-	const ListCell *cell;
-
-	if (table->collections != NULL ||
-		(old != NULL && new != NULL && !have_one_key(table, old, new)))
-		return table->queued_indexes != NIL;
-	foreach(cell, table->queued_indexes)
-	{
-		EntryChange change = entry_change(table, lfirst(cell), old, new);
-
-		if (change.from != NULL || change.to != NULL)
-			return true;
-	}
-	return false;
+	if (table == NULL)
+		return distribution->shard_written(partition);
+	held_snapshots_note_write(table->relid);
+	return table;
 }
 
 static void
-record_on_shard(const Table *shard, Relation partition, Version old,
-				Version new)
+note_write(const Table *table, const RowVersion *version)
 {
-	JournalEntry entry = {.old = item_of(old), .new = item_of(new)};
-
-	check_entries(shard, entry.old, entry.new);
-	if (shard->shard_stream == 0 &&
-		!affects_queued_indexes(shard, entry.old, entry.new))
-		return;
-	if (entry.new == NULL)
-		entry.expired = origin_is_expiring_on_shard(partition);
-	journal_append(shard, new.pk ? new.pk : old.pk, entry);
+	if (version->pk != 0)
+		durability_note_write(durability_hash(table, version->pk));
 }
 
-static bool
-has_consequences(const Table *table, bool replaces)
+static void
+record_change(Table *table, RowChange *change)
 {
-	return table->indexes != NIL || table->replicated ||
-		   table->shard_stream != 0 || durability_is_tracked() ||
-		   (replaces && is_catching(table));
-}
-
-static Version
-old_version(Relation partition, Layout layout, ItemPointer row, Buffer *buffer)
-{
-	HeapTupleData tuple = {.t_self = *row};
-	TupleDesc columns = RelationGetDescr(partition);
-	bool is_null;
-
-	if (!heap_fetch(partition, SnapshotAny, &tuple, buffer, false))
-		elog(ERROR, "could not fetch the old version of a row");
-	return (Version){heap_getattr(&tuple, layout.pk, columns, &is_null),
-					 heap_getattr(&tuple, layout.item, columns, &is_null)};
-}
-
-static Version
-new_version(Layout layout, TupleTableSlot *row)
-{
-	bool is_null;
-
-	return (Version){slot_getattr(row, layout.pk, &is_null),
-					 slot_getattr(row, layout.item, &is_null)};
+	if (change->old_row != NULL && is_catching(table))
+		catch_old(change_old_item(change));
+	consumers_note_change(table, change);
+	if (durability_is_tracked() && !table->is_shard)
+	{
+		note_write(table, old_version(change));
+		note_write(table, &change->new);
+	}
 }
 
 static void
 record_row(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 {
 	Table *table = table_being_written(partition);
-	Layout layout = layout_of(partition);
-	Buffer buffer = InvalidBuffer;
-	Version old = {0};
-	Version new = {0};
+	RowChange change = {partition, layout_of(partition), old_row,
+						InvalidBuffer};
 	MemoryContext outer;
+	bool is_null;
 
 	if (table == NULL)
 		return;
-	migration_guard_check(table);
 	if (new_row != NULL)
-		new = new_version(layout, new_row);
-	if (new_row != NULL && !table->is_shard)
-		growth_note(toast_raw_datum_size(new.item));
-	if (table->streamed)
-		demand_worker_at_commit(WORKER_STREAM);
-	if (!has_consequences(table, old_row != NULL))
-		return;
+		change.new =
+			(RowVersion){slot_getattr(new_row, change.layout.pk, &is_null),
+						 slot_getattr(new_row, change.layout.item, &is_null)};
 
 	if (change_memory == NULL)
 		change_memory = AllocSetContextCreate(TopMemoryContext,
@@ -308,30 +225,40 @@ record_row(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 											  ALLOCSET_DEFAULT_SIZES);
 	MemoryContextReset(change_memory); /* after a refused row */
 	outer = MemoryContextSwitchTo(change_memory);
-	if (old_row != NULL)
-		old = old_version(partition, layout, old_row, &buffer);
-	if (table->is_shard)
-		record_on_shard(table, partition, old, new);
-	else
-		record_versions(table, old, new);
+	record_change(table, &change);
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(change_memory);
 
-	if (BufferIsValid(buffer))
-		ReleaseBuffer(buffer);
+	if (BufferIsValid(change.old_buffer))
+		ReleaseBuffer(change.old_buffer);
 }
 
 void
 change_record(Relation partition, ItemPointer old_row, TupleTableSlot *new_row)
 {
-	journal_release();
+	distribution->rows_indexed();
 	record_row(partition, old_row, new_row);
 }
 
 void
 change_record_inserts(Relation partition, TupleTableSlot **rows, int count)
 {
-	journal_release();
+	distribution->rows_indexed();
 	for (int i = 0; i < count; i++)
 		record_row(partition, NULL, rows[i]);
+}
+
+void
+change_record_truncate(Relation partition)
+{
+	Table *table = layout_table(layout_of(partition));
+
+	format_require();
+	durability_note_write_of_all();
+	if (distribution->keeps_items(partition))
+		return;
+
+	/* A parallel restore truncates each partition before loading it. */
+	if (table != NULL && table_is_complete(table))
+		consumers_note_truncate(table, partition);
 }

@@ -1,18 +1,29 @@
-/* What follows from a row's being written, by whatever route. */
+/* What follows from a row being written, by whatever route. */
 #ifndef DYNAMO_STORE_CHANGE_H
 #define DYNAMO_STORE_CHANGE_H
 
 #include "executor/tuptable.h"
 #include "utils/relcache.h"
 
+#include "core/table/consumer.h"
 #include "core/table/keys.h"
 
-/* The table, if any, whose new items only need entries_check_kept(). */
-extern Oid change_keeps_unindexed;
+/*
+ * These are for a ChangeConsumer.  An insert has no old item, and a deletion
+ * no new one.  An UPDATE in SQL can give the two different keys.
+ */
+extern const Jsonb *change_old_item(RowChange *change);
+extern const Jsonb *change_new_item(RowChange *change);
+extern Size change_new_size(const RowChange *change); /* opens no item */
+extern Datum change_pk(RowChange *change); /* the new row's, if there is one */
+extern Relation change_partition(const RowChange *change);
 
-/* Told of each write to a global table.  One of the items may be NULL. */
-extern void (*change_replicate_hook)(Table *table, const Jsonb *old,
-									 const Jsonb *new);
+/*
+ * Returns the table that a partition is part of or, for a shard, its rules.
+ * NULL for rows that have been written before, and are being restored or
+ * moved.
+ */
+extern Table *table_being_written(Relation partition);
 
 /* After the write.  An insert has no old_row, and a delete no new_row. */
 extern void change_record(Relation partition, ItemPointer old_row,
@@ -20,9 +31,7 @@ extern void change_record(Relation partition, ItemPointer old_row,
 extern void change_record_inserts(Relation partition, TupleTableSlot **rows,
 								  int count);
 
-/* Queues what the table's indexes need.  One of the items may be NULL. */
-extern void change_queue_tasks(Table *table, const Jsonb *old,
-							   const Jsonb *new);
+extern void change_record_truncate(Relation partition);
 
 /*
  * Runs a write of one item, and returns a copy of what that replaced or

@@ -23,11 +23,11 @@
 #include "core/store/owner_index.h"
 #include "core/store/primary_key.h"
 #include "core/store/relation.h"
+#include "core/table/distribution.h"
 #include "core/table/table.h"
 #include "core/util/compat.h"
 #include "core/util/role.h"
 #include "core/util/utility.h"
-#include "features/citus/metadata.h"
 
 /* For a distributed table, that runs statements of its own. */
 static bool aligning;
@@ -59,7 +59,7 @@ refuse_conversion(const Table *table, const char *action)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot %s DynamoDB table \"%s\"", action, table->name),
-			citus_is_installed() ?
+			distribution->is_installed() ?
 				errhint("Nor can Citus's functions convert the table. Only "
 						"dynamo_distribute_table() distributes it, and that "
 						"cannot be undone.") :

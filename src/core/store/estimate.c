@@ -3,9 +3,6 @@
  *
  * Items are counted on a sample of pages.  A page can point at many megabytes
  * of toasted items, so only a sample of those is opened and measured.
- *
- * Citus would fetch every item on those pages, so for a distributed table the
- * nodes count the one sample, and send only the other.
  */
 #include "postgres.h"
 
@@ -18,12 +15,11 @@
 #include "core/durability/durability.h"
 #include "core/item/stored.h"
 #include "core/store/estimate.h"
+#include "core/table/distribution.h"
 #include "core/table/index_entry.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
-#include "features/citus/journal.h"
-#include "features/citus/nodes.h"
 
 #define SAMPLE_BYTES (8 * 1024 * 1024)
 
@@ -33,15 +29,11 @@
 /* How long an estimate is reused, unless it was exact. */
 #define KEEP_MILLISECONDS 10000
 
-/* Probes of shards start with this share of the pages, and grow by steps. */
-#define FIRST_PROBE (1.0 / (1 << 21))
-#define PROBE_STEP 128
-
-struct KeptEstimate
+typedef struct KeptEstimate
 {
 	TableEstimate estimate;
 	int64 until;
-};
+} KeptEstimate;
 
 typedef struct Sample
 {
@@ -57,14 +49,6 @@ typedef struct Sample
 	int64 weight; /* how many items an opened one now stands for */
 	TableEstimate measured;
 } Sample;
-
-/* What the nodes found on a fraction of their pages. */
-typedef struct Probe
-{
-	double fraction;
-	Estimate seen;
-	int64 page_bytes;
-} Probe;
 
 static void
 count(Estimate *estimate, int64 bytes, int64 weight)
@@ -146,64 +130,12 @@ sum_over_partitions(const Table *table, const char *size)
 	return sum;
 }
 
-static bool
-read_probe(TupleTableSlot *row, void *context)
-{
-	Probe *probe = context;
-
-	probe->seen.items = DatumGetInt64(row->tts_values[0]);
-	if (probe->seen.items > 0)
-	{
-		probe->seen.bytes = DatumGetInt64(row->tts_values[1]);
-		probe->page_bytes = DatumGetInt64(row->tts_values[2]);
-	}
-	return false;
-}
-
-/* With one seed, every shard would choose the same pages. */
-static Probe
-probe_pages(const Table *table, double fraction)
-{
-	Probe probe = {fraction};
-
-	statement_run(psprintf("SELECT count(*), "
-						   "sum(dynamo_internal.whole_size(item)), "
-						   "sum(dynamo_internal.size_on_page(item)) "
-						   "FROM %s TABLESAMPLE SYSTEM (%g)",
-						   table->relation, 100 * fraction),
-				  NULL, read_probe, &probe);
-	return probe;
-}
-
-/* Citus's own size functions refuse a transaction that has written. */
-static Probe
-probe_shards(const Table *table)
-{
-	Probe probe;
-
-	nodes_use_one_connection();
-	probe = probe_pages(table, FIRST_PROBE);
-	while (probe.fraction < 1 && probe.page_bytes < SAMPLE_BYTES / 2)
-	{
-		double step = SAMPLE_BYTES / (double) Max(probe.page_bytes,
-												  SAMPLE_BYTES / PROBE_STEP);
-
-		probe = probe_pages(table, Min(probe.fraction * step, 1));
-	}
-	return probe;
-}
-
-/* Shards are many, so the page that each TOAST index starts with adds up. */
 int64
 estimate_disk_bytes(const Table *table)
 {
-	if (!table->distributed)
-		return sum_over_partitions(table, "pg_table_size(relid)");
-	return sum_over_partitions(table,
-							   psprintf("citus_table_size(relid) - %d * "
-										"(SELECT count(*) FROM pg_dist_shard "
-										"WHERE logicalrelid = relid)",
-										BLCKSZ));
+	return sum_over_partitions(table, table->distributed ?
+										  distribution->partition_size_sql() :
+										  "pg_table_size(relid)");
 }
 
 static double
@@ -230,42 +162,29 @@ sample_partitions(Sample *sample)
 static double
 sample_shards(Sample *sample)
 {
-	Probe probe = probe_shards(sample->table);
-	double share = SAMPLE_BYTES / (double) Max(probe.seen.bytes, SAMPLE_BYTES);
+	ShardSample found = distribution->sample(sample->table, SAMPLE_BYTES,
+											 visit_item, sample);
 
-	statement_run(psprintf("SELECT item FROM %s TABLESAMPLE SYSTEM (%g) "
-						   "WHERE random() < %g",
-						   sample->table->relation, 100 * probe.fraction,
-						   share),
-				  NULL, visit_item, sample);
-	if (probe.fraction < 1 || share < 1)
+	if (found.fraction < 1 || found.share < 1)
 	{
-		sample->seen = probe.seen;
-		sample->weight = Max(sample->weight, llround(ceil(1 / share)));
+		sample->seen = (Estimate){found.items, found.bytes};
+		sample->weight = Max(sample->weight, llround(ceil(1 / found.share)));
 	}
-	return probe.fraction;
-}
-
-static void
-keep(Table *table, const TableEstimate *estimate)
-{
-	if (table->estimate == NULL)
-		table->estimate = MemoryContextAlloc(table->memory,
-											 sizeof(KeptEstimate));
-	*table->estimate = (KeptEstimate){*estimate,
-									  monotonic_now() + KEEP_MILLISECONDS};
+	return found.fraction;
 }
 
 TableEstimate
 estimate_table(Table *table)
 {
+	static TablePrivate kept_estimate = {sizeof(KeptEstimate)};
+	KeptEstimate *kept = table_private(table, &kept_estimate);
 	Sample sample = {table, .weight = 1};
 	RoleSwitch outer;
 	double fraction;
 
 	durability_note_read_of_all();
-	if (table->estimate != NULL && monotonic_now() < table->estimate->until)
-		return table->estimate->estimate;
+	if (monotonic_now() < kept->until)
+		return kept->estimate;
 	if (journal_shuts_out(table, table->owner))
 		return (TableEstimate){.unknown = true};
 
@@ -283,6 +202,17 @@ estimate_table(Table *table)
 	for (int i = 0; i < MAX_INDEXES; i++)
 		scale_up(&sample.measured.indexes[i], &sample, fraction);
 	if (fraction < 1 || sample.weight > 1)
-		keep(table, &sample.measured);
+		*kept = (KeptEstimate){sample.measured,
+							   monotonic_now() + KEEP_MILLISECONDS};
 	return sample.measured;
+}
+
+void
+estimate_describe(Json *description, const char *bytes_member,
+				  const Estimate *estimate)
+{
+	if (estimate == NULL)
+		return;
+	json_put(description, "ItemCount", json_new_integer(estimate->items));
+	json_put(description, bytes_member, json_new_integer(estimate->bytes));
 }

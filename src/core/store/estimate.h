@@ -26,4 +26,8 @@ extern TableEstimate estimate_table(Table *table);
  */
 extern int64 estimate_disk_bytes(const Table *table);
 
+/* Adds ItemCount and the size to a description.  The estimate may be NULL. */
+extern void estimate_describe(Json *description, const char *bytes_member,
+							  const Estimate *estimate);
+
 #endif

@@ -18,15 +18,15 @@
 #include "core/util/invalidation.h"
 
 /* These mark our statements for the planner hook.  PostgreSQL's are low. */
-#define CURSOR_OPT_BY_PROXY 0x08000000
+#define CURSOR_OPT_AS_OWNER 0x08000000
 #define CURSOR_OPT_DYNAMO 0x10000000
-#define CURSOR_OPT_SHORTCUT 0x20000000
+#define CURSOR_OPT_DIRECT 0x20000000
 #define CURSOR_OPT_DISTRIBUTED 0x40000000
 
 /* These start a statement's text, and tell the hook which relation is meant.
  */
-#define SHORTCUT_LABEL "/* partition %u */ "
-#define PROXY_LABEL "/* table %u */ "
+#define PARTITION_LABEL "/* partition %u */ "
+#define AS_OWNER_LABEL "/* table %u */ "
 
 typedef struct SavedPlan
 {
@@ -36,6 +36,9 @@ typedef struct SavedPlan
 } SavedPlan;
 
 static planner_hook_type next_planner;
+
+/* A hash table of SavedPlan, made for the first plan. */
+static TablePrivate saved_plans = {sizeof(HTAB *)};
 
 /*
  * The planner will not use a condition for an index scan under row-level
@@ -67,7 +70,7 @@ static void
 waive_privileges(Query *query, const char *sql)
 {
 	Oid named = linitial_node(RangeTblEntry, query->rtable)->relid;
-	const char *label = psprintf(SHORTCUT_LABEL, named);
+	const char *label = psprintf(PARTITION_LABEL, named);
 
 	if (strncmp(sql, label, strlen(label)) != 0)
 	{
@@ -91,7 +94,7 @@ borrow_privileges(Query *query, const char *sql)
 	foreach(cell, permission_checks(query))
 	{
 		PermissionCheck *check = lfirst(cell);
-		const char *label = psprintf(PROXY_LABEL, check->relid);
+		const char *label = psprintf(AS_OWNER_LABEL, check->relid);
 		HeapTuple tuple;
 
 		if (strncmp(sql, label, strlen(label)) != 0)
@@ -135,9 +138,9 @@ plan_statement(Query *query, const char *sql, int options,
 		config_set_nested(turned_on[i], "on");
 	if ((options & CURSOR_OPT_DISTRIBUTED) == 0)
 		merge_security_conditions(query);
-	if (options & CURSOR_OPT_SHORTCUT)
+	if (options & CURSOR_OPT_DIRECT)
 		waive_privileges(query, sql);
-	if (options & CURSOR_OPT_BY_PROXY)
+	if (options & CURSOR_OPT_AS_OWNER)
 		borrow_privileges(query, sql);
 	plan = next_planner(query, sql, options, parameters);
 	AtEOXact_GUC(true, guc_level);
@@ -174,10 +177,11 @@ partition_was_renamed(const SavedPlan *saved)
 SPIPlanPtr
 plan_find(const Table *table, PlanId id)
 {
+	HTAB **plans = table_private(table, &saved_plans);
 	const SavedPlan *saved = NULL;
 
-	if (table->plans != NULL)
-		saved = hash_search(table->plans, &id, HASH_FIND, NULL);
+	if (*plans != NULL)
+		saved = hash_search(*plans, &id, HASH_FIND, NULL);
 	return saved && !partition_was_renamed(saved) ? saved->plan : NULL;
 }
 
@@ -220,6 +224,7 @@ plan_save(Table *table, PlanId id, const char *sql, const Arguments *arguments)
 					   .hcxt = table->memory};
 	MemoryContextCallback *on_free = MemoryContextAlloc(table->memory,
 														sizeof(*on_free));
+	HTAB **plans = table_private(table, &saved_plans);
 	SavedPlan saved = {id};
 
 	if (OidIsValid(id.partition))
@@ -227,22 +232,22 @@ plan_save(Table *table, PlanId id, const char *sql, const Arguments *arguments)
 		saved.partition_name =
 			MemoryContextStrdup(table->memory,
 								direct_partition_sql(id.partition, NULL));
-		saved.plan = prepare(psprintf(SHORTCUT_LABEL "%s", id.partition, sql),
-							 arguments, CURSOR_OPT_SHORTCUT);
+		saved.plan = prepare(psprintf(PARTITION_LABEL "%s", id.partition, sql),
+							 arguments, CURSOR_OPT_DIRECT);
 	}
 	else if (table->as_owner && table->has_policies)
-		saved.plan = prepare(psprintf(PROXY_LABEL "%s", table->relid, sql),
-							 arguments, CURSOR_OPT_BY_PROXY);
+		saved.plan = prepare(psprintf(AS_OWNER_LABEL "%s", table->relid, sql),
+							 arguments, CURSOR_OPT_AS_OWNER);
 	else
 		saved.plan = prepare(sql, arguments,
 							 table->distributed ? CURSOR_OPT_DISTRIBUTED : 0);
 
 	*on_free = (MemoryContextCallback){free_plan, saved.plan};
 	MemoryContextRegisterResetCallback(table->memory, on_free);
-	if (table->plans == NULL)
-		table->plans = hash_create("dynamo plans", 16, &control,
-								   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	*(SavedPlan *) hash_search(table->plans, &id, HASH_ENTER, NULL) = saved;
+	if (*plans == NULL)
+		*plans = hash_create("dynamo plans", 16, &control,
+							 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	*(SavedPlan *) hash_search(*plans, &id, HASH_ENTER, NULL) = saved;
 	return saved.plan;
 }
 

@@ -4,10 +4,6 @@
  * Each read is an index scan, merged across partitions, that starts at the
  * cursor and runs until the visitor has had enough.  So a page costs the same
  * wherever it starts.
- *
- * Citus fetches a whole result before it shows the first row, so a distributed
- * table is read in chunks.  Any shard could hold all of a Scan's next chunk,
- * so we first fetch keys alone, to learn where it ends.
  */
 #include "postgres.h"
 
@@ -20,25 +16,7 @@
 #include "core/store/plan.h"
 #include "core/store/range.h"
 #include "core/store/read_barrier.h"
-
-#define FIRST_CHUNK_ROWS 64
-#define CHUNK_MAX_ROWS 4096
-#define CHUNK_BYTES (512 * 1024)
-
-/* What one statement reads of a range: all of it, unless max_rows is set. */
-typedef struct Chunk
-{
-	const RowSource *source;
-	int64 max_rows;
-	const Position *until;
-	ItemVisitor visit; /* NULL to read only the keys */
-	void *context;
-
-	int64 rows;
-	int64 bytes;
-	const Position *end; /* its last row, if it has max_rows */
-	bool stopped;
-} Chunk;
+#include "core/table/distribution.h"
 
 /*
  * A statement under construction.  Its conditions decide its variant; their
@@ -52,7 +30,7 @@ typedef struct RangeStatement
 	StringInfo sql; /* NULL once the plan is saved */
 } RangeStatement;
 
-typedef enum Clause
+typedef enum RangeClause
 {
 	CLAUSE_PARTITION = 1 << 0,
 	CLAUSE_GE = 1 << 1,
@@ -65,7 +43,7 @@ typedef enum Clause
 	CLAUSE_UNTIL = 1 << 8,
 	CLAUSE_KEYS_ONLY = 1 << 9,
 	VARIANTS_PER_SOURCE = 1 << 10
-} Clause;
+} RangeClause;
 
 #define add_clause(statement, clause, ...) \
 	do \
@@ -96,7 +74,7 @@ static void
 add_bound(RangeStatement *statement, Bound bound, bool is_lower)
 {
 	bool inclusive = bound.kind == BOUND_INCLUSIVE;
-	Clause clause;
+	RangeClause clause;
 	int n;
 
 	if (bound.kind == BOUND_NONE)
@@ -130,7 +108,7 @@ add_query_clauses(RangeStatement *statement, const RowRange *range)
 }
 
 static void
-add_position(RangeStatement *statement, Clause clause,
+add_position(RangeStatement *statement, RangeClause clause,
 			 const Position *position)
 {
 	const RowSource *source = statement->source;
@@ -172,7 +150,7 @@ add_scan_clauses(RangeStatement *statement, const RowRange *range)
 
 /* No guard stops an owner from altering a derived relation's columns. */
 static void
-add_columns(RangeStatement *statement, const Chunk *chunk)
+add_columns(RangeStatement *statement, const RangeChunk *chunk)
 {
 	const RowSource *source = statement->source;
 	const char *cast = source->derived ? "::pg_catalog.bytea" : "";
@@ -190,7 +168,7 @@ add_columns(RangeStatement *statement, const Chunk *chunk)
 
 static RangeStatement
 make_statement(const RowSource *source, const RowRange *range,
-			   const Chunk *chunk, StringInfo sql)
+			   const RangeChunk *chunk, StringInfo sql)
 {
 	RangeStatement statement = {source,
 								{0},
@@ -235,7 +213,7 @@ copy_key(const TupleTableSlot *row, int column)
 static bool
 visit_row(TupleTableSlot *row, void *context)
 {
-	Chunk *chunk = context;
+	RangeChunk *chunk = context;
 	const Jsonb *item;
 
 	if (++chunk->rows == chunk->max_rows)
@@ -254,8 +232,8 @@ visit_row(TupleTableSlot *row, void *context)
 	return !chunk->stopped;
 }
 
-static void
-read_chunk(Table *table, const RowRange *range, Chunk *chunk)
+void
+storage_read_chunk(Table *table, const RowRange *range, RangeChunk *chunk)
 {
 	const RowSource *source = chunk->source;
 	RangeStatement statement = make_statement(source, range, chunk, NULL);
@@ -291,40 +269,11 @@ read_chunk(Table *table, const RowRange *range, Chunk *chunk)
 	PopActiveSnapshot();
 }
 
-static void
-read_in_chunks(Table *table, RowRange range, Chunk blank)
-{
-	blank.max_rows = FIRST_CHUNK_ROWS;
-	do
-	{
-		Chunk chunk = blank;
-
-		if (range.expected > 0)
-			chunk.max_rows = Min(chunk.max_rows, range.expected);
-		if (!range.keyed)
-		{
-			Chunk keys = {chunk.source, chunk.max_rows};
-
-			read_chunk(table, &range, &keys);
-			chunk.until = keys.end;
-		}
-		read_chunk(table, &range, &chunk);
-		if (chunk.stopped)
-			return;
-
-		range.after = chunk.end ? chunk.end : chunk.until;
-		range.expected -= chunk.rows;
-		if (chunk.rows > 0)
-			blank.max_rows = Min(CHUNK_BYTES * chunk.rows / chunk.bytes + 1,
-								 CHUNK_MAX_ROWS);
-	} while (range.after != NULL);
-}
-
 void
 storage_read_range(Table *table, const RowSource *source,
 				   const RowRange *range, ItemVisitor visit, void *context)
 {
-	Chunk whole = {source, .visit = visit, .context = context};
+	RangeChunk whole = {source, .visit = visit, .context = context};
 	OwnerSwitch owner_switch;
 
 	/* The worker's commits are durable before anyone sees them. */
@@ -336,9 +285,9 @@ storage_read_range(Table *table, const RowSource *source,
 	if (!source->derived)
 		as_owner_begin(&owner_switch, table, false);
 	if (table->distributed)
-		read_in_chunks(table, *range, whole);
+		distribution->read_range(table, *range, whole);
 	else
-		read_chunk(table, range, &whole);
+		storage_read_chunk(table, range, &whole);
 	if (!source->derived)
 		as_owner_end(&owner_switch, table);
 	if (range->keyed && !source->derived)

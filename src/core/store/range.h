@@ -1,4 +1,4 @@
-/* Reads items in key order, as the current user or by owner_switch. */
+/* Reads items in key order, as the current user or as the owner. */
 #ifndef DYNAMO_STORE_RANGE_H
 #define DYNAMO_STORE_RANGE_H
 
@@ -79,5 +79,24 @@ extern RowSource storage_table_source(const Table *table);
 extern void storage_read_range(Table *table, const RowSource *source,
 							   const RowRange *range, ItemVisitor visit,
 							   void *context);
+
+/* What one statement reads of a range: all of it, unless max_rows is set. */
+typedef struct RangeChunk
+{
+	const RowSource *source;
+	int64 max_rows;
+	const Position *until;
+	ItemVisitor visit; /* NULL to read only the keys */
+	void *context;
+
+	int64 rows;
+	int64 bytes;
+	const Position *end; /* its last row, if it has max_rows */
+	bool stopped;
+} RangeChunk;
+
+/* Runs one statement.  Only the Distribution's read_range() needs this. */
+extern void storage_read_chunk(Table *table, const RowRange *range,
+							   RangeChunk *chunk);
 
 #endif

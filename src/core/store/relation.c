@@ -11,23 +11,15 @@
 
 #include "core/store/relation.h"
 #include "core/table/definition.h"
+#include "core/table/index_definition.h"
 #include "core/table/label.h"
 #include "core/table/names.h"
 #include "core/table/throughput.h"
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
-#include "features/citus/metadata.h"
-#include "features/citus/sharding.h"
-
-/*
- * Room on each page for an item's next version, so that updates are HOT; and
- * no TOAST for an item of which a page can hold two.
- */
-#define PARTITION_OPTIONS "fillfactor = 85, toast_tuple_target = 4064"
-
-#define ITEM_COLUMN "item " ITEM_TYPE " NOT NULL"
 
 static int64
 partitions_for(const Json *throughput, const char *units, int per_partition)
@@ -46,13 +38,6 @@ partitions_needed(const Json *table_or_index)
 	int64 count = (int64) pg_nextpower2_64(Max(for_reads, for_writes));
 
 	return (int) Min(count, pg_prevpower2_32(setting_max_partitions));
-}
-
-/* Each further partition would have all the shards again, to no purpose. */
-static int
-first_partition_count(const Json *table_or_index, bool sharded)
-{
-	return sharded ? 1 : partitions_needed(table_or_index);
 }
 
 const char *
@@ -85,8 +70,8 @@ relation_revoke_default_privileges(const char *relation)
 						 (char *) lfirst(cell));
 }
 
-static void
-change_owner(Oid relid, Oid owner)
+void
+relation_change_owner(Oid relid, Oid owner)
 {
 	ListCell *cell;
 
@@ -97,14 +82,15 @@ change_owner(Oid relid, Oid owner)
 
 /* Citus passes on only statements, and each for just the relation named. */
 static void
-align_owner(Oid relid, Oid owner)
+align_owner(const Table *table, Oid relid)
 {
+	Oid owner = table->owner;
 	RoleSwitch outer;
 	ListCell *cell;
 
-	if (!citus_distributes(relid))
+	if (!table->distributed)
 	{
-		change_owner(relid, owner);
+		relation_change_owner(relid, owner);
 		return;
 	}
 	outer = role_enter(GetUserId());
@@ -122,21 +108,24 @@ relation_align_owner(Oid relid)
 	const Table *table = catalog_find_relation(relid);
 	const ListCell *cell;
 
-	align_owner(relid, table->owner);
+	align_owner(table, relid);
 	foreach(cell, table->queued_indexes)
 	{
 		Oid index = index_relid(table, lfirst(cell));
 
 		if (OidIsValid(index))
-			align_owner(index, table->owner);
+			align_owner(table, index);
 	}
 }
 
-/* The parent must be new: no user has had the chance to attach code to it. */
-static void
-create_partitions(const char *parent, const char *table_name,
-				  const char *prefix, int count, const char *access_method)
+void
+relation_create_partitions(const char *parent, const char *table_name,
+						   const char *prefix, const Json *definition,
+						   bool sharded, const char *access_method)
 {
+	/* Each further partition would have all the shards again, to no purpose.
+	 */
+	int count = sharded ? 1 : partitions_needed(definition);
 	RoleSwitch outer = role_enter(extension_owner());
 
 	for (int i = 0; i < count; i++)
@@ -153,70 +142,6 @@ create_partitions(const char *parent, const char *table_name,
 		relation_revoke_default_privileges(partition);
 	}
 	role_leave(outer);
-}
-
-void
-relation_register_index(const Table *table, const SecondaryIndex *index)
-{
-	Arguments arguments = {.nulls = {[3] = index->name == NULL}};
-
-	argument_add(&arguments, INT8OID, Int64GetDatum(index->id));
-	argument_add_text(&arguments, table->name);
-	argument_add_text(&arguments, derived_name(table->name, index->suffix));
-	argument_add_text(&arguments, index->name ? index->name : "");
-	statement_run_internal("INSERT INTO dynamo_internal.queued_indexes "
-						   "(id, table_name, relation, index_name) "
-						   "VALUES ($1, $2, $3, $4)",
-						   &arguments, NULL, NULL);
-}
-
-static void
-create_index(const Table *table, const SecondaryIndex *index, bool sharded)
-{
-	const char *key = quote_identifier(
-		derived_name(table->name, psprintf("%s_pkey", index->suffix)));
-	RoleSwitch outer = role_enter(extension_owner());
-
-	if (index->kind == INDEX_COLLECTIONS)
-		statement_format(
-			"CREATE TABLE %s (pk bytea CONSTRAINT %s PRIMARY KEY, "
-			"bytes bigint NOT NULL) "
-			"USING heap WITH (" PARTITION_OPTIONS ")",
-			index->relation, key);
-	else
-	{
-		statement_format("CREATE TABLE %s (pk bytea, sk bytea, " ITEM_COLUMN
-						 ", CONSTRAINT %s "
-						 "PRIMARY KEY (pk, sk)) PARTITION BY HASH (pk)",
-						 index->relation, key);
-		create_partitions(index->relation, table->name, index->suffix,
-						  first_partition_count(index->definition, sharded),
-						  "heap");
-	}
-	relation_revoke_default_privileges(index->relation);
-	relation_register_index(table, index);
-	role_leave(outer);
-	change_owner(index_relid(table, index), table->owner);
-}
-
-void
-relation_create_index(const Table *table, const SecondaryIndex *index)
-{
-	create_index(table, index, table->distributed);
-	if (table->distributed)
-		sharding_distribute_index(table, index);
-}
-
-/* A trigger does the rest: see the install script. */
-void
-relation_drop_index(const SecondaryIndex *index)
-{
-	Arguments arguments = {0};
-
-	argument_add(&arguments, INT8OID, Int64GetDatum(index->id));
-	statement_run_internal("DELETE FROM dynamo_internal.queued_indexes "
-						   "WHERE id = $1",
-						   &arguments, NULL, NULL);
 }
 
 static char *
@@ -276,7 +201,6 @@ relation_create(const char *table_name, const Json *definition, bool sharded)
 	const char *sort_column = "";
 	RoleSwitch outer = role_enter(GetUserId());
 	const Table *table;
-	const ListCell *cell;
 
 	if (key.count > 1)
 		sort_column = psprintf("sk %s NOT NULL, ",
@@ -293,11 +217,9 @@ relation_create(const char *table_name, const Json *definition, bool sharded)
 	limit_distinct_estimate(table);
 	role_leave(outer);
 
-	create_partitions(relation, table_name, "",
-					  first_partition_count(definition, sharded), "dynamo");
-	change_owner(table->relid, table->owner);
-	foreach(cell, table->queued_indexes)
-		create_index(table, lfirst(cell), sharded);
+	relation_create_partitions(relation, table_name, "", definition, sharded,
+							   "dynamo");
+	relation_change_owner(table->relid, table->owner);
 }
 
 /* PostgreSQL names them in DETAIL, a line each, which HTTP does not carry. */
@@ -324,26 +246,21 @@ refuse_dependents(const Table *table, const char *detail)
 					table->relation));
 }
 
+static void
+drop(void *table)
+{
+	statement_format("DROP TABLE %s", ((const Table *) table)->relation);
+}
+
 void
 relation_drop(const Table *table)
 {
-	MemoryContext memory = CurrentMemoryContext;
+	ErrorData *error = catch_error(drop, (Table *) table);
 
-	PG_TRY();
-	{
-		statement_format("DROP TABLE %s", table->relation);
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		if (error->sqlerrcode != ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST ||
-			error->detail == NULL)
-			PG_RE_THROW();
-		FlushErrorState();
+	if (error == NULL)
+		return;
+	if (error->sqlerrcode == ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST &&
+		error->detail != NULL)
 		refuse_dependents(table, error->detail);
-	}
-	PG_END_TRY();
+	ReThrowError(error);
 }

@@ -2,13 +2,21 @@
 #ifndef DYNAMO_STORE_RELATION_H
 #define DYNAMO_STORE_RELATION_H
 
-#include "core/table/index_definition.h"
+#include "core/table/table.h"
 
 #ifdef USE_LZ4
 #define ITEM_TYPE "jsonb COMPRESSION lz4"
 #else
 #define ITEM_TYPE "jsonb"
 #endif
+
+/*
+ * Room on each page for an item's next version, so that updates are HOT; and
+ * no TOAST for an item of which a page can hold two.
+ */
+#define PARTITION_OPTIONS "fillfactor = 85, toast_tuple_target = 4064"
+
+#define ITEM_COLUMN "item " ITEM_TYPE " NOT NULL"
 
 /* SQL for the type of a key's column. */
 extern const char *relation_key_type(ValueType type);
@@ -23,14 +31,19 @@ extern void relation_create(const char *table_name, const Json *definition,
 /* As the current user, who must own it. */
 extern void relation_drop(const Table *table);
 
-/* For one of the table's queued indexes.  The caller checks privileges. */
-extern void relation_create_index(const Table *table,
-								  const SecondaryIndex *index);
-extern void relation_drop_index(const SecondaryIndex *index);
+/*
+ * Gives a new parent the partitions that the definition of its table or index
+ * calls for.  No user may have had the chance to attach code to it.
+ */
+extern void relation_create_partitions(const char *parent,
+									   const char *table_name,
+									   const char *prefix,
+									   const Json *definition, bool sharded,
+									   const char *access_method);
 
-/* Tells the worker of an index whose relation a restore brings. */
-extern void relation_register_index(const Table *table,
-									const SecondaryIndex *index);
+/* Changes the owner of a relation and its partitions, checking no privilege.
+ */
+extern void relation_change_owner(Oid relid, Oid owner);
 
 /* The SQL expression that a local index orders by, after pk. */
 extern char *relation_local_sort_key(const KeySchema *table,

@@ -12,7 +12,7 @@
 #include "utils/guc.h"
 
 #include "core/store/restore.h"
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/lock.h"
 
 /* These conflict with each other, and neither does with itself. */
@@ -48,7 +48,7 @@ void
 restore_note(const char *table_name)
 {
 	lock_acquire_for_session(restore_lock(table_name), RESTORING);
-	demand_worker_at_commit(WORKER_UPKEEP);
+	tasks_wake_all_at_commit();
 }
 
 bool

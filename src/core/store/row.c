@@ -15,9 +15,7 @@
 #include "core/store/read_barrier.h"
 #include "core/store/row.h"
 #include "core/store/validate_row.h"
-#include "features/citus/key_locks.h"
-#include "features/citus/nodes.h"
-#include "features/transfer/migration/guard.h"
+#include "core/table/distribution.h"
 
 #define MAX_CLAIMS 100
 
@@ -115,14 +113,12 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	SPIPlanPtr plan;
 	OwnerSwitch owner_switch;
 
-	/* The access method would miss the deletion of an item yet to be copied.
-	 */
 	if (kind != PLAN_FETCH && kind != PLAN_LOCK)
-		migration_guard_check(table);
+		consumers_admit(table);
 	if (on_node)
 	{
-		key_lock_for_write(table, key);
-		began = nodes_begin_writing();
+		(void) distribution->lock_key(table, key, KEY_LOCK_WRITE);
+		began = distribution->begin_write(false);
 	}
 	as_owner_begin(&owner_switch, table, kind != PLAN_FETCH);
 	plan = prepare(table, kind, key, item, &arguments);
@@ -137,18 +133,20 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	 */
 	do
 	{
-		deleted_before = rows_found_deleted;
+		deleted_before = access_method_rows_found_deleted();
 		read_barrier_defer(table, plan);
 		rows = statement_run_plan(plan, &arguments,
 								  result ? collect_jsonb : NULL, result);
-	} while (rows == 0 && rows_found_deleted != deleted_before);
+	} while (rows == 0 &&
+			 access_method_rows_found_deleted() != deleted_before);
 
 	if (item != NULL)
 		absence_end_api_write();
 	if (may_insert)
 		absence_unlock(table, key, ABSENCE_INSERT);
 	as_owner_end(&owner_switch, table);
-	nodes_end_writing(began);
+	if (on_node)
+		distribution->end_write(began);
 	durable_read_await(table, key->pk);
 	return rows;
 }
@@ -245,7 +243,7 @@ storage_lock_item(Table *table, const Key *key)
 {
 	if (table->distributed)
 	{
-		key_lock_for_transaction(table, key);
+		(void) distribution->lock_key(table, key, KEY_LOCK_TRANSACTION);
 		return storage_fetch_for_update(table, key);
 	}
 	for (;;)
@@ -309,4 +307,16 @@ const Jsonb *
 storage_delete_returning(Table *table, const Key *key)
 {
 	return claim(table, PLAN_DELETE_RETURNING, key);
+}
+
+bool
+storage_catch_conflict(Callback work, void *context, bool or_timeout)
+{
+	ErrorData *error = catch_error(work, context);
+
+	if (error != NULL && error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED &&
+		!(or_timeout && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE) &&
+		!distribution->ended_deadlock(error))
+		ReThrowError(error);
+	return error != NULL;
 }

@@ -1,9 +1,10 @@
-/* Reads and writes one item by its key, as the current user or by
- * owner_switch. */
+/* Reads and writes one item by its key, as the current user or as the owner.
+ */
 #ifndef DYNAMO_STORE_ROW_H
 #define DYNAMO_STORE_ROW_H
 
 #include "core/table/keys.h"
+#include "core/util/catch.h"
 
 /* NULL if the item is absent. */
 extern const Jsonb *storage_fetch(Table *table, const Key *key);
@@ -27,5 +28,12 @@ extern void storage_delete(Table *table, const Key *key);
 extern const Jsonb *storage_delete_returning(Table *table, const Key *key);
 
 extern NORETURN void storage_write_prevented(const Table *table);
+
+/*
+ * Returns true if the work fails in a deadlock, or with or_timeout by
+ * lock_timeout.  Nothing is rolled back, so the caller must raise an error.
+ */
+extern bool storage_catch_conflict(Callback work, void *context,
+								   bool or_timeout);
 
 #endif

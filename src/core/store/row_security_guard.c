@@ -45,6 +45,7 @@
 #include "core/table/names.h"
 #include "core/util/compat.h"
 #include "core/util/role.h"
+#include "core/util/str.h"
 
 static ExecutorCheckPerms_hook_type next_check_permissions;
 static get_relation_info_hook_type next_relation_info;

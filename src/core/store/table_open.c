@@ -5,10 +5,10 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 
-#include "core/request/operation.h"
+#include "core/request/context.h"
+#include "core/request/table_name.h"
 #include "core/store/snapshot_guard.h"
 #include "core/store/table_open.h"
-#include "core/table/names.h"
 #include "core/util/compat.h"
 #include "core/util/config.h"
 #include "core/util/exception.h"
@@ -66,7 +66,7 @@ table_open_to_change(Str parameter, LOCKMODE lock)
 	UnlockRelationOid(table->relid, AccessShareLock);
 
 	/* The endpoint's usual wait is shorter than any work on other nodes. */
-	if (table->distributed && operation_endpoint.data != NULL)
+	if (table->distributed && request_current()->is_retried)
 		config_set_local("lock_timeout", DISTRIBUTED_LOCK_TIMEOUT);
 
 	if (lock == AccessExclusiveLock)

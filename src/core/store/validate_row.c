@@ -10,12 +10,12 @@
 #include "core/item/stored.h"
 #include "core/item/typed.h"
 #include "core/store/absence.h"
+#include "core/store/change.h"
 #include "core/store/layout.h"
 #include "core/store/validate_row.h"
 #include "core/table/keys.h"
 #include "core/util/exception.h"
 #include "core/util/format.h"
-#include "features/citus/shard.h"
 
 /* A copy, since the original may be freed by an error. */
 static Jsonb *trusted;
@@ -130,7 +130,7 @@ check_row(Relation partition, TupleTableSlot *row)
 	{
 		Key key = key_from_stored(table, item);
 
-		table_await_stream(table);
+		consumers_prepare(table);
 		check_key_column(partition, row, layout.pk, &table->key.attributes[0],
 						 key.pk);
 		if (key.sort != NULL)
@@ -173,5 +173,5 @@ validate_deletion(Relation partition)
 	format_require();
 	table = OidIsValid(layout.journal) ? NULL : layout_table(layout);
 	if (table != NULL)
-		table_await_stream(table);
+		consumers_prepare(table);
 }

@@ -1,77 +1,75 @@
-/* Marks the TTL sweep's deletions in the WAL, for streams to recognise. */
+/* Marks on a table's writes, which tell its change consumers who is writing.
+ */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/xact.h"
-#include "miscadmin.h"
+#include "fmgr.h"
 #include "utils/fmgrprotos.h"
-#include "utils/guc.h"
-#include "utils/rel.h"
 
 #include "core/store/layout.h"
 #include "core/store/write_mode.h"
-#include "features/citus/nodes.h"
 
-#define EXPIRING_AS "dynamo.expiring_as"
-
-static Oid expiring_table;
-static SubTransactionId expiring_in;
-static FullTransactionId expiring_transaction;
-
-/* Tells a shard's node. */
-static char *expiring_as;
-
-static char *
-session_user_name(void)
+typedef struct ActiveMode
 {
-	return GetUserNameFromId(GetSessionUserId(), false);
+	Oid table; /* InvalidOid while the mode is off */
+	SubTransactionId began_in;
+} ActiveMode;
+
+static ActiveMode modes[WRITE_MODE_COUNT];
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
+		event == XACT_EVENT_PREPARE)
+		memset(modes, 0, sizeof(modes));
 }
 
-/*
- * A session may name only its own user.  So one that reaches a node as a
- * table's owner, by a policy or a function, cannot pass itself off as a sweep.
- */
-static bool
-check_expiring_as(char **value, void **extra, GucSource source)
+static void
+on_subtransaction_event(SubXactEvent event, SubTransactionId subtransaction,
+						SubTransactionId parent, void *unused)
 {
-	return **value == '\0' || InitializingParallelWorker ||
-		   (source == PGC_S_SESSION && IsTransactionState() &&
-			strcmp(*value, session_user_name()) == 0);
-}
-
-void
-origin_init(void)
-{
-	DefineCustomStringVariable(EXPIRING_AS,
-							   "Set by the sweep of a distributed table.",
-							   NULL, &expiring_as, "", PGC_USERSET,
-							   GUC_NO_SHOW_ALL | GUC_DISALLOW_IN_FILE,
-							   check_expiring_as, NULL, NULL);
-}
-
-void
-origin_begin_expiry(const Table *table)
-{
-	if (table->distributed)
+	for (WriteMode mode = 0; mode < WRITE_MODE_COUNT; mode++)
 	{
-		nodes_set(EXPIRING_AS, session_user_name());
-		return;
+		if (event == SUBXACT_EVENT_ABORT_SUB &&
+			modes[mode].began_in >= subtransaction)
+			modes[mode].table = InvalidOid;
 	}
-	expiring_table = table->relid;
-	expiring_transaction = GetTopFullTransactionId();
-	expiring_in = GetCurrentSubTransactionId();
 }
 
 void
-origin_end_expiry(const Table *table)
+write_mode_init(void)
 {
-	if (table->distributed)
-		nodes_set(EXPIRING_AS, "");
-	expiring_table = InvalidOid;
+	RegisterXactCallback(on_transaction_event, NULL);
+	RegisterSubXactCallback(on_subtransaction_event, NULL);
 }
 
-static bool
-is_in_trigger(void)
+void
+write_mode_begin(const Table *table, WriteMode mode)
+{
+	modes[mode] = (ActiveMode){table->relid, GetCurrentSubTransactionId()};
+	if (table->distributed)
+		distribution->pass_write_mode(mode, true);
+}
+
+void
+write_mode_end(const Table *table, WriteMode mode)
+{
+	modes[mode].table = InvalidOid;
+	if (table->distributed)
+		distribution->pass_write_mode(mode, false);
+}
+
+bool
+write_mode_is_on(const Table *table, WriteMode mode)
+{
+	if (table->is_shard)
+		return distribution->has_write_mode(mode);
+	return modes[mode].table == table->relid;
+}
+
+bool
+write_is_by_trigger(void)
 {
 	LOCAL_FCINFO(no_arguments, 0);
 
@@ -80,19 +78,10 @@ is_in_trigger(void)
 }
 
 bool
-origin_is_expiring(Relation partition)
+write_mode_is_expiring(Relation partition)
 {
-	return OidIsValid(expiring_table) &&
-		   FullTransactionIdEquals(expiring_transaction,
-								   GetTopFullTransactionIdIfAny()) &&
-		   SubTransactionIsActive(expiring_in) &&
-		   layout_of(partition).parent == expiring_table && !is_in_trigger();
-}
+	Oid table = modes[WRITE_MODE_EXPIRY].table;
 
-bool
-origin_is_expiring_on_shard(Relation partition)
-{
-	return *expiring_as != '\0' &&
-		   GetSessionUserId() == partition->rd_rel->relowner &&
-		   !is_in_trigger();
+	return OidIsValid(table) && layout_of(partition).parent == table &&
+		   !write_is_by_trigger();
 }

@@ -1,32 +1,33 @@
-/* Marks the TTL sweep's deletions in the WAL, for streams to recognise. */
+/*
+ * Marks on a table's writes, which tell its change consumers who is writing.
+ *
+ * A statement lies between the writer and the access method, and for a
+ * distributed table a network too, so these cannot be arguments.
+ */
 #ifndef DYNAMO_STORE_WRITE_MODE_H
 #define DYNAMO_STORE_WRITE_MODE_H
 
 #include "replication/origin.h"
-#include "utils/relcache.h"
 
-#include "core/table/table.h"
+#include "core/table/distribution.h"
 
 /*
- * PostgreSQL hands out replication origins from 1 upward, and SQL can assume
- * only one that has been handed out.
+ * An expiry's WAL record has this replication origin.  PostgreSQL hands out
+ * origins from 1 upward, and SQL can assume only one that has been handed out.
  */
 #define ORIGIN_EXPIRY (DoNotReplicateId - 1)
 
-extern void origin_init(void);
+extern void write_mode_init(void);
 
-/*
- * Between these calls, the rows that this process deletes from the table count
- * as expired, unless a trigger deletes them.  An error ends the spell too.
- *
- * For a distributed table, the session's user must be its owner, and the calls
- * must follow nodes_begin_writing().
- */
-extern void origin_begin_expiry(const Table *table);
-extern void origin_end_expiry(const Table *table);
+/* A rollback, or the end of the transaction, also ends the mode. */
+extern void write_mode_begin(const Table *table, WriteMode mode);
+extern void write_mode_end(const Table *table, WriteMode mode);
 
-/* For the access method. */
-extern bool origin_is_expiring(Relation partition);
-extern bool origin_is_expiring_on_shard(Relation partition);
+extern bool write_mode_is_on(const Table *table, WriteMode mode);
+
+/* Is the row that is being deleted expired?  Not if a trigger deletes it. */
+extern bool write_mode_is_expiring(Relation partition);
+
+extern bool write_is_by_trigger(void);
 
 #endif

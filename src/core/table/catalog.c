@@ -13,14 +13,13 @@
 
 #include "core/durability/durability.h"
 #include "core/table/catalog.h"
+#include "core/table/distribution.h"
 #include "core/table/label.h"
 #include "core/table/names.h"
 #include "core/util/format.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
-#include "features/citus/nodes.h"
-#include "features/citus/shard_rules.h"
 
 enum
 {
@@ -129,10 +128,7 @@ catalog_row_update(const Table *table, const Json *definition)
 	changed = catalog_find_relation(table->relid);
 	label_write(changed);
 	if (changed->distributed)
-	{
-		nodes_expect_write(changed->journal);
-		shard_rules_publish(table, changed);
-	}
+		distribution->table_changed(table, changed);
 	return changed;
 }
 

@@ -7,8 +7,6 @@
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
-#include "core/table/rules.h"
-#include "core/table/throughput.h"
 #include "core/util/exception.h"
 #include "core/util/wall_clock.h"
 
@@ -131,41 +129,16 @@ definition_identify_indexes(Json *definition)
 		identify(definition, "CollectionsId");
 }
 
-static void
-start_throughput(Json *definition)
-{
-	const Json *indexes = json_get(definition, GLOBAL_INDEXES);
-	bool on_demand = definition_is_on_demand(definition);
-
-	if (on_demand)
-		json_put(definition, ON_DEMAND_SINCE,
-				 json_get(definition, "CreationDateTime"));
-	throughput_start(definition, on_demand);
-	for (int i = 0; indexes != NULL && i < indexes->count; i++)
-		throughput_start(indexes->elements[i], on_demand);
-}
-
 Json *
-definition_from_request(const Json *request)
+definition_new(const Json *keys)
 {
-	static const char *const kept[] = {
-		"AttributeDefinitions", "KeySchema",
-		"BillingMode",			"ProvisionedThroughput",
-		"OnDemandThroughput",	"WarmThroughput",
-		"TableClass",			"DeletionProtectionEnabled",
-		LOCAL_INDEXES,			GLOBAL_INDEXES,
-	};
 	Json *definition = json_new(JSON_OBJECT);
 
-	rules_check(request);
-	json_set_from(definition, request, kept, lengthof(kept));
+	json_put(definition, "AttributeDefinitions",
+			 json_copy(json_get(keys, "AttributeDefinitions")));
+	json_put(definition, "KeySchema", json_get(keys, "KeySchema"));
 	json_put(definition, "TableId", definition_new_id());
 	json_put(definition, "CreationDateTime", definition_now());
-
-	/* Indexes are about to change, which the request must not. */
-	definition = json_copy(definition);
-	start_throughput(definition);
-	definition_identify_indexes(definition);
 	return definition;
 }
 
@@ -189,4 +162,17 @@ definition_load(Table *table, const Json *definition)
 					   json_get_bool(definition, JOINING, false) ||
 					   json_get_bool(definition, IMPORTING, false);
 	indexes_load(table);
+}
+
+bool
+definition_set_choice(Json *definition, const Json *request,
+					  const char *member)
+{
+	Json *given = json_get(request, member);
+
+	if (given == NULL ||
+		json_member_is(definition, member, str_to_cstring(given->text)))
+		return false;
+	json_set(definition, member, given);
+	return true;
 }

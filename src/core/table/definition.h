@@ -12,6 +12,9 @@
 /* Present until time to live is DISABLED: its TimeToLiveSpecification. */
 #define TIME_TO_LIVE "TimeToLive"
 
+/* As in DynamoDB, a time further back than this is taken for a mistake. */
+#define EXPIRY_MAX_AGE_SECONDS (5 * 365.25 * 24 * 60 * 60)
+
 /* Present while the table is global: see replicas.h. */
 #define REPLICAS "Replicas"
 
@@ -25,12 +28,8 @@
 /* True until ImportTable has filled the table. */
 #define IMPORTING "Importing"
 
-/* Members that say when an option last changed. */
-#define ON_DEMAND_SINCE "LastUpdateToPayPerRequestDateTime"
-#define TABLE_CLASS_SINCE "LastUpdateToTableClassDateTime"
-
-/* Checks the request against rules.h. */
-extern Json *definition_from_request(const Json *request);
+/* Starts one with these AttributeDefinitions and KeySchema, and no options. */
+extern Json *definition_new(const Json *keys);
 
 extern Json *definition_new_id(void); /* a random UUID */
 
@@ -39,6 +38,10 @@ extern void definition_identify_indexes(Json *definition);
 
 /* A copy to change, for catalog_row_update(). */
 extern Json *definition_copy(const Table *table);
+
+/* Copies a string from the request, if given.  Returns whether it differed. */
+extern bool definition_set_choice(Json *definition, const Json *request,
+								  const char *member);
 
 /* Fills in the parts of a Table that come from the definition. */
 extern void definition_load(Table *table, const Json *definition);

@@ -1,7 +1,6 @@
 /* Parts of the shapes of CreateTable and UpdateTable. */
 #include "postgres.h"
 
-#include "api/table/encryption.h"
 #include "core/item/key.h"
 #include "core/table/fields.h"
 
@@ -61,17 +60,6 @@ const Field throughput_fields[] = {
 	{"ProvisionedThroughput", FIELD_STRUCT, .members = provisioned_throughput},
 	{"OnDemandThroughput", FIELD_STRUCT, .members = on_demand_throughput},
 	{"WarmThroughput", FIELD_STRUCT, .members = warm_throughput},
-	{0},
-};
-
-const Field table_option_fields[] = {
-	{"BillingMode", FIELD_ENUM,
-	 .choices = CHOICES("PROVISIONED", "PAY_PER_REQUEST")},
-	INCLUDE(throughput_fields),
-	{"DeletionProtectionEnabled", FIELD_BOOL},
-	{"TableClass", FIELD_ENUM,
-	 .choices = CHOICES("STANDARD", "STANDARD_INFREQUENT_ACCESS")},
-	ENCRYPTION_FIELD,
 	{0},
 };
 

@@ -18,7 +18,6 @@ extern const Field key_schema_element;
 
 /* Members of structs. */
 extern const Field throughput_fields[];
-extern const Field table_option_fields[]; /* those of both operations */
 extern const Field local_index_fields[];
 extern const Field global_index_fields[];
 

@@ -25,17 +25,18 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "core/request/context.h"
+#include "core/request/table_name.h"
 #include "core/table/catalog.h"
+#include "core/table/consumer.h"
 #include "core/table/definition.h"
+#include "core/table/distribution.h"
 #include "core/table/names.h"
 #include "core/table/table.h"
 #include "core/util/exception.h"
 #include "core/util/format.h"
 #include "core/util/invalidation.h"
 #include "core/util/role.h"
-#include "features/citus/metadata.h"
-#include "features/citus/nodes.h"
-#include "features/citus/shard_rules.h"
 
 typedef struct NameEntry
 {
@@ -49,8 +50,7 @@ typedef struct RelidEntry
 	Table *table;
 } RelidEntry;
 
-void (*catalog_find_hook)(const Table *table);
-void (*catalog_stream_hook)(Table *table);
+#define MAX_PRIVATE_KINDS 16
 
 static HTAB *tables_by_name;
 static HTAB *tables_by_relid;
@@ -174,9 +174,8 @@ read_relation(Table *table, NameData *name)
 	return plausible;
 }
 
-/* Citus's trigger on TRUNCATE does not count, nor does a split's mirror. */
-static bool
-has_row_triggers(Oid relid)
+bool
+relation_has_row_triggers(Oid relid)
 {
 	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
 	ScanKeyData key;
@@ -207,7 +206,7 @@ a_partition_has_triggers(Oid relid)
 
 	foreach(cell, find_inheritance_children(relid, NoLock))
 	{
-		if (has_row_triggers(lfirst_oid(cell)))
+		if (relation_has_row_triggers(lfirst_oid(cell)))
 			return true;
 	}
 	return false;
@@ -226,6 +225,7 @@ new_table(Table found, const char *name)
 	table = palloc(sizeof(Table));
 	*table = found;
 	table->name = pstrdup(name);
+	table->private_data = palloc0(MAX_PRIVATE_KINDS * sizeof(void *));
 	return table;
 }
 
@@ -243,20 +243,15 @@ load(Oid relid)
 		!catalog_row_read(NameStr(relname), &row))
 		return NULL;
 
-	found.distributed = citus_distributes(relid);
-	if (found.distributed)
-	{
-		found.journal = internal_relid(journal_name(NameStr(relname)));
-		found.has_triggers = has_row_triggers(relid);
-	}
-	else
-		found.has_triggers |= a_partition_has_triggers(relid);
+	found.has_triggers |= a_partition_has_triggers(relid);
+	distribution->table_loaded(&found, NameStr(relname));
 
 	table = new_table(found, row.name);
 	table->relation = quote_qualified_identifier(TABLE_SCHEMA,
 												 NameStr(relname));
 	definition_load(table, json_from_jsonb(DatumGetJsonbPCopy(
 							   PointerGetDatum(row.definition))));
+	table->consumers = consumers_of(table);
 	MemoryContextSwitchTo(outer);
 
 	if (invalidation_count == count_before)
@@ -276,7 +271,8 @@ catalog_find_relation(Oid relid)
 
 /* It is cached under the journal's name, which no table can have. */
 Table *
-catalog_open_shard(Oid journal)
+catalog_open_shard(Oid journal,
+				   bool (*load_rules)(Table *rules, Relation journal))
 {
 	Relation relation = table_open(journal, RowExclusiveLock);
 	Table *table = cached_by_relid(journal);
@@ -292,8 +288,11 @@ catalog_open_shard(Oid journal)
 								  .journal = journal,
 								  .is_shard = true},
 						  RelationGetRelationName(relation));
-		if (shard_rules_load(table, relation))
+		if (load_rules(table, relation))
+		{
+			table->consumers = consumers_of(table);
 			remember(table);
+		}
 		else
 			table = NULL;
 		MemoryContextSwitchTo(outer);
@@ -407,18 +406,6 @@ raise_not_found(Str parameter)
 			exception_excerpt(parameter)));
 }
 
-static void
-expect_work_on_nodes(const Table *table, LOCKMODE lock)
-{
-	nodes_expect_other_roles();
-	if (lock < RowExclusiveLock)
-		return;
-	if (table_keeps_journal(table))
-		nodes_expect_write(table->journal);
-	else
-		nodes_expect_quiet_write(table->journal);
-}
-
 Table *
 catalog_find(Str name, LOCKMODE lock)
 {
@@ -428,8 +415,8 @@ catalog_find(Str name, LOCKMODE lock)
 	if (table == NULL || table->is_shard)
 		return NULL;
 	if (table->distributed)
-		expect_work_on_nodes(table, lock);
-	catalog_find_hook(table);
+		distribution->table_opened(table, lock);
+	request_note_table(table->relid);
 	return table;
 }
 
@@ -458,6 +445,36 @@ catalog_open(Str parameter, LOCKMODE lock)
 
 	/* A request may lock rows before it writes, and then could not wait. */
 	if (lock == RowExclusiveLock)
-		table_await_stream(table);
+		consumers_prepare(table);
 	return table;
+}
+
+void *
+table_private(const Table *table, TablePrivate *kind)
+{
+	static int kind_count;
+	void **data;
+
+	if (kind->number == 0)
+	{
+		if (kind_count == MAX_PRIVATE_KINDS)
+			elog(ERROR, "too many kinds of private data for tables");
+		kind->number = ++kind_count;
+	}
+	data = &table->private_data[kind->number - 1];
+	if (*data == NULL)
+		*data = MemoryContextAllocZero(table->memory, kind->size);
+	return *data;
+}
+
+Table *
+table_duplicate(const Table *table)
+{
+	Table *copy = MemoryContextAlloc(table->memory, sizeof(Table));
+
+	*copy = *table;
+	copy->private_data = MemoryContextAllocZero(table->memory,
+												MAX_PRIVATE_KINDS *
+													sizeof(void *));
+	return copy;
 }

@@ -10,13 +10,11 @@
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
 #include "utils/hsearch.h"
+#include "utils/relcache.h"
 
 #include "core/item/json.h"
 #include "core/item/key.h"
 
-typedef struct KeptEstimate KeptEstimate;
-typedef struct Resource Resource;
-typedef struct Route Route;
 typedef struct SecondaryIndex SecondaryIndex;
 
 typedef struct Table
@@ -28,40 +26,42 @@ typedef struct Table
 	bool has_triggers; /* or one of its partitions has */
 	bool has_policies; /* row-level security is on */
 
+	/* The definition as it is stored, and what definition_load() finds in it.
+	 */
+	const Json *definition;
 	KeySchema key;
 	bool restoring;	 /* from a backup or another region, and not yet full */
 	bool streamed;	 /* has a StreamSpecification */
 	bool replicated; /* is a global table */
-	bool migrating;	 /* see features/transfer/migration/guard.h */
+	bool migrating;	 /* is being copied from another DynamoDB */
 
-	/* Over a Citus cluster: see features/citus/journal.h. */
-	bool distributed;
-	Oid journal;
-
-	/* Only the rules for writing a shard: see shard_rules.h. */
-	bool is_shard;
-	int64 shard_stream;
-
-	/* See secondary.h. */
+	/* See index_definition.h. */
 	List *indexes;				 /* local, then global */
 	SecondaryIndex *collections; /* NULL without local indexes */
 	List *queued_indexes;		 /* the global ones and collections */
 
-	/* As stored: see definition.h. */
-	const Json *definition;
+	/* See distribution.h. */
+	bool distributed;
+	Oid journal;   /* where the nodes keep its changes, if it is distributed */
+	bool is_shard; /* this is only the rules for writing one of its shards */
+
+	/* Statements have the owner's privileges: see core/store/as_owner.h. */
+	bool as_owner;
+
+	List *consumers; /* each ChangeConsumer that wants this table */
 
 	MemoryContext memory;
-	HTAB *plans;			/* belongs to core/store/plan.c */
-	Oid queue_relid;		/* belongs to features/index/queue.c */
-	KeptEstimate *estimate; /* belongs to core/store/estimate.c */
-	Resource *resources;	/* belongs to features/capacity/meter.c */
-	Route *route;			/* belongs to features/region/replicate.c */
-	struct Table *twin;		/* these two belong to core/store/as_owner.c */
-	bool as_owner;
-	bool stream_works; /* belongs to features/stream/reopen.c */
+	void **private_data; /* see table_private() */
 	bool stale;
 	bool complete; /* ask table_is_complete() */
 } Table;
+
+/* One kind of data that some file keeps with each cached table. */
+typedef struct TablePrivate
+{
+	Size size;
+	int number; /* assigned at the first use */
+} TablePrivate;
 
 static inline bool
 table_has_sort_key(const Table *table)
@@ -69,25 +69,14 @@ table_has_sort_key(const Table *table)
 	return table->key.count > 1;
 }
 
-/* If it is distributed, do its writes leave changes to collect? */
-static inline bool
-table_keeps_journal(const Table *table)
-{
-	return table->streamed || table->queued_indexes != NIL;
-}
+/*
+ * Returns the table's data of that kind, which starts as zeros and lasts as
+ * long as the Table.  The kind must be a static variable.
+ */
+extern void *table_private(const Table *table, TablePrivate *kind);
 
-/* Told of each table that is found by its name, or by its stream. */
-extern void (*catalog_find_hook)(const Table *table);
-
-extern void (*catalog_stream_hook)(Table *table);
-
-/* Call it before a write, which must not miss the table's stream. */
-static inline void
-table_await_stream(Table *table)
-{
-	if (table->streamed && !table->stream_works)
-		catalog_stream_hook(table);
-}
+/* Returns a copy that lasts as long as the table, and has no private data. */
+extern Table *table_duplicate(const Table *table);
 
 extern void catalog_init(void);
 
@@ -103,11 +92,20 @@ extern Table *catalog_open_restoring(Str parameter, LOCKMODE lock);
 /* NULL unless the relation is one of our tables.  Takes no lock. */
 extern Table *catalog_find_relation(Oid relid);
 
-/* Locks a shard of a journal.  NULL while it has no rules. */
-extern Table *catalog_open_shard(Oid journal);
+/*
+ * Locks a shard of a journal, and returns the rules that it holds.
+ * load_rules() fills them in unless they are cached, or returns false if there
+ * are none.
+ */
+extern Table *catalog_open_shard(Oid journal,
+								 bool (*load_rules)(Table *rules,
+													Relation journal));
 
 /* False while a restore has yet to add the primary key, its last step. */
 extern bool table_is_complete(Table *table);
 extern bool relation_has_primary_key(Oid relid);
+
+/* Triggers that PostgreSQL or an extension keeps for itself do not count. */
+extern bool relation_has_row_triggers(Oid relid);
 
 #endif

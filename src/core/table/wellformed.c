@@ -6,9 +6,9 @@
  */
 #include "postgres.h"
 
-#include "core/table/definition.h"
+#include "core/request/table_name.h"
 #include "core/table/index_definition.h"
-#include "core/table/names.h"
+#include "core/table/option.h"
 #include "core/table/wellformed.h"
 
 typedef bool (*ElementCheck)(const Json *element);
@@ -50,8 +50,8 @@ has_list(const Json *object, const char *name, int min, int max,
 	return true;
 }
 
-static bool
-may_have_map(const Json *object, const char *name, JsonKind of)
+bool
+wellformed_map(const Json *object, const char *name, JsonKind of)
 {
 	const Json *map = json_get(object, name);
 
@@ -65,8 +65,8 @@ may_have_map(const Json *object, const char *name, JsonKind of)
 	return true;
 }
 
-static bool
-may_have_object_with(const Json *object, const char *name, const char *string)
+bool
+wellformed_object(const Json *object, const char *name, const char *string)
 {
 	const Json *member = json_get(object, name);
 
@@ -120,6 +120,17 @@ is_local_index(const Json *json)
 }
 
 static bool
+options_are_wellformed(const Json *definition)
+{
+	for (const TableOption *const *option = table_options(); *option; option++)
+	{
+		if ((*option)->is_wellformed && !(*option)->is_wellformed(definition))
+			return false;
+	}
+	return true;
+}
+
+static bool
 is_definition(const Json *json)
 {
 	return has(json, "TableId", JSON_STRING) &&
@@ -134,11 +145,8 @@ is_definition(const Json *json)
 				json_get(json, "CollectionsId") == NULL :
 				has_id(json, "CollectionsId") &&
 					json_get(json, "KeySchema")->count == 2) &&
-		   may_have_map(json, "Tags", JSON_STRING) &&
-		   may_have_map(json, INDEX_NAME_IDS, JSON_NUMBER) &&
-		   may_have_object_with(json, "StreamSpecification",
-								"StreamViewType") &&
-		   may_have_object_with(json, TIME_TO_LIVE, "AttributeName");
+		   wellformed_map(json, INDEX_NAME_IDS, JSON_NUMBER) &&
+		   options_are_wellformed(json);
 }
 
 void

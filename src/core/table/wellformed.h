@@ -7,4 +7,9 @@
 /* Refuses a table's name or definition unless a Table can be made of them. */
 extern void wellformed_require(const char *name, const Json *definition);
 
+/* For an option's is_wellformed().  Each is true if the member is absent. */
+extern bool wellformed_map(const Json *object, const char *name, JsonKind of);
+extern bool wellformed_object(const Json *object, const char *name,
+							  const char *string);
+
 #endif

@@ -1,13 +1,34 @@
-/* Keeps a duty's last error in our catalog, for the status views. */
+/* Logs a task's errors, and keeps the latest in dynamo_internal.task_errors.
+ */
 #ifndef DYNAMO_TASK_FAILURE_H
 #define DYNAMO_TASK_FAILURE_H
 
-/*
- * Sets error and failing_since in the row whose column has that key, given as
- * text.  A NULL error clears them.  True if the error is new, and worth
- * logging.
+#include "core/task/task.h"
+
+typedef struct RecordedFailure
+{
+	const char *task;
+	const char *key;
+	const char *error;
+} RecordedFailure;
+
+/* These are for round.c, which calls them between transactions. */
+
+/* Logs each error once, until the work next succeeds. */
+extern void failure_log(const Task *task, Work *work, const ErrorData *error);
+extern void failure_record(const Task *task, Work *work,
+						   const ErrorData *error);
+extern void failure_clear(const Task *task, Work *work);
+
+/* A new worker takes over the errors of earlier ones, and does not log them.
  */
-extern bool failure_record(const char *catalog, const char *column,
-						   const char *key, const char *error);
+extern List *failures_recorded(void);
+extern void failure_adopt(Work *work, const RecordedFailure *failure);
+
+/*
+ * Deletes an error that no longer matters, in the caller's transaction and in
+ * any process.  A NULL key stands for all of the task's.
+ */
+extern void failure_forget(const Task *task, const char *key);
 
 #endif

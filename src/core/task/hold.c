@@ -32,8 +32,8 @@
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
-#include "core/task/demand.h"
 #include "core/task/hold.h"
+#include "core/task/schedule.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
 #include "core/util/str.h"
@@ -273,5 +273,5 @@ hold_release(void)
 							   "SET released_at = now() "
 							   "WHERE released_at IS NULL",
 							   NULL, NULL, NULL) > 0)
-		demand_worker_at_commit(WORKER_UPKEEP);
+		tasks_wake_all_at_commit();
 }

@@ -1,5 +1,5 @@
 /*
- * The worker that starts the workers of each database.
+ * The process that finds a worker for each assignment that is due.
  *
  * It cannot see inside a database, so it sends an upkeep worker into each one
  * that it has not met, to update the extension there, and to find the work
@@ -15,16 +15,19 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "core/task/demand.h"
 #include "core/task/held_snapshot.h"
 #include "core/task/launcher.h"
-#include "core/task/runner.h"
+#include "core/task/schedule.h"
+#include "core/task/worker.h"
 #include "core/util/background.h"
 #include "core/util/monotonic.h"
-#include "features/stream/slot.h"
 
-#define SURVEY_MILLISECONDS 10000
+#define POLL_MILLISECONDS 10000
 #define RETRY_MILLISECONDS 100
+
+/* Urgent work goes ahead of other work that has waited less than this longer.
+ */
+#define HEAD_START_MILLISECONDS 1000
 
 /* A shortage that idle workers end by leaving is not worth a warning. */
 #define SHORTAGE_MILLISECONDS 5000
@@ -77,7 +80,7 @@ static void
 meet(const List *databases)
 {
 	MemoryContext outer = MemoryContextSwitchTo(TopMemoryContext);
-	bool forgotten = demand_take_overflow();
+	bool forgotten = schedule_take_overflow();
 	List *met = NIL;
 	const ListCell *cell;
 
@@ -86,7 +89,7 @@ meet(const List *databases)
 		Oid database = lfirst_oid(cell);
 
 		if ((!forgotten && list_member_oid(databases_met, database)) ||
-			demand_add(database, WORKER_UPKEEP))
+			schedule_add(database, ASSIGNMENT_UPKEEP))
 			met = lappend_oid(met, database);
 	}
 	list_free(databases_met);
@@ -94,20 +97,30 @@ meet(const List *databases)
 	MemoryContextSwitchTo(outer);
 }
 
-/* Patroni makes slots that nobody asked for, and each would keep all WAL. */
 static void
-tend_idle_slots(const List *databases)
+wake_where_needed(const Task *task, const List *databases)
+{
+	const ListCell *cell;
+
+	foreach(cell, databases)
+	{
+		if (task->is_needed_in(lfirst_oid(cell)))
+			(void) schedule_add(lfirst_oid(cell), assignment_of(task));
+	}
+}
+
+static void
+poll_tasks(const List *databases)
 {
 	static int64 not_before;
-	const ListCell *cell;
 
 	if (monotonic_now() < not_before)
 		return;
-	not_before = monotonic_now() + SURVEY_MILLISECONDS;
-	foreach(cell, databases)
+	not_before = monotonic_now() + POLL_MILLISECONDS;
+	for (int i = 0; i < task_count(); i++)
 	{
-		if (slot_is_idle(lfirst_oid(cell)))
-			(void) demand_add(lfirst_oid(cell), WORKER_STREAM);
+		if (task_numbered(i)->is_needed_in != NULL)
+			wake_where_needed(task_numbered(i), databases);
 	}
 }
 
@@ -117,7 +130,7 @@ note_shortage(bool shortage)
 	int64 now = monotonic_now();
 	static bool reported;
 
-	demand_set_starved(shortage);
+	schedule_set_short_of_processes(shortage);
 	shortage_began = shortage ? Min(shortage_began, now) : NEVER;
 	reported &= shortage;
 	if (reported || now - shortage_began < SHORTAGE_MILLISECONDS)
@@ -130,43 +143,70 @@ note_shortage(bool shortage)
 }
 
 static bool
-start_worker(const Demand *demand)
+find_worker(const Wakeup *wakeup)
 {
-	BackgroundWorker worker = runner_describe(demand->database, demand->kind);
+	BackgroundWorker worker = worker_describe(wakeup);
 
 	/* The postmaster then wakes us when the process ends. */
 	worker.bgw_notify_pid = MyProcPid;
-	if (!RegisterDynamicBackgroundWorker(&worker, NULL))
+	if (!schedule_offer_to_spare(wakeup) &&
+		!RegisterDynamicBackgroundWorker(&worker, NULL))
 		return false;
-	demand_note_start(demand);
+	schedule_note_start(wakeup);
 	return true;
 }
 
-/* Starts the worker that is most overdue.  Returns how long to sleep. */
+/* The head start is bounded, so work that is not urgent cannot starve. */
+static int64
+place_in_line(const Wakeup *wakeup, int64 now)
+{
+	bool is_urgent = wakeup->assignment == ASSIGNMENT_UPKEEP ||
+					 task_numbered(wakeup->assignment)->is_urgent;
+
+	return is_urgent && wakeup->due <= now ?
+			   wakeup->due - HEAD_START_MILLISECONDS :
+			   wakeup->due;
+}
+
+static const Wakeup *
+first_in_line(int64 now)
+{
+	const Wakeup *first = NULL;
+	ListCell *cell;
+
+	foreach(cell, schedule_wakeups())
+	{
+		if (first == NULL ||
+			place_in_line(lfirst(cell), now) < place_in_line(first, now))
+			first = lfirst(cell);
+	}
+	return first;
+}
+
+/* Serves the first assignment in line.  Returns how long to sleep. */
 static long
 launch(void)
 {
-	List *demands = demand_unserved();
-	List *databases = open_databases();
-	const Demand *first = demands != NIL ? linitial(demands) : NULL;
 	int64 now = monotonic_now();
+	const Wakeup *first = first_in_line(now);
+	List *databases = open_databases();
 	bool due = first != NULL && first->due <= now;
 	bool started;
 
 	meet(databases);
-	tend_idle_slots(databases);
+	poll_tasks(databases);
 	if (due && !list_member_oid(databases, first->database))
 	{
-		demand_cancel(first->database);
+		schedule_cancel(first->database);
 		return 0;
 	}
 
-	started = due && start_worker(first);
+	started = due && find_worker(first);
 	note_shortage(due && !started);
 	if (due)
 		return started ? 0 : RETRY_MILLISECONDS;
-	return first ? Min(first->due - now, SURVEY_MILLISECONDS) :
-				   SURVEY_MILLISECONDS;
+	return first ? Min(first->due - now, POLL_MILLISECONDS) :
+				   POLL_MILLISECONDS;
 }
 
 void
@@ -178,7 +218,7 @@ dynamo_launcher_main(Datum unused)
 
 	background_start();
 	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
-	demand_serve();
+	schedule_begin_launching();
 	for (;;)
 	{
 		MemoryContextSwitchTo(memory);

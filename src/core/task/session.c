@@ -28,11 +28,10 @@
 #include "core/durability/durability.h"
 #include "core/task/session.h"
 #include "core/util/background.h"
+#include "core/util/catch.h"
 #include "core/util/config.h"
-#include "core/util/exception.h"
 #include "core/util/role_settings.h"
 #include "core/util/utility.h"
-#include "features/citus/nodes.h"
 
 /* Only a utility statement can make what discard_objects() removes. */
 static bool ran_utility;
@@ -40,6 +39,7 @@ static bool ran_utility;
 /* The level to which settings return before commit, or 0. */
 static int guc_level;
 
+static bool is_connected;
 static bool locks_extension;
 
 /* These last for one transaction: see session_attribute_to(). */
@@ -100,7 +100,7 @@ session_connect(const char *database, Oid database_id)
 
 	fix_settings();
 	role_settings_after_connect();
-	nodes_watch_session();
+	is_connected = true;
 	utility_wrap(around_utility);
 	RegisterXactCallback(on_transaction_event, NULL);
 }
@@ -171,10 +171,18 @@ lock_extension(void)
 		LockDatabaseObject(ExtensionRelationId, extension, 0, AccessShareLock);
 }
 
-static void
-run_transaction(void (*work)(void *context), void *context,
-				MemoryContext memory)
+typedef struct SessionWork
 {
+	Callback work;
+	void *context;
+} SessionWork;
+
+static void
+run_transaction(void *context)
+{
+	const SessionWork *call = context;
+	MemoryContext memory = CurrentMemoryContext;
+
 	set_session_user(BOOTSTRAP_SUPERUSERID, true);
 	SetCurrentStatementStartTimestamp();
 	role_settings_start_transaction();
@@ -182,10 +190,8 @@ run_transaction(void (*work)(void *context), void *context,
 		lock_extension();
 	guc_level = NewGUCNestLevel();
 	PushActiveSnapshot(GetTransactionSnapshot());
-
 	MemoryContextSwitchTo(memory);
-	work(context);
-
+	call->work(call->context);
 	PopActiveSnapshot();
 	CommitTransactionCommand();
 }
@@ -209,22 +215,13 @@ ErrorData *
 session_run(void (*work)(void *context), void *context)
 {
 	MemoryContext memory = CurrentMemoryContext;
-	ErrorData *volatile error = NULL;
+	ErrorData *error;
 
-	PG_TRY();
-	{
-		run_transaction(work, context, memory);
-		HOLD_INTERRUPTS();
-	}
-	PG_CATCH();
-	{
-		HOLD_INTERRUPTS();
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		FlushErrorState();
+	Assert(is_connected && !IsTransactionState());
+	error = catch_error(run_transaction, &(SessionWork){work, context});
+	HOLD_INTERRUPTS();
+	if (error != NULL)
 		AbortOutOfAnyTransaction();
-	}
-	PG_END_TRY();
 
 	disable_timeout(STATEMENT_TIMEOUT, false);
 	disable_timeout(LOCK_TIMEOUT, false);
@@ -244,19 +241,7 @@ session_run(void (*work)(void *context), void *context)
 }
 
 bool
-error_is_contention(const ErrorData *error)
+session_is_worker(void)
 {
-	return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
-		   error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
-		   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE ||
-		   exception_is_conflict(error);
-}
-
-void
-error_log(const ErrorData *error)
-{
-	ErrorData report = *error;
-
-	report.elevel = LOG;
-	ThrowErrorData(&report);
+	return is_connected;
 }

@@ -51,10 +51,7 @@ extern Oid session_responsible_user(void);
 /* Has a worker taken a role without saying who is behind the work? */
 extern bool session_is_unattributed(void);
 
-/* Might the same work succeed if it is simply tried again? */
-extern bool error_is_contention(const ErrorData *error);
-
-/* Writes a caught error to the server's log. */
-extern void error_log(const ErrorData *error);
+/* Has this process called session_connect()? */
+extern bool session_is_worker(void);
 
 #endif

@@ -14,30 +14,12 @@
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
 
-#include "core/task/session.h"
+#include "core/task/round.h"
 #include "core/task/update.h"
-#include "core/util/config.h"
 #include "core/util/format.h"
 #include "core/util/monotonic.h"
 #include "core/util/statement.h"
 #include "core/util/utility.h"
-
-/*
- * Readers queue behind a waiting update, so it gives up.  Autovacuum makes way
- * after deadlock_timeout, which is one second by default.
- */
-#define LOCK_TIMEOUT_SETTING "2s"
-
-#define RETRY_MILLISECONDS 1000
-
-typedef struct Attempt
-{
-	const char *database;
-	bool updated;
-} Attempt;
-
-static int64 not_before;
-static char *last_failure;
 
 /*
  * ALTER EXTENSION reads the version without a lock, so an administrator's
@@ -71,66 +53,48 @@ update_init(void)
 }
 
 static void
-run_update(void *context)
+list_database(void)
 {
-	Attempt *attempt = context;
+	if (format_is_outdated())
+		task_work("database", get_database_name(MyDatabaseId))->due = 0;
+}
 
-	attempt->database = get_database_name(MyDatabaseId);
-	config_set_local("lock_timeout", LOCK_TIMEOUT_SETTING);
+static void
+update(void *updated)
+{
 	lock_extension();
 	if (!format_is_outdated())
 		return;
-
-	/* Each node of a Citus cluster updates itself, when it restarts. */
-	if (OidIsValid(get_extension_oid("citus", true)))
-		config_set_local("citus.enable_ddl_propagation", "off");
 	statement_format("ALTER EXTENSION dynamo UPDATE TO '%s'",
 					 EXTENSION_VERSION);
 	if (format_is_outdated())
 		elog(ERROR, "the stored format is older than the extension's version");
-	attempt->updated = true;
+	*(bool *) updated = true;
 }
 
-/* A failure that lasts is logged once. */
-static void
-log_failure(const Attempt *attempt, const ErrorData *error)
+static int64
+run(Work *work)
 {
-	if (last_failure != NULL && strcmp(last_failure, error->message) == 0)
-		return;
-	if (last_failure != NULL)
-		pfree(last_failure);
-	last_failure = MemoryContextStrdup(TopMemoryContext, error->message);
+	bool updated = false;
 
-	ereport(WARNING, errcode(error->sqlerrcode),
-			errmsg("could not update dynamo in database \"%s\": %s",
-				   attempt->database, error->message),
-			errdetail("Requests and writes are refused until an attempt "
-					  "succeeds."),
-			error_is_contention(error) ?
-				errhint("Look for a long or prepared transaction that has "
-						"used dynamo's tables.") :
-				errhint("Run ALTER EXTENSION dynamo UPDATE to see the whole "
-						"error."));
-}
-
-int64
-update_attempt(void)
-{
-	Attempt attempt = {.database = ""};
-	const ErrorData *error;
-
-	/* Every refused request wakes us. */
-	if (monotonic_now() < not_before)
-		return not_before;
-
-	error = session_run(run_update, &attempt);
-	if (error != NULL)
-	{
-		log_failure(&attempt, error);
-		return not_before = monotonic_now() + RETRY_MILLISECONDS;
-	}
-	if (attempt.updated)
+	if (task_transaction(work, update, &updated) == NULL && updated)
 		ereport(LOG, errmsg("updated dynamo to version %s in database \"%s\"",
-							EXTENSION_VERSION, attempt.database));
-	return monotonic_now();
+							EXTENSION_VERSION, work->subject));
+	return NEVER;
 }
+
+/*
+ * Readers queue behind a waiting update, so it gives up.  Autovacuum makes way
+ * after deadlock_timeout, which is one second by default.
+ */
+const Task update_task = {
+	.name = "update",
+	.action = "update dynamo in database",
+	.hint = "Requests and writes are refused until an attempt succeeds. "
+			"Look for a long or prepared transaction that has used dynamo's "
+			"tables, or run ALTER EXTENSION dynamo UPDATE to see the error.",
+	.settings = TASK_SETTINGS("lock_timeout", "2s"),
+	.backoff = {1000, 1000},
+	.list = list_database,
+	.run = run,
+};

@@ -1,13 +1,7 @@
-/* Updating a database to the library's version. */
+/* Updates a database to the library's version: see update_task. */
 #ifndef DYNAMO_TASK_UPDATE_H
 #define DYNAMO_TASK_UPDATE_H
 
 extern void update_init(void);
-
-/*
- * Runs ALTER EXTENSION UPDATE.  Returns the monotonic_now() time at which
- * to look at the format again.
- */
-extern int64 update_attempt(void);
 
 #endif

@@ -1,40 +1,89 @@
-/* Work whose failure is reported, while the request goes on. */
+/* Runs a callback, and returns its error instead of raising it. */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "utils/resowner.h"
 
-#include "core/task/session.h"
 #include "core/util/catch.h"
 #include "core/util/exception.h"
 
 ErrorData *
-catch_refusal(void (*work)(void *context), void *context)
+catch_error(Callback work, void *context)
 {
 	MemoryContext memory = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(memory);
 	PG_TRY();
 	{
 		work(context);
-		ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
 	{
 		MemoryContextSwitchTo(memory);
 		error = CopyErrorData();
 		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
 	}
 	PG_END_TRY();
+	return error;
+}
+
+typedef struct SubtransactionWork
+{
+	Callback work;
+	void *context;
+} SubtransactionWork;
+
+static void
+run_and_release(void *context)
+{
+	const SubtransactionWork *call = context;
+
+	call->work(call->context);
+	ReleaseCurrentSubTransaction();
+}
+
+ErrorData *
+catch_in_subtransaction(Callback work, void *context)
+{
+	MemoryContext memory = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *error;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(memory);
+	error = catch_error(run_and_release, &(SubtransactionWork){work, context});
+	if (error != NULL)
+		RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(memory);
 	CurrentResourceOwner = owner;
+	return error;
+}
+
+ErrorData *
+catch_refusal(Callback work, void *context)
+{
+	ErrorData *error = catch_in_subtransaction(work, context);
 
 	if (error != NULL &&
 		(error_is_internal(error) || error_is_contention(error)))
 		ReThrowError(error);
 	return error;
+}
+
+bool
+error_is_contention(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+		   error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
+		   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE ||
+		   exception_is_conflict(error);
+}
+
+void
+error_log(const ErrorData *error)
+{
+	ErrorData report = *error;
+
+	report.elevel = LOG;
+	ThrowErrorData(&report);
 }

@@ -1,12 +1,29 @@
-/* Work whose failure is reported, while the request goes on. */
+/* Runs a callback, and returns its error instead of raising it. */
 #ifndef DYNAMO_UTIL_CATCH_H
 #define DYNAMO_UTIL_CATCH_H
 
+typedef void (*Callback)(void *context);
+
 /*
- * Runs work in a subtransaction, in the current memory context.  Returns NULL,
- * or the error that undid it.  Contention, cancellation and faults of the
- * server are raised again, since they concern the whole request.
+ * Returns NULL, or a copy of the error in the current memory context.  Nothing
+ * is rolled back.  So unless the callback holds nothing but memory, the caller
+ * must abort the transaction or raise an error, as with ReThrowError().
  */
-extern ErrorData *catch_refusal(void (*work)(void *context), void *context);
+extern ErrorData *catch_error(Callback work, void *context);
+
+/* Runs the callback in a subtransaction, which an error rolls back. */
+extern ErrorData *catch_in_subtransaction(Callback work, void *context);
+
+/*
+ * The same, for a failure that the request can report and then go on from.
+ * Contention, cancellation and faults of the server are raised again.
+ */
+extern ErrorData *catch_refusal(Callback work, void *context);
+
+/* Might the same work succeed if it is simply tried again? */
+extern bool error_is_contention(const ErrorData *error);
+
+/* Writes a caught error to the server's log. */
+extern void error_log(const ErrorData *error);
 
 #endif

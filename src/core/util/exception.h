@@ -102,4 +102,10 @@ extern bool error_is_internal(const ErrorData *error);
 /* As much of a user's text as a message should quote. */
 extern char *exception_excerpt(Str text);
 
+static inline bool
+error_is_exception(const ErrorData *error, Exception exception)
+{
+	return error->sqlerrcode == exception_form(exception)->sqlstate;
+}
+
 #endif

@@ -15,7 +15,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/format.h"
 #include "core/util/invalidation.h"
@@ -95,7 +95,7 @@ static NORETURN void
 refuse_outdated(void)
 {
 	/* The launcher may not have come to a database that was just copied. */
-	demand_worker(WORKER_UPKEEP);
+	tasks_wake_all();
 	ereport(ERROR,
 			errexception(EXC_UNAVAILABLE,
 						 "This database is being updated to dynamo %s",

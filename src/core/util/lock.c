@@ -8,7 +8,6 @@
 
 #include "core/util/compat.h"
 #include "core/util/lock.h"
-#include "features/citus/metadata.h"
 
 LockId
 lock_id(LockClass class, Str name, uint64 seed)
@@ -81,29 +80,4 @@ void
 lock_await_holders(LockId id)
 {
 	WaitForLockers(tag_of(id), ShareLock, false);
-}
-
-bool
-lock_catch_conflict(void (*work)(void *context), void *context,
-					bool or_timeout)
-{
-	MemoryContext memory = CurrentMemoryContext;
-	volatile bool caught = false;
-
-	PG_TRY();
-	{
-		work(context);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(memory);
-		if (geterrcode() != ERRCODE_T_R_DEADLOCK_DETECTED &&
-			!(or_timeout && geterrcode() == ERRCODE_LOCK_NOT_AVAILABLE) &&
-			!citus_ended_deadlock())
-			PG_RE_THROW();
-		FlushErrorState();
-		caught = true;
-	}
-	PG_END_TRY();
-	return caught;
 }

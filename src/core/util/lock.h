@@ -47,11 +47,4 @@ extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
 /* Waits for those who keep out a ShareLock now, without taking one. */
 extern void lock_await_holders(LockId id);
 
-/*
- * True if work fails in a deadlock, over locks of any kind, or perhaps by
- * lock_timeout.  Nothing is rolled back: the caller must raise another error.
- */
-extern bool lock_catch_conflict(void (*work)(void *context), void *context,
-								bool or_timeout);
-
 #endif

@@ -26,6 +26,7 @@
 #include "core/util/statement.h"
 #include "features/auth/attachments.h"
 #include "features/auth/document.h"
+#include "features/auth/feature.h"
 #include "features/auth/pattern.h"
 
 /* IAM's own limits. */
@@ -455,3 +456,12 @@ policy_detach(Oid role, const char *name)
 					   GetUserNameFromId(role, false), name));
 	CommandCounterIncrement();
 }
+
+static void
+bind_new_table(TableChange *change)
+{
+	if (change->is_creation)
+		attachments_bind_table(change->after);
+}
+
+const TableOption policy_binding_option = {.apply = bind_new_table};

@@ -10,7 +10,7 @@
 #include "storage/lmgr.h"
 #include "utils/inval.h"
 
-#include "core/table/names.h"
+#include "core/request/table_name.h"
 #include "core/util/exception.h"
 #include "features/auth/attachments.h"
 #include "features/auth/decision.h"

@@ -3,7 +3,7 @@
 
 #include "utils/formatting.h"
 
-#include "core/table/names.h"
+#include "core/request/table_name.h"
 #include "core/util/exception.h"
 #include "features/auth/actions.h"
 #include "features/auth/conditions.h"

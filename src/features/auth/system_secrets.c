@@ -14,8 +14,6 @@
 #include "access/table.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_subscription.h"
-#include "catalog/pg_user_mapping.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -23,43 +21,17 @@
 #include "utils/syscache.h"
 
 #include "core/util/compat.h"
-#include "core/util/role.h"
 #include "features/auth/system_secrets.h"
-#include "features/region/link.h"
 
-typedef struct SecretColumn
-{
-	Oid catalog;
-	AttrNumber column;
-	bool (*is_in_use)(void);
-} SecretColumn;
+static List *secret_columns;
 
 static ExecutorCheckPerms_hook_type next_check_permissions;
 
-/* All databases share this catalog, with or without the extension. */
-static bool
-server_has_regions(void)
+void
+system_secrets_add(const SecretColumn *column)
 {
-	Relation catalog = table_open(SubscriptionRelationId, AccessShareLock);
-	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0,
-										  NULL);
-	bool found = false;
-	HeapTuple row;
-
-	while (!found && (row = systable_getnext(scan)) != NULL)
-		found = link_is_name(
-			NameStr(((Form_pg_subscription) GETSTRUCT(row))->subname));
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return found;
+	secret_columns = lappend(secret_columns, (SecretColumn *) column);
 }
-
-static const SecretColumn secret_columns[] = {
-	{UserMappingRelationId, Anum_pg_user_mapping_umoptions,
-	 extension_is_installed},
-	{SubscriptionRelationId, Anum_pg_subscription_subconninfo,
-	 server_has_regions},
-};
 
 static Oid
 toast_table_of(Oid relid)
@@ -106,10 +78,11 @@ is_refused(const PermissionCheck *check)
 
 	if (check->requiredPerms == 0 || check->relid >= FirstNormalObjectId)
 		return false;
-	for (int i = 0; i < (int) lengthof(secret_columns); i++)
+	for (int i = 0; i < list_length(secret_columns); i++)
 	{
-		if (reads(check, &secret_columns[i]) &&
-			is_kept_from(&secret_columns[i], role))
+		const SecretColumn *secret = list_nth(secret_columns, i);
+
+		if (reads(check, secret) && is_kept_from(secret, role))
 			return true;
 	}
 	return false;
@@ -141,10 +114,11 @@ check_permissions(PERMISSION_HOOK_PARAMETERS)
 bool
 system_secrets_hide_samples(Oid relid)
 {
-	for (int i = 0; i < (int) lengthof(secret_columns); i++)
+	for (int i = 0; i < list_length(secret_columns); i++)
 	{
-		if (relid == secret_columns[i].catalog &&
-			is_kept_from(&secret_columns[i], GetUserId()))
+		const SecretColumn *secret = list_nth(secret_columns, i);
+
+		if (relid == secret->catalog && is_kept_from(secret, GetUserId()))
 			return true;
 	}
 	return false;

@@ -12,20 +12,20 @@
 #include "core/store/relation.h"
 #include "core/table/index_entry.h"
 #include "core/table/throughput.h"
-#include "core/util/settings.h"
 #include "features/capacity/consumed.h"
+#include "features/capacity/feature.h"
 #include "features/capacity/load.h"
 #include "features/capacity/meter.h"
 #include "features/capacity/placement.h"
 #include "features/capacity/usage.h"
 
 /* What has capacity of its own: a table, or a global index. */
-struct Resource
+typedef struct Resource
 {
 	Oid relid;
 	double limits[FLOW_COUNT];
 	int partition_weight;
-};
+} Resource;
 
 /* A charge in the making. */
 typedef struct Target
@@ -82,13 +82,15 @@ load_resources(const Table *table)
 static Target
 target_whole(Table *table, const SecondaryIndex *index, Flow flow)
 {
+	static TablePrivate cached_resources = {sizeof(Resource *)};
+	Resource **resources = table_private(table, &cached_resources);
 	const Resource *resource;
 
 	if (index != NULL && index->kind != INDEX_GLOBAL)
 		index = NULL;
-	if (table->resources == NULL)
-		table->resources = load_resources(table);
-	resource = &table->resources[index ? 1 + index->number : 0];
+	if (*resources == NULL)
+		*resources = load_resources(table);
+	resource = &(*resources)[index ? 1 + index->number : 0];
 	return (Target){table,
 					index,
 					{.table = table->relid,
@@ -188,7 +190,7 @@ meter_user_has_privilege(Oid relid)
 static bool
 is_enforced(void)
 {
-	return setting_enforce_capacity && current_usage != NULL;
+	return setting_enforce_capacity && usage_current() != NULL;
 }
 
 static Throttle *
@@ -308,7 +310,7 @@ void
 meter_read(Table *table, const Key *key, const Jsonb *item, bool consistent,
 		   int cost)
 {
-	if (current_usage != NULL)
+	if (usage_current() != NULL)
 		spend(target_item(table, key, FLOW_READ),
 			  cost * consumed_by_item_read(item, consistent));
 }
@@ -320,7 +322,7 @@ meter_write(Table *table, const Key *key, const Jsonb *old, const Jsonb *new,
 	const ListCell *cell;
 	double units;
 
-	if (current_usage == NULL)
+	if (usage_current() == NULL)
 		return;
 	units = cost * consumed_by_item_write(old, new);
 	foreach(cell, table->indexes)
@@ -348,7 +350,7 @@ meter_page(PageSource source, double units)
 	const Placement *placement = NULL;
 	Target target;
 
-	if (current_usage == NULL)
+	if (usage_current() == NULL)
 		return;
 	target = target_page(source);
 	if (source.partition == NULL)

@@ -12,8 +12,8 @@
 #include "miscadmin.h"
 #include "portability/instr_time.h"
 
-#include "core/util/settings.h"
 #include "core/util/shared.h"
+#include "features/capacity/feature.h"
 #include "features/capacity/pool.h"
 
 #define WAYS 16

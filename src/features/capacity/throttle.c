@@ -1,8 +1,8 @@
 /* Why a read or a write is refused, in DynamoDB's words. */
 #include "postgres.h"
 
+#include "core/request/table_name.h"
 #include "core/table/definition.h"
-#include "core/table/names.h"
 #include "features/capacity/throttle.h"
 
 #define TABLE_PROVISIONED \

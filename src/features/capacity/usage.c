@@ -1,49 +1,12 @@
 /* What a request uses, kept in its own memory until it is over. */
 #include "postgres.h"
 
-#include "core/table/table.h"
-#include "core/util/settings.h"
+#include "features/capacity/feature.h"
 #include "features/capacity/forget.h"
 #include "features/capacity/load.h"
 #include "features/capacity/sketch.h"
 #include "features/capacity/tally.h"
 #include "features/capacity/usage.h"
-
-typedef struct TableUse
-{
-	Oid relid;
-	Spending spending;
-} TableUse;
-
-Usage *current_usage;
-
-static TableUse *
-find_use(const Usage *usage, Oid relid)
-{
-	const ListCell *cell;
-
-	foreach(cell, usage->tables)
-	{
-		if (((TableUse *) lfirst(cell))->relid == relid)
-			return lfirst(cell);
-	}
-	return NULL;
-}
-
-static void
-note_table(const Table *table)
-{
-	MemoryContext outer;
-	TableUse *use;
-
-	if (current_usage == NULL || find_use(current_usage, table->relid) != NULL)
-		return;
-	outer = MemoryContextSwitchTo(current_usage->memory);
-	use = palloc(sizeof(TableUse));
-	*use = (TableUse){table->relid};
-	current_usage->tables = lappend(current_usage->tables, use);
-	MemoryContextSwitchTo(outer);
-}
 
 void
 usage_init(void)
@@ -52,37 +15,40 @@ usage_init(void)
 
 	pools_init(pools);
 	forget_init();
-	catalog_find_hook = note_table;
 }
 
 void
-usage_begin(Usage *usage, const char *operation, MemoryContext memory)
+usage_begin(Usage *usage, RequestContext *request, const char *operation)
 {
-	if (usage->operation == NULL &&
-		(setting_track_requests || setting_enforce_capacity))
-		*usage = (Usage){operation, memory, pool_clock()};
+	if (usage->operation != NULL ||
+		!(setting_track_requests || setting_enforce_capacity))
+		return;
+	*usage = (Usage){operation, request, pool_clock()};
+	request->usage = usage;
 }
 
 void
 usage_add(const Charge *charge)
 {
-	MemoryContext outer = MemoryContextSwitchTo(current_usage->memory);
+	Usage *usage = usage_current();
+	MemoryContext outer = MemoryContextSwitchTo(usage->request->memory);
 	Charge *copy = palloc(sizeof(Charge));
 
 	*copy = *charge;
 	if (charge->key.data != NULL)
 		copy->key = str_copy(charge->key);
-	current_usage->charges = lappend(current_usage->charges, copy);
+	usage->charges = lappend(usage->charges, copy);
 	MemoryContextSwitchTo(outer);
 }
 
 double
 usage_pending(Oid relid, Flow flow)
 {
+	const Usage *usage = usage_current();
 	const ListCell *cell;
 	double units = 0;
 
-	foreach(cell, current_usage->charges)
+	for_each_from(cell, usage->charges, usage->recorded)
 	{
 		const Charge *charge = lfirst(cell);
 
@@ -96,17 +62,19 @@ usage_pending(Oid relid, Flow flow)
 void
 usage_leave_table(Oid relid)
 {
-	if (current_usage != NULL)
-		current_usage->tables = list_delete_ptr(current_usage->tables,
-												find_use(current_usage,
-														 relid));
+	RequestContext *request = request_current();
+
+	request->tables = list_delete_oid(request->tables, relid);
 }
 
 void
 usage_discard_charges(Usage *usage)
 {
-	list_free_deep(usage->charges);
-	usage->charges = NIL;
+	while (list_length(usage->charges) > usage->recorded)
+	{
+		pfree(llast(usage->charges));
+		usage->charges = list_delete_last(usage->charges);
+	}
 }
 
 static void
@@ -114,27 +82,42 @@ record_charges(Usage *usage, int64 now)
 {
 	const ListCell *cell;
 
-	foreach(cell, usage->charges)
+	for_each_from(cell, usage->charges, usage->recorded)
 	{
 		const Charge *charge = lfirst(cell);
-		TableUse *use = find_use(usage, charge->table);
 
-		if (use == NULL)
+		if (!list_member_oid(usage->request->tables, charge->table))
 			continue;
-		use->spending.units[charge->flow] += charge->units;
-		use->spending.throttled[charge->flow] += charge->throttled;
 		load_record(charge, now);
 		if (charge->key.data != NULL)
 			sketch_record(charge, now);
 	}
-	usage->charges = NIL;
+	usage->recorded = list_length(usage->charges);
 }
 
 void
 usage_record_charges(Usage *usage)
 {
-	if (usage->charges != NIL)
+	if (list_length(usage->charges) > usage->recorded)
 		record_charges(usage, pool_clock());
+}
+
+static Spending
+spending_on(const Usage *usage, Oid relid)
+{
+	Spending spending = {0};
+	const ListCell *cell;
+
+	foreach(cell, usage->charges)
+	{
+		const Charge *charge = lfirst(cell);
+
+		if (charge->table != relid)
+			continue;
+		spending.units[charge->flow] += charge->units;
+		spending.throttled[charge->flow] += charge->throttled;
+	}
+	return spending;
 }
 
 void
@@ -148,13 +131,12 @@ usage_end(Usage *usage, Exception exception)
 	usage->operation = NULL;
 	outcome.ended = pool_clock();
 	record_charges(usage, outcome.ended);
-
-	if (usage->tables == NIL)
+	if (usage->request->tables == NIL)
 		tally_record(InvalidOid, &outcome, &(Spending){0});
-	foreach(cell, usage->tables)
+	foreach(cell, usage->request->tables)
 	{
-		const TableUse *use = lfirst(cell);
+		Spending spending = spending_on(usage, lfirst_oid(cell));
 
-		tally_record(use->relid, &outcome, &use->spending);
+		tally_record(lfirst_oid(cell), &outcome, &spending);
 	}
 }

@@ -8,26 +8,31 @@
 
 #include "nodes/pg_list.h"
 
+#include "core/request/context.h"
 #include "core/util/exception.h"
 #include "features/capacity/charge.h"
 
 typedef struct Usage
 {
 	const char *operation; /* NULL unless there is something to record */
-	MemoryContext memory;
+	RequestContext *request;
 	int64 started;
-	List *tables;
 	List *charges;
+	int recorded; /* how many of the charges shared memory has been told of */
 } Usage;
 
-/* That of the innermost running operation, or NULL if nothing is metered. */
-extern Usage *current_usage;
+/* Returns the running request's usage, or NULL if it is not metered. */
+static inline Usage *
+usage_current(void)
+{
+	return request_current()->usage;
+}
 
 extern void usage_init(void);
 
 /* For each attempt.  The first needs a Usage of zeros. */
-extern void usage_begin(Usage *usage, const char *operation,
-						MemoryContext memory);
+extern void usage_begin(Usage *usage, RequestContext *request,
+						const char *operation);
 
 /* These three raise no error. */
 extern void usage_discard_charges(Usage *usage);
@@ -36,7 +41,7 @@ extern void usage_record_charges(Usage *usage);
 /* Counts the request, and any charges left.  A second call does nothing. */
 extern void usage_end(Usage *usage, Exception exception);
 
-/* The rest are of current_usage.  This one copies the charge. */
+/* The rest are of usage_current().  This one copies the charge. */
 extern void usage_add(const Charge *charge);
 
 /* Its units that a relation or a partition has yet to be told of. */

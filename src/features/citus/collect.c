@@ -7,11 +7,11 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/namespace.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 
-#include "core/store/change.h"
 #include "core/store/restore.h"
 #include "core/table/definition.h"
 #include "core/util/lock.h"
@@ -20,6 +20,7 @@
 #include "features/citus/collect.h"
 #include "features/citus/journal.h"
 #include "features/citus/nodes.h"
+#include "features/index/consumer.h"
 #include "features/stream/relay.h"
 
 typedef struct Registration
@@ -53,17 +54,21 @@ drop_journal(Oid journal, const char *name)
 static void
 pass_on(Table *table, const List *entries)
 {
+	Relation relay = relay_open();
 	const ListCell *cell;
 
-	relay_entries(entries);
-	if (table == NULL)
-		return;
 	foreach(cell, entries)
 	{
 		const JournalEntry *entry = lfirst(cell);
 
-		change_queue_tasks(table, entry->old, entry->new);
+		if (entry->stream_id != 0)
+			relay_change(relay,
+						 &(RelayedChange){entry->stream_id, entry->expired,
+										  entry->old, entry->new});
+		if (table != NULL)
+			index_queue_change(table, entry->old, entry->new);
 	}
+	table_close(relay, NoLock);
 }
 
 static Registration

@@ -10,6 +10,7 @@
 #include "core/util/statement.h"
 #include "features/citus/collect.h"
 #include "features/citus/distribute.h"
+#include "features/citus/feature.h"
 #include "features/citus/journal.h"
 #include "features/citus/metadata.h"
 #include "features/citus/nodes.h"
@@ -42,7 +43,7 @@ check_distributable(const Table *table)
 						 table->name);
 	refuse_if_found(table,
 					"SELECT FROM dynamo_internal.splits "
-					"WHERE table_name = $1 AND outline IS NOT NULL",
+					"WHERE table_name = $1 AND fingerprint IS NOT NULL",
 					"a partition is splitting");
 	refuse_if_found(
 		table,
@@ -99,3 +100,31 @@ distribute_table(const Table *table, const char *beside, int shard_count)
 	control_distribute(distributed);
 	return distributed;
 }
+
+static void
+prepare(TableChange *change)
+{
+	change->will_be_distributed = change->is_creation &&
+								  setting_distribute_new_tables;
+}
+
+/* The index option has already created any new index's relation. */
+static void
+apply(TableChange *change)
+{
+	const ListCell *cell;
+
+	if (change->will_be_distributed)
+		change->after = distribute_table(change->after, NULL, 0);
+	if (change->is_creation || !change->after->distributed)
+		return;
+	foreach(cell, change->after->queued_indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		if (index_find_queued(change->before, index->id) == NULL)
+			sharding_distribute_index(change->after, index);
+	}
+}
+
+const TableOption distribution_option = {.prepare = prepare, .apply = apply};

@@ -30,7 +30,6 @@
 #include "core/util/compat.h"
 #include "core/util/config.h"
 #include "core/util/exception.h"
-#include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
@@ -110,19 +109,6 @@ journal_create(const Table *table)
 	role_leave(outer);
 }
 
-bool
-journal_is_being_altered(Oid journal)
-{
-	return relation_lock_is_held(journal, AccessExclusiveLock);
-}
-
-bool
-journal_shuts_out(const Table *table, Oid role)
-{
-	return table->distributed && role != extension_owner() &&
-		   journal_is_being_altered(table->journal);
-}
-
 /*
  * The clock, unless that is behind the shard's last entry, as it may be after
  * a move.  An item's last change is among those, or has been collected.
@@ -164,7 +150,7 @@ journal_append(const Table *shard, Datum pk, JournalEntry entry)
 		[COLUMN_PK] = PointerGetDatum(PG_DETOAST_DATUM(pk)),
 		[COLUMN_BYTES] = Int32GetDatum(bytes_of(entry.old) +
 									   bytes_of(entry.new)),
-		[COLUMN_STREAM] = Int64GetDatum(shard->shard_stream),
+		[COLUMN_STREAM] = Int64GetDatum(shard_rules_stream(shard)),
 		[COLUMN_EXPIRED] = BoolGetDatum(entry.expired),
 		[COLUMN_OLD_ITEM] = PointerGetDatum(entry.old),
 		[COLUMN_NEW_ITEM] = PointerGetDatum(entry.new),

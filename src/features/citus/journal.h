@@ -29,14 +29,12 @@ extern void journal_create(const Table *table);
 
 extern void journal_drop(Oid journal);
 
-/*
- * By this transaction, as the extension's owner.  Citus then lets no other
- * role reach the table's shards.
- */
-extern bool journal_is_being_altered(Oid journal);
-
-/* Does that keep the role from this table?  Only if it is distributed. */
-extern bool journal_shuts_out(const Table *table, Oid role);
+/* Do a distributed table's writes leave changes to collect? */
+static inline bool
+table_keeps_journal(const Table *table)
+{
+	return table->streamed || table->queued_indexes != NIL;
+}
 
 /* On a shard's node.  It sets the position and the stream. */
 extern void journal_append(const Table *shard, Datum pk, JournalEntry entry);

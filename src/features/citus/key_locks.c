@@ -15,20 +15,13 @@
 
 #include "access/xact.h"
 
+#include "core/store/absence.h"
 #include "core/util/statement.h"
 #include "features/citus/key_locks.h"
 
 #define MAX_KEYS 256
 
 static int keys_locked;
-
-LockId
-key_lock_id(const Table *table, const Key *key)
-{
-	LockId id = lock_id(LOCK_ITEM_KEY, key->partition->text, table->relid);
-
-	return key->sort ? lock_id(LOCK_ITEM_KEY, key->sort->text, id.hash) : id;
-}
 
 static LockId
 all_keys(const Table *table)
@@ -65,7 +58,7 @@ lock_key(const Table *table, const Key *key, LOCKMODE with_key,
 		 LOCKMODE instead)
 {
 	static bool counting;
-	LockId id = key_lock_id(table, key);
+	LockId id = item_lock_id(table, key);
 	bool held = lock_is_held(id, ExclusiveLock);
 
 	if (!counting)
@@ -82,41 +75,33 @@ lock_key(const Table *table, const Key *key, LOCKMODE with_key,
 	keys_locked += !held;
 }
 
-void
-key_lock_for_write(const Table *table, const Key *key)
-{
-	lock_key(table, key, RowShareLock, RowExclusiveLock);
-}
-
 bool
-key_try_lock_for_write(const Table *table, const Key *key)
+key_lock(const Table *table, const Key *key, KeyLock lock)
 {
-	return lock_try(all_keys(table), RowShareLock) &&
-		   lock_try(key_lock_id(table, key), ExclusiveLock);
-}
-
-void
-key_lock_for_bulk_write(const Table *table)
-{
-	acquire(all_keys(table), RowExclusiveLock);
-}
-
-void
-key_lock_for_transaction(const Table *table, const Key *key)
-{
-	lock_key(table, key, ShareLock, ExclusiveLock);
-}
-
-void
-key_lock_for_read(const Table *table, const Key *key)
-{
-	acquire(all_keys(table), ShareLock);
-	acquire(key_lock_id(table, key), ShareLock);
-}
-
-void
-key_unlock_after_read(const Table *table, const Key *key)
-{
-	lock_release(key_lock_id(table, key), ShareLock);
-	lock_release(all_keys(table), ShareLock);
+	Assert(table->distributed &&
+		   (key == NULL) == (lock == KEY_LOCK_BULK_WRITE));
+	switch (lock)
+	{
+		case KEY_LOCK_WRITE:
+			lock_key(table, key, RowShareLock, RowExclusiveLock);
+			break;
+		case KEY_LOCK_WRITE_IF_FREE:
+			return lock_try(all_keys(table), RowShareLock) &&
+				   lock_try(item_lock_id(table, key), ExclusiveLock);
+		case KEY_LOCK_BULK_WRITE:
+			acquire(all_keys(table), RowExclusiveLock);
+			break;
+		case KEY_LOCK_TRANSACTION:
+			lock_key(table, key, ShareLock, ExclusiveLock);
+			break;
+		case KEY_LOCK_READ:
+			acquire(all_keys(table), ShareLock);
+			acquire(item_lock_id(table, key), ShareLock);
+			break;
+		case KEY_UNLOCK_READ:
+			lock_release(item_lock_id(table, key), ShareLock);
+			lock_release(all_keys(table), ShareLock);
+			break;
+	}
+	return true;
 }

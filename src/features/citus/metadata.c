@@ -190,17 +190,16 @@ citus_shard_relid(const Shard *shard)
 							NoLock, true);
 }
 
-/* It turns the cancellation into a deadlock only as that is being logged. */
+/* Citus turns the cancellation into a deadlock only as it is being logged. */
 bool
-citus_ended_deadlock(void)
+citus_ended_deadlock(const ErrorData *error)
 {
-	ErrorData *copy;
+	ErrorData copy = *error;
 
-	if (geterrcode() != ERRCODE_QUERY_CANCELED || !citus_is_loaded() ||
+	if (error->sqlerrcode != ERRCODE_QUERY_CANCELED || !citus_is_loaded() ||
 		emit_log_hook == NULL)
 		return false;
-	copy = CopyErrorData();
-	copy->output_to_server = false;
-	emit_log_hook(copy);
-	return copy->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
+	copy.output_to_server = false;
+	emit_log_hook(&copy);
+	return copy.sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
 }

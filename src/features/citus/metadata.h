@@ -15,8 +15,8 @@ extern bool citus_distributes(Oid relid);
 /* Of such a relation.  NULL if it has one shard for all rows. */
 extern char *citus_distribution_column(Oid relid);
 
-/* In PG_CATCH: did Citus cancel us to end a deadlock?  It tells only once. */
-extern bool citus_ended_deadlock(void);
+/* Did Citus raise this error to end a deadlock?  It tells only once. */
+extern bool citus_ended_deadlock(const ErrorData *error);
 
 typedef struct Shard
 {

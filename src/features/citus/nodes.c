@@ -34,12 +34,15 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "core/task/demand.h"
+#include "core/task/round.h"
+#include "core/task/schedule.h"
+#include "core/task/session.h"
 #include "core/util/compat.h"
 #include "core/util/config.h"
 #include "core/util/role.h"
 #include "core/util/shared.h"
 #include "core/util/utility.h"
+#include "features/citus/feature.h"
 #include "features/citus/metadata.h"
 #include "features/citus/nodes.h"
 
@@ -49,7 +52,6 @@
 
 static pg_atomic_uint32 *commit_counts;
 
-/* Set only in our workers, and only beside Citus. */
 static ExecutorStart_hook_type next_executor_start;
 
 /* Those that this transaction may add to, in TopTransactionContext. */
@@ -84,7 +86,7 @@ void
 nodes_hurry(Oid journal)
 {
 	pg_atomic_fetch_add_u32(counter_of(journal), 1);
-	demand_worker(WORKER_UPKEEP);
+	task_wake(&journal_task);
 }
 
 void
@@ -101,7 +103,7 @@ nodes_expect_write(Oid journal)
 	journals = list_append_unique_oid(journals, journal);
 	MemoryContextSwitchTo(outer);
 	written = journal;
-	demand_worker_at_commit(WORKER_UPKEEP);
+	task_wake_at_commit(&journal_task);
 }
 
 /* Every byte is escaped, so that is_unsafe() meets no semicolon. */
@@ -318,7 +320,8 @@ target_on_nodes(const PlannedStmt *plan)
 static void
 watch_statement(QueryDesc *query, int flags)
 {
-	Oid target = target_on_nodes(query->plannedstmt);
+	Oid target = session_is_worker() ? target_on_nodes(query->plannedstmt) :
+									   InvalidOid;
 
 	if (OidIsValid(target) && !takes_two_phases)
 	{
@@ -336,13 +339,20 @@ watch_statement(QueryDesc *query, int flags)
 static void
 watch_utility(const Utility *utility)
 {
-	may_have_run_ddl |= !IsA(utility->node, VariableSetStmt) &&
-						citus_is_installed();
+	if (session_is_worker() && !IsA(utility->node, VariableSetStmt) &&
+		citus_is_installed())
+	{
+		may_have_run_ddl = true;
+
+		/* Each node updates the extension by itself, when it restarts. */
+		if (task_is_running(&update_task))
+			config_set_local("citus.enable_ddl_propagation", "off");
+	}
 	utility_run(utility);
 }
 
-void
-nodes_watch_session(void)
+static void
+watch_workers(void)
 {
 	if (!citus_is_loaded())
 		return;
@@ -358,7 +368,7 @@ make_decision_durable(void)
 {
 	if (synchronous_commit == SYNCHRONOUS_COMMIT_OFF ||
 		(synchronous_commit == SYNCHRONOUS_COMMIT_LOCAL_FLUSH &&
-		 next_executor_start != NULL))
+		 session_is_worker()))
 		config_set_local("synchronous_commit", "on");
 }
 
@@ -420,4 +430,5 @@ nodes_init(void)
 				   initialize);
 	RegisterXactCallback(on_transaction_event, NULL);
 	utility_wrap(around_utility);
+	watch_workers();
 }

@@ -10,9 +10,6 @@
 
 extern void nodes_init(void);
 
-/* For a worker: whatever users' code writes there commits with the rest. */
-extern void nodes_watch_session(void);
-
 /* Says that this transaction may write the table's shards, or its indexes'. */
 extern void nodes_expect_write(Oid journal);
 

@@ -19,14 +19,18 @@
 #include "utils/rel.h"
 
 #include "core/store/access_method.h"
+#include "core/store/change.h"
 #include "core/store/layout.h"
-#include "core/task/held_snapshot.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
 #include "features/citus/commit_gate.h"
+#include "features/citus/feature.h"
+#include "features/citus/journal.h"
 #include "features/citus/metadata.h"
 #include "features/citus/shard.h"
 #include "features/citus/shard_rules.h"
+#include "features/citus/write_mode.h"
+#include "features/index/consumer.h"
 
 static get_relation_info_hook_type next_relation_info;
 
@@ -92,17 +96,10 @@ note_write(Relation partition)
 
 /* A move copies into a table that is no partition yet, and then subscribes. */
 Table *
-table_being_written(Relation partition)
+shard_being_written(Relation partition)
 {
-	Layout layout = layout_of(partition);
-	Oid journal = layout.journal;
-	Table *table = OidIsValid(journal) ? NULL : layout_table(layout);
+	Oid journal = layout_of(partition).journal;
 
-	if (table != NULL)
-	{
-		held_snapshots_note_write(table->relid);
-		return table;
-	}
 	if (!partition->rd_rel->relispartition || IsLogicalWorker())
 		return NULL;
 	if (!OidIsValid(journal))
@@ -116,7 +113,7 @@ table_being_written(Relation partition)
 		return NULL;
 	}
 	note_write(partition);
-	return catalog_open_shard(journal);
+	return catalog_open_shard(journal, shard_rules_load);
 }
 
 static void
@@ -159,3 +156,29 @@ shards_init(void)
 	next_relation_info = get_relation_info_hook;
 	get_relation_info_hook = await_prepared_writes;
 }
+
+static bool
+wants(const Table *table)
+{
+	return table->is_shard;
+}
+
+static void
+on_change(Table *shard, RowChange *change)
+{
+	JournalEntry entry = {0};
+
+	if (shard_rules_stream(shard) == 0 && shard->queued_indexes == NIL)
+		return;
+	entry.old = change_old_item(change);
+	entry.new = change_new_item(change);
+	if (shard_rules_stream(shard) == 0 &&
+		!index_change_is_queued(shard, entry.old, entry.new))
+		return;
+	entry.expired = entry.new ==
+					NULL &&shard_row_is_expiring(change_partition(change));
+	journal_append(shard, change_pk(change), entry);
+}
+
+const ChangeConsumer journal_consumer = {.wants = wants,
+										 .on_change = on_change};

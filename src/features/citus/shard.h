@@ -8,11 +8,9 @@
 
 extern void shards_init(void);
 
-/*
- * The table that a partition is part of or, for a shard, its rules.  NULL for
- * rows that have been written before, and are being restored or moved.
+/* Returns its rules.  NULL if it is no shard, or if its rows are being moved.
  */
-extern Table *table_being_written(Relation partition);
+extern Table *shard_being_written(Relation partition);
 
 /* The distributed table that a partition is a shard of, or InvalidOid. */
 extern Oid shard_table(Oid partition);

@@ -13,6 +13,8 @@
 #include "features/citus/nodes.h"
 #include "features/citus/shard_rules.h"
 
+static TablePrivate stream_of_shard = {sizeof(int64)};
+
 char *
 journal_name(const char *relation)
 {
@@ -102,6 +104,14 @@ shard_rules_load(Table *table, Relation journal)
 	if (rules == 0)
 		return false;
 	definition_load(table, json_from_jsonb(DatumGetJsonbP(rules)));
-	table->shard_stream = DatumGetInt64(default_of(journal, "stream"));
+	*(int64 *) table_private(table, &stream_of_shard) = DatumGetInt64(
+		default_of(journal, "stream"));
 	return true;
+}
+
+int64
+shard_rules_stream(const Table *shard)
+{
+	Assert(shard->is_shard);
+	return *(int64 *) table_private(shard, &stream_of_shard);
 }

@@ -27,4 +27,7 @@ extern void shard_rules_publish_stream(const Table *table, int64 stream_id);
 /* From a shard of the journal.  False while the shards are first filled. */
 extern bool shard_rules_load(Table *table, Relation journal);
 
+/* Returns the stream that the shard's changes belong to, or 0. */
+extern int64 shard_rules_stream(const Table *shard);
+
 #endif

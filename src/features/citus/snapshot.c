@@ -26,6 +26,7 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "core/util/catch.h"
 #include "core/util/config.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
@@ -143,9 +144,17 @@ send_order(const char *order, uint64 id, const Table *table)
 					 table->relation);
 }
 
-static void
-take_on_all_nodes(uint64 id, const Table *table)
+typedef struct WantedSnapshot
 {
+	uint64 id;
+	const Table *table;
+} WantedSnapshot;
+
+static void
+take_on_all_nodes(void *context)
+{
+	uint64 id = ((const WantedSnapshot *) context)->id;
+	const Table *table = ((const WantedSnapshot *) context)->table;
 	char *lock_timeout = psprintf("%d", LockTimeout);
 
 	nodes_set("lock_timeout", DRAIN_TIMEOUT);
@@ -160,30 +169,12 @@ take_on_all_nodes(uint64 id, const Table *table)
 	nodes_set("lock_timeout", lock_timeout);
 }
 
-/* False after a timeout, whose rollback has opened the gates. */
+/* Returns false after a timeout, whose rollback has opened the gates. */
 static bool
 try_to_take(uint64 id, const Table *table)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		take_on_all_nodes(id, table);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(memory);
-	CurrentResourceOwner = owner;
+	ErrorData *error = catch_in_subtransaction(take_on_all_nodes,
+											   &(WantedSnapshot){id, table});
 
 	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 		ReThrowError(error);

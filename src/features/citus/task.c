@@ -1,5 +1,5 @@
 /*
- * The duty that collects distributed tables' changes.
+ * The task that collects distributed tables' changes.
  *
  * A look at a journal asks every shard, so looks are spaced out.  A commit
  * through the API brings one forward; writes in plain SQL, perhaps on another
@@ -10,27 +10,19 @@
 
 #include "access/table.h"
 #include "storage/bufmgr.h"
-#include "utils/hsearch.h"
-#include "utils/timeout.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
 
-#include "core/task/failure.h"
 #include "core/task/hold.h"
+#include "core/task/round.h"
 #include "core/task/session.h"
-#include "core/util/config.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
-#include "core/util/statement.h"
 #include "features/citus/collect.h"
+#include "features/citus/feature.h"
 #include "features/citus/nodes.h"
-#include "features/citus/task.h"
 
-#define FIRST_PAUSE_MILLISECONDS 10
-#define LAST_PAUSE_MILLISECONDS 1000
-#define BATCH_TIMEOUT_MILLISECONDS 60000
-#define LOCK_TIMEOUT_SETTING "100ms"
-
-/* So many lock timeouts are no news: any DDL on the table causes them. */
-#define QUIET_FAILURES 5
+#define IDLE_BACKOFF ((Backoff){10, 1000})
 
 /* Unless it is behind, a journal gets one part of the time in this many. */
 #define SHARE_OF_TIME 4
@@ -38,109 +30,36 @@
 typedef struct JournalState
 {
 	Oid journal;
-	NameData name;
 	uint32 commits; /* nodes_commit_count() before the last look */
 	int64 earliest;
-	int64 pause;
-	int64 due;
-	int64 failures; /* since the last success */
-	bool error_on_record;
-	bool listed;
+	int64 idle_looks; /* since the last commit */
 } JournalState;
 
-typedef struct Turn
+typedef struct Collection
 {
-	const JournalState *state;
+	const char *journal;
 	Collected collected;
-	const char *error;
-} Turn;
-
-static HTAB *states;
-
-static void
-collect(void *context)
-{
-	Turn *turn = context;
-
-	session_become(extension_owner());
-	config_set_nested("lock_timeout", LOCK_TIMEOUT_SETTING);
-	enable_timeout_after(STATEMENT_TIMEOUT, BATCH_TIMEOUT_MILLISECONDS);
-	turn->collected = collect_journal(NameStr(turn->state->name));
-}
-
-static void
-record_error(void *context)
-{
-	const Turn *turn = context;
-	const char *name = NameStr(turn->state->name);
-
-	config_set_nested("lock_timeout", LOCK_TIMEOUT_SETTING);
-	if (failure_record("journals", "relation", name, turn->error))
-		ereport(LOG, errmsg("could not collect the changes in \"%s\": %s",
-							name, turn->error));
-}
-
-static void
-take_turn(JournalState *state)
-{
-	Turn turn = {state, COLLECTED_ALL};
-	int64 began = monotonic_now();
-	ErrorData *error = session_run(collect, &turn);
-	int64 now = monotonic_now();
-
-	if (error == NULL)
-		state->failures = 0;
-	else if (++state->failures > QUIET_FAILURES || !error_is_contention(error))
-		turn.error = error->message;
-	if (turn.error != NULL || (error == NULL && state->error_on_record))
-		state->error_on_record = session_run(record_error, &turn) != NULL ||
-								 error != NULL;
-
-	state->pause = Min(2 * state->pause, LAST_PAUSE_MILLISECONDS);
-	state->earliest = now + Min((SHARE_OF_TIME - 1) * (now - began),
-								LAST_PAUSE_MILLISECONDS);
-	if (turn.collected == COLLECTED_SOME && error == NULL)
-		state->due = state->earliest = now;
-	else if (turn.collected == COLLECTED_LAST && error == NULL)
-		state->due = NEVER;
-	else
-		state->due = Max(state->earliest, now + state->pause);
-}
-
-/* Returns when it wants its next turn. */
-static int64
-tend(JournalState *state)
-{
-	uint32 commits = nodes_commit_count(state->journal);
-
-	if (commits != state->commits)
-	{
-		state->commits = commits;
-		state->pause = FIRST_PAUSE_MILLISECONDS / 2;
-		state->due = Min(state->due, state->earliest);
-	}
-	if (state->due <= monotonic_now())
-		take_turn(state);
-	return state->due;
-}
+} Collection;
 
 static bool
-note_journal(TupleTableSlot *row, void *unused)
+list_journal(TupleTableSlot *row, void *unused)
 {
-	const NameData *name = DatumGetName(row->tts_values[0]);
-	Oid journal = internal_relid(NameStr(*name));
-	bool found;
-	JournalState *state = hash_search(states, &journal, HASH_ENTER, &found);
+	const char *name = NameStr(*DatumGetName(row->tts_values[0]));
+	Work *work = task_table_work(name,
+								 TextDatumGetCString(row->tts_values[1]));
+	bool is_orphaned = DatumGetBool(row->tts_values[2]);
+	JournalState *state = work->state;
+	Oid journal = internal_relid(name);
+	uint32 commits = nodes_commit_count(journal);
 
-	if (!found)
-		*state = (JournalState){journal, *name,
-								.pause = FIRST_PAUSE_MILLISECONDS,
-								.error_on_record = true};
-	state->listed = true;
+	if (commits != state->commits || journal != state->journal)
+		state->idle_looks = 0;
 
-	/* Nothing else tells us of DROP TABLE. */
-	if (DatumGetBool(row->tts_values[1]))
-		state->due = Min(state->due, state->earliest);
+	/* Nothing but the flag tells us of DROP TABLE. */
+	if (state->idle_looks == 0 || is_orphaned)
+		work->due = Min(work->due, state->earliest);
+	state->journal = journal;
+	state->commits = commits;
 	return true;
 }
 
@@ -156,54 +75,56 @@ may_have_journals(void)
 }
 
 static void
-list_journals(void *unused)
+list_journals(void)
 {
-	config_set_nested("lock_timeout", LOCK_TIMEOUT_SETTING);
-	if (extension_is_installed() && may_have_journals() && !hold_is_on())
-		statement_run_internal("SELECT relation, orphaned "
+	if (may_have_journals() && !hold_is_on())
+		statement_run_internal("SELECT relation, table_name, orphaned "
 							   "FROM dynamo_internal.journals",
-							   NULL, note_journal, NULL);
+							   NULL, list_journal, NULL);
 }
 
-/* A hash table's scan cannot outlast a transaction. */
-static List *
-listed_states(void)
+static void
+collect(void *context)
 {
-	List *listed = NIL;
-	HASH_SEQ_STATUS scan;
-	JournalState *state;
+	Collection *collection = context;
 
-	hash_seq_init(&scan, states);
-	while ((state = hash_seq_search(&scan)) != NULL)
-	{
-		if (state->listed)
-			listed = lappend(listed, state);
-		else
-			hash_search(states, &state->journal, HASH_REMOVE, NULL);
-	}
-	return listed;
+	session_become(extension_owner());
+	collection->collected = collect_journal(collection->journal);
 }
 
-int64
-journals_duty(void)
+static int64
+run(Work *work)
 {
-	HASHCTL layout = {.keysize = sizeof(Oid),
-					  .entrysize = sizeof(JournalState)};
-	int64 next = NEVER;
-	ListCell *cell;
+	JournalState *state = work->state;
+	Collection collection = {work->key};
+	int64 began = monotonic_now();
+	int64 rest;
 
-	if (states == NULL)
-		states = hash_create("dynamo journal states", 16, &layout,
-							 HASH_ELEM | HASH_BLOBS);
-	if (session_run(list_journals, NULL) != NULL)
-		return monotonic_now() + LAST_PAUSE_MILLISECONDS;
-	foreach(cell, listed_states())
+	if (task_transaction(work, collect, &collection) != NULL)
+		return NEVER;
+	if (collection.collected == COLLECTED_SOME)
 	{
-		JournalState *state = lfirst(cell);
-		int64 due = tend(state);
-
-		state->listed = false;
-		next = Min(next, due);
+		state->earliest = 0;
+		return 0;
 	}
-	return next;
+	rest = Min((SHARE_OF_TIME - 1) * (monotonic_now() - began),
+			   IDLE_BACKOFF.longest);
+	state->earliest = monotonic_now() + rest;
+	state->idle_looks++;
+	if (collection.collected == COLLECTED_LAST)
+		return NEVER;
+	return Max(rest, backoff_pause(IDLE_BACKOFF, state->idle_looks - 1));
 }
+
+/* Any DDL on a table causes some lock timeouts, which are no news. */
+const Task journal_task = {
+	.name = "journals",
+	.action = "collect the changes of table",
+	.settings = TASK_SETTINGS("lock_timeout", "100ms"),
+	.timeout = 60000,
+	.quiet_contention = 1000,
+	.backoff = {20, 1000},
+	.state_size = sizeof(JournalState),
+	.list = list_journals,
+	.run = run,
+};

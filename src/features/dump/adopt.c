@@ -20,10 +20,10 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
-#include "core/store/relation.h"
 #include "core/store/restore.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
+#include "core/table/distribution.h"
 #include "core/table/index_definition.h"
 #include "core/table/label.h"
 #include "core/table/names.h"
@@ -32,10 +32,10 @@
 #include "core/util/format.h"
 #include "core/util/role.h"
 #include "core/util/utility.h"
-#include "features/citus/metadata.h"
 #include "features/dump/adopt.h"
 #include "features/dump/finish.h"
 #include "features/dump/replace.h"
+#include "features/index/relation.h"
 
 typedef struct DumpedRow
 {
@@ -125,7 +125,7 @@ adopt(Oid relid, const char *name, Json *definition)
 	table = catalog_find_relation(relid);
 	label_write(table);
 	foreach(cell, table->queued_indexes)
-		relation_register_index(table, lfirst(cell));
+		index_relation_register(table, lfirst(cell));
 	finish_table(relid);
 }
 
@@ -246,7 +246,7 @@ skips(const Utility *utility)
 		return false;
 	if (utility->top_level && restore_is_running())
 		return is_known_label(statement);
-	return citus_is_installed();
+	return distribution->is_installed();
 }
 
 static void

@@ -124,9 +124,17 @@ require_dumped_partitions(const Table *table)
 				restore_errhint_whole(relation_name(table->name), prefix));
 }
 
+static void
+require_droppable(void *table)
+{
+	require_replaceable(table);
+	require_dumped_partitions(table);
+}
+
 static bool
 skips_table(const RangeVar *name)
 {
+	ErrorData *error;
 	const Table *table = table_named_by(name);
 	Oid relid = table ? owned_relation(name) : InvalidOid;
 
@@ -136,17 +144,12 @@ skips_table(const RangeVar *name)
 		return false;
 	if (relid != table->relid)
 		return goes_with_table(table, relid);
-	PG_TRY();
-	{
-		require_replaceable(table);
-		require_dumped_partitions(table);
-	}
-	PG_CATCH();
+	error = catch_error(require_droppable, (Table *) table);
+	if (error != NULL)
 	{
 		postpone_cancel(table->relid);
-		PG_RE_THROW();
+		ReThrowError(error);
 	}
-	PG_END_TRY();
 	return false;
 }
 

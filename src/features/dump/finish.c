@@ -17,7 +17,6 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "core/store/relation.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
@@ -26,6 +25,7 @@
 #include "core/util/utility.h"
 #include "features/dump/finish.h"
 #include "features/index/build.h"
+#include "features/index/relation.h"
 #include "features/stream/control.h"
 
 void
@@ -47,8 +47,8 @@ create_missing_indexes(const Table *table)
 
 		if (OidIsValid(index_relid(table, index)))
 			continue;
-		relation_drop_index(index);
-		relation_create_index(table, index);
+		index_relation_drop(index);
+		index_relation_create(table, index, false);
 	}
 }
 

@@ -13,11 +13,12 @@
 
 #include "core/request/fields.h"
 #include "core/request/operation.h"
+#include "core/request/table_name.h"
 #include "core/store/table_open.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
-#include "core/table/names.h"
 #include "core/util/exception.h"
+#include "features/history/feature.h"
 
 #define MAX_RECOVERY_DAYS 35
 

@@ -18,10 +18,10 @@
 #include "core/store/range.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
+#include "core/table/distribution.h"
 #include "core/table/keys.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
-#include "features/citus/nodes.h"
 #include "features/index/apply.h"
 #include "features/index/bulk.h"
 #include "features/index/collections.h"
@@ -172,7 +172,7 @@ static int
 maintain_distributed(Table *table, const SecondaryIndex *index,
 					 const List *tasks)
 {
-	bool began = nodes_begin_writing();
+	bool began = distribution->begin_write(true);
 	List *keyed = NIL;
 	List *others = NIL;
 	const ListCell *cell;
@@ -188,7 +188,6 @@ maintain_distributed(Table *table, const SecondaryIndex *index,
 			others = lappend(others, lfirst(cell));
 	}
 
-	nodes_use_one_connection();
 	if (list_length(keyed) < BULK_MIN_TASKS)
 		done = maintain_global(table, index, tasks);
 	else
@@ -199,8 +198,8 @@ maintain_distributed(Table *table, const SecondaryIndex *index,
 																 others));
 		done = list_length(tasks);
 	}
-	nodes_end_writing(began);
-	nodes_expect_write(table->journal);
+	distribution->end_write(began);
+	distribution->table_opened(table, RowExclusiveLock);
 	return done;
 }
 

@@ -117,14 +117,13 @@ backlog_take(Backlog *backlog, int limit)
 }
 
 void
-backlog_keep(Backlog *kept, const Backlog *backlog)
+backlog_keep(Backlog *kept, const Backlog *backlog, MemoryContext memory)
 {
 	Size size = backlog->open_count * sizeof(QueueSpan);
 	QueueSpan *open = NULL;
 
 	if (size > 0)
-		open = memcpy(MemoryContextAlloc(TopMemoryContext, size),
-					  backlog->open, size);
+		open = memcpy(MemoryContextAlloc(memory, size), backlog->open, size);
 	if (kept->open != NULL)
 		pfree(kept->open);
 	*kept = *backlog;

@@ -19,7 +19,8 @@ typedef struct Backlog
  */
 extern List *backlog_take(Backlog *backlog, int limit);
 
-/* Replaces a backlog whose array is in TopMemoryContext. */
-extern void backlog_keep(Backlog *kept, const Backlog *backlog);
+/* Replaces a backlog whose array is in that memory. */
+extern void backlog_keep(Backlog *kept, const Backlog *backlog,
+						 MemoryContext memory);
 
 #endif

@@ -12,8 +12,8 @@
 #include "core/store/plan.h"
 #include "core/util/exception.h"
 #include "core/util/role.h"
-#include "core/util/settings.h"
 #include "features/index/collections.h"
+#include "features/index/feature.h"
 #include "features/index/queue.h"
 
 #define GIGABYTE (INT64CONST(1) << 30)

@@ -13,7 +13,6 @@
 #include "core/request/arguments.h"
 #include "core/store/table_open.h"
 #include "core/table/index_entry.h"
-#include "core/task/demand.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
 #include "features/index/check.h"
@@ -21,7 +20,6 @@
 #include "features/index/wait.h"
 
 PG_FUNCTION_INFO_V1(dynamo_local_sort_key);
-PG_FUNCTION_INFO_V1(dynamo_wake_upkeep);
 PG_FUNCTION_INFO_V1(dynamo_clear_queue);
 PG_FUNCTION_INFO_V1(dynamo_wait_for_indexes);
 PG_FUNCTION_INFO_V1(dynamo_check_index);
@@ -48,14 +46,6 @@ dynamo_local_sort_key(PG_FUNCTION_ARGS)
 	if (index_sort == NULL || table_sort == NULL)
 		PG_RETURN_NULL();
 	return bytes_to_datum(location_local_sort(index_sort, table_sort));
-}
-
-/* A statement trigger, for rows that a restore loads behind our back. */
-Datum
-dynamo_wake_upkeep(PG_FUNCTION_ARGS)
-{
-	demand_worker_at_commit(WORKER_UPKEEP);
-	return PointerGetDatum(NULL);
 }
 
 /* A DELETE would be refused in a database that publishes all its tables. */

@@ -1,14 +1,26 @@
-/* UpdateTable's GlobalSecondaryIndexUpdates. */
+/* The table option of secondary indexes. */
 #include "postgres.h"
 
-#include "core/store/relation.h"
+#include "core/request/table_name.h"
+#include "core/store/estimate.h"
 #include "core/table/definition.h"
 #include "core/table/fields.h"
 #include "core/table/rules.h"
 #include "core/table/throughput.h"
 #include "core/util/exception.h"
-#include "features/index/option.h"
+#include "features/index/feature.h"
 #include "features/index/queue.h"
+#include "features/index/relation.h"
+
+#define INDEX_UPDATES "GlobalSecondaryIndexUpdates"
+
+static const Field create_fields[] = {
+	{LOCAL_INDEXES, FIELD_LIST,
+	 .element = ELEMENT(FIELD_STRUCT, .members = local_index_fields)},
+	{GLOBAL_INDEXES, FIELD_LIST,
+	 .element = ELEMENT(FIELD_STRUCT, .members = global_index_fields)},
+	{0},
+};
 
 static const Field actions[] = {
 	{"Create", FIELD_STRUCT, .members = global_index_fields},
@@ -18,16 +30,28 @@ static const Field actions[] = {
 	{0},
 };
 
-const Field index_update_element = {NULL, FIELD_STRUCT, .members = actions};
+static const Field update_fields[] = {
+	{INDEX_UPDATES, FIELD_LIST,
+	 .element = ELEMENT(FIELD_STRUCT, .members = actions)},
+	{0},
+};
+
+static bool
+asks_for_change(const Json *request)
+{
+	const Json *updates = json_get(request, INDEX_UPDATES);
+
+	return updates != NULL && updates->count > 0;
+}
 
 /*
  * Every writer must know of a new index before its backfill starts, and nobody
  * may be reading one that goes.
  */
-LOCKMODE
-index_updates_check(const Json *request)
+static void
+prepare(TableChange *change)
 {
-	const Json *updates = json_get(request, INDEX_UPDATES);
+	const Json *updates = json_get(change->request, INDEX_UPDATES);
 	int creations = 0;
 	int deletions = 0;
 
@@ -55,8 +79,9 @@ index_updates_check(const Json *request)
 			"Subscriber limit exceeded: Only 1 online index can be "
 			"created or deleted simultaneously per table");
 	if (deletions > 0)
-		return AccessExclusiveLock;
-	return creations > 0 ? ShareRowExclusiveLock : ShareUpdateExclusiveLock;
+		change->lock = AccessExclusiveLock;
+	else if (creations > 0)
+		change->lock = Max(change->lock, ShareRowExclusiveLock);
 }
 
 /* A request may list only the attributes that are new. */
@@ -140,8 +165,8 @@ edit_index(Json *definition, const Json *update, Json *done)
 						  definition_is_on_demand(definition));
 }
 
-void
-index_updates_edit(Json *definition, const Json *request)
+static void
+change_indexes(Json *definition, const Json *request)
 {
 	const Json *indexes = json_get(definition, GLOBAL_INDEXES);
 	const Json *updates = json_get(request, INDEX_UPDATES);
@@ -158,8 +183,30 @@ index_updates_edit(Json *definition, const Json *request)
 			 rules_used_attributes(definition));
 }
 
-void
-index_updates_match_relations(const Table *before, Table *after)
+static void
+start_indexes(Json *definition, const Json *request)
+{
+	const Json *indexes;
+
+	shape_copy(create_fields, definition, json_copy(request));
+	indexes = json_get(definition, GLOBAL_INDEXES);
+	for (int i = 0; indexes != NULL && i < indexes->count; i++)
+		throughput_start(indexes->elements[i],
+						 definition_is_on_demand(definition));
+}
+
+/* The billing option comes first, so the definition has its new mode. */
+static void
+edit(TableChange *change)
+{
+	if (change->is_creation)
+		start_indexes(change->definition, change->request);
+	else
+		change_indexes(change->definition, change->request);
+}
+
+static void
+match_relations(const Table *before, Table *after)
 {
 	const ListCell *cell;
 
@@ -168,7 +215,7 @@ index_updates_match_relations(const Table *before, Table *after)
 		const SecondaryIndex *index = lfirst(cell);
 
 		if (index_find_queued(after, index->id) == NULL)
-			relation_drop_index(index);
+			index_relation_drop(index);
 	}
 	foreach(cell, after->queued_indexes)
 	{
@@ -176,7 +223,73 @@ index_updates_match_relations(const Table *before, Table *after)
 
 		if (index_find_queued(before, index->id) != NULL)
 			continue;
-		relation_create_index(after, index);
+		index_relation_create(after, index, after->distributed);
 		queue_add(after, index, (QueueEntry){QUEUE_BACKFILL});
 	}
 }
+
+static void
+apply(TableChange *change)
+{
+	const ListCell *cell;
+
+	if (!change->is_creation)
+	{
+		match_relations(change->before, change->after);
+		return;
+	}
+	foreach(cell, change->after->queued_indexes)
+		index_relation_create(change->after, lfirst(cell),
+							  change->will_be_distributed);
+}
+
+static Json *
+index_description(const Table *table, const SecondaryIndex *index,
+				  const Estimate *estimate)
+{
+	static const char *const as_defined[] = {"IndexName", "KeySchema",
+											 "Projection", "Backfilling"};
+	Json *description = json_new(JSON_OBJECT);
+
+	json_set_from(description, index->definition, as_defined,
+				  lengthof(as_defined));
+	json_put(description, "IndexArn",
+			 json_new_cstring(psprintf("%s/index/%s", table_arn(table->name),
+									   index->name)));
+	estimate_describe(description, "IndexSizeBytes", estimate);
+	if (index->kind == INDEX_LOCAL)
+		return description;
+
+	json_put(description, "IndexStatus",
+			 json_new_cstring(index->backfilling ? "CREATING" : "ACTIVE"));
+	throughput_describe(description, index->definition);
+	return description;
+}
+
+static void
+describe(Json *description, const Table *table, const TableEstimate *estimate)
+{
+	const ListCell *cell;
+
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		json_append(json_ensure(description, index_list_name(index),
+								JSON_ARRAY),
+					index_description(table, index,
+									  estimate->unknown ?
+										  NULL :
+										  &estimate->indexes[index->number]));
+	}
+}
+
+const TableOption index_option = {
+	.create_fields = create_fields,
+	.update_fields = update_fields,
+	.asks_for_change = asks_for_change,
+	.prepare = prepare,
+	.edit = edit,
+	.apply = apply,
+	.describe = describe,
+};

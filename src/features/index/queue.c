@@ -19,9 +19,10 @@
 #include "utils/timestamp.h"
 
 #include "core/item/binary.h"
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
+#include "features/index/feature.h"
 #include "features/index/queue.h"
 
 enum
@@ -71,15 +72,17 @@ queue_add(Table *table, const SecondaryIndex *index, QueueEntry task)
 		[COLUMN_STALE_PK] = task.stale == NULL,
 		[COLUMN_STALE_SK] = task.stale == NULL,
 	};
+	static TablePrivate cached_relid = {sizeof(Oid)};
+	Oid *relid = table_private(table, &cached_relid);
 	Relation queue;
 
-	if (!OidIsValid(table->queue_relid))
-		table->queue_relid = queue_relid();
-	queue = table_open(table->queue_relid, RowExclusiveLock);
+	if (!OidIsValid(*relid))
+		*relid = queue_relid();
+	queue = table_open(*relid, RowExclusiveLock);
 	CatalogTupleInsert(queue, heap_form_tuple(RelationGetDescr(queue), values,
 											  nulls));
 	table_close(queue, NoLock);
-	demand_worker_at_commit(WORKER_UPKEEP);
+	task_wake_at_commit(&index_task);
 }
 
 static QueueScan

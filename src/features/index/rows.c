@@ -5,10 +5,10 @@
 #include "core/item/stored.h"
 #include "core/item/typed.h"
 #include "core/store/plan.h"
+#include "core/table/consumer.h"
 #include "core/table/keys.h"
 #include "core/util/catch.h"
 #include "features/index/rows.h"
-#include "features/partition/growth.h"
 
 #define AT_LOCATION "pk" SQL_OP("=") "$1 AND sk" SQL_OP("=") "$2"
 
@@ -86,8 +86,7 @@ index_put_row(Table *table, const SecondaryIndex *index,
 {
 	const Jsonb *entry = entry_project(index, item);
 
-	if (!table->distributed)
-		growth_note(VARSIZE(entry));
+	consumers_note_derived_write(table, VARSIZE(entry));
 	put_entry(table, index, location, entry);
 }
 

@@ -1,12 +1,11 @@
-/* What follows from TRUNCATE, which fires no write callback. */
+/* Empties a table's indexes when TRUNCATE empties the table. */
 #ifndef DYNAMO_INDEX_TRUNCATE_H
 #define DYNAMO_INDEX_TRUNCATE_H
 
-#include "utils/relcache.h"
+#include "core/table/table.h"
 
 extern void truncate_init(void);
 
-/* Called by the access method before a partition loses its rows. */
-extern void truncate_record(Relation partition);
+extern void truncate_note_partition(Table *table, Relation partition);
 
 #endif

@@ -6,10 +6,11 @@
 #include "utils/inval.h"
 #include "utils/snapmgr.h"
 
-#include "core/task/demand.h"
+#include "core/table/distribution.h"
+#include "core/task/schedule.h"
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
-#include "features/citus/journal.h"
+#include "features/index/feature.h"
 #include "features/index/queue.h"
 #include "features/index/wait.h"
 
@@ -76,9 +77,9 @@ index_wait_for_journal(const Table *table, int64 deadline)
 	if (deadline > monotonic_now() &&
 		(relation_lock_is_held(table->relid, RowExclusiveLock) ||
 		 (journal_is_being_altered(table->journal) &&
-		  !journal_await(table->journal, 0))))
+		  !distribution->await_changes(table->journal, 0))))
 		refuse_own_changes(table);
-	return journal_await(table->journal, deadline);
+	return distribution->await_changes(table->journal, deadline);
 }
 
 bool
@@ -98,7 +99,7 @@ index_wait(const Table *table, int64 deadline)
 			if (monotonic_now() >= deadline)
 				return false;
 			if (nap == 0)
-				demand_worker(WORKER_UPKEEP);
+				task_wake(&index_task);
 			nap = Min(nap + 1, LONGEST_NAP_MILLISECONDS);
 			monotonic_sleep(nap);
 		}

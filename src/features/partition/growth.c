@@ -3,20 +3,38 @@
 
 #include "common/pg_prng.h"
 
-#include "core/task/demand.h"
-#include "core/util/settings.h"
-#include "features/partition/growth.h"
+#include "core/store/change.h"
+#include "core/task/schedule.h"
+#include "features/partition/feature.h"
 
 /* On average, while as much is written as a partition may hold. */
 #define SURVEYS_PER_PARTITION 64
 
 /* A count would have to be shared, or short sessions would never reach it. */
-void
-growth_note(Size bytes)
+static void
+note_growth(Size bytes)
 {
 	double interval = 1024.0 * setting_partition_size / SURVEYS_PER_PARTITION;
 
 	if (interval > 0 &&
 		pg_prng_double(&pg_global_prng_state) * interval < (double) bytes)
-		demand_worker_at_commit(WORKER_SPLIT);
+		task_wake_at_commit(&split_task);
 }
+
+static bool
+wants(const Table *table)
+{
+	return !table->is_shard && !table->distributed;
+}
+
+static void
+on_change(Table *table, RowChange *change)
+{
+	note_growth(change_new_size(change));
+}
+
+const ChangeConsumer growth_consumer = {
+	.wants = wants,
+	.on_change = on_change,
+	.on_derived_write = note_growth,
+};

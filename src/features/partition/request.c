@@ -6,11 +6,11 @@
 #include "utils/builtins.h"
 
 #include "core/store/relation.h"
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
-#include "features/citus/metadata.h"
+#include "features/partition/feature.h"
 #include "features/partition/halves.h"
 #include "features/partition/request.h"
 
@@ -30,7 +30,7 @@ insert_split(const char *sql, Oid partition, const char *table_name,
 	argument_add(&arguments, INT8OID, Int64GetDatum(index_id));
 	argument_add(&arguments, INT4OID, Int32GetDatum(goal));
 	if (statement_run_internal(sql, &arguments, NULL, NULL) > 0)
-		demand_worker_at_commit(WORKER_SPLIT);
+		task_wake_at_commit(&split_task);
 }
 
 static bool
@@ -38,7 +38,7 @@ can_split(Oid partition, int goal)
 {
 	int modulus = bound_of(partition).modulus;
 
-	return modulus > 0 && modulus <= goal / 2 && !citus_distributes(partition);
+	return modulus > 0 && modulus <= goal / 2;
 }
 
 Oid
@@ -55,6 +55,8 @@ split_request(const Table *table, const SecondaryIndex *index, int partitions)
 	List *present;
 	ListCell *cell;
 
+	if (table->distributed)
+		return;
 	LockRelationOid(parent, AccessShareLock); /* against a swap */
 	present = find_inheritance_children(parent, NoLock);
 	foreach(cell, present)
@@ -77,10 +79,16 @@ follow(const Table *table, const SecondaryIndex *index, const Json *before,
 		split_request(table, index, partitions_needed(after));
 }
 
-void
-split_follow_throughput(const Table *before, const Table *after)
+/* More throughput may call for more partitions. */
+static void
+follow_throughput(TableChange *change)
 {
+	const Table *before = change->before;
+	const Table *after = change->after;
 	const ListCell *cell;
+
+	if (change->is_creation)
+		return;
 
 	follow(after, NULL, before->definition, after->definition);
 	foreach(cell, after->queued_indexes)
@@ -92,6 +100,8 @@ split_follow_throughput(const Table *before, const Table *after)
 			follow(after, index, old->definition, index->definition);
 	}
 }
+
+const TableOption partition_option = {.apply = follow_throughput};
 
 /* One that DDL has locked can wait for the next survey. */
 static bool
@@ -134,6 +144,7 @@ split_request_oversized(void)
 		"SELECT table_name, id, relation, 'dynamo_internal'::regnamespace "
 		"FROM dynamo_internal.queued_indexes) p (name, id, relation, schema) "
 		"JOIN pg_class c ON relname = relation AND relnamespace = schema "
-		"JOIN pg_inherits ON inhparent = c.oid",
+		"JOIN pg_inherits ON inhparent = c.oid "
+		"WHERE NOT dynamo_internal.is_distributed(c.oid)",
 		NULL, survey_partition, NULL);
 }

@@ -14,8 +14,6 @@ extern void split_request(const Table *table, const SecondaryIndex *index,
 /* The relation whose partitions those are. */
 extern Oid split_parent(const Table *table, const SecondaryIndex *index);
 
-extern void split_follow_throughput(const Table *before, const Table *after);
-
 /* For every partition in the database that has outgrown the setting. */
 extern void split_request_oversized(void);
 

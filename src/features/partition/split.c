@@ -17,14 +17,14 @@
 #include "utils/lsyscache.h"
 
 #include "core/store/restore.h"
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/task/session.h"
 #include "core/util/config.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
-#include "core/util/settings.h"
 #include "core/util/statement.h"
 #include "features/index/queue.h"
+#include "features/partition/feature.h"
 #include "features/partition/mirror.h"
 #include "features/partition/request.h"
 #include "features/partition/split.h"
@@ -38,7 +38,7 @@
 
 typedef struct Progress
 {
-	const char *outline; /* NULL before the start */
+	const char *fingerprint; /* NULL before the start */
 	BlockNumber blocks;
 	BlockNumber blocks_copied;
 	FullTransactionId copied_by;
@@ -67,10 +67,10 @@ split_steps(void)
 	if (extension_is_installed())
 		statement_run_internal(
 			"SELECT DISTINCT ON (table_name, index_id) partition, table_name, "
-			"index_id, CASE WHEN outline IS NULL AND retry_at > now() THEN "
+			"index_id, CASE WHEN fingerprint IS NULL AND retry_at > now() THEN "
 			"ceil(1000 * extract(epoch FROM retry_at - now()))::int8 ELSE 0 "
 			"END FROM dynamo_internal.splits "
-			"ORDER BY table_name, index_id, outline IS NULL, retry_at, 1",
+			"ORDER BY table_name, index_id, fingerprint IS NULL, retry_at, 1",
 			NULL, collect_step, &steps);
 	return steps;
 }
@@ -128,12 +128,12 @@ split_note_contention(const SplitStep *step)
 	note_delay(step->partition, "waiting for a lock");
 }
 
-/* No partition has an empty outline, so the next step drops any halves. */
+/* No partition has an empty fingerprint, so the next step drops any halves. */
 void
 split_note_failure(const SplitStep *step, const char *reason)
 {
 	run_on(step->partition,
-		   UPDATE_SPLIT("reason = $2, outline = left(outline, 0), "
+		   UPDATE_SPLIT("reason = $2, fingerprint = left(fingerprint, 0), "
 						"retry_at = now() + greatest('1 minute', "
 						"10 * (now() - started_at))"),
 		   reason, NULL, NULL);
@@ -184,7 +184,7 @@ start(const Split *split)
 	limit_lock_waits(1);
 	blocks = mirror_start(split, indexes);
 	run_on(split->source,
-		   UPDATE_SPLIT("outline = dynamo_internal.split_outline($1), "
+		   UPDATE_SPLIT("fingerprint = dynamo_internal.split_fingerprint($1), "
 						"started_at = now(), blocks = $2::int8, "
 						"reason = NULL, retry_at = '-infinity'"),
 		   psprintf("%u", blocks), NULL, NULL);
@@ -200,7 +200,7 @@ abandon(const Split *split)
 	LockRelationOid(split->source, AccessExclusiveLock);
 	halves_drop(split);
 	run_on(split->source,
-		   UPDATE_SPLIT("outline = NULL, started_at = NULL, blocks = 0, "
+		   UPDATE_SPLIT("fingerprint = NULL, started_at = NULL, blocks = 0, "
 						"blocks_copied = 0, copied_by = 0"),
 		   NULL, NULL, NULL);
 }
@@ -230,7 +230,7 @@ copy(const Split *split, Progress progress)
 static bool
 is_outdated(const Split *split, Progress progress)
 {
-	return strcmp(ask("split_outline", split), progress.outline) != 0;
+	return strcmp(ask("split_fingerprint", split), progress.fingerprint) != 0;
 }
 
 static bool
@@ -296,7 +296,7 @@ finish(const Split *split, Progress progress, SplitStep *step)
 	step->swapped = get_rel_name(split->source);
 	swap_perform(split, &swap, progress.copied_by);
 	hand_on_goal(split, &swap);
-	demand_worker_at_commit(WORKER_SPLIT); /* to measure the halves */
+	task_wake_at_commit(&split_task); /* to measure the halves */
 	return true;
 }
 
@@ -329,10 +329,10 @@ take_step(const Split *split, SplitStep *step)
 	Progress progress = {0};
 
 	run_on(split->source,
-		   "SELECT outline, blocks, blocks_copied, copied_by "
+		   "SELECT fingerprint, blocks, blocks_copied, copied_by "
 		   "FROM dynamo_internal.splits WHERE partition = $1",
 		   NULL, collect_progress, &progress);
-	if (progress.outline != NULL && is_outdated(split, progress))
+	if (progress.fingerprint != NULL && is_outdated(split, progress))
 	{
 		abandon(split);
 		return true;
@@ -341,7 +341,7 @@ take_step(const Split *split, SplitStep *step)
 		return finish(split, progress, step);
 
 	step->goes_on = true;
-	if (progress.outline != NULL)
+	if (progress.fingerprint != NULL)
 		return copy(split, progress);
 	start(split);
 	return true;

@@ -1,33 +1,71 @@
-/* The duties that split partitions. */
+/*
+ * The task that splits partitions.
+ *
+ * Its work is the next partition of each table or index that has one to split,
+ * and measuring all partitions, which each wake-up asks for.
+ */
 #include "postgres.h"
 
 #include "utils/memutils.h"
 
-#include "core/task/demand.h"
-#include "core/task/session.h"
-#include "core/util/background.h"
+#include "core/task/round.h"
 #include "core/util/monotonic.h"
+#include "features/partition/feature.h"
 #include "features/partition/request.h"
 #include "features/partition/split.h"
-#include "features/partition/task.h"
 
-#define SURVEY_MILLISECONDS 1000 /* apart, at least */
-#define TURN_MILLISECONDS 500
+#define MEASURE_KEY "sizes"
+#define MEASURE_MILLISECONDS 1000 /* apart, at least */
 
-/* While every split is waiting, the pause between looks doubles. */
-#define MIN_PAUSE_MILLISECONDS 10
-#define MAX_PAUSE_MILLISECONDS 2000
+/* A split that is waiting gets few tries while another is busy for this long.
+ */
+#define BATCH_MILLISECONDS 500
+#define WAITING_BACKOFF ((Backoff){20, 2000})
 
-typedef struct Failure
+typedef struct SplitState
+{
+	SplitStep *step; /* from this round's listing; NULL for measuring */
+	int64 waits;	 /* batches since it last advanced */
+	int64 not_before;
+} SplitState;
+
+typedef struct SplitFailure
 {
 	const SplitStep *step;
 	const ErrorData *error;
-} Failure;
+} SplitFailure;
 
 static void
-list_steps(void *steps)
+list_splits(void)
 {
-	*(List **) steps = split_steps();
+	Work *work = task_work(MEASURE_KEY, NULL);
+	ListCell *cell;
+
+	if (task_was_woken())
+		work->due = ((SplitState *) work->state)->not_before;
+	foreach(cell, split_steps())
+	{
+		SplitStep *step = lfirst(cell);
+		SplitState *state;
+
+		work = task_table_work(psprintf("%u", step->partition),
+							   step->table_name);
+		state = work->state;
+		state->step = step;
+		work->due = Max(step->due, state->not_before);
+	}
+}
+
+static bool
+has_work(void)
+{
+	return split_steps() != NIL;
+}
+
+static void
+measure(void *unused)
+{
+	split_request_oversized();
 }
 
 static void
@@ -36,10 +74,11 @@ advance(void *step)
 	split_advance(step);
 }
 
+/* The split's own row has the reason too, since a failure blocks the split. */
 static void
-note_failure(void *context)
+tell_split(void *context)
 {
-	const Failure *failure = context;
+	const SplitFailure *failure = context;
 
 	if (error_is_contention(failure->error))
 		split_note_contention(failure->step);
@@ -47,16 +86,20 @@ note_failure(void *context)
 		split_note_failure(failure->step, failure->error->message);
 }
 
+/* Returns whether the split advanced. */
 static bool
-take_step(SplitStep *step)
+take_step(Work *work, SplitStep *step)
 {
-	Failure failure = {step, session_run(advance, step)};
+	SplitFailure failure = {step, task_transaction(work, advance, step)};
 
 	if (failure.error != NULL)
 	{
-		(void) session_run(note_failure, &failure);
+		/* Dropping its halves will succeed, but it stays blocked. */
+		work->keeps_error |= !error_is_contention(failure.error);
+		(void) task_transaction(work, tell_split, &failure);
 		return false;
 	}
+	work->keeps_error &= !step->goes_on;
 	if (step->swapped != NULL)
 		ereport(LOG, errmsg("split partition \"%s\", with a swap of %d ms",
 							step->swapped,
@@ -64,18 +107,17 @@ take_step(SplitStep *step)
 	return step->advanced;
 }
 
-/* A split that is waiting thus gets few tries while another is busy. */
 static bool
-take_turn(SplitStep *step)
+take_steps(Work *work, SplitStep *step)
 {
 	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext,
 												 "dynamo split",
 												 ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(memory);
-	int64 end = monotonic_now() + TURN_MILLISECONDS;
+	int64 end = monotonic_now() + BATCH_MILLISECONDS;
 	bool advanced = false;
 
-	while (monotonic_now() < end && take_step(step))
+	while (monotonic_now() < end && take_step(work, step))
 	{
 		advanced = true;
 		MemoryContextReset(memory);
@@ -86,74 +128,44 @@ take_turn(SplitStep *step)
 	return advanced;
 }
 
-static void
-configure(void)
+static int64
+run(Work *work)
 {
-	/* Writers wait for our locks, and a step that a crash undoes is redone. */
-	background_set("synchronous_commit", "off");
+	SplitState *state = work->state;
+	int64 pause = 0;
 
-	/* So autovacuum makes way for us in time, and we for users. */
-	background_set("deadlock_timeout", "20ms");
-	background_set("lock_timeout", "1s");
-	background_set("max_parallel_maintenance_workers", "0");
-	background_set("jit", "off");
-}
-
-int64
-splits_duty(void)
-{
-	static int64 pause = MIN_PAUSE_MILLISECONDS;
-	List *steps = NIL;
-	ListCell *cell;
-	int64 next = NEVER;
-	bool advanced = false;
-
-	configure();
-	if (session_run(list_steps, &steps) != NULL)
-		return monotonic_now() + MAX_PAUSE_MILLISECONDS;
-	foreach(cell, steps)
+	if (state->step == NULL)
 	{
-		SplitStep *step = lfirst(cell);
-
-		if (step->due <= monotonic_now())
-			advanced |= take_turn(step);
-		next = Min(next, step->due);
+		state->not_before = monotonic_now() + MEASURE_MILLISECONDS;
+		return task_transaction(work, measure, NULL) != NULL ?
+				   MEASURE_MILLISECONDS :
+				   NEVER;
 	}
-	pause = advanced ? MIN_PAUSE_MILLISECONDS :
-					   Min(2 * pause, MAX_PAUSE_MILLISECONDS);
-	return advanced ? 0 : Max(next, monotonic_now() + pause);
+	if (take_steps(work, state->step))
+		state->waits = 0;
+	else
+		pause = backoff_pause(WAITING_BACKOFF, state->waits++);
+	state->not_before = monotonic_now() + pause;
+	return pause;
 }
 
-static void
-survey(void *unused)
-{
-	split_request_oversized();
-}
-
-int64
-splits_survey_duty(void)
-{
-	static int64 not_before;
-
-	if (monotonic_now() < not_before)
-		return not_before;
-	not_before = monotonic_now() + SURVEY_MILLISECONDS;
-	configure();
-	return session_run(survey, NULL) != NULL ? not_before : NEVER;
-}
-
-int64
-splits_recall_duty(void)
-{
-	static bool done;
-	List *steps = NIL;
-
-	if (done)
-		return NEVER;
-	if (session_run(list_steps, &steps) != NULL)
-		return monotonic_now() + MAX_PAUSE_MILLISECONDS;
-	if (steps != NIL)
-		demand_worker(WORKER_SPLIT);
-	done = true;
-	return NEVER;
-}
+/*
+ * Writers wait for our locks, so commits do not wait for the disk: a step that
+ * a crash undoes is redone.  The short deadlock_timeout has autovacuum make
+ * way for us in time, and us for users.
+ */
+const Task split_task = {
+	.name = "split",
+	.action = "split the partitions of",
+	.worker = TASK_BORROWS_WORKER,
+	.settings = TASK_SETTINGS("synchronous_commit", "off", "deadlock_timeout",
+							  "20ms", "lock_timeout", "1s",
+							  "max_parallel_maintenance_workers", "0", "jit",
+							  "off"),
+	.quiet_contention = 10000,
+	.retries_itself = true,
+	.state_size = sizeof(SplitState),
+	.list = list_splits,
+	.run = run,
+	.has_work = has_work,
+};

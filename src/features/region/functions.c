@@ -5,8 +5,10 @@
 #include "utils/rel.h"
 
 #include "core/request/arguments.h"
+#include "core/task/round.h"
+#include "features/region/feature.h"
 #include "features/region/link_setup.h"
-#include "features/region/replicate.h"
+#include "features/region/message.h"
 
 PG_FUNCTION_INFO_V1(dynamo_add_region);
 PG_FUNCTION_INFO_V1(dynamo_remove_region);
@@ -32,7 +34,7 @@ dynamo_remove_region(PG_FUNCTION_ARGS)
 Datum
 dynamo_is_replicating(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BOOL(replicate_is_applying);
+	PG_RETURN_BOOL(task_is_running(&region_task));
 }
 
 /* A row trigger on the outbox, which only a subscription fires. */

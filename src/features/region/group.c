@@ -1,9 +1,9 @@
 /* The regions that hold a global table. */
 #include "postgres.h"
 
+#include "core/request/table_name.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
-#include "core/table/names.h"
 #include "features/region/group.h"
 
 #define GLOBAL_TABLE "GlobalTable"

@@ -18,15 +18,16 @@
 #include "utils/lsyscache.h"
 
 #include "core/task/hold.h"
+#include "core/task/round.h"
 #include "core/util/background.h"
 #include "core/util/exception.h"
 #include "core/util/role.h"
 #include "core/util/utility.h"
 #include "features/region/departure.h"
+#include "features/region/feature.h"
 #include "features/region/guard.h"
 #include "features/region/link.h"
 #include "features/region/link_setup.h"
-#include "features/region/replicate.h"
 
 PGDLLEXPORT void dynamo_standby_slots_main(Datum unused);
 
@@ -76,7 +77,7 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 	if (next_object_access != NULL)
 		next_object_access(access, class, object, column, argument);
 	if (access != OAT_DROP || class != RelationRelationId || column != 0 ||
-		replicate_is_applying ||
+		task_is_running(&region_task) ||
 		get_rel_relkind(object) != RELKIND_PARTITIONED_TABLE)
 		return;
 	table = catalog_find_relation(object);

@@ -3,8 +3,8 @@
 
 #include "utils/timestamp.h"
 
-#include "core/util/settings.h"
 #include "features/region/apply.h"
+#include "features/region/feature.h"
 #include "features/region/horizon.h"
 #include "features/region/lifecycle.h"
 

@@ -6,15 +6,14 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
-#include "core/request/operation.h"
-#include "core/store/relation.h"
+#include "api/feature.h"
+#include "api/run.h"
+#include "api/table/tables.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/task/session.h"
 #include "core/util/catch.h"
-#include "core/util/exception.h"
 #include "core/util/statement.h"
-#include "features/auth/attachments.h"
 #include "features/auth/decision.h"
 #include "features/region/clock.h"
 #include "features/region/departure.h"
@@ -65,21 +64,17 @@ create_replica(void *context)
 	const char *name = invitation->table_name;
 	Json *definition = sync_definition(invitation->settings);
 	ReplicaGroup *group = group_found(invitation->table_id, invitation->home);
-	const Table *table;
+	TableChange change = {json_new(JSON_OBJECT), .is_creation = true,
+						  .definition = definition};
 	Replica *replica;
 
 	policy_check_denial("CreateTable", str_from_cstring(name));
 	policy_check_denial("CreateTableReplica", str_from_cstring(name));
-	if (!catalog_row_insert(name, definition))
-		exception_raise(EXC_RESOURCE_IN_USE, "Table already exists: %s", name);
-	relation_create(name, definition, false);
-
-	table = catalog_find(str_from_cstring(name), AccessExclusiveLock);
-	attachments_bind_table(table);
+	table_create(name, &change);
 	group->members = invitation->members;
 	group_store(definition, group);
 	json_put(definition, JOINING, json_new_bool(true));
-	(void) catalog_row_update(table, definition);
+	(void) catalog_row_update(change.after, definition);
 
 	replica = replica_open(name, AccessExclusiveLock);
 	replica->applied = invitation->applied;

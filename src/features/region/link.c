@@ -181,16 +181,4 @@ link_make_slot(const Link *link)
 	statement_run_internal("SELECT pg_create_logical_replication_slot($1, "
 						   "'pgoutput')",
 						   &arguments, NULL, NULL);
-	link_note_error(link, NULL);
-}
-
-void
-link_note_error(const Link *link, const char *error)
-{
-	Arguments arguments = arguments_of_text(link->region);
-
-	argument_add_text(&arguments, error ? error : "");
-	statement_run_internal("UPDATE dynamo_internal.region_links "
-						   "SET error = nullif($2, '') WHERE region = $1",
-						   &arguments, NULL, NULL);
 }

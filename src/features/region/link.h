@@ -41,6 +41,4 @@ extern void link_break(const char *region);
 extern void link_renew(Link *link);
 extern void link_make_slot(const Link *link);
 
-extern void link_note_error(const Link *link, const char *error);
-
 #endif

@@ -11,12 +11,13 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/compat.h"
 #include "core/util/config.h"
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "features/region/feature.h"
 #include "features/region/link.h"
 #include "features/region/link_setup.h"
 #include "features/region/replica.h"
@@ -174,7 +175,7 @@ begin_change(void)
 	config_set_nested("client_min_messages", "error");
 	statement_format("LOCK dynamo_internal.region_self IN SHARE ROW EXCLUSIVE "
 					 "MODE");
-	demand_worker_at_commit(WORKER_REGIONS);
+	task_wake_at_commit(&region_task);
 	return outer;
 }
 

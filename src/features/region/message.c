@@ -14,10 +14,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/role.h"
-#include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "features/region/feature.h"
 #include "features/region/message.h"
 
 #define SWEEP_ROWS 100000
@@ -193,7 +193,7 @@ inbox_land(HeapTuple row, TupleDesc columns)
 	values[COLUMN_ID] = Int64GetDatum(
 		nextval_internal(internal_relid("region_arrivals"), false));
 	insert_row(internal_relid("region_inbox"), values);
-	demand_worker_at_commit(WORKER_REGIONS);
+	task_wake_at_commit(&region_task);
 }
 
 List *

@@ -1,14 +1,16 @@
-/* UpdateTable's ReplicaUpdates. */
+/* The table option ReplicaUpdates. */
 #include "postgres.h"
 
+#include "core/store/estimate.h"
 #include "core/table/definition.h"
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/statement.h"
 #include "features/auth/decision.h"
+#include "features/region/feature.h"
 #include "features/region/group.h"
-#include "features/region/option.h"
 
+#define REPLICA_UPDATES "ReplicaUpdates"
 #define CONSISTENCY "MultiRegionConsistency"
 
 static const Field action[] = {
@@ -23,7 +25,7 @@ static const Field actions[] = {
 	{0},
 };
 
-const Field replica_update_fields[] = {
+static const Field update_fields[] = {
 	{REPLICA_UPDATES, FIELD_LIST, .min = 1,
 	 .element = ELEMENT(FIELD_STRUCT, .members = actions)},
 	{CONSISTENCY, FIELD_ENUM, .choices = CHOICES("EVENTUAL", "STRONG")},
@@ -31,9 +33,10 @@ const Field replica_update_fields[] = {
 };
 
 /* Every writer must know of a new replica before its fill starts. */
-LOCKMODE
-replica_updates_check(const Json *request)
+static void
+prepare(TableChange *change)
 {
+	const Json *request = change->request;
 	const Json *updates = json_get(request, REPLICA_UPDATES);
 	bool creates = false;
 
@@ -56,7 +59,8 @@ replica_updates_check(const Json *request)
 	if (json_get(request, CONSISTENCY) != NULL && !creates)
 		invalid_parameter("MultiRegionConsistency is valid only with a Create "
 						  "in ReplicaUpdates");
-	return creates ? ShareRowExclusiveLock : ShareUpdateExclusiveLock;
+	if (creates)
+		change->lock = Max(change->lock, ShareRowExclusiveLock);
 }
 
 /* What DynamoDB asks for in the replica's region. */
@@ -129,10 +133,11 @@ delete_replica(const Table *table, const ReplicaGroup *group,
 				NULL);
 }
 
-void
-replica_updates_edit(Json *definition, const Table *table, const Json *request)
+static void
+edit(TableChange *change)
 {
-	const Json *updates = json_get(request, REPLICA_UPDATES);
+	const Table *table = change->before;
+	const Json *updates = json_get(change->request, REPLICA_UPDATES);
 	Json *done = json_new(JSON_OBJECT);
 	ReplicaGroup *group;
 
@@ -159,6 +164,20 @@ replica_updates_edit(Json *definition, const Table *table, const Json *request)
 		else
 			delete_replica(table, group, region);
 	}
-	group_store(definition, group);
-	demand_worker_at_commit(WORKER_REGIONS);
+	group_store(change->definition, group);
+	task_wake_at_commit(&region_task);
 }
+
+static void
+describe(Json *description, const Table *table, const TableEstimate *estimate)
+{
+	group_describe(description, table);
+}
+
+const TableOption replica_option = {
+	.update_fields = update_fields,
+	.prepare = prepare,
+	.edit = edit,
+	.describe = describe,
+	.described_as = REPLICAS,
+};

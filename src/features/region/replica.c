@@ -10,8 +10,8 @@
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/task/session.h"
-#include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "features/region/feature.h"
 #include "features/region/link.h"
 #include "features/region/replica.h"
 #include "features/region/versions.h"
@@ -333,20 +333,6 @@ replica_match_peers(Replica *replica, const List *links)
 	/* The last writes of one that has gone may have reached only us. */
 	if (unmatched > 0)
 		replica_resync_all(replica);
-}
-
-void
-replica_note_error(const char *table_name, const char *error)
-{
-	Arguments arguments = arguments_of_text(table_name);
-
-	argument_add_text(&arguments, error ? error : "");
-	statement_run_internal("UPDATE dynamo_internal.replicas r "
-						   "SET error = nullif($2, '') "
-						   "FROM dynamo_internal.tables t "
-						   "WHERE t.name = $1 AND r.id = " LOCAL_ID
-						   " AND coalesce(r.error, '') <> $2",
-						   &arguments, NULL, NULL);
 }
 
 void

@@ -98,9 +98,6 @@ extern bool peer_keeps_up(const Peer *peer);
 /* For when one of the others may lack a write that we have. */
 extern void replica_resync_all(Replica *replica);
 
-/* For the view.  NULL clears it. */
-extern void replica_note_error(const char *table_name, const char *error);
-
 /* Marks the region's replicas as gone. */
 extern void replicas_part_with(const char *region);
 

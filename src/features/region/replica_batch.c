@@ -1,12 +1,11 @@
-/* The regions worker's turns at one table. */
+/* The batches that the regions task runs for one table. */
 #include "postgres.h"
 
 #include "nodes/value.h"
 #include "utils/memutils.h"
 #include "utils/timeout.h"
 
-#include "core/task/lasting_error.h"
-#include "core/task/session.h"
+#include "core/task/round.h"
 #include "core/util/config.h"
 #include "core/util/monotonic.h"
 #include "features/region/apply.h"
@@ -17,7 +16,7 @@
 #include "features/region/resync.h"
 #include "features/region/sync.h"
 
-#define TURN_MILLISECONDS 100
+#define BATCH_MILLISECONDS 100
 
 /* A user's trigger must not keep the worker from the other tables. */
 #define WRITE_TIMEOUT_MILLISECONDS 2000
@@ -25,8 +24,9 @@
 /* Requests queue behind the locks that a change of definition waits for. */
 #define DEFINITION_LOCK_TIMEOUT "200ms"
 
-typedef struct Turn
+typedef struct ReplicaBatch
 {
+	Work *work;
 	const char *table_name;
 	const List *links;
 	int64 end;
@@ -38,24 +38,28 @@ typedef struct Turn
 	const ErrorData *error;
 
 	int64 promised;
-	int behind; /* see sync_groups_behind() */
-	int group;
-} Turn;
+	List *behind; /* see sync_groups_behind() */
+	const ReplicatedSetting *group;
+} ReplicaBatch;
 
-/* Those whose turns have failed in this interval, as String. */
-static List *failed_tables;
-static MemoryContext failure_memory;
-
-static Turn
-turn_begin(const char *table_name, const List *links)
+static ReplicaBatch
+batch_begin(Work *work, const List *links)
 {
-	return (Turn){table_name, links, monotonic_now() + TURN_MILLISECONDS};
+	return (ReplicaBatch){work, work->subject, links,
+						  monotonic_now() + BATCH_MILLISECONDS};
 }
 
 static bool
-has_time(const Turn *turn)
+run(Callback body, ReplicaBatch *batch)
 {
-	return monotonic_now() < turn->end;
+	batch->error = task_transaction(batch->work, body, batch);
+	return batch->error == NULL;
+}
+
+static bool
+has_time(const ReplicaBatch *batch)
+{
+	return monotonic_now() < batch->end;
 }
 
 static void
@@ -64,62 +68,13 @@ allow_longer_waits(void)
 	config_set_local("lock_timeout", DEFINITION_LOCK_TIMEOUT);
 }
 
-static void
-note_error(void *context)
-{
-	const Turn *turn = context;
-
-	replica_note_error(turn->table_name,
-					   turn->error ? turn->error->message : NULL);
-}
-
-static bool
-has_failed(const char *table_name)
-{
-	return list_member(failed_tables, makeString((char *) table_name));
-}
-
-static void
-remember_failure(const char *table_name)
-{
-	MemoryContext outer;
-
-	if (has_failed(table_name))
-		return;
-	outer = MemoryContextSwitchTo(failure_memory);
-	failed_tables = lappend(failed_tables, makeString(pstrdup(table_name)));
-	MemoryContextSwitchTo(outer);
-}
-
-/* Contention passes, so only other errors are shown. */
-static bool
-succeeded(Turn *turn)
-{
-	if (turn->error == NULL)
-		return true;
-	if (!error_is_contention(turn->error))
-	{
-		lasting_error_log(turn->table_name, turn->error);
-		(void) session_run(note_error, turn);
-	}
-	remember_failure(turn->table_name);
-	return false;
-}
-
-static bool
-run(void (*work)(void *context), Turn *turn)
-{
-	turn->error = session_run(work, turn);
-	return succeeded(turn);
-}
-
 static Replica *
-open_replica(const Turn *turn, LOCKMODE lock)
+open_replica(const ReplicaBatch *batch, LOCKMODE lock)
 {
-	Replica *replica = replica_open(turn->table_name, lock);
+	Replica *replica = replica_open(batch->table_name, lock);
 
 	if (replica != NULL)
-		replica_match_peers(replica, turn->links);
+		replica_match_peers(replica, batch->links);
 	return replica;
 }
 
@@ -130,78 +85,57 @@ begin_writing(const Replica *replica)
 	enable_timeout_after(STATEMENT_TIMEOUT, WRITE_TIMEOUT_MILLISECONDS);
 }
 
-void
-turns_begin_interval(const List *table_names)
-{
-	const ListCell *cell;
-
-	if (failure_memory == NULL)
-		failure_memory = AllocSetContextCreate(TopMemoryContext,
-											   "dynamo failed tables",
-											   ALLOCSET_SMALL_SIZES);
-	else
-	{
-		foreach(cell, table_names)
-		{
-			if (!has_failed(lfirst(cell)))
-				(void) session_run(note_error, &(Turn){lfirst(cell)});
-		}
-	}
-	failed_tables = NIL;
-	MemoryContextReset(failure_memory);
-}
-
 static void
 read_inbox(void *context)
 {
-	Turn *turn = context;
+	ReplicaBatch *batch = context;
 
-	turn->messages = inbox_read(turn->table_name);
+	batch->messages = inbox_read(batch->table_name);
 }
 
 static void
 receive_report(void *context)
 {
-	const Turn *turn = context;
+	const ReplicaBatch *batch = context;
 
 	allow_longer_waits();
-	report_receive(turn->table_name, linitial(turn->messages), turn->links);
-	inbox_remove(turn->table_name, turn->messages);
+	report_receive(batch->table_name, linitial(batch->messages), batch->links);
+	inbox_remove(batch->table_name, batch->messages);
 }
 
 /* Local writers wait for our rows, so this stops when the time is up. */
 static void
 receive_writes(void *context)
 {
-	Turn *turn = context;
-	Replica *replica = open_replica(turn, RowExclusiveLock);
+	ReplicaBatch *batch = context;
+	Replica *replica = open_replica(batch, RowExclusiveLock);
 	bool changed = false;
 
 	if (replica != NULL)
 	{
 		begin_writing(replica);
-		turn->reached_items = true;
+		batch->reached_items = true;
 		do
 			changed |= apply_write(replica,
-								   list_nth(turn->messages, turn->applied));
-		while (++turn->applied < list_length(turn->messages) &&
-			   has_time(turn));
-		turn->messages = list_truncate(turn->messages, turn->applied);
+								   list_nth(batch->messages, batch->applied));
+		while (++batch->applied < list_length(batch->messages) &&
+			   has_time(batch));
+		batch->messages = list_truncate(batch->messages, batch->applied);
 	}
 	if (changed)
 		replica_save(replica);
-	inbox_remove(turn->table_name, turn->messages);
+	inbox_remove(batch->table_name, batch->messages);
 }
 
 static void
 reject_write(void *context)
 {
-	const Turn *turn = context;
-	const Replica *replica = replica_open(turn->table_name, AccessShareLock);
+	const ReplicaBatch *batch = context;
+	const Replica *replica = replica_open(batch->table_name, AccessShareLock);
 
 	if (replica != NULL)
-		reject_add(replica, linitial(turn->messages), turn->error->message);
-	inbox_remove(turn->table_name, turn->messages);
+		reject_add(replica, linitial(batch->messages), batch->error->message);
+	inbox_remove(batch->table_name, batch->messages);
 }
 
 static bool
@@ -211,32 +145,38 @@ is_report(const Message *message)
 }
 
 /*
- * Takes some of turn->messages, which are writes, and leaves just those there.
- * After a failure it takes the ones before the culprit, or sets that aside.
+ * Takes some of batch->messages, which are writes, and leaves just those
+ * there. After a failure it takes the ones before the culprit, or sets that
+ * aside.
  */
 static bool
-take_writes(Turn *turn)
+take_writes(ReplicaBatch *batch)
 {
 	for (;;)
 	{
-		int count = list_length(turn->messages);
+		int count = list_length(batch->messages);
 
-		turn->applied = 0;
-		turn->reached_items = false;
-		turn->error = session_run(receive_writes, turn);
-		if (turn->error == NULL || !turn->reached_items)
-			return succeeded(turn);
-
-		if (turn->applied == 0 || count == 1)
+		batch->applied = 0;
+		batch->reached_items = false;
+		batch->error = task_try(receive_writes, batch);
+		if (batch->error == NULL)
+			return true;
+		if (!batch->reached_items)
 		{
-			turn->messages = list_truncate(turn->messages, 1);
-			return run(reject_write, turn);
+			task_fail_unless_brief(batch->work, batch->error);
+			return false;
+		}
+
+		if (batch->applied == 0 || count == 1)
+		{
+			batch->messages = list_truncate(batch->messages, 1);
+			return run(reject_write, batch);
 		}
 
 		/* A deferred constraint fails only at commit, and names no culprit. */
-		if (turn->applied == list_length(turn->messages))
-			turn->applied = Max(turn->applied / 2, 1);
-		turn->messages = list_truncate(turn->messages, turn->applied);
+		if (batch->applied == list_length(batch->messages))
+			batch->applied = Max(batch->applied / 2, 1);
+		batch->messages = list_truncate(batch->messages, batch->applied);
 	}
 }
 
@@ -255,21 +195,21 @@ next_run(const List *messages)
 }
 
 bool
-turn_receive(const char *table_name, const List *links)
+replica_batch_receive(Work *work, const List *links)
 {
-	Turn turn = turn_begin(table_name, links);
+	ReplicaBatch batch = batch_begin(work, links);
 	List *waiting;
 
-	if (!run(read_inbox, &turn))
+	if (!run(read_inbox, &batch))
 		return false;
-	for (waiting = turn.messages; waiting != NIL;)
+	for (waiting = batch.messages; waiting != NIL;)
 	{
-		turn.messages = next_run(waiting);
-		if (is_report(linitial(waiting)) ? !run(receive_report, &turn) :
-										   !take_writes(&turn))
+		batch.messages = next_run(waiting);
+		if (is_report(linitial(waiting)) ? !run(receive_report, &batch) :
+										   !take_writes(&batch))
 			return false;
-		waiting = list_delete_first_n(waiting, list_length(turn.messages));
-		if (!has_time(&turn))
+		waiting = list_delete_first_n(waiting, list_length(batch.messages));
+		if (!has_time(&batch))
 			break;
 	}
 	return true;
@@ -278,22 +218,22 @@ turn_receive(const char *table_name, const List *links)
 static void
 send_reports(void *context)
 {
-	Turn *turn = context;
-	Replica *replica = open_replica(turn, AccessShareLock);
+	ReplicaBatch *batch = context;
+	Replica *replica = open_replica(batch, AccessShareLock);
 	const ReplicaGroup *group;
 
 	if (replica == NULL || !replica_finish_draining(replica))
 		return;
-	horizon_advance(replica, turn->promised);
-	turn->behind = sync_groups_behind(replica);
+	horizon_advance(replica, batch->promised);
+	batch->behind = sync_groups_behind(replica);
 	if (replica->table->restoring)
-		turn->behind = 0;
-	report_send(replica, turn->links, turn->promised);
+		batch->behind = NIL;
+	report_send(replica, batch->links, batch->promised);
 	replica_save(replica);
 
 	group = replica->group;
-	turn->more = member_find(group->members, group->region)->status ==
-				 MEMBER_DELETING;
+	batch->more = member_find(group->members, group->region)->status ==
+				  MEMBER_DELETING;
 }
 
 static void
@@ -309,80 +249,80 @@ delete_replica(void *context)
 static void
 apply_settings(void *context)
 {
-	const Turn *turn = context;
-	Replica *replica = open_replica(turn, AccessShareLock);
+	const ReplicaBatch *batch = context;
+	Replica *replica = open_replica(batch, AccessShareLock);
 
 	if (replica == NULL)
 		return;
 	allow_longer_waits();
-	sync_apply(replica, turn->group);
+	sync_apply(replica, batch->group);
 	replica_save(replica);
 }
 
 void
-turn_report(const char *table_name, const List *links, int64 promised)
+replica_batch_report(Work *work, const List *links, int64 promised)
 {
-	Turn turn = turn_begin(table_name, links);
+	ReplicaBatch batch = batch_begin(work, links);
 
-	turn.promised = promised;
-	if (!run(send_reports, &turn))
+	batch.promised = promised;
+	if (!run(send_reports, &batch))
 		return;
-	if (turn.more)
-		(void) run(delete_replica, &turn);
-	for (turn.group = 0; turn.group < SETTING_GROUPS; turn.group++)
+	if (batch.more)
+		(void) run(delete_replica, &batch);
+	for (int i = 0; i < list_length(batch.behind); i++)
 	{
-		if (turn.behind & (1 << turn.group))
-			(void) run(apply_settings, &turn);
+		batch.group = list_nth(batch.behind, i);
+		(void) run(apply_settings, &batch);
 	}
 }
 
 static void
 advance(void *context)
 {
-	Turn *turn = context;
-	Replica *replica = open_replica(turn, AccessShareLock);
+	ReplicaBatch *batch = context;
+	Replica *replica = open_replica(batch, AccessShareLock);
 
 	if (replica == NULL)
 		return;
-	turn->messages = rejects_due(replica);
-	turn->more = resync_advance(replica);
-	turn->more |= horizon_forget(replica);
+	batch->messages = rejects_due(replica);
+	batch->more = resync_advance(replica);
+	batch->more |= horizon_forget(replica);
 	replica_save(replica);
 }
 
 static void
 retry_reject(void *context)
 {
-	Turn *turn = context;
-	Replica *replica = open_replica(turn, RowExclusiveLock);
+	ReplicaBatch *batch = context;
+	Replica *replica = open_replica(batch, RowExclusiveLock);
 
 	if (replica == NULL)
 		return;
 	begin_writing(replica);
-	reject_retry(replica, linitial(turn->messages));
+	reject_retry(replica, linitial(batch->messages));
 	replica_save(replica);
 }
 
 bool
-turn_catch_up(const char *table_name, const List *links)
+replica_batch_catch_up(Work *work, const List *links)
 {
-	Turn turn = turn_begin(table_name, links);
+	ReplicaBatch batch = batch_begin(work, links);
 	ListCell *cell;
 	List *rejects;
 
-	if (!run(advance, &turn))
+	if (!run(advance, &batch))
 		return false;
-	rejects = turn.messages;
+	rejects = batch.messages;
 	foreach(cell, rejects)
 	{
-		turn.messages = list_make1(lfirst(cell));
-		turn.error = session_run(retry_reject, &turn);
-		if (turn.error == NULL)
-			turn.more = true;
+		batch.messages = list_make1(lfirst(cell));
+		batch.error = task_try(retry_reject, &batch);
+		if (batch.error == NULL)
+			batch.more = true;
 		else
-			(void) run(reject_write, &turn);
-		if (!has_time(&turn))
+			(void) run(reject_write, &batch);
+		if (!has_time(&batch))
 			break;
 	}
-	return turn.more;
+	return batch.more;
 }

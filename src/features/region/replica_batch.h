@@ -1,23 +1,21 @@
 /*
- * The regions worker's turns at one table, in transactions of their own.  Each
- * is short, so that no table holds up another.
+ * The batches that the regions task runs for one table, which is the work's
+ * subject.  Each is short, so that no table holds up another.
  */
 #ifndef DYNAMO_REGION_REPLICA_BATCH_H
 #define DYNAMO_REGION_REPLICA_BATCH_H
 
-#include "nodes/pg_list.h"
+#include "core/task/task.h"
 
-/* Clears the errors of the tables that went through the last without any. */
-extern void turns_begin_interval(const List *table_names);
+/* Takes from the inbox.  The table need not exist.  Returns false if stuck. */
+extern bool replica_batch_receive(Work *work, const List *links);
 
-/* Takes from the inbox.  The table need not exist.  False if it is stuck. */
-extern bool turn_receive(const char *table_name, const List *links);
+/* Sends reports, and follows what the other regions have asked for. */
+extern void replica_batch_report(Work *work, const List *links,
+								 int64 promised);
 
-/* Sends reports, and follows what the others have asked for. */
-extern void turn_report(const char *table_name, const List *links,
-						int64 promised);
-
-/* Fills, rejects and old versions.  True if more could follow at once. */
-extern bool turn_catch_up(const char *table_name, const List *links);
+/* Resyncs, retries rejects and forgets versions.  True if there is more to do.
+ */
+extern bool replica_batch_catch_up(Work *work, const List *links);
 
 #endif

@@ -10,19 +10,20 @@
 #include "core/item/stored.h"
 #include "core/store/change.h"
 #include "core/store/row.h"
+#include "core/store/write_mode.h"
+#include "core/task/round.h"
 #include "core/util/exception.h"
+#include "features/region/feature.h"
 #include "features/region/group.h"
 #include "features/region/replicate.h"
 
-struct Route
+typedef struct Route
 {
 	const char *region;
 	Versions versions;
 	bool has_recipients;
 	Envelope envelope;
-};
-
-bool replicate_is_applying;
+} Route;
 
 /* The one write that the worker may now make, to this relation. */
 static const Message *expected;
@@ -31,24 +32,24 @@ static Oid expected_in;
 static const Route *
 route_of(Table *table)
 {
+	static TablePrivate cached_route = {sizeof(Route)};
+	Route *route = table_private(table, &cached_route);
 	MemoryContext outer;
 	const ReplicaGroup *group;
 	List *regions = NIL;
 	ListCell *cell;
-	Route *route;
 
-	if (table->route != NULL)
-		return table->route;
+	if (route->region != NULL)
+		return route;
 	outer = MemoryContextSwitchTo(table->memory);
 	group = group_of(table);
 	foreach(cell, group_others(group))
 		regions = lappend(regions, (char *) ((Member *) lfirst(cell))->region);
-	route = palloc(sizeof(Route));
 	*route =
 		(Route){group->region, versions_of(group->local_id), regions != NIL,
 				envelope_make(table->name, group->id, group->region, regions)};
 	MemoryContextSwitchTo(outer);
-	return table->route = route;
+	return route;
 }
 
 /* item is NULL for a deletion. */
@@ -81,12 +82,14 @@ require_expected(const Table *table, const Jsonb *old, const Jsonb *new)
 }
 
 static void
-on_change(Table *table, const Jsonb *old, const Jsonb *new)
+on_change(Table *table, RowChange *change)
 {
+	const Jsonb *old = change_old_item(change);
+	const Jsonb *new = change_new_item(change);
 	const Jsonb *old_key;
 	const Jsonb *new_key;
 
-	if (replicate_is_applying)
+	if (task_is_running(&region_task))
 	{
 		require_expected(table, old, new);
 		return;
@@ -112,7 +115,8 @@ static void
 store(Table *table, const Key *key, const Message *message)
 {
 	expected = message;
-	expected_in = change_keeps_unindexed = table->relid;
+	expected_in = table->relid;
+	write_mode_begin(table, WRITE_MODE_UNINDEXED);
 	PG_TRY();
 	{
 		if (message->kind == MESSAGE_PUT)
@@ -123,9 +127,9 @@ store(Table *table, const Key *key, const Message *message)
 	PG_FINALLY();
 	{
 		expected = NULL;
-		change_keeps_unindexed = InvalidOid;
 	}
 	PG_END_TRY();
+	write_mode_end(table, WRITE_MODE_UNINDEXED);
 }
 
 bool
@@ -149,8 +153,24 @@ replicate_apply(Table *table, const Message *message)
 	return order >= 0;
 }
 
-void
-replicate_init(void)
+static bool
+wants(const Table *table)
 {
-	change_replicate_hook = on_change;
+	return table->replicated;
 }
+
+static void
+on_truncate(Table *table, Relation partition)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot truncate DynamoDB table \"%s\" while it has "
+				   "replicas",
+				   table->name),
+			errhint("Use DELETE, or delete the replicas first."));
+}
+
+const ChangeConsumer replica_consumer = {
+	.wants = wants,
+	.on_change = on_change,
+	.on_truncate = on_truncate,
+};

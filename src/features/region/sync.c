@@ -11,141 +11,58 @@
  */
 #include "postgres.h"
 
-#include "api/table/encryption.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
+#include "core/table/index_definition.h"
 #include "features/region/clock.h"
 #include "features/region/sync.h"
 #include "features/region/sync_layout.h"
 #include "features/region/sync_shapes.h"
-#include "features/stream/option.h"
-#include "features/ttl/expiry.h"
 
-#define STREAM "StreamSpecification"
-
-typedef struct SettingGroup
-{
-	const char *name;
-	Json *(*read)(const Json *definition);
-	void (*check)(const Json *wanted);
-
-	/* Runs first, and returns the lock that apply needs. */
-	LOCKMODE (*prepare)(const Table *table, const Json *wanted);
-	void (*apply)(Table *table, const Json *wanted);
-
-	/* For a group of several parts, which different regions may have set. */
-	void (*reconcile)(Json *wanted);
-} SettingGroup;
-
-enum
-{
-	GROUP_LAYOUT,
-	GROUP_ENCRYPTION,
-	GROUP_EXPIRY,
-	GROUP_STREAM
+static const ReplicatedSetting layout_group = {
+	.name = "Layout",
+	.read = sync_layout_read,
+	.prepare = sync_layout_lock,
+	.apply = sync_layout_apply,
 };
 
-/* The key is each region's own. */
-static Json *
-read_encryption(const Json *definition)
+/* Returns the layout, and then the table options' replicated settings. */
+static List *
+all_groups(void)
 {
-	return json_object_with("SSESpecification",
-							json_object_with("Enabled",
-											 json_new_bool(encryption_is_on(
-												 definition))));
-}
+	List *groups = list_make1((void *) &layout_group);
 
-static void
-apply_encryption(Table *table, const Json *wanted)
-{
-	Json *definition = definition_copy(table);
-
-	encryption_edit(definition, wanted);
-	(void) catalog_row_update(table, definition);
-}
-
-static Json *
-read_expiry(const Json *definition)
-{
-	Json *specification = json_get(definition, TIME_TO_LIVE);
-
-	return json_get_bool(specification, "Enabled", false) ?
-			   json_object_with(TIME_TO_LIVE, specification) :
-			   json_new(JSON_OBJECT);
-}
-
-/* Another attribute takes two steps, as it does for users. */
-static void
-apply_expiry(Table *table, const Json *wanted)
-{
-	const Json *present = json_get(table->definition, TIME_TO_LIVE);
-
-	if (present == NULL)
-		expiry_change(table, json_get(wanted, TIME_TO_LIVE));
-	else if (expiry_status(table) != EXPIRY_DISABLING)
+	for (const TableOption *const *option = table_options(); *option; option++)
 	{
-		Json *disable = json_copy(present);
-
-		json_set(disable, "Enabled", json_new_bool(false));
-		expiry_change(table, disable);
+		if ((*option)->replicated != NULL)
+			groups = lappend(groups, (void *) (*option)->replicated);
 	}
+	return groups;
 }
 
-static Json *
-read_stream(const Json *definition)
-{
-	Json *stream = json_new(JSON_OBJECT);
-
-	json_set(stream, STREAM, json_get(definition, STREAM));
-	return stream;
-}
-
-static LOCKMODE
-prepare_stream(const Table *table, const Json *wanted)
-{
-	stream_specification_prepare(wanted);
-	return AccessExclusiveLock;
-}
-
-/* So does another view type. */
 static void
-apply_stream(Table *table, const Json *wanted)
+check_value(const ReplicatedSetting *group, const Json *value)
 {
-	Json *disable = json_object_with(STREAM,
-									 json_object_with("StreamEnabled",
-													  json_new_bool(false)));
-
-	(void) stream_specification_apply(table,
-									  table->streamed ? disable : wanted,
-									  false);
+	if (group == &layout_group)
+		sync_check_layout(value);
+	else
+		sync_check_shape(group->shape, value);
 }
 
-static const SettingGroup groups[SETTING_GROUPS] = {
-	[GROUP_LAYOUT] = {"Layout", sync_layout_read, sync_check_layout,
-					  sync_layout_lock, sync_layout_apply,
-					  sync_layout_reconcile},
-	[GROUP_ENCRYPTION] = {"Encryption", read_encryption, sync_check_encryption,
-						  NULL, apply_encryption},
-	[GROUP_EXPIRY] = {"Expiry", read_expiry, sync_check_expiry, NULL,
-					  apply_expiry},
-	[GROUP_STREAM] = {"Stream", read_stream, sync_check_stream, prepare_stream,
-					  apply_stream},
-};
-
 static Json *
-state_of(const Replica *replica, const SettingGroup *group)
+state_of(const Replica *replica, const ReplicatedSetting *group)
 {
 	return json_ensure(replica->settings, group->name, JSON_OBJECT);
 }
 
 static Json *
-agreed_parts(const Replica *replica, const SettingGroup *group)
+agreed_parts(const Replica *replica, const ReplicatedSetting *group)
 {
 	return json_ensure(state_of(replica, group), "Agreed", JSON_OBJECT);
 }
 
 static Json *
-wanted_value(const SettingGroup *group, const Json *agreed)
+wanted_value(const ReplicatedSetting *group, const Json *agreed)
 {
 	Json *wanted = json_new(JSON_OBJECT);
 
@@ -156,15 +73,15 @@ wanted_value(const SettingGroup *group, const Json *agreed)
 		if (value != NULL)
 			json_put_str(wanted, agreed->members[i].name, json_copy(value));
 	}
-	if (group->reconcile != NULL)
-		group->reconcile(wanted);
+	if (group == &layout_group)
+		sync_layout_reconcile(wanted);
 	return wanted;
 }
 
 /* Returns the local value: a copy, since the definition may leave the cache.
  */
 static Json *
-mark_seen(Replica *replica, const SettingGroup *group)
+mark_seen(Replica *replica, const ReplicatedSetting *group)
 {
 	Json *local = json_copy(group->read(replica->table->definition));
 
@@ -174,7 +91,7 @@ mark_seen(Replica *replica, const SettingGroup *group)
 
 /* value is NULL if the part has been removed. */
 static void
-stamp_part(Replica *replica, const SettingGroup *group, const char *name,
+stamp_part(Replica *replica, const ReplicatedSetting *group, const char *name,
 		   Json *value)
 {
 	Json *part = json_object_with("Stamp", json_new_integer(clock_tick()));
@@ -186,7 +103,7 @@ stamp_part(Replica *replica, const SettingGroup *group, const char *name,
 
 /* Stamps the parts that a user has changed, and returns the local value. */
 static Json *
-note_changes(Replica *replica, const SettingGroup *group)
+note_changes(Replica *replica, const ReplicatedSetting *group)
 {
 	const Json *seen = json_ensure(state_of(replica, group), "Seen",
 								   JSON_OBJECT);
@@ -211,7 +128,7 @@ note_changes(Replica *replica, const SettingGroup *group)
 }
 
 static bool
-is_behind(Replica *replica, const SettingGroup *group)
+is_behind(Replica *replica, const ReplicatedSetting *group)
 {
 	const Json *local = note_changes(replica, group);
 
@@ -219,14 +136,18 @@ is_behind(Replica *replica, const SettingGroup *group)
 					   wanted_value(group, agreed_parts(replica, group)));
 }
 
-int
+List *
 sync_groups_behind(Replica *replica)
 {
-	int behind = 0;
+	List *groups = all_groups();
+	ListCell *cell;
 
-	for (int i = 0; i < SETTING_GROUPS; i++)
-		behind |= is_behind(replica, &groups[i]) << i;
-	return behind;
+	foreach(cell, groups)
+	{
+		if (!is_behind(replica, lfirst(cell)))
+			groups = foreach_delete_current(groups, cell);
+	}
+	return groups;
 }
 
 static bool
@@ -244,12 +165,15 @@ is_newer(const Json *a, const Json *b)
 void
 sync_merge(Replica *replica, const Json *theirs)
 {
-	for (int i = 0; i < SETTING_GROUPS; i++)
-	{
-		Json *agreed = agreed_parts(replica, &groups[i]);
-		const Json *news = json_get(theirs, groups[i].name);
+	ListCell *cell;
 
-		(void) note_changes(replica, &groups[i]);
+	foreach(cell, all_groups())
+	{
+		const ReplicatedSetting *group = lfirst(cell);
+		Json *agreed = agreed_parts(replica, group);
+		const Json *news = json_get(theirs, group->name);
+
+		(void) note_changes(replica, group);
 		for (int j = 0; news != NULL && j < news->count; j++)
 		{
 			const char *name = str_to_cstring(news->members[j].name);
@@ -262,13 +186,27 @@ sync_merge(Replica *replica, const Json *theirs)
 	}
 }
 
-void
-sync_apply(Replica *replica, int group_number)
+static void
+apply_value(const ReplicatedSetting *group, Table *table, const Json *wanted)
 {
-	const SettingGroup *group = &groups[group_number];
+	Json *definition;
+
+	if (group->apply != NULL)
+	{
+		group->apply(table, wanted);
+		return;
+	}
+	definition = definition_copy(table);
+	group->edit(definition, wanted);
+	(void) catalog_row_update(table, definition);
+}
+
+void
+sync_apply(Replica *replica, const ReplicatedSetting *group)
+{
 	const Json *wanted = wanted_value(group, agreed_parts(replica, group));
 
-	group->check(wanted);
+	check_value(group, wanted);
 	replica_lock(replica, group->prepare ?
 							  group->prepare(replica->table, wanted) :
 							  ShareUpdateExclusiveLock);
@@ -278,7 +216,7 @@ sync_apply(Replica *replica, int group_number)
 		!json_equal(wanted, wanted_value(group, agreed_parts(replica, group))))
 		return;
 	replica_become_owner(replica);
-	group->apply(replica->table, wanted);
+	apply_value(group, replica->table, wanted);
 	replica->table = catalog_find_relation(replica->table->relid);
 	(void) mark_seen(replica, group);
 }
@@ -289,41 +227,54 @@ sync_export(const Replica *replica)
 	Json *shared =
 		json_object_with("Base", sync_layout_base(replica->table->definition));
 
-	for (int i = 0; i < SETTING_GROUPS; i++)
-		json_put(shared, groups[i].name, agreed_parts(replica, &groups[i]));
+	ListCell *cell;
+
+	foreach(cell, all_groups())
+	{
+		const ReplicatedSetting *group = lfirst(cell);
+
+		json_put(shared, group->name, agreed_parts(replica, group));
+	}
 	return shared;
 }
 
 static Json *
-exported_value(const Json *theirs, const SettingGroup *group)
+exported_value(const Json *theirs, const ReplicatedSetting *group)
 {
 	Json *wanted = wanted_value(group, json_get(theirs, group->name));
 
-	group->check(wanted);
+	check_value(group, wanted);
 	return wanted;
 }
 
-/* Time to live and the stream wait until the replica is full. */
+/* A setting that needs more than an edit waits until the replica is full. */
 Json *
 sync_definition(const Json *theirs)
 {
-	Json *definition = json_copy(json_get(theirs, "Base"));
+	Json *base = json_copy(json_get(theirs, "Base"));
+	Json *definition;
+	ListCell *cell;
 
-	sync_check_base(definition);
-	sync_layout_write(definition,
-					  exported_value(theirs, &groups[GROUP_LAYOUT]));
-	json_put(definition, "TableId", definition_new_id());
-	json_put(definition, "CreationDateTime", definition_now());
-	encryption_edit(definition,
-					exported_value(theirs, &groups[GROUP_ENCRYPTION]));
-	definition_identify_indexes(definition);
+	sync_check_base(base);
+	definition = definition_new(base);
+	json_set(definition, LOCAL_INDEXES, json_get(base, LOCAL_INDEXES));
+	sync_layout_write(definition, exported_value(theirs, &layout_group));
+	foreach(cell, all_groups())
+	{
+		const ReplicatedSetting *group = lfirst(cell);
+
+		if (group->edit != NULL && json_get(theirs, group->name) != NULL)
+			group->edit(definition, exported_value(theirs, group));
+	}
 	return definition;
 }
 
 void
 sync_start(Replica *replica, const Json *theirs)
 {
-	for (int i = 0; i < SETTING_GROUPS; i++)
-		(void) mark_seen(replica, &groups[i]);
+	ListCell *cell;
+
+	foreach(cell, all_groups())
+		(void) mark_seen(replica, lfirst(cell));
 	sync_merge(replica, theirs);
 }

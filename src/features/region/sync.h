@@ -8,18 +8,17 @@
 #ifndef DYNAMO_REGION_SYNC_H
 #define DYNAMO_REGION_SYNC_H
 
+#include "core/table/option.h"
 #include "features/region/replica.h"
 
-#define SETTING_GROUPS 4
-
-/* Stamps local changes.  Returns the groups that are behind, as bits. */
-extern int sync_groups_behind(Replica *replica);
+/* Stamps local changes.  Returns each ReplicatedSetting that is behind. */
+extern List *sync_groups_behind(Replica *replica);
 
 /* Takes the newer parts of another replica's settings. */
 extern void sync_merge(Replica *replica, const Json *theirs);
 
 /* For a group that is behind, before the transaction's first write. */
-extern void sync_apply(Replica *replica, int group);
+extern void sync_apply(Replica *replica, const ReplicatedSetting *group);
 
 /* All that another region needs to create a replica. */
 extern Json *sync_export(const Replica *replica);

@@ -4,19 +4,13 @@
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
+#include "core/table/option.h"
 #include "core/table/rules.h"
 #include "core/table/throughput.h"
-#include "features/index/option.h"
-#include "features/partition/request.h"
 #include "features/region/sync_layout.h"
 
 #define TYPES "AttributeDefinitions"
 #define PROVISIONED "ProvisionedThroughput"
-
-static const char *const table_members[] = {
-	"BillingMode",		 PROVISIONED,  "OnDemandThroughput", "WarmThroughput",
-	"ThroughputHistory", "TableClass", ON_DEMAND_SINCE,		 TABLE_CLASS_SINCE,
-};
 
 static Json *
 without_local_state(const Json *index)
@@ -46,12 +40,12 @@ index_part(const Json *definition, const Json *index)
 	return part;
 }
 
-Json *
-sync_layout_table_part(const Json *definition)
+static Json *
+table_part(const Json *definition)
 {
 	Json *part = json_new(JSON_OBJECT);
 
-	json_set_from(part, definition, table_members, lengthof(table_members));
+	shape_copy(table_option_layout_fields, part, definition);
 	return part;
 }
 
@@ -59,8 +53,7 @@ Json *
 sync_layout_read(const Json *definition)
 {
 	const Json *indexes = json_get(definition, GLOBAL_INDEXES);
-	Json *layout = json_object_with(TABLE_PART,
-									sync_layout_table_part(definition));
+	Json *layout = json_object_with(TABLE_PART, table_part(definition));
 
 	for (int i = 0; indexes != NULL && i < indexes->count; i++)
 		json_put(layout,
@@ -159,8 +152,8 @@ sync_layout_write(Json *definition, const Json *layout)
 	List *parts = index_parts(json_copy(layout));
 	ListCell *cell;
 
-	json_set_from(definition, json_get(layout, TABLE_PART), table_members,
-				  lengthof(table_members));
+	shape_copy(table_option_layout_fields, definition,
+			   json_get(layout, TABLE_PART));
 	json_set(definition, GLOBAL_INDEXES, NULL);
 	json_set(definition, TYPES, rules_used_attributes(definition));
 	foreach(cell, parts)
@@ -200,8 +193,9 @@ void
 sync_layout_apply(Table *table, const Json *layout)
 {
 	Json *definition = definition_copy(table);
+	TableChange change = {json_new(JSON_OBJECT), .before = table,
+						  .definition = definition};
 	const Json *indexes;
-	Table *after;
 
 	sync_layout_write(definition, layout);
 	indexes = json_get(definition, GLOBAL_INDEXES);
@@ -216,7 +210,6 @@ sync_layout_apply(Table *table, const Json *layout)
 						json_new_bool(true));
 	}
 	definition_identify_indexes(definition);
-	after = catalog_row_update(table, definition);
-	index_updates_match_relations(table, after);
-	split_follow_throughput(table, after);
+	change.after = catalog_row_update(table, definition);
+	table_options_apply(&change);
 }

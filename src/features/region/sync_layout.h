@@ -14,7 +14,6 @@
 #define TABLE_PART "Table"
 
 extern Json *sync_layout_read(const Json *definition);
-extern Json *sync_layout_table_part(const Json *definition);
 
 /* Makes the indexes fit the billing mode, alike in every region. */
 extern void sync_layout_reconcile(Json *layout);

@@ -1,13 +1,12 @@
 /* The shared settings that this version knows. */
 #include "postgres.h"
 
-#include "core/table/definition.h"
 #include "core/table/fields.h"
 #include "core/table/index_definition.h"
+#include "core/table/option.h"
 #include "core/util/catch.h"
 #include "features/region/sync_layout.h"
 #include "features/region/sync_shapes.h"
-#include "features/stream/option.h"
 
 typedef struct Check
 {
@@ -28,35 +27,12 @@ static const Field base_shape[] = {
 	{0},
 };
 
-static const Field table_shape[] = {
-	INCLUDE(table_option_fields),
-	{"ThroughputHistory", FIELD_ITEM},
-	{ON_DEMAND_SINCE, FIELD_TIME},
-	{TABLE_CLASS_SINCE, FIELD_TIME},
-	{0},
-};
-
 static const Field index_shape[] = {
 	INCLUDE(global_index_fields),
 	INCLUDE(types),
 	{"ThroughputHistory", FIELD_ITEM},
 	{0},
 };
-
-static const Field encryption_shape[] = {
-	{"SSESpecification", FIELD_STRUCT,
-	 .members = MEMBERS({"Enabled", FIELD_BOOL})},
-	{0},
-};
-
-static const Field expiry_shape[] = {
-	{TIME_TO_LIVE, FIELD_STRUCT,
-	 .members = MEMBERS({"Enabled", FIELD_BOOL},
-						{"AttributeName", FIELD_STRING})},
-	{0},
-};
-
-static const Field stream_shape[] = {STREAM_SPECIFICATION_FIELD, {0}};
 
 static NORETURN void
 refuse(const char *what)
@@ -76,8 +52,8 @@ validate(void *context)
 	shape_validate(check->shape, check->value);
 }
 
-static void
-require_shape(const Field *shape, const Json *value)
+void
+sync_check_shape(const Field *shape, const Json *value)
 {
 	const ErrorData *error = catch_refusal(validate, &(Check){shape, value});
 
@@ -88,15 +64,7 @@ require_shape(const Field *shape, const Json *value)
 void
 sync_check_base(const Json *base)
 {
-	require_shape(base_shape, base);
-}
-
-static void
-check_table_part(const Json *part)
-{
-	require_shape(table_shape, part);
-	if (!json_equal(part, sync_layout_table_part(part)))
-		refuse("an option that this version keeps to each region");
+	sync_check_shape(base_shape, base);
 }
 
 void
@@ -107,28 +75,10 @@ sync_check_layout(const Json *layout)
 		const JsonMember *part = &layout->members[i];
 
 		if (str_is(part->name, TABLE_PART))
-			check_table_part(part->value);
+			sync_check_shape(table_option_layout_fields, part->value);
 		else if (str_starts_with(part->name, STR(INDEX_PART)))
-			require_shape(index_shape, part->value);
+			sync_check_shape(index_shape, part->value);
 		else
 			refuse(str_to_cstring(part->name));
 	}
-}
-
-void
-sync_check_encryption(const Json *encryption)
-{
-	require_shape(encryption_shape, encryption);
-}
-
-void
-sync_check_expiry(const Json *expiry)
-{
-	require_shape(expiry_shape, expiry);
-}
-
-void
-sync_check_stream(const Json *stream)
-{
-	require_shape(stream_shape, stream);
 }

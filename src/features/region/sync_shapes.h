@@ -8,13 +8,12 @@
 #define DYNAMO_REGION_SYNC_SHAPES_H
 
 #include "core/item/json.h"
+#include "core/request/shape.h"
 
 extern void sync_check_base(const Json *base);
 
 /* The value of a group: see sync.c. */
 extern void sync_check_layout(const Json *layout);
-extern void sync_check_encryption(const Json *encryption);
-extern void sync_check_expiry(const Json *expiry);
-extern void sync_check_stream(const Json *stream);
+extern void sync_check_shape(const Field *shape, const Json *value);
 
 #endif

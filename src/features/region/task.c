@@ -1,109 +1,131 @@
 /*
- * The duties that keep global tables in step.
+ * The task that keeps global tables in step.
  *
- * One process does all of it, in turn.  So a fill and the reports around it
- * leave in order, and a replica's state needs no lock.
+ * Once an interval it mends the links with other regions and sends each
+ * table's reports.  In between, tables take batches from the inbox and catch
+ * up.  One process does all of it, so a resync and the reports around it leave
+ * in order, and a replica's state needs no lock.
  */
 #include "postgres.h"
 
-#include "nodes/value.h"
 #include "utils/memutils.h"
 
-#include "core/task/demand.h"
 #include "core/task/hold.h"
-#include "core/task/lasting_error.h"
-#include "core/task/session.h"
-#include "core/util/background.h"
+#include "core/task/round.h"
 #include "core/util/config.h"
 #include "core/util/monotonic.h"
-#include "core/util/settings.h"
 #include "features/region/clock.h"
+#include "features/region/feature.h"
 #include "features/region/link.h"
 #include "features/region/link_setup.h"
+#include "features/region/message.h"
 #include "features/region/replica.h"
 #include "features/region/replica_batch.h"
-#include "features/region/replicate.h"
-#include "features/region/task.h"
 
 #define RETRY_MILLISECONDS 100
-
-/* Far below deadlock_timeout, so that it is never a user who gives way. */
-#define LOCK_TIMEOUT_SETTING "20ms"
-
-/* Then autovacuum makes way, before a change of definition gives up. */
-#define DEADLOCK_TIMEOUT_SETTING "100ms"
 
 /* A new slot waits for every transaction that has written. */
 #define SLOT_LOCK_TIMEOUT "1s"
 
-typedef struct Round
+/* The views of regions and replicas know the last two. */
+#define INTERVAL_KEY "interval"
+#define LINK_KEY_PREFIX "link "
+#define TABLE_KEY_PREFIX "table "
+
+/* What an interval finds as it begins. */
+typedef struct RegionInterval
 {
 	List *links;
 	List *tables;
-	Watermark promise;
-	bool more;
+	Watermark watermark;
+	bool more_to_clean;
 	bool held;
-} Round;
+	bool ready; /* writes may be exchanged */
+} RegionInterval;
 
-typedef struct LinkFailure
+typedef struct ReplicaState
 {
-	const Link *link;
-	const ErrorData *error;
-} LinkFailure;
+	bool has_messages;
+	bool is_catching_up;
+	int64 stuck_in; /* each try could hold up requests, so it waits an interval
+					 */
+	int64 failures_seen;
+} ReplicaState;
 
-/* These last from one interval to the next. */
+/* The task keeps its process, so these can be static. */
 static MemoryContext interval_memory;
-static List *links;
-static List *busy_tables;
-static List *stuck_tables; /* of String; each try could hold up requests */
-static Watermark promise;
+static RegionInterval interval;
+static int64 interval_number;
+
+/* Several steps share the work's error, so no one batch can clear it. */
+static Work *
+table_work(const char *table_name)
+{
+	Work *work = task_table_work(psprintf(TABLE_KEY_PREFIX "%s", table_name),
+								 table_name);
+
+	work->keeps_error = true;
+	return work;
+}
+
+/* A link has no batches of its own, only errors. */
+static Work *
+link_work(const Link *link)
+{
+	Work *work = task_work(psprintf(LINK_KEY_PREFIX "%s", link->region),
+						   link->region);
+
+	work->due = NEVER;
+	return work;
+}
 
 static void
-configure(void)
+list_work(void)
 {
-	replicate_is_applying = true;
-	interval_memory = AllocSetContextCreate(TopMemoryContext, "dynamo regions",
-											ALLOCSET_SMALL_SIZES);
-	background_set("lock_timeout", LOCK_TIMEOUT_SETTING);
-	background_set("deadlock_timeout", DEADLOCK_TIMEOUT_SETTING);
-	background_set("jit", "off");
+	Work *work = task_work(INTERVAL_KEY, "all regions");
+	ListCell *cell;
 
-	/* The inbox is usually empty when it is analyzed. */
-	background_set("enable_seqscan", "off");
-	background_set("enable_bitmapscan", "off");
+	if (work->due == NEVER)
+		work->due = 0;
+	foreach(cell, interval.links)
+		(void) link_work(lfirst(cell));
+	foreach(cell, interval.tables)
+		(void) table_work(lfirst(cell));
+	foreach(cell, inbox_tables())
+	{
+		work = table_work(lfirst(cell));
+		((ReplicaState *) work->state)->has_messages = true;
+		work->due = 0;
+	}
 }
 
 static bool
-run_logged(void (*work)(void *context), void *context)
+has_work(void)
 {
-	const ErrorData *error = session_run(work, context);
-
-	if (error != NULL && !error_is_contention(error))
-		lasting_error_log("regions", error);
-	return error == NULL;
-}
-
-static void
-survey(void *context)
-{
-	Round *round = context;
-
-	round->held = hold_is_on();
-	round->links = links_list();
-	round->tables = replica_names();
-	round->promise = round->tables != NIL ? clock_watermark(promise) :
-											(Watermark){0};
+	return link_home() != NULL;
 }
 
 static void
 clean_up(void *context)
 {
-	Round *round = context;
+	RegionInterval *next = context;
 
 	links_remove_copied();
 	links_drop_unused_slots();
-	round->more = outbox_sweep();
-	round->more |= replicas_clean_up();
+	next->more_to_clean = outbox_sweep();
+	next->more_to_clean |= replicas_clean_up();
+}
+
+static void
+look_around(void *context)
+{
+	RegionInterval *next = context;
+
+	next->held = hold_is_on();
+	next->links = links_list();
+	next->tables = replica_names();
+	if (next->tables != NIL)
+		next->watermark = clock_watermark(interval.watermark);
 }
 
 static void
@@ -120,162 +142,159 @@ make_slot(void *link)
 }
 
 static void
-note_link_failure(void *context)
+try_to_make_slot(Link *link)
 {
-	const LinkFailure *failure = context;
+	const ErrorData *error = task_try(make_slot, link);
 
-	link_note_error(failure->link,
-					error_is_contention(failure->error) ?
-						"the slot is waiting for a long transaction to end" :
-						failure->error->message);
+	if (error == NULL)
+		task_succeed(link_work(link));
+	else if (!error_is_contention(error))
+		task_fail(link_work(link), error);
+	else
+		task_fail(link_work(link),
+				  &(ErrorData){
+					  .message =
+						  "the slot is waiting for a long transaction to end",
+					  .sqlerrcode = error->sqlerrcode});
 }
 
-/* False if a link that may have lost messages still has its old epoch. */
+/* Returns false if a link that may have lost messages still has its old epoch.
+ */
 static bool
-mend_links(const List *all)
+mend_links(Work *work, const List *links)
 {
 	const ListCell *cell;
 
-	foreach(cell, all)
+	foreach(cell, links)
 	{
 		Link *link = lfirst(cell);
-		LinkFailure failure = {link};
 
 		if (!link->is_broken)
-			continue;
-		if (!run_logged(renew, link))
+			task_succeed(link_work(link));
+		else if (task_transaction(work, renew, link) == NULL)
+			try_to_make_slot(link);
+		else
 			return false;
-		failure.error = session_run(make_slot, link);
-		if (failure.error != NULL)
-			(void) run_logged(note_link_failure, &failure);
 	}
 	return true;
 }
 
-/* Gives each turn its own memory. */
-static MemoryContext
-turn_memory(void)
+/* An error is cleared once the table has gone a whole interval without any. */
+static void
+report_table(const char *table_name)
 {
-	static MemoryContext memory;
+	Work *work = table_work(table_name);
+	ReplicaState *state = work->state;
 
-	if (memory == NULL)
-		memory = AllocSetContextCreate(TopMemoryContext, "dynamo replica",
-									   ALLOCSET_DEFAULT_SIZES);
-	MemoryContextReset(memory);
-	return memory;
-}
-
-/* Returns when the next is due, or NEVER if there is nothing left to tend. */
-static int64
-begin_interval(bool *ready)
-{
-	Round round = {0};
-	MemoryContext outer;
-	ListCell *cell;
-	bool clean;
-
-	links = busy_tables = stuck_tables = NIL;
-	MemoryContextReset(interval_memory);
-	outer = MemoryContextSwitchTo(interval_memory);
-	clean = run_logged(clean_up, &round);
-	*ready = run_logged(survey, &round) && !round.held &&
-			 mend_links(round.links);
-	MemoryContextSwitchTo(outer);
-	if (round.held && clean && !round.more && round.links == NIL &&
-		round.tables == NIL)
-		return NEVER;
-	if (!*ready)
-		return monotonic_now() + setting_replica_interval;
-
-	links = round.links;
-	busy_tables = round.tables;
-	promise = round.promise;
-	MemoryContextSwitchTo(turn_memory());
-	turns_begin_interval(round.tables);
-	foreach(cell, round.tables)
-	{
-		MemoryContextSwitchTo(turn_memory());
-		turn_report(lfirst(cell), links, promise.reached);
-	}
-	MemoryContextSwitchTo(outer);
-
-	if (clean && !round.more && links == NIL && round.tables == NIL)
-		return NEVER;
-	return monotonic_now() +
-		   Min(setting_replica_interval,
-			   round.more ? RETRY_MILLISECONDS : PG_INT32_MAX);
+	if (interval_number > 1 && work->failures == state->failures_seen)
+		task_succeed(work);
+	state->failures_seen = work->failures;
+	state->is_catching_up = true;
+	work->due = 0;
+	replica_batch_report(work, interval.links, interval.watermark.reached);
 }
 
 static void
-list_inbox(void *tables)
+report_tables(void)
 {
-	*(List **) tables = inbox_tables();
-}
-
-static bool
-take_turns(void)
-{
-	MemoryContext outer = CurrentMemoryContext;
-	List *tables = NIL;
-	bool more = false;
+	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext,
+												 "dynamo replica",
+												 ALLOCSET_DEFAULT_SIZES);
+	MemoryContext outer = MemoryContextSwitchTo(memory);
 	ListCell *cell;
 
-	(void) run_logged(list_inbox, &tables);
-	foreach(cell, tables)
+	interval_number++;
+	foreach(cell, interval.tables)
 	{
-		MemoryContextSwitchTo(turn_memory());
-		if (list_member(stuck_tables, makeString(lfirst(cell))))
-			continue;
-		if (turn_receive(lfirst(cell), links))
-			more = true;
-		else
-		{
-			MemoryContextSwitchTo(interval_memory);
-			stuck_tables = lappend(stuck_tables,
-								   makeString(pstrdup(lfirst(cell))));
-		}
-	}
-	foreach(cell, busy_tables)
-	{
-		MemoryContextSwitchTo(turn_memory());
-		if (!turn_catch_up(lfirst(cell), links))
-			busy_tables = foreach_delete_current(busy_tables, cell);
+		report_table(lfirst(cell));
+		MemoryContextReset(memory);
 	}
 	MemoryContextSwitchTo(outer);
-	return more || busy_tables != NIL;
 }
 
-int64
-regions_duty(void)
+/* Returns the pause until the next, or NEVER if there is nothing left to do.
+ */
+static int64
+begin_interval(Work *work)
 {
-	static int64 next_interval;
-	static bool ready;
+	RegionInterval next = {0};
+	MemoryContext outer;
+	bool is_clean;
 
 	if (interval_memory == NULL)
-		configure();
-	if (next_interval == NEVER || monotonic_now() >= next_interval)
-		next_interval = begin_interval(&ready);
-	return ready && take_turns() ? 0 : next_interval;
-}
+		interval_memory = AllocSetContextCreate(TopMemoryContext,
+												"dynamo regions",
+												ALLOCSET_SMALL_SIZES);
+	interval = (RegionInterval){.watermark = interval.watermark};
+	MemoryContextReset(interval_memory);
 
-static void
-look_for_home(void *found)
-{
-	*(bool *) found = link_home() != NULL;
-}
+	outer = MemoryContextSwitchTo(interval_memory);
+	is_clean = task_transaction(work, clean_up, &next) == NULL &&
+			   !next.more_to_clean;
+	if (task_transaction(work, look_around, &next) != NULL)
+	{
+		MemoryContextSwitchTo(outer);
+		return setting_replica_interval;
+	}
+	next.ready = !next.held && mend_links(work, next.links);
+	MemoryContextSwitchTo(outer);
 
-int64
-regions_recall_duty(void)
-{
-	static bool done;
-	bool found = false;
+	if (!next.ready)
+		next.watermark = interval.watermark;
+	interval = next;
+	if (interval.ready)
+		report_tables();
 
-	if (done)
+	if (is_clean && interval.links == NIL && interval.tables == NIL)
 		return NEVER;
-	if (session_run(look_for_home, &found) != NULL)
-		return monotonic_now() + setting_replica_interval;
-	if (found)
-		demand_worker(WORKER_REGIONS);
-	done = true;
-	return NEVER;
+	return interval.ready && interval.more_to_clean ?
+			   Min(setting_replica_interval, RETRY_MILLISECONDS) :
+			   setting_replica_interval;
 }
+
+static int64
+advance_table(Work *work)
+{
+	ReplicaState *state = work->state;
+	bool received = false;
+
+	if (!interval.ready)
+		return NEVER;
+	if (state->has_messages && state->stuck_in != interval_number)
+	{
+		received = replica_batch_receive(work, interval.links);
+		if (!received)
+			state->stuck_in = interval_number;
+	}
+	state->has_messages = false;
+	if (state->is_catching_up)
+		state->is_catching_up = replica_batch_catch_up(work, interval.links);
+	return received || state->is_catching_up ? 0 : NEVER;
+}
+
+static int64
+run(Work *work)
+{
+	return work->is_table ? advance_table(work) : begin_interval(work);
+}
+
+/*
+ * The lock timeout is far below users' deadlock_timeout, so that it is never a
+ * user who gives way.  Ours has autovacuum make way before a change of
+ * definition gives up.  The inbox is usually empty when it is analyzed, so the
+ * planner is kept to its index.
+ */
+const Task region_task = {
+	.name = "regions",
+	.action = "replicate",
+	.worker = TASK_KEEPS_WORKER,
+	.settings = TASK_SETTINGS("lock_timeout", "20ms", "deadlock_timeout",
+							  "100ms", "jit", "off", "enable_seqscan", "off",
+							  "enable_bitmapscan", "off"),
+	.quiet_contention = 10000,
+	.retries_itself = true,
+	.state_size = sizeof(ReplicaState),
+	.list = list_work,
+	.run = run,
+	.has_work = has_work,
+};

@@ -19,6 +19,7 @@
 #include "utils/snapmgr.h"
 
 #include "core/durability/durability.h"
+#include "core/request/context.h"
 #include "core/table/definition.h"
 #include "core/table/keys.h"
 #include "core/util/statement.h"
@@ -95,7 +96,7 @@ lock_table(const Stream **stream)
 		table = catalog_find_relation((*stream)->relid);
 	}
 	if (table != NULL)
-		catalog_find_hook(table); /* the request counts for it */
+		request_note_table(table->relid);
 	if (table == NULL && (fresh = stream_find((*stream)->id)) != NULL)
 		*stream = fresh;
 	return table;

@@ -1,29 +1,26 @@
 /*
- * The stream worker's duty: to keep the slot for as long as streams need it,
- * and to take turns at decoding.
+ * The stream task, which keeps the slot for as long as streams need it, and
+ * decodes it.  Waking the task asks for the slot to be made.
  */
 #include "postgres.h"
 
 #include "commands/extension.h"
+#include "miscadmin.h"
 #include "replication/origin.h"
 #include "replication/slot.h"
 #include "storage/ipc.h"
 
-#include "core/task/demand.h"
-#include "core/task/session.h"
-#include "core/util/background.h"
+#include "core/task/round.h"
+#include "core/task/schedule.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "features/stream/capture.h"
 #include "features/stream/control.h"
 #include "features/stream/decoder.h"
+#include "features/stream/feature.h"
 #include "features/stream/log.h"
 #include "features/stream/slot.h"
-#include "features/subscription/subscription.h"
-
-/* The least time between turns, so that many commits share a batch. */
-#define PACE_MILLISECONDS 20
 
 /* Between looks at the catalog, and at commits that did not wake us. */
 #define SURVEY_MILLISECONDS 250
@@ -36,10 +33,8 @@ typedef struct Capture
 	bool has_slot;
 	Oid extension;
 	int64 started;
-	int64 last_turn;
 	int64 last_survey;
-	bool subscribed; /* at the last survey */
-	bool reported;	 /* that there can be no slot */
+	uint32 listening; /* a bit for each listener, as of the last survey */
 } Capture;
 
 /* What the catalog says, just before the worker catches up. */
@@ -47,11 +42,34 @@ typedef struct Survey
 {
 	bool stale; /* the extension is gone, or is another */
 	bool needed;
-	bool subscribed;
+	uint32 listening;
 	List *closing;
 } Survey;
 
 static Capture capture;
+static List *listeners;
+
+void
+capture_add_listener(const StreamListener *listener)
+{
+	listeners = lappend(listeners, (StreamListener *) listener);
+}
+
+static void
+wake_listeners(uint32 which)
+{
+	for (int i = 0; i < list_length(listeners); i++)
+	{
+		if (which & (1U << i))
+			task_wake(((const StreamListener *) list_nth(listeners, i))->task);
+	}
+}
+
+static void
+announce_records(void)
+{
+	wake_listeners(capture.listening);
+}
 
 static void
 take_survey(void *context)
@@ -63,7 +81,11 @@ take_survey(void *context)
 	survey->stale = get_extension_oid("dynamo", true) != capture.extension;
 	if (survey->stale)
 		return;
-	survey->subscribed = subscriptions_exist();
+	for (int i = 0; i < list_length(listeners); i++)
+	{
+		if (((const StreamListener *) list_nth(listeners, i))->is_listening())
+			survey->listening |= 1U << i;
+	}
 	streams = streams_all();
 	foreach(cell, streams)
 	{
@@ -154,35 +176,37 @@ begin_decoding(void *unused)
 		.has_slot = true,
 		.extension = get_extension_oid("dynamo", false),
 		.started = monotonic_now(),
-		.last_turn = monotonic_now(),
 	};
 }
 
-/* False if there can be no slot.  Upkeep tries again while one is needed. */
-static bool
-start(void)
+/* DROP EXTENSION leaves the slot behind, and it would keep all WAL. */
+static void
+drop_abandoned_slot(void *unused)
 {
-	ErrorData *error;
+	if (slot_is_idle(MyDatabaseId) && slot_try_lock() &&
+		!extension_is_installed())
+		slot_drop();
+}
+
+/* Returns false if there can be no slot.  Upkeep wakes us while one is needed.
+ */
+static bool
+start(Work *work)
+{
 	bool installed;
 
 	/* A cancel would end the wait for the standbys. */
 	pqsignal(SIGINT, SIG_IGN);
-	background_set("lock_timeout", "0");
-
-	/* In a deadlock with DROP EXTENSION, be the one to give way. */
-	background_set("deadlock_timeout", "200");
 	replorigin_session_origin = DoNotReplicateId;
 
 	decoder_transact(break_streams_if_slot_is_lost, &installed);
 	if (!installed)
-		return false;
-	error = session_run(create_slot_if_missing, NULL);
-	if (error != NULL)
 	{
-		/* Every write to a table that wants a stream wakes us. */
-		if (!capture.reported)
-			error_log(error);
-		capture.reported = true;
+		(void) task_transaction(work, drop_abandoned_slot, NULL);
+		return false;
+	}
+	if (task_transaction(work, create_slot_if_missing, NULL) != NULL)
+	{
 
 		/* An abort frees neither a half-made slot nor its reader's file. */
 		if (MyReplicationSlot != NULL)
@@ -196,54 +220,62 @@ start(void)
 		decoder_transact(give_up_slot,
 						 "This server's copy of the replication slot "
 						 "was not ready.");
-		demand_worker(WORKER_STREAM);
+		task_wake(&stream_task);
 		return false;
 	}
 
 	/* Tables whose streams broke, or were restored, are due new ones. */
-	demand_worker(WORKER_UPKEEP);
+	task_wake(&stream_upkeep_task);
 	return true;
 }
 
-static void
-keep_pace(void)
-{
-	int64 early = capture.last_turn + PACE_MILLISECONDS - monotonic_now();
-
-	if (early > 0)
-		pg_usleep(early * 1000);
-	capture.last_turn = monotonic_now();
-}
-
-int64
-capture_duty(void)
+static int64
+run(Work *work)
 {
 	Survey survey = {.needed = true};
+	int64 now;
 
-	keep_pace();
-	if (!capture.has_slot && !start())
+	if (!capture.has_slot && !start(work))
 		return NEVER;
 
-	if (capture.last_turn >= capture.last_survey + SURVEY_MILLISECONDS)
+	now = monotonic_now();
+	if (now >= capture.last_survey + SURVEY_MILLISECONDS)
 	{
-		capture.last_survey = capture.last_turn;
+		capture.last_survey = now;
 		survey.needed = false;
 		decoder_transact(take_survey, &survey);
 
-		/* The batches since the first subscription have woken nobody. */
-		if (survey.subscribed && !capture.subscribed)
-			demand_worker(WORKER_SUBSCRIPTIONS);
-		capture.subscribed = survey.subscribed;
+		/* The batches since a listener began to listen have not woken it. */
+		wake_listeners(survey.listening & ~capture.listening);
+		capture.listening = survey.listening;
 	}
 	if (!survey.stale)
-		decoder_catch_up(capture.subscribed);
+		decoder_catch_up(announce_records);
 	if (survey.closing != NIL)
 		decoder_transact(end_streams, survey.closing);
 	if (survey.stale ||
-		(!survey.needed &&
-		 capture.last_turn > capture.started + GRACE_MILLISECONDS))
+		(!survey.needed && now > capture.started + GRACE_MILLISECONDS))
 		decoder_transact(stop_unless_needed, NULL);
 
-	return capture.has_slot ? capture.last_survey + SURVEY_MILLISECONDS :
-							  NEVER;
+	if (!capture.has_slot)
+		return NEVER;
+	return Max(capture.last_survey + SURVEY_MILLISECONDS - monotonic_now(), 0);
 }
+
+/*
+ * The pace lets many commits share a batch.  In a deadlock with DROP
+ * EXTENSION, the short deadlock_timeout makes us the one to give way.  Patroni
+ * makes slots that nobody asked for, which only the launcher notices.
+ */
+const Task stream_task = {
+	.name = "stream",
+	.action = "decode the changes of",
+	.worker = TASK_KEEPS_WORKER,
+	.is_urgent = true,
+	.settings = TASK_SETTINGS("lock_timeout", "0", "deadlock_timeout",
+							  "200ms"),
+	.pace = 15,
+	.retries_itself = true,
+	.run = run,
+	.is_needed_in = slot_is_idle,
+};

@@ -1,8 +1,19 @@
-/* The stream worker's duty. */
+/* The stream task, which decodes changes into the log. */
 #ifndef DYNAMO_STREAM_CAPTURE_H
 #define DYNAMO_STREAM_CAPTURE_H
 
-/* A Duty: see core/task/runner.c.  Waking it asks for the slot to be made. */
-extern int64 capture_duty(void);
+#include "core/task/task.h"
+
+/* Another task that reads the log, and is woken when records arrive. */
+typedef struct StreamListener
+{
+	const Task *task;
+
+	/* The stream task asks this a few times a second, in a transaction. */
+	bool (*is_listening)(void);
+} StreamListener;
+
+/* Call it while the library loads. */
+extern void capture_add_listener(const StreamListener *listener);
 
 #endif

@@ -15,13 +15,12 @@
 #include "utils/rel.h"
 
 #include "core/table/definition.h"
-#include "core/task/demand.h"
+#include "core/table/distribution.h"
+#include "core/task/schedule.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
-#include "features/citus/nodes.h"
-#include "features/citus/shard_rules.h"
 #include "features/stream/control.h"
-#include "features/subscription/subscription.h"
+#include "features/stream/feature.h"
 
 /* Only with FULL does the WAL hold the old item. */
 static void
@@ -56,22 +55,21 @@ announce(Oid relid)
 {
 	if (get_rel_relkind(relid) != '\0')
 		CacheInvalidateRelcacheByRelid(relid);
-	demand_worker_at_commit(WORKER_UPKEEP);
+	task_wake_at_commit(&stream_upkeep_task);
 }
 
 static void
 feed_from_journal(const Stream *stream, const Table *table)
 {
-	nodes_expect_write(table->journal);
 	stream_update(stream, psprintf("journal = %u", table->journal));
-	shard_rules_publish_stream(table, stream->id);
+	distribution->set_stream(table, stream->id);
 }
 
 void
 control_prepare(const Table *table)
 {
 	set_replica_identity(table, REPLICA_IDENTITY_FULL, table->owner);
-	demand_worker_at_commit(WORKER_UPKEEP);
+	task_wake_at_commit(&stream_upkeep_task);
 }
 
 void
@@ -130,7 +128,7 @@ control_close(const Table *table)
 {
 	close_stream(table->relid);
 	if (table->distributed)
-		shard_rules_publish_stream(table, 0);
+		distribution->set_stream(table, 0);
 	else
 		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, table->owner);
 }
@@ -142,8 +140,6 @@ control_forget(const Table *table, bool wholly)
 	ListCell *cell;
 
 	close_stream(table->relid);
-	if (wholly)
-		subscriptions_outlive_table(table);
 	foreach(cell, streams)
 	{
 		const Stream *stream = lfirst(cell);

@@ -23,7 +23,6 @@
 #include "utils/tuplestore.h"
 
 #include "core/durability/durability.h"
-#include "core/task/demand.h"
 #include "core/task/session.h"
 #include "core/util/monotonic.h"
 #include "features/stream/control.h"
@@ -76,10 +75,7 @@ decoder_transact(void (*work)(void *context), void *context)
 	ErrorData *error = session_run(work, context);
 
 	if (error != NULL)
-	{
-		error_log(error);
-		proc_exit(1);
-	}
+		ReThrowError(error);
 
 	/* Being told to die ends the wait for the standbys early. */
 	if (ProcDiePending)
@@ -274,7 +270,7 @@ take_census(void)
 }
 
 void
-decoder_catch_up(bool has_subscribers)
+decoder_catch_up(void (*on_records)(void))
 {
 	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext,
 												 "dynamo stream batch",
@@ -295,8 +291,8 @@ decoder_catch_up(bool has_subscribers)
 
 		durability_await_standbys(decoder.decoded);
 		decoder_transact(write_batch, NULL);
-		if (has_subscribers && tuplestore_tuple_count(decoder.spool) > 0)
-			demand_worker(WORKER_SUBSCRIPTIONS);
+		if (tuplestore_tuple_count(decoder.spool) > 0)
+			on_records();
 		tuplestore_end(decoder.spool);
 		begin_spool();
 		MemoryContextReset(memory);

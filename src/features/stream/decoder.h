@@ -18,7 +18,7 @@ extern void decoder_begin(void);
 extern bool decoder_reach_position(void);
 
 /* Also outside one.  Puts all that has committed so far in the log. */
-extern void decoder_catch_up(bool has_subscribers);
+extern void decoder_catch_up(void (*on_records)(void));
 
 /* In a transaction, for a stream that closed before the last catching up. */
 extern void decoder_end_stream(const Stream *stream);

@@ -14,13 +14,11 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/utility.h"
 #include "features/stream/control.h"
 #include "features/stream/guard.h"
-#include "features/stream/reopen.h"
 #include "features/stream/slot.h"
-#include "features/subscription/deletion.h"
 
 static object_access_hook_type next_object_access;
 
@@ -37,6 +35,24 @@ table_of(Oid relid)
 			   NULL;
 }
 
+Table *
+stream_table_being_dropped(ObjectAccessType access, Oid class, Oid object,
+						   int column, const void *argument)
+{
+	Table *table;
+
+	if (access != OAT_DROP || class != RelationRelationId || column != 0 ||
+		(table = table_of(object)) == NULL)
+		return NULL;
+
+	/* A partition that has split lives on in its halves. */
+	if (object != table->relid &&
+		(((const ObjectAccessDrop *) argument)->dropflags &
+		 PERFORM_DELETION_INTERNAL))
+		return NULL;
+	return table;
+}
+
 /* A stream outlives its table, so this is the last chance to ask its owner. */
 static void
 on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
@@ -46,16 +62,10 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 
 	if (next_object_access != NULL)
 		next_object_access(access, class, object, column, argument);
-	if (access != OAT_DROP || class != RelationRelationId || column != 0 ||
-		(table = table_of(object)) == NULL)
-		return;
-
-	/* A partition that has split lives on in its halves. */
-	if (object != table->relid && (((ObjectAccessDrop *) argument)->dropflags &
-								   PERFORM_DELETION_INTERNAL))
-		return;
-	deletion_check_subscribers(table, object);
-	control_forget(table, object == table->relid);
+	table = stream_table_being_dropped(access, class, object, column,
+									   argument);
+	if (table != NULL)
+		control_forget(table, object == table->relid);
 }
 
 /*
@@ -73,7 +83,7 @@ make_way_for_drop(const DropdbStmt *statement)
 		return;
 	LockSharedObject(DatabaseRelationId, database, 0, AccessExclusiveLock);
 	slot_evict_worker(database);
-	demand_evict(database, InvalidOid);
+	tasks_evict(database, InvalidOid);
 }
 
 static void
@@ -125,7 +135,6 @@ void
 stream_guard_init(void)
 {
 	utility_wrap(around_utility);
-	catalog_stream_hook = reopen_await;
 	next_object_access = object_access_hook;
 	object_access_hook = on_object_access;
 }

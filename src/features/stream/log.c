@@ -24,8 +24,8 @@
 
 #include "core/durability/durability.h"
 #include "core/util/role.h"
-#include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "features/stream/feature.h"
 #include "features/stream/log.h"
 
 /* As in the install script.  One is filling, and one waits to be emptied. */

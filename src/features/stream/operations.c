@@ -10,11 +10,13 @@
 #include "common/hashfn.h"
 #include "utils/timestamp.h"
 
+#include "core/request/context.h"
 #include "core/request/operation.h"
-#include "core/table/names.h"
+#include "core/request/table_name.h"
 #include "core/util/exception.h"
 #include "core/util/wall_clock.h"
 #include "features/stream/access.h"
+#include "features/stream/feature.h"
 #include "features/stream/progress.h"
 #include "features/stream/reader.h"
 
@@ -264,7 +266,7 @@ await_worker(XLogRecPtr position, int64 seconds_waited)
 {
 	if (seconds_waited > PROGRESS_WAIT_SECONDS)
 		return;
-	if (operation_endpoint.data == NULL)
+	if (!request_current()->is_retried)
 		progress_await(position);
 	else if (!progress_has_reached(position))
 		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),

@@ -1,16 +1,18 @@
-/* StreamSpecification, in CreateTable, UpdateTable and descriptions. */
+/* The table option StreamSpecification. */
 #include "postgres.h"
 
+#include "core/store/estimate.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
+#include "core/table/wellformed.h"
 #include "core/util/exception.h"
 #include "features/stream/control.h"
-#include "features/stream/option.h"
+#include "features/stream/feature.h"
 #include "features/stream/slot.h"
 
 #define MEMBER "StreamSpecification"
 
-const Field stream_specification_members[] = {
+static const Field members[] = {
 	{"StreamEnabled", FIELD_BOOL, .required = true},
 	{"StreamViewType", FIELD_ENUM,
 	 .choices = CHOICES("OLD_IMAGE", "KEYS_ONLY", "NEW_AND_OLD_IMAGES",
@@ -18,14 +20,18 @@ const Field stream_specification_members[] = {
 	{0},
 };
 
+static const Field fields[] = {{MEMBER, FIELD_STRUCT, .members = members},
+							   {0}};
+
 static bool
 enables(const Json *request)
 {
 	return json_get_bool(json_get(request, MEMBER), "StreamEnabled", false);
 }
 
-void
-stream_specification_prepare(const Json *request)
+/* The slot must be made before the transaction writes or locks a table. */
+static void
+prepare_slot(const Json *request)
 {
 	bool has_view = json_get(json_get(request, MEMBER), "StreamViewType");
 
@@ -39,14 +45,13 @@ stream_specification_prepare(const Json *request)
 		slot_require();
 }
 
-Table *
-stream_specification_apply(Table *table, const Json *request, bool is_new)
+/* The caller holds AccessExclusiveLock.  Returns the changed table. */
+static Table *
+set_stream(Table *table, const Json *request)
 {
 	bool enable = enables(request);
 	Json *definition;
 
-	if (json_get(request, MEMBER) == NULL || (is_new && !enable))
-		return table;
 	if (enable && table->streamed)
 		validation_error("Table already has an enabled stream: TableName: %s",
 						 table->name);
@@ -64,8 +69,24 @@ stream_specification_apply(Table *table, const Json *request, bool is_new)
 	return table;
 }
 
-void
-stream_specification_describe(Json *description, const Table *table)
+static void
+prepare(TableChange *change)
+{
+	if (json_get(change->request, MEMBER) != NULL)
+		change->lock = AccessExclusiveLock;
+	prepare_slot(change->request);
+}
+
+static void
+apply(TableChange *change)
+{
+	if (change->is_creation ? enables(change->request) :
+							  json_get(change->request, MEMBER) != NULL)
+		change->after = set_stream(change->after, change->request);
+}
+
+static void
+describe(Json *description, const Table *table, const TableEstimate *estimate)
 {
 	const Stream *stream = stream_latest_of(table->relid);
 
@@ -77,3 +98,55 @@ stream_specification_describe(Json *description, const Table *table)
 	json_put(description, "LatestStreamArn",
 			 json_new_cstring(stream_arn(stream)));
 }
+
+static bool
+is_wellformed(const Json *definition)
+{
+	return wellformed_object(definition, MEMBER, "StreamViewType");
+}
+
+static Json *
+read_shared(const Json *definition)
+{
+	Json *shared = json_new(JSON_OBJECT);
+
+	shape_copy(fields, shared, definition);
+	return shared;
+}
+
+static LOCKMODE
+prepare_shared(const Table *table, const Json *wanted)
+{
+	prepare_slot(wanted);
+	return AccessExclusiveLock;
+}
+
+/* Changing the view type takes two steps, as it does for users. */
+static void
+apply_shared(Table *table, const Json *wanted)
+{
+	Json *disable = json_object_with(MEMBER,
+									 json_object_with("StreamEnabled",
+													  json_new_bool(false)));
+
+	(void) set_stream(table, table->streamed ? disable : wanted);
+}
+
+static const ReplicatedSetting replicated = {
+	.name = "Stream",
+	.shape = fields,
+	.read = read_shared,
+	.prepare = prepare_shared,
+	.apply = apply_shared,
+};
+
+const TableOption stream_option = {
+	.create_fields = fields,
+	.update_fields = fields,
+	.prepare = prepare,
+	.apply = apply,
+	.describe = describe,
+	.described_as = MEMBER,
+	.is_wellformed = is_wellformed,
+	.replicated = &replicated,
+};

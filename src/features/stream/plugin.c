@@ -243,7 +243,7 @@ decode_partition(Change *change, Relation partition,
 }
 
 static void
-decode_relayed(Change *change, JournalEntry entry)
+decode_relayed(Change *change, RelayedChange entry)
 {
 	change->stream = stream_of_relayed(change->decoding->output_plugin_private,
 									   entry.stream_id);

@@ -8,11 +8,13 @@
 #include "replication/slot.h"
 
 #include "core/durability/durability.h"
-#include "core/task/demand.h"
+#include "core/table/distribution.h"
+#include "core/task/schedule.h"
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
 #include "core/util/shared.h"
-#include "features/citus/journal.h"
+#include "features/stream/feature.h"
 #include "features/stream/progress.h"
 #include "features/stream/slot.h"
 #include "features/stream/stream.h"
@@ -47,32 +49,30 @@ progress_publish(XLogRecPtr position)
 						position);
 }
 
+static void
+await_journal(void *stream)
+{
+	(void) distribution->await_changes(((const Stream *) stream)->journal,
+									   monotonic_now() +
+										   PROGRESS_WAIT_SECONDS * 1000L);
+}
+
 /*
  * The log can be read without a node that is down, or that this transaction
- * has written as another role.  A look that fails rolls itself back, unless it
- * fails as its subtransaction starts.
+ * has written as another role.  A look at the journal that fails rolls itself
+ * back, unless it fails as its subtransaction starts.
  */
 static void
 await_collection(const Stream *stream)
 {
-	MemoryContext memory = CurrentMemoryContext;
 	int level = GetCurrentTransactionNestLevel();
+	ErrorData *error = catch_error(await_journal, (Stream *) stream);
 
-	PG_TRY();
-	{
-		(void) journal_await(stream->journal,
-							 monotonic_now() + PROGRESS_WAIT_SECONDS * 1000L);
-	}
-	PG_CATCH();
-	{
-		if (GetCurrentTransactionNestLevel() != level ||
-			(geterrcode() != ERRCODE_CONNECTION_FAILURE &&
-			 geterrcode() != ERRCODE_ACTIVE_SQL_TRANSACTION))
-			PG_RE_THROW();
-		MemoryContextSwitchTo(memory);
-		FlushErrorState();
-	}
-	PG_END_TRY();
+	if (error != NULL &&
+		(GetCurrentTransactionNestLevel() != level ||
+		 (error->sqlerrcode != ERRCODE_CONNECTION_FAILURE &&
+		  error->sqlerrcode != ERRCODE_ACTIVE_SQL_TRANSACTION)))
+		ReThrowError(error);
 }
 
 XLogRecPtr
@@ -92,7 +92,7 @@ progress_has_reached(XLogRecPtr position)
 
 	if (slot < 0 || pg_atomic_read_u64(&positions[slot]) >= position)
 		return true;
-	demand_worker(WORKER_STREAM);
+	task_wake(&stream_task);
 	return false;
 }
 
@@ -120,7 +120,7 @@ progress_confirm(XLogRecPtr position, int milliseconds)
 
 	while (!worker_has_reached(position))
 	{
-		demand_worker(WORKER_STREAM);
+		task_wake(&stream_task);
 		if (monotonic_now() >= deadline)
 			return false;
 		monotonic_sleep(POLL_MILLISECONDS);
@@ -145,7 +145,7 @@ progress_require(int64 stream_id)
 	if (stream == NULL || RecoveryInProgress())
 		return;
 	if (OidIsValid(stream->journal) &&
-		!journal_await(stream->journal, deadline))
+		!distribution->await_changes(stream->journal, deadline))
 		raise_behind();
 	position = durability_end_of_wal();
 	for (;;)
@@ -156,7 +156,7 @@ progress_require(int64 stream_id)
 			return;
 		if (monotonic_now() > deadline)
 			raise_behind();
-		demand_worker(WORKER_STREAM);
+		task_wake(&stream_task);
 		monotonic_sleep(REQUIRE_POLL_MILLISECONDS);
 	}
 }

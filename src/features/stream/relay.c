@@ -7,9 +7,10 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
+#include "features/stream/feature.h"
 #include "features/stream/relay.h"
 
 #define RELAY_TABLE "relayed_changes"
@@ -24,8 +25,8 @@ enum
 };
 
 /* Only the WAL record is wanted, so the row goes at once. */
-static void
-relay(Relation relation, const JournalEntry *entry)
+void
+relay_change(Relation relation, const RelayedChange *entry)
 {
 	Datum values[COLUMN_COUNT] = {Int64GetDatum(entry->stream_id),
 								  BoolGetDatum(entry->expired),
@@ -39,22 +40,13 @@ relay(Relation relation, const JournalEntry *entry)
 	CommandCounterIncrement();
 	simple_heap_delete(relation, &row->t_self);
 	heap_freetuple(row);
-	demand_worker_at_commit(WORKER_STREAM);
+	task_wake_at_commit(&stream_task);
 }
 
-void
-relay_entries(const List *entries)
+Relation
+relay_open(void)
 {
-	Relation relation = table_open(internal_relid(RELAY_TABLE),
-								   RowExclusiveLock);
-	const ListCell *cell;
-
-	foreach(cell, entries)
-	{
-		if (((const JournalEntry *) lfirst(cell))->stream_id != 0)
-			relay(relation, lfirst(cell));
-	}
-	table_close(relation, NoLock);
+	return table_open(internal_relid(RELAY_TABLE), RowExclusiveLock);
 }
 
 bool
@@ -65,14 +57,14 @@ relay_uses(Relation relation)
 		   RelationGetRelid(relation) == internal_relid(RELAY_TABLE);
 }
 
-JournalEntry
+RelayedChange
 relay_decode(Relation relation, HeapTuple row)
 {
 	Datum values[COLUMN_COUNT];
 	bool nulls[COLUMN_COUNT];
 
 	heap_deform_tuple(row, RelationGetDescr(relation), values, nulls);
-	return (JournalEntry){
+	return (RelayedChange){
 		.stream_id = DatumGetInt64(values[COLUMN_STREAM]),
 		.expired = DatumGetBool(values[COLUMN_EXPIRED]),
 		.old = nulls[COLUMN_OLD_ITEM] ?

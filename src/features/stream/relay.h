@@ -6,17 +6,27 @@
 #define DYNAMO_STREAM_RELAY_H
 
 #include "access/htup.h"
+#include "utils/jsonb.h"
 #include "utils/relcache.h"
 
 #include "core/table/definition.h"
-#include "features/citus/journal.h"
 
-/* Of the JournalEntry list, those that have a stream. */
-extern void relay_entries(const List *entries);
+/* Either item may be NULL. */
+typedef struct RelayedChange
+{
+	int64 stream_id;
+	bool expired;
+	const Jsonb *old;
+	const Jsonb *new;
+} RelayedChange;
+
+/* Opens the relation that changes pass through.  The caller closes it. */
+extern Relation relay_open(void);
+extern void relay_change(Relation relation, const RelayedChange *entry);
 
 /* For the plugin. */
 extern bool relay_uses(Relation relation);
-extern JournalEntry relay_decode(Relation relation, HeapTuple row);
+extern RelayedChange relay_decode(Relation relation, HeapTuple row);
 
 /*
  * Lets the table's closed streams end, or all of them if it is gone.  The

@@ -21,10 +21,11 @@
 #include "storage/proc.h"
 #include "utils/memutils.h"
 
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
 #include "features/stream/control.h"
+#include "features/stream/feature.h"
 #include "features/stream/reopen.h"
 #include "features/stream/slot.h"
 
@@ -100,7 +101,7 @@ reopen_stream(const char *table_name)
 	slot_check_server();
 	if (!slot_try_keep())
 	{
-		demand_worker(WORKER_STREAM);
+		task_wake(&stream_task);
 		return false;
 	}
 
@@ -181,8 +182,8 @@ wait_for_stream(const Table *table)
 	do
 	{
 		MemoryContextReset(memory);
-		demand_worker(WORKER_STREAM);
-		demand_worker(WORKER_UPKEEP);
+		task_wake(&stream_task);
+		task_wake(&stream_upkeep_task);
 		check_can_wait(table, monotonic_now() - began);
 		monotonic_sleep(POLL_MILLISECONDS);
 	} while (!stream_works(table));
@@ -195,9 +196,12 @@ wait_for_stream(const Table *table)
 void
 reopen_await(Table *table)
 {
-	if (XactReadOnly || !table_is_complete(table))
+	static TablePrivate checked = {sizeof(bool)};
+	bool *is_checked = table_private(table, &checked);
+
+	if (*is_checked || XactReadOnly || !table_is_complete(table))
 		return;
 	if (!stream_works(table))
 		wait_for_stream(table);
-	table->stream_works = true;
+	*is_checked = true;
 }

@@ -20,13 +20,14 @@
 #include "utils/pg_lsn.h"
 #include "utils/varlena.h"
 
-#include "core/task/demand.h"
+#include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "features/stream/feature.h"
 #include "features/stream/plugin.h"
 #include "features/stream/slot.h"
 #include "features/stream/wal.h"
@@ -276,7 +277,7 @@ slot_require(void)
 	while (!slot_try_keep())
 	{
 		check_can_wait(monotonic_now() - began);
-		demand_worker(WORKER_STREAM);
+		task_wake(&stream_task);
 		monotonic_sleep(POLL_MILLISECONDS);
 		lock_acquire(SLOT_LOCK, ShareLock);
 		if (keep_if_ready())

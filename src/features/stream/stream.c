@@ -14,7 +14,7 @@
 #include "utils/timestamp.h"
 
 #include "core/durability/durability.h"
-#include "core/table/names.h"
+#include "core/request/table_name.h"
 #include "core/util/exception.h"
 #include "core/util/format.h"
 #include "core/util/role.h"

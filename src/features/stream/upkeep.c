@@ -1,127 +1,75 @@
-/* What streams need besides the worker: starting it, reopening, trimming. */
+/*
+ * The task that does what streams need besides decoding.
+ *
+ * It wakes the stream task, opens the streams that tables are due, and trims
+ * the log.
+ */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 
-#include "core/task/demand.h"
-#include "core/task/lasting_error.h"
-#include "core/task/session.h"
-#include "core/util/config.h"
+#include "core/task/failure.h"
+#include "core/task/round.h"
+#include "core/task/schedule.h"
 #include "core/util/monotonic.h"
-#include "core/util/role.h"
-#include "core/util/settings.h"
 #include "core/util/statement.h"
 #include "features/stream/control.h"
+#include "features/stream/feature.h"
 #include "features/stream/log.h"
 #include "features/stream/reopen.h"
 #include "features/stream/slot.h"
-#include "features/stream/upkeep.h"
-#include "features/subscription/subscription.h"
 
-#define PACE_MILLISECONDS 250
-#define RETRY_MILLISECONDS 500
-#define AFTER_ERROR_MILLISECONDS 60000
+#define TRIM_KEY "log#trim" /* no table can have this name */
+#define REOPEN_MILLISECONDS 500
 #define TRIM_MAX_MILLISECONDS 600000
 
-/* Readers and writers queue behind a lock that we wait for. */
-#define LOCK_TIMEOUT "50"
-
-typedef struct Round
-{
-	int64 pause; /* until the next one */
-	bool any_streams;
-	List *unstreamed; /* the names of tables that lack their stream */
-	const char *table_name;
-	bool more;
-} Round;
-
-static void
-come_back_in(Round *round, int64 milliseconds)
-{
-	round->pause = Min(round->pause, milliseconds);
-}
-
 static bool
-attempt(void (*work)(void *round), Round *round)
+has_open_stream(const List *streams, const char *table_name)
 {
-	ErrorData *error = session_run(work, round);
+	const ListCell *cell;
 
-	if (error == NULL)
-		return true;
-	if (error_is_contention(error))
-		come_back_in(round, RETRY_MILLISECONDS);
-	else
+	foreach(cell, streams)
 	{
-		lasting_error_log("streams", error);
-		come_back_in(round, AFTER_ERROR_MILLISECONDS);
+		const Stream *stream = lfirst(cell);
+
+		if (stream->state == STREAM_OPEN &&
+			strcmp(stream->table_name, table_name) == 0)
+			return true;
 	}
 	return false;
 }
 
 static void
-limit_lock_waits(void)
+list_work(void)
 {
-	config_set_local("lock_timeout", LOCK_TIMEOUT);
-}
-
-static void
-take_stock(void *context)
-{
-	Round *round = context;
 	List *streams = streams_all();
-	bool running = false;
+	List *streamed = control_streamed_tables();
+	bool is_needed = slot_is_idle(MyDatabaseId);
 	ListCell *cell;
 
-	if (!extension_is_installed())
-		return;
-	round->any_streams = streams != NIL;
-	round->unstreamed = control_streamed_tables();
 	foreach(cell, streams)
+		is_needed |= !stream_is_over(lfirst(cell));
+	if (is_needed)
+		task_wake(&stream_task);
+	else if (streamed == NIL)
+		failure_forget(&stream_task, NULL);
+
+	foreach(cell, streamed)
 	{
-		const Stream *stream = lfirst(cell);
-		ListCell *name;
-
-		running |= !stream_is_over(stream);
-		foreach(name, round->unstreamed)
-		{
-			if (stream->state == STREAM_OPEN &&
-				strcmp(lfirst(name), stream->table_name) == 0)
-				round->unstreamed = foreach_delete_current(round->unstreamed,
-														   name);
-		}
+		if (!has_open_stream(streams, lfirst(cell)))
+			task_table_work(lfirst(cell), lfirst(cell))->due = 0;
 	}
-	if (running || slot_is_idle(MyDatabaseId))
-		demand_worker(WORKER_STREAM);
-
-	/* After a restart or COMMIT PREPARED, nothing else may wake them. */
-	if (streams != NIL && subscriptions_pending() != NIL)
-		demand_worker(WORKER_SUBSCRIPTIONS);
-}
-
-static void
-reopen(void *context)
-{
-	Round *round = context;
-
-	limit_lock_waits();
-	if (!reopen_stream(round->table_name))
-		come_back_in(round, RETRY_MILLISECONDS);
-}
-
-static void
-trim_segment(void *context)
-{
-	limit_lock_waits();
-	((Round *) context)->more = log_trim();
+	if (streams != NIL)
+		task_work(TRIM_KEY, "the log")->due = 0;
 }
 
 /* A table's readers are forgotten once it and its streams are gone. */
 static void
-forget_old_streams(void *unused)
+forget_old_streams(void)
 {
 	Arguments arguments = {0};
 
-	limit_lock_waits();
 	argument_add(&arguments, INT4OID, Int32GetDatum(setting_stream_retention));
 	statement_run_internal(
 		"WITH gone AS (DELETE FROM dynamo_internal.streams WHERE trimmed >= "
@@ -133,47 +81,25 @@ forget_old_streams(void *unused)
 		&arguments, NULL, NULL);
 }
 
-int64
-stream_upkeep_duty(void)
+static int64
+run_batch(Work *work)
 {
-	static int64 earliest;
-	Round round = {.pause = NEVER};
-	ListCell *cell;
-
-	/* Most wake-ups are for the worker's other duties. */
-	if (monotonic_now() < earliest)
-		return earliest;
-	earliest = monotonic_now() + PACE_MILLISECONDS;
-
-	(void) attempt(take_stock, &round);
-	foreach(cell, round.unstreamed)
-	{
-		round.table_name = lfirst(cell);
-		(void) attempt(reopen, &round);
-	}
-	if (round.any_streams)
-	{
-		while (attempt(trim_segment, &round) && round.more)
-			continue;
-		(void) attempt(forget_old_streams, &round);
-		come_back_in(&round,
-					 Min(log_segment_milliseconds(), TRIM_MAX_MILLISECONDS));
-	}
-	return round.pause == NEVER ? NEVER : monotonic_now() + round.pause;
+	if (work->is_table)
+		return reopen_stream(work->key) ? NEVER : REOPEN_MILLISECONDS;
+	if (log_trim())
+		return 0;
+	forget_old_streams();
+	return Min(log_segment_milliseconds(), TRIM_MAX_MILLISECONDS);
 }
 
-static void
-drop_abandoned_slot(void *unused)
-{
-	if (slot_is_idle(MyDatabaseId) && slot_try_lock() &&
-		!extension_is_installed())
-		slot_drop();
-}
-
-void
-stream_clean_up(void)
-{
-	Round round = {0};
-
-	(void) attempt(drop_abandoned_slot, &round);
-}
+/* Readers and writers queue behind a lock that we wait for. */
+const Task stream_upkeep_task = {
+	.name = "stream upkeep",
+	.action = "keep up the stream of",
+	.settings = TASK_SETTINGS("lock_timeout", "50ms"),
+	.pace = 250,
+	.quiet_contention = 10000,
+	.backoff = {250, 60000},
+	.list = list_work,
+	.batch = run_batch,
+};

@@ -7,29 +7,33 @@
 #include "miscadmin.h"
 #include "storage/standbydefs.h"
 
+#include "core/util/catch.h"
 #include "features/stream/wal.h"
+
+typedef struct WalRead
+{
+	XLogReaderState *reader;
+	bool found;
+} WalRead;
+
+static void
+read_record(void *context)
+{
+	WalRead *read = context;
+	char *problem;
+
+	read->found = XLogReadRecord(read->reader, &problem) != NULL;
+}
 
 bool
 wal_try_read(XLogReaderState *reader)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	volatile bool found = false;
+	WalRead read = {reader};
+	ErrorData *error = catch_error(read_record, &read);
 
-	PG_TRY();
-	{
-		char *problem;
-
-		found = XLogReadRecord(reader, &problem) != NULL;
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(memory);
-		if (geterrcode() != ERRCODE_UNDEFINED_FILE)
-			PG_RE_THROW();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	return found;
+	if (error != NULL && error->sqlerrcode != ERRCODE_UNDEFINED_FILE)
+		ReThrowError(error);
+	return read.found;
 }
 
 bool

@@ -12,11 +12,13 @@
 #include "utils/snapmgr.h"
 
 #include "core/durability/durability.h"
+#include "core/request/context.h"
+#include "core/table/distribution.h"
 #include "core/util/exception.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
-#include "features/citus/journal.h"
+#include "features/stream/guard.h"
 #include "features/stream/log.h"
 #include "features/stream/progress.h"
 #include "features/subscription/deletion.h"
@@ -25,7 +27,7 @@
 #define WAIT_MILLISECONDS 3000
 #define RETRIED_WAIT_MILLISECONDS 50
 
-bool deletion_is_retried;
+static object_access_hook_type next_object_access;
 
 typedef struct Subscriber
 {
@@ -112,7 +114,7 @@ await_decoding(void)
 {
 	static XLogRecPtr position = InvalidXLogRecPtr;
 
-	if (!deletion_is_retried)
+	if (!request_current()->is_retried)
 		return progress_confirm(durability_end_of_wal(), WAIT_MILLISECONDS);
 	if (position == InvalidXLogRecPtr || progress_confirm(position, 0))
 	{
@@ -133,7 +135,7 @@ log_is_complete(const Stream *stream)
 {
 	if (OidIsValid(stream->journal) &&
 		(journal_is_being_altered(stream->journal) ||
-		 !journal_is_empty(stream->journal)))
+		 distribution->has_changes(stream->journal)))
 		return false;
 	return await_decoding();
 }
@@ -149,8 +151,12 @@ subscriptions_stay(void)
 		   !relation_lock_is_held(relid, AccessExclusiveLock);
 }
 
-void
-deletion_check_subscribers(const Table *table, Oid relid)
+/*
+ * Runs for each relation of a table that is being dropped, with writers locked
+ * out.  It refuses if a subscription still needs the table's policies.
+ */
+static void
+check_subscribers(const Table *table, Oid relid)
 {
 	bool may_have_written = relation_lock_is_held(relid, RowExclusiveLock);
 	int64 complete_stream_id = 0;
@@ -177,4 +183,27 @@ deletion_check_subscribers(const Table *table, Oid relid)
 		complete_stream_id = stream->id;
 	}
 	require_log_delivered(table, subscribers);
+}
+
+/* This must come before the stream's own hook, which closes the stream. */
+static void
+on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
+				 void *argument)
+{
+	const Table *table = stream_table_being_dropped(access, class, object,
+													column, argument);
+
+	if (table != NULL)
+		check_subscribers(table, object);
+	if (table != NULL && object == table->relid)
+		subscriptions_outlive_table(table);
+	if (next_object_access != NULL)
+		next_object_access(access, class, object, column, argument);
+}
+
+void
+deletion_init(void)
+{
+	next_object_access = object_access_hook;
+	object_access_hook = on_object_access;
 }

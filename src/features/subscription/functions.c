@@ -13,10 +13,10 @@
 
 #include "core/net/outbound.h"
 #include "core/request/arguments.h"
-#include "core/table/names.h"
-#include "core/task/demand.h"
+#include "core/request/table_name.h"
 #include "core/task/hold.h"
 #include "core/task/kept_settings.h"
+#include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
 #include "features/stream/access.h"
@@ -24,6 +24,7 @@
 #include "features/stream/progress.h"
 #include "features/stream/reader.h"
 #include "features/stream/reopen.h"
+#include "features/subscription/feature.h"
 #include "features/subscription/subscriber.h"
 
 #define NAME_MAX_BYTES 255
@@ -133,7 +134,7 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 		exception_raise(EXC_RESOURCE_IN_USE,
 						"Table %s already has a subscription named %s",
 						table->name, subscription.name);
-	demand_worker_at_commit(WORKER_SUBSCRIPTIONS);
+	task_wake_at_commit(&subscription_task);
 	PG_RETURN_VOID();
 }
 
@@ -261,7 +262,7 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 									   required_cstring(fcinfo, 2));
 		subscription_move(subscription);
 	}
-	demand_worker_at_commit(WORKER_SUBSCRIPTIONS);
+	task_wake_at_commit(&subscription_task);
 	PG_RETURN_VOID();
 }
 

@@ -1,5 +1,5 @@
 /*
- * The duties that deliver stream records to subscribers.
+ * The tasks that deliver stream records to subscribers.
  *
  * A function runs in the transaction that moves its checkpoint.  A URL's
  * checkpoint moves after its reply, and no transaction is open meanwhile.
@@ -17,16 +17,14 @@
 #include "utils/timestamp.h"
 
 #include "core/net/outbound.h"
-#include "core/task/demand.h"
 #include "core/task/kept_settings.h"
-#include "core/task/lasting_error.h"
+#include "core/task/round.h"
+#include "core/task/schedule.h"
 #include "core/task/session.h"
-#include "core/util/background.h"
 #include "core/util/monotonic.h"
-#include "core/util/settings.h"
 #include "features/subscription/event.h"
+#include "features/subscription/feature.h"
 #include "features/subscription/subscriber.h"
-#include "features/subscription/task.h"
 #include "features/subscription/webhook.h"
 
 #define QUICK_MILLISECONDS 250
@@ -37,11 +35,13 @@
 /* Nothing wakes us when a lockout is lifted, perhaps from another database. */
 #define PAUSED_MILLISECONDS 1000
 
-#define FIRST_RETRY_MILLISECONDS 100
-#define LAST_RETRY_MILLISECONDS 60000
-#define MAX_DOUBLINGS 10
+#define RETRY_BACKOFF ((Backoff){100, 60000})
+#define MAX_HALVINGS 10
 
+/* The work of waiting for replies.  No subscription has this id. */
+#define REPLIES_KEY "replies"
 #define POLL_MILLISECONDS 10
+#define MAX_POLLS 5
 
 /* One batch for one subscriber.  It lives in its own memory. */
 typedef struct Delivery
@@ -69,12 +69,6 @@ run_within(int milliseconds, void (*work)(void *context), void *context)
 													 milliseconds),
 						 QUICK_MILLISECONDS);
 	return session_run(work, context);
-}
-
-static int
-doublings(const Subscription *subscription)
-{
-	return Min(subscription->failures, MAX_DOUBLINGS);
 }
 
 static void
@@ -118,8 +112,9 @@ deliver(void *context)
 
 	/* Halving gets past a batch that is too much, and up to a bad record. */
 	reader.after = delivery->after = subscription->checkpoint;
-	event = event_read(&reader, Max(1, subscription->batch_size >>
-										   doublings(subscription)));
+	event = event_read(&reader,
+					   Max(1, subscription->batch_size >>
+								  Min(subscription->failures, MAX_HALVINGS)));
 	subscription->checkpoint = reader.after;
 
 	if (event != NULL && subscription->url != NULL)
@@ -147,23 +142,53 @@ record_outcome(void *context)
 		subscription_set_slow(subscription);
 	else if (delivery->error != NULL)
 		subscription_fail(subscription, delivery->error,
-						  Min(FIRST_RETRY_MILLISECONDS
-								  << doublings(subscription),
-							  LAST_RETRY_MILLISECONDS));
+						  backoff_pause(RETRY_BACKOFF,
+										subscription->failures));
 	else
 		subscription_advance(subscription);
 }
 
-/* If this fails, the batch is simply delivered again. */
+/* Its errors can quote what only its own role may read, so it is no table's.
+ */
+static Work *
+work_of(const Subscription *subscription)
+{
+	Work *work = task_work(subscription->id,
+						   psprintf("%s of %s", subscription->name,
+									subscription->table_name));
+
+	/* Only a delivery that is accepted clears the error. */
+	work->keeps_error = true;
+	return work;
+}
+
+static void
+report_outcome(const Delivery *delivery)
+{
+	Work *work = work_of(&delivery->subscription);
+
+	if (delivery->error == NULL)
+		task_succeed(work);
+	else if (!delivery->outran)
+		task_fail(work, &(ErrorData){.message = (char *) delivery->error,
+									 .sqlerrcode =
+										 ERRCODE_EXTERNAL_ROUTINE_EXCEPTION});
+}
+
+/*
+ * The subscription's own row has the error too, since it decides when the
+ * batch is tried again.  If that cannot be stored, it is simply tried again.
+ */
 static void
 conclude(Delivery *delivery)
 {
 	const ErrorData *error = run_within(setting_subscription_timeout,
 										record_outcome, delivery);
 
+	report_outcome(delivery);
 	if (error != NULL)
 	{
-		lasting_error_log(delivery->subscription.id, error);
+		task_fail(work_of(&delivery->subscription), error);
 		delivery->held_back = true;
 	}
 }
@@ -180,7 +205,11 @@ attempt(Delivery *delivery)
 	bool timed_out;
 
 	if (error == NULL)
+	{
+		if (delivery->request == NULL && !delivery->held_back)
+			report_outcome(delivery);
 		return;
+	}
 	delivery->request = NULL;
 	timed_out = error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
 				monotonic_now() - start >= limit;
@@ -191,9 +220,9 @@ attempt(Delivery *delivery)
 	conclude(delivery);
 }
 
-/* Returns when the subscription is next worth a look. */
+/* Returns the pause until the subscription is next worth a look. */
 static int64
-take_turn(const Subscription *listed, bool in_slow_worker)
+start_delivery(const Subscription *listed, bool in_slow_worker)
 {
 	MemoryContext memory = AllocSetContextCreate(TopMemoryContext,
 												 "dynamo delivery",
@@ -206,18 +235,18 @@ take_turn(const Subscription *listed, bool in_slow_worker)
 	attempt(delivery);
 	pause = delivery->held_back ? LOCKED_MILLISECONDS : 0;
 	if (in_slow_worker && !delivery->subscription.slow)
-		demand_worker(WORKER_SUBSCRIPTIONS);
+		task_wake(&subscription_task);
 
 	MemoryContextSwitchTo(TopMemoryContext);
 	if (delivery->request != NULL)
 	{
 		under_way = lappend(under_way, delivery);
-		demand_worker(WORKER_SUBSCRIPTIONS); /* for the replies' duty */
+		task_work(REPLIES_KEY, NULL)->due = 0;
 	}
 	else
 		MemoryContextDelete(memory);
 	MemoryContextSwitchTo(outer);
-	return monotonic_now() + pause;
+	return pause;
 }
 
 static bool
@@ -233,69 +262,6 @@ is_under_way(const Subscription *subscription)
 			return true;
 	}
 	return false;
-}
-
-static void
-list_pending(void *pending)
-{
-	*(List **) pending = subscriptions_pending();
-}
-
-static int64
-take_turns(bool in_slow_worker)
-{
-	int64 start;
-	int64 next = NEVER;
-	List *pending = NIL;
-	const ErrorData *error;
-	ListCell *cell;
-
-	/* A checkpoint that a failover loses goes together with its effects. */
-	background_set("synchronous_commit", "local");
-	error = run_within(setting_subscription_timeout, list_pending, &pending);
-	if (error != NULL)
-	{
-		lasting_error_log("subscriptions", error);
-		return monotonic_now() + setting_subscription_timeout;
-	}
-
-	start = monotonic_now();
-	foreach(cell, pending)
-	{
-		const Subscription *subscription = lfirst(cell);
-		int64 due = start + subscription->retry_in;
-
-		if (is_under_way(subscription))
-			continue;
-		if (subscription->paused_because != NULL)
-		{
-			if (subscription->slow || !in_slow_worker)
-				next = Min(next, start + PAUSED_MILLISECONDS);
-			continue;
-		}
-		if (subscription->slow != in_slow_worker && due <= start)
-		{
-			if (subscription->slow)
-				demand_worker(WORKER_SLOW_SUBSCRIPTIONS);
-			continue;
-		}
-		if (due <= start && monotonic_now() < start + QUICK_MILLISECONDS)
-			due = take_turn(subscription, in_slow_worker);
-		next = Min(next, due);
-	}
-	return next;
-}
-
-int64
-subscriptions_duty(void)
-{
-	return take_turns(false);
-}
-
-int64
-subscriptions_slow_duty(void)
-{
-	return take_turns(true);
 }
 
 static void
@@ -332,13 +298,13 @@ take_reply(Delivery *delivery)
 	MemoryContextSwitchTo(outer);
 }
 
-int64
-subscriptions_replies_duty(void)
+/* Returns whether any reply came. */
+static bool
+take_replies(void)
 {
+	bool any = false;
 	ListCell *cell;
 
-	if (under_way == NIL)
-		return NEVER;
 	outbound_poll(POLL_MILLISECONDS);
 	foreach(cell, under_way)
 	{
@@ -347,17 +313,111 @@ subscriptions_replies_duty(void)
 		if (!outbound_is_done(delivery->request))
 			continue;
 		take_reply(delivery);
+
+		/* Only a new listing can say what the subscription needs next. */
+		work_of(&delivery->subscription)->due = NEVER;
 		under_way = foreach_delete_current(under_way, cell);
 		MemoryContextDelete(delivery->memory);
-		demand_worker(WORKER_SUBSCRIPTIONS);
+		any = true;
 	}
-	return under_way != NIL ? monotonic_now() : NEVER;
+	if (any)
+		task_wake(&subscription_task);
+	return any;
 }
 
-/* Otherwise a URL that is slower than the worker's turn would never finish. */
-void
-subscriptions_await_replies(void)
+/* Each return costs a listing, so this polls for a while if nothing happens.
+ */
+static int64
+await_replies(void)
+{
+	for (int polls = 0; polls < MAX_POLLS && under_way != NIL; polls++)
+	{
+		if (take_replies() || task_is_woken_again())
+			break;
+	}
+	return under_way != NIL ? 0 : NEVER;
+}
+
+/* Otherwise a URL that is slower than the worker's stay would never finish. */
+static void
+await_all_replies(void)
 {
 	while (under_way != NIL)
-		(void) subscriptions_replies_duty();
+		(void) take_replies();
 }
+
+static void
+list_subscriptions(void)
+{
+	bool in_slow_worker = task_is_running(&slow_subscription_task);
+	ListCell *cell;
+
+	enable_timeout_after(STATEMENT_TIMEOUT, setting_subscription_timeout);
+	foreach(cell, subscriptions_pending())
+	{
+		Subscription *subscription = lfirst(cell);
+		Work *work;
+
+		/* The quick worker watches the slow ones too, to call their worker. */
+		if (in_slow_worker && !subscription->slow)
+			continue;
+		work = work_of(subscription);
+		work->due = is_under_way(subscription) ?
+						NEVER :
+						monotonic_now() + Max(subscription->retry_in, 0);
+		*(Subscription **) work->state = subscription;
+	}
+	if (under_way != NIL)
+		task_work(REPLIES_KEY, NULL)->due = 0;
+}
+
+static bool
+has_work(void)
+{
+	return subscriptions_pending() != NIL;
+}
+
+static int64
+run(Work *work)
+{
+	bool in_slow_worker = task_is_running(&slow_subscription_task);
+	const Subscription *subscription = *(Subscription **) work->state;
+
+	if (strcmp(work->key, REPLIES_KEY) == 0)
+		return await_replies();
+
+	if (subscription->paused_because != NULL)
+		return PAUSED_MILLISECONDS;
+	if (subscription->slow == in_slow_worker)
+		return start_delivery(subscription, in_slow_worker);
+	task_succeed(work);
+	task_wake(&slow_subscription_task);
+	return NEVER;
+}
+
+/* A checkpoint that a failover loses goes together with its effects. */
+static const char *const settings[] = {"synchronous_commit", "local", NULL};
+
+const Task subscription_task = {
+	.name = "subscriptions",
+	.action = "deliver records to subscription",
+	.worker = TASK_BORROWS_WORKER,
+	.settings = settings,
+	.retries_itself = true,
+	.state_size = sizeof(Subscription *),
+	.list = list_subscriptions,
+	.run = run,
+	.has_work = has_work,
+	.wind_down = await_all_replies,
+};
+
+const Task slow_subscription_task = {
+	.name = "slow subscriptions",
+	.action = "deliver records to subscription",
+	.worker = TASK_BORROWS_WORKER,
+	.settings = settings,
+	.retries_itself = true,
+	.state_size = sizeof(Subscription *),
+	.list = list_subscriptions,
+	.run = run,
+};

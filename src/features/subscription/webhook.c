@@ -10,7 +10,7 @@
 
 #include "core/item/json_text.h"
 #include "core/util/catch.h"
-#include "core/util/settings.h"
+#include "features/subscription/feature.h"
 #include "features/subscription/webhook.h"
 
 #define MAX_REPLY_BYTES (6 * 1024 * 1024)

@@ -1,6 +1,11 @@
-/* Makes this folder's jobs and operations known to the layers below. */
+/* Imports, exports, backups and migrations, and the jobs that run them. */
 #include "postgres.h"
 
+#include "catalog/pg_user_mapping.h"
+
+#include "core/feature.h"
+#include "core/util/role.h"
+#include "features/auth/system_secrets.h"
 #include "features/transfer/backup/backup.h"
 #include "features/transfer/export/export.h"
 #include "features/transfer/feature.h"
@@ -12,12 +17,27 @@ static const JobKind *const job_kinds[] = {
 	&import_job, &migration_job, &export_job, &backup_job, &restore_job, NULL,
 };
 
-void
-transfer_init(void)
+/* A remote server's secret key is in a user mapping. */
+static const SecretColumn user_mappings = {UserMappingRelationId,
+										   Anum_pg_user_mapping_umoptions,
+										   extension_is_installed};
+
+static void
+init(void)
 {
 	snapshots_init();
 	jobs_init(job_kinds);
-	operation_register(import_operations);
-	operation_register(export_operations);
-	operation_register(backup_operations);
+	system_secrets_add(&user_mappings);
 }
+
+DEFINE_FEATURE(transfer) = {
+	.init = init,
+	.operations = OPERATIONS(&op_import_table, &op_describe_import,
+							 &op_list_imports, &op_export_table,
+							 &op_describe_export, &op_list_exports,
+							 &op_create_backup, &op_describe_backup,
+							 &op_delete_backup, &op_list_backups,
+							 &op_restore_table_from_backup),
+	.consumers = CONSUMERS(&migration_consumer),
+	.tasks = TASKS(&job_task),
+};

@@ -3,7 +3,7 @@
 
 #include "miscadmin.h"
 
-#include "core/request/operation.h"
+#include "api/feature.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
 #include "core/util/exception.h"
@@ -150,21 +150,23 @@ drop_vector_attributes(const Json *table)
 	types->count = kept;
 }
 
+static void
+note_if_left_out(Json *names, const char *member, const Json *description,
+				 const Json *request)
+{
+	if (member != NULL && json_get(description, member) != NULL &&
+		json_get(request, member) == NULL)
+		json_append(names, json_new_cstring(member));
+}
+
 Json *
 saved_definition_left_out(const Json *description, const Json *request)
 {
-	static const char *const settings[] = {
-		"StreamSpecification", "OnDemandThroughput", "TableClass",
-		"VectorIndexes",	   "SSEDescription",	 "Replicas",
-	};
 	Json *names = json_new(JSON_ARRAY);
 
-	for (int i = 0; i < (int) lengthof(settings); i++)
-	{
-		if (json_get(description, settings[i]) &&
-			!json_get(request, settings[i]))
-			json_append(names, json_new_cstring(settings[i]));
-	}
+	for (const TableOption *const *option = table_options(); *option; option++)
+		note_if_left_out(names, (*option)->described_as, description, request);
+	note_if_left_out(names, "VectorIndexes", description, request);
 	return names;
 }
 
@@ -181,14 +183,12 @@ report_left_out(const Json *description, const Json *request)
 static Json *
 from_description(Json *table)
 {
-	Json *class = json_get(json_get(table, "TableClassSummary"), "TableClass");
 	Json *request = json_new(JSON_OBJECT);
 
 	settle_billing(table);
 	drop_vector_attributes(table);
-	if (class != NULL)
-		json_set(table, "TableClass", class);
 	keep_members(op_create_table.shape, table, request);
+	table_options_copy(request, table, false);
 	report_left_out(table, request);
 	return request;
 }

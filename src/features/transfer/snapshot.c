@@ -17,17 +17,15 @@
 
 #include "core/durability/durability.h"
 #include "core/item/stored.h"
-#include "core/request/operation.h"
+#include "core/request/context.h"
+#include "core/request/table_name.h"
 #include "core/store/estimate.h"
-#include "core/store/snapshot_guard.h"
 #include "core/store/table_open.h"
-#include "core/table/names.h"
+#include "core/table/distribution.h"
 #include "core/util/exception.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
-#include "features/citus/journal.h"
-#include "features/citus/snapshot.h"
 #include "features/transfer/job/rows.h"
 #include "features/transfer/snapshot.h"
 
@@ -130,11 +128,11 @@ snapshot_start_job(const JobKind *kind, SnapshotUse use, const Table *table,
 		/* We would not hear of later writes to the shards. */
 		background &= !may_have_written(table);
 		json_set_integer(checkpoint, PLACEMENTS,
-						 distributed_placement_hash(table));
+						 distribution->snapshots.hash_placements(table));
 
 		/* The endpoint tries again by itself, and serves others meanwhile. */
-		distributed_snapshot_take(id, use, table,
-								  operation_endpoint.data == NULL);
+		distribution->snapshots.take(id, use, table,
+									 !request_current()->is_retried);
 	}
 	else if (background)
 		background = hold_for_background(id, use, table);
@@ -157,7 +155,7 @@ snapshot_release(const Job *job)
 	if (snapshot_id(job) == 0)
 		return;
 	if (json_get(job->checkpoint, PLACEMENTS) != NULL)
-		distributed_snapshot_release(snapshot_id(job));
+		distribution->snapshots.release(snapshot_id(job));
 	if (job->background)
 		held_snapshot_release_at_commit(snapshot_id(job));
 	else
@@ -235,11 +233,11 @@ read_with_active_snapshot(Job *job, const Table *table, SnapshotVisitor visit,
 static void
 read_shards(Job *job, const Table *table, SnapshotVisitor visit, void *context)
 {
-	bool began = distributed_snapshot_begin_reading(snapshot_id(job));
+	bool began = distribution->snapshots.begin_reading(snapshot_id(job));
 
 	read_with_active_snapshot(job, table, visit, context);
-	distributed_snapshot_end_reading(began);
-	if (distributed_placement_hash(table) !=
+	distribution->snapshots.end_reading(began);
+	if (distribution->snapshots.hash_placements(table) !=
 		json_get_integer(job->checkpoint, PLACEMENTS, 0))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("a shard of table \"%s\" has moved since its snapshot "
@@ -316,8 +314,5 @@ on_transaction_event(XactEvent event, void *unused)
 void
 snapshots_init(void)
 {
-	held_snapshots_init();
-	snapshot_guard_init();
-	distributed_snapshots_init();
 	RegisterXactCallback(on_transaction_event, NULL);
 }

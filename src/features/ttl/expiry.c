@@ -24,17 +24,18 @@
 #include "core/store/restore.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
+#include "core/table/distribution.h"
 #include "core/table/names.h"
-#include "core/task/demand.h"
+#include "core/task/failure.h"
+#include "core/task/schedule.h"
 #include "core/util/compat.h"
 #include "core/util/config.h"
 #include "core/util/digest.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
-#include "features/citus/journal.h"
-#include "features/citus/nodes.h"
 #include "features/ttl/expiry.h"
+#include "features/ttl/feature.h"
 #include "features/ttl/retry.h"
 
 /* Up to this size, blocking writers briefly beats waiting for a worker. */
@@ -163,7 +164,9 @@ store(const Table *table, const Json *specification)
 	Json *definition = definition_copy(table);
 
 	json_set(definition, TIME_TO_LIVE, (Json *) specification);
-	trouble_clear(table->name);
+	expiry_retry_write(table->name, (ExpiryRetry){0});
+	failure_forget(&ttl_task, table->name);
+	failure_forget(&ttl_index_task, table->name);
 	return catalog_row_update(table, definition);
 }
 
@@ -177,10 +180,15 @@ change_at_once(const Table *table)
 	RoleSwitch outer = role_enter(extension_owner());
 	PartitionIndex index;
 
-	if (table->distributed)
-		nodes_use_one_connection();
 	while (find_misfit(table, &index))
-		statement_run(statement_for(table, index, ""), NULL, NULL, NULL);
+	{
+		const char *sql = statement_for(table, index, "");
+
+		if (table->distributed)
+			distribution->run_ddl(sql);
+		else
+			statement_run(sql, NULL, NULL, NULL);
+	}
 	role_leave(outer);
 	if (!is_wanted(table))
 		(void) store(table, NULL);
@@ -212,8 +220,8 @@ expiry_change(const Table *table, const Json *specification)
 	if (!worker_is_busy && may_change_at_once(table))
 		change_at_once(table);
 	else
-		demand_worker_at_commit(WORKER_TTL_INDEXES);
-	demand_worker_at_commit(WORKER_UPKEEP);
+		task_wake_at_commit(&ttl_index_task);
+	task_wake_at_commit(&ttl_task);
 }
 
 Table *
@@ -261,9 +269,9 @@ drop_on_nodes(const char *sql)
 	bool began;
 
 	config_set_nested("lock_timeout", DROP_LOCK_TIMEOUT);
-	began = nodes_begin_writing();
-	nodes_run_internal(sql, NULL, NULL, NULL);
-	nodes_end_writing(began);
+	began = distribution->begin_write(false);
+	distribution->run_ddl(sql);
+	distribution->end_write(began);
 }
 
 bool
@@ -281,7 +289,7 @@ expiry_advance(const char *table_name)
 		drop_on_nodes(statement_for(table, index, ""));
 	else if (found)
 	{
-		demand_allow_eviction(table->relid);
+		task_allow_eviction(table->relid);
 		run_at_top_level(statement_for(table, index, "CONCURRENTLY"));
 	}
 	else if (!is_wanted(table))

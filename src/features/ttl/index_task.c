@@ -1,84 +1,86 @@
-/* The duty that builds and drops the indexes behind time to live. */
+/*
+ * The task that builds and drops the indexes behind time to live.
+ *
+ * The sweep wakes it again for any table that it leaves unfinished.
+ */
 #include "postgres.h"
 
-#include "core/task/demand.h"
-#include "core/task/session.h"
-#include "core/util/background.h"
+#include "core/task/round.h"
+#include "core/task/schedule.h"
 #include "core/util/monotonic.h"
-#include "core/util/settings.h"
 #include "features/ttl/expiry.h"
+#include "features/ttl/feature.h"
 #include "features/ttl/retry.h"
-#include "features/ttl/tasks.h"
 
 /* A build that failed waits for this many times as long as it ran. */
 #define RETRY_FACTOR 10
 
-typedef struct Step
+typedef struct BuildStep
 {
-	const char *table;
+	Work *work;
 	bool advanced;
-	Trouble trouble;
-} Step;
+	ExpiryRetry retry;
+} BuildStep;
 
 static void
-list_tables(void *names)
+list_tables(void)
 {
-	*(List **) names = expiry_tables();
+	ListCell *cell;
+
+	foreach(cell, expiry_tables())
+		task_table_work(lfirst(cell), lfirst(cell))->due = 0;
 }
 
 static void
 advance(void *context)
 {
-	Step *step = context;
-	Trouble trouble = trouble_read(step->table);
+	BuildStep *step = context;
+	ExpiryRetry retry = expiry_retry_read(step->work->key);
 
-	if (trouble.kept_until != 0 || trouble.retry_at <= trouble_now())
-		step->advanced = expiry_advance(step->table);
+	step->work->keeps_error = retry.kept_until == 0 &&
+							  retry.retry_at > expiry_now();
+	if (!step->work->keeps_error)
+		step->advanced = expiry_advance(step->work->key);
 }
 
 static void
-record_trouble(void *context)
+put_off(void *context)
 {
-	const Step *step = context;
+	const BuildStep *step = context;
 
-	trouble_write(step->table, &step->trouble);
+	expiry_retry_write(step->work->key, step->retry);
 }
 
-static bool
-take_step(const char *table)
+static int64
+run(Work *work)
 {
-	Step step = {table};
-	double start = trouble_now();
-	const ErrorData *error = session_run(advance, &step);
-	double now = trouble_now();
+	BuildStep step = {work};
+	double start = expiry_now();
+	const ErrorData *error = task_try(advance, &step);
+	double now = expiry_now();
 
+	task_allow_eviction(InvalidOid);
 	if (error == NULL)
-		return step.advanced;
-	step.trouble.error = error->message;
-	step.trouble.retry_at = now + Max(RETRY_FACTOR * (now - start),
-									  setting_ttl_interval / 1000.0);
-	(void) session_run(record_trouble, &step);
-	return false;
+		return step.advanced ? 0 : NEVER;
+
+	step.retry.retry_at = now + Max(RETRY_FACTOR * (now - start),
+									setting_ttl_interval / 1000.0);
+	(void) task_transaction(work, put_off, &step);
+	task_fail(work, error);
+	return NEVER;
 }
 
-/* The sweep calls this worker back for any table that is left unfinished. */
-int64
-ttl_indexes_duty(void)
-{
-	List *names = NIL;
-	ListCell *cell;
-	bool advanced = false;
-
-	/* A build must outwait every older transaction, and needs no helpers. */
-	background_set("lock_timeout", "0");
-	background_set("max_parallel_maintenance_workers", "0");
-
-	/* It may come to wait for DDL that waits for it, and should then lose. */
-	background_set("deadlock_timeout", "20ms");
-
-	(void) session_run(list_tables, &names);
-	foreach(cell, names)
-		advanced |= take_step(lfirst(cell));
-	demand_allow_eviction(InvalidOid);
-	return advanced ? 0 : NEVER;
-}
+/*
+ * A build must outwait every older transaction, and needs no helpers.  It may
+ * come to wait for DDL that waits for it, and should then be the one to lose.
+ */
+const Task ttl_index_task = {
+	.name = "ttl indexes",
+	.action = "index the time to live of table",
+	.worker = TASK_BORROWS_WORKER,
+	.settings = TASK_SETTINGS("lock_timeout", "0", "deadlock_timeout", "20ms",
+							  "max_parallel_maintenance_workers", "0"),
+	.retries_itself = true,
+	.list = list_tables,
+	.run = run,
+};

@@ -7,6 +7,7 @@
 #include "core/table/definition.h"
 #include "core/util/exception.h"
 #include "features/ttl/expiry.h"
+#include "features/ttl/feature.h"
 
 #define ATTRIBUTE_NAME_MAX 255
 

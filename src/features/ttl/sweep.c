@@ -17,8 +17,6 @@
 #include "core/store/write_mode.h"
 #include "core/task/session.h"
 #include "core/util/monotonic.h"
-#include "features/citus/key_locks.h"
-#include "features/citus/nodes.h"
 #include "features/ttl/expiry.h"
 #include "features/ttl/sweep.h"
 
@@ -124,7 +122,7 @@ lock_on_node(Table *table, const char *time, const SweepPlace *place)
 					  &item))
 		return false;
 	key = key_from_stored(table, item);
-	return key_try_lock_for_write(table, &key);
+	return distribution->lock_key(table, &key, KEY_LOCK_WRITE_IF_FREE);
 }
 
 static void
@@ -164,9 +162,9 @@ delete_batch(Table *table, SweepBatch *batch)
 		return;
 
 	if (table->distributed)
-		nodes_expect_write(table->journal);
+		distribution->table_opened(table, RowExclusiveLock);
 	deadline = monotonic_now() + BATCH_MILLISECONDS;
-	origin_begin_expiry(table);
+	write_mode_begin(table, WRITE_MODE_EXPIRY);
 	foreach(cell, places)
 	{
 		batch->last = *(SweepPlace *) lfirst(cell);
@@ -178,7 +176,7 @@ delete_batch(Table *table, SweepBatch *batch)
 			break;
 		}
 	}
-	origin_end_expiry(table);
+	write_mode_end(table, WRITE_MODE_EXPIRY);
 }
 
 void
@@ -188,10 +186,8 @@ sweep_batch(Table *table, SweepBatch *batch)
 
 	become_owner(table);
 	if (table->distributed)
-	{
-		nodes_use_one_connection();
-		began = nodes_begin_writing();
-	}
+		began = distribution->begin_write(true);
 	delete_batch(table, batch);
-	nodes_end_writing(began);
+	if (table->distributed)
+		distribution->end_write(began);
 }

@@ -4,9 +4,6 @@
 
 #include "core/table/table.h"
 
-/* As in DynamoDB, a time further back than this is taken for a mistake. */
-#define EXPIRY_MAX_AGE_SECONDS (5 * 365.25 * 24 * 60 * 60)
-
 /* A place in the order of time and key.  pk is NULL before a time's keys. */
 typedef struct SweepPlace
 {

@@ -155,7 +155,7 @@ def test_lasting_errors_stay_shown_and_are_logged_once(east, west, table):
     finally:
         west.sql("DROP FUNCTION refuse CASCADE")
     wait_until(lambda: west.status(table, east, "error") is None)
-    assert west.cluster.log.read_text().count("LOG:  stuck in") == 1
+    assert west.cluster.log.read_text().count(f'replicate "{table.name}": stuck in') == 1
 
 
 def test_rejected_writes_stay_out_of_a_later_table_of_that_name(east, west, table):

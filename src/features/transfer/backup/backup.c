@@ -16,9 +16,10 @@
 
 #include "api/table/description.h"
 #include "core/durability/durability.h"
+#include "core/request/context.h"
 #include "core/request/operation.h"
+#include "core/request/table_name.h"
 #include "core/store/relation.h"
-#include "core/table/names.h"
 #include "core/util/exception.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
@@ -211,7 +212,7 @@ backup_job_request(const Backup *backup)
 bool
 backup_needs_background(Estimate work)
 {
-	return operation_endpoint.data != NULL &&
+	return request_current()->is_retried &&
 		   (work.items > QUICK_ITEMS || work.bytes > QUICK_BYTES);
 }
 
@@ -226,8 +227,10 @@ static Json *
 describe_source(Table *table)
 {
 	Json *source = table_description(table, "ACTIVE");
-	const Json *ttl = op_describe_time_to_live.run(
-		json_object_with("TableName", json_new_cstring(table->name)));
+	const Json *ttl = operation_find(STR("DescribeTimeToLive"))
+						  ->run(
+							  json_object_with("TableName",
+											   json_new_cstring(table->name)));
 
 	json_put(source, "TimeToLiveDescription",
 			 json_get(ttl, "TimeToLiveDescription"));

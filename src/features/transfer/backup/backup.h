@@ -7,7 +7,7 @@
 #ifndef DYNAMO_TRANSFER_BACKUP_BACKUP_H
 #define DYNAMO_TRANSFER_BACKUP_BACKUP_H
 
-#include "core/request/operation.h"
+#include "core/request/shape.h"
 #include "core/store/estimate.h"
 #include "features/transfer/job/job.h"
 
@@ -45,8 +45,6 @@ typedef struct BackupFilter
 
 extern const JobKind backup_job;
 extern const JobKind restore_job;
-extern const Operation op_restore_table_from_backup;
-extern const Operation *const backup_operations[];
 
 /* The backups that the current user owns, oldest first. */
 extern List *backups_list(BackupFilter filter);

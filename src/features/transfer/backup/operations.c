@@ -3,11 +3,12 @@
 
 #include "core/request/fields.h"
 #include "core/request/operation.h"
+#include "core/request/table_name.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
-#include "core/table/names.h"
 #include "core/util/exception.h"
 #include "features/transfer/backup/backup.h"
+#include "features/transfer/feature.h"
 
 #define LIST_MAX_BACKUPS 100
 
@@ -224,17 +225,10 @@ list_backups(const Json *request)
 	return reply;
 }
 
-static const Operation op_create_backup = {"CreateBackup", create_shape,
-										   create_backup};
-static const Operation op_describe_backup = {"DescribeBackup", arn_shape,
-											 describe_backup,
-											 CONSISTENCY_EVENTUAL};
-static const Operation op_delete_backup = {"DeleteBackup", arn_shape,
-										   delete_backup};
-static const Operation op_list_backups = {"ListBackups", list_shape,
-										  list_backups, CONSISTENCY_EVENTUAL};
-
-const Operation *const backup_operations[] = {
-	&op_create_backup, &op_describe_backup,			  &op_delete_backup,
-	&op_list_backups,  &op_restore_table_from_backup, NULL,
-};
+const Operation op_create_backup = {"CreateBackup", create_shape,
+									create_backup};
+const Operation op_describe_backup = {"DescribeBackup", arn_shape,
+									  describe_backup, CONSISTENCY_EVENTUAL};
+const Operation op_delete_backup = {"DeleteBackup", arn_shape, delete_backup};
+const Operation op_list_backups = {"ListBackups", list_shape, list_backups,
+								   CONSISTENCY_EVENTUAL};

@@ -13,23 +13,26 @@
 #include "utils/memutils.h"
 #include "utils/rls.h"
 
+#include "api/feature.h"
+#include "api/run.h"
 #include "api/table/description.h"
 #include "core/item/stored.h"
 #include "core/request/operation.h"
+#include "core/request/table_name.h"
 #include "core/store/bulk.h"
 #include "core/store/table_open.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
+#include "core/table/distribution.h"
 #include "core/table/fields.h"
 #include "core/table/names.h"
 #include "core/table/rules.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
-#include "features/citus/journal.h"
-#include "features/citus/nodes.h"
 #include "features/index/wait.h"
 #include "features/transfer/backup/backup.h"
+#include "features/transfer/feature.h"
 #include "features/transfer/loader.h"
 
 #define GLOBAL_OVERRIDE "GlobalSecondaryIndexOverride"
@@ -118,17 +121,6 @@ add_indexes(Json *create, const Json *source, const char *list,
 	}
 }
 
-static Json *
-encryption_of(const Json *source)
-{
-	Json *key = json_get(json_get(source, "SSEDescription"),
-						 "KMSMasterKeyArn");
-	Json *specification = json_object_with("Enabled", json_new_bool(true));
-
-	json_set(specification, "KMSMasterKeyId", key);
-	return key ? specification : NULL;
-}
-
 /* As in DynamoDB, streams, TTL, tags and deletion protection are left out. */
 static Json *
 create_table_request(const Backup *backup, const Json *request)
@@ -144,9 +136,7 @@ create_table_request(const Backup *backup, const Json *request)
 	json_put(create, "BillingMode", backup_billing_mode(backup));
 	override(create, "BillingMode", json_get(request, "BillingModeOverride"));
 	inherit_throughput(create, source, definition_is_on_demand(create));
-	json_set(create, "SSESpecification", encryption_of(source));
-	json_set(create, "TableClass",
-			 json_get(json_get(source, "TableClassSummary"), "TableClass"));
+	table_options_copy(create, source, true);
 	for (int i = 0; i < (int) lengthof(overridable); i++)
 		override(create, overridable[i],
 				 json_get(request, psprintf("%sOverride", overridable[i])));
@@ -201,7 +191,7 @@ keep_row_security(const Table *table, const Backup *backup)
 	if (!had_row_security(backup))
 		return;
 	if (table->distributed)
-		nodes_run_internal(sql, NULL, NULL, NULL);
+		distribution->run_ddl(sql);
 	else
 		statement_run(sql, NULL, NULL, NULL);
 }

@@ -12,8 +12,8 @@
 #include "utils/timestamp.h"
 
 #include "core/item/json_text.h"
+#include "core/request/table_name.h"
 #include "core/table/definition.h"
-#include "core/table/names.h"
 #include "features/transfer/export/export.h"
 #include "features/transfer/export/file.h"
 #include "features/transfer/job/api.h"

@@ -2,11 +2,9 @@
 #ifndef DYNAMO_TRANSFER_EXPORT_EXPORT_H
 #define DYNAMO_TRANSFER_EXPORT_EXPORT_H
 
-#include "core/request/operation.h"
 #include "features/transfer/job/job.h"
 
 extern const JobKind export_job;
-extern const Operation *const export_operations[];
 
 /*
  * Checks that the current user may write to the destination.  The table comes

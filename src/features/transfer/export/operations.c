@@ -1,8 +1,9 @@
 /* ExportTableToPointInTime, DescribeExport and ListExports. */
 #include "postgres.h"
 
-#include "core/table/names.h"
+#include "core/request/table_name.h"
 #include "features/transfer/export/export.h"
+#include "features/transfer/feature.h"
 #include "features/transfer/job/api.h"
 #include "features/transfer/remote/s3.h"
 #include "features/transfer/snapshot.h"
@@ -146,17 +147,9 @@ list_exports(const Json *request)
 						 summarize);
 }
 
-static const Operation op_export_table = {"ExportTableToPointInTime",
-										  export_shape, export_table};
-static const Operation op_describe_export = {"DescribeExport", describe_shape,
-											 describe_export,
-											 CONSISTENCY_EVENTUAL};
-static const Operation op_list_exports = {"ListExports", list_shape,
-										  list_exports, CONSISTENCY_EVENTUAL};
-
-const Operation *const export_operations[] = {
-	&op_export_table,
-	&op_describe_export,
-	&op_list_exports,
-	NULL,
-};
+const Operation op_export_table = {"ExportTableToPointInTime", export_shape,
+								   export_table};
+const Operation op_describe_export = {"DescribeExport", describe_shape,
+									  describe_export, CONSISTENCY_EVENTUAL};
+const Operation op_list_exports = {"ListExports", list_shape, list_exports,
+								   CONSISTENCY_EVENTUAL};

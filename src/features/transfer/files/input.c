@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "features/transfer/files/input.h"
 
@@ -209,22 +210,10 @@ input_md5(Input *input)
 ErrorData *
 input_try(void (*work)(void *context), void *context)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	ErrorData *volatile error = NULL;
+	ErrorData *error = catch_error(work, context);
 
-	PG_TRY();
-	{
-		work(context);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		if (error_is_internal(error))
-			PG_RE_THROW();
-		FlushErrorState();
-	}
-	PG_END_TRY();
+	if (error != NULL && error_is_internal(error))
+		ReThrowError(error);
 	return error;
 }
 

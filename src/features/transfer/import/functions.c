@@ -1,6 +1,8 @@
 /* The SQL functions that import a table's definition and its items. */
 #include "postgres.h"
 
+#include "api/feature.h"
+#include "api/run.h"
 #include "core/request/arguments.h"
 #include "features/transfer/import/import.h"
 #include "features/transfer/job/functions.h"

@@ -2,13 +2,9 @@
 #ifndef DYNAMO_TRANSFER_IMPORT_IMPORT_H
 #define DYNAMO_TRANSFER_IMPORT_IMPORT_H
 
-#include "core/request/operation.h"
 #include "features/transfer/job/job.h"
 
 extern const JobKind import_job;
-
-/* ImportTable, DescribeImport and ListImports. */
-extern const Operation *const import_operations[];
 
 /*
  * The options are named as the arguments of dynamo_import(), from source on.

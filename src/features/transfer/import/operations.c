@@ -5,8 +5,11 @@
  */
 #include "postgres.h"
 
-#include "core/table/names.h"
+#include "api/feature.h"
+#include "api/run.h"
+#include "core/request/table_name.h"
 #include "core/util/exception.h"
+#include "features/transfer/feature.h"
 #include "features/transfer/import/import.h"
 #include "features/transfer/import/manifest.h"
 #include "features/transfer/job/api.h"
@@ -190,17 +193,8 @@ list_imports(const Json *request)
 						 "ImportSummaryList", summarize);
 }
 
-static const Operation op_import_table = {"ImportTable", import_shape,
-										  import_table};
-static const Operation op_describe_import = {"DescribeImport", describe_shape,
-											 describe_import,
-											 CONSISTENCY_EVENTUAL};
-static const Operation op_list_imports = {"ListImports", list_shape,
-										  list_imports, CONSISTENCY_EVENTUAL};
-
-const Operation *const import_operations[] = {
-	&op_import_table,
-	&op_describe_import,
-	&op_list_imports,
-	NULL,
-};
+const Operation op_import_table = {"ImportTable", import_shape, import_table};
+const Operation op_describe_import = {"DescribeImport", describe_shape,
+									  describe_import, CONSISTENCY_EVENTUAL};
+const Operation op_list_imports = {"ListImports", list_shape, list_imports,
+								   CONSISTENCY_EVENTUAL};

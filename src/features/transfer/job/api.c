@@ -5,8 +5,8 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
+#include "core/request/table_name.h"
 #include "core/table/definition.h"
-#include "core/table/names.h"
 #include "core/util/lock.h"
 #include "core/util/wall_clock.h"
 #include "features/transfer/job/api.h"

@@ -9,9 +9,10 @@
 #include "utils/timestamp.h"
 
 #include "core/table/definition.h"
-#include "core/task/demand.h"
 #include "core/task/kept_settings.h"
+#include "core/task/schedule.h"
 #include "core/util/monotonic.h"
+#include "features/transfer/feature.h"
 #include "features/transfer/job/job.h"
 #include "features/transfer/job/progress.h"
 #include "features/transfer/job/rows.h"
@@ -167,7 +168,7 @@ job_start_from(const JobKind *kind, const Table *table, Json *request,
 		job_row_insert(job);
 	if (background)
 	{
-		demand_worker_at_commit(WORKER_JOBS);
+		task_wake_at_commit(&job_task);
 		return job;
 	}
 
@@ -247,7 +248,7 @@ job_resume(int64 id)
 					   id),
 				errhint("Start a new %s.", job->kind->name));
 	job_row_set_status(id, job->status, JOB_RUNNING);
-	demand_worker_at_commit(WORKER_JOBS);
+	task_wake_at_commit(&job_task);
 }
 
 Job *

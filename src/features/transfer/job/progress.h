@@ -9,7 +9,7 @@
 
 #include "nodes/pg_list.h"
 
-#include "core/table/names.h"
+#include "core/request/table_name.h"
 #include "features/transfer/job/job.h"
 
 typedef struct RunningJob

@@ -10,53 +10,15 @@
 #include "access/xact.h"
 #include "utils/guc.h"
 
+#include "core/store/write_mode.h"
 #include "core/util/exception.h"
-#include "features/citus/nodes.h"
+#include "features/transfer/feature.h"
 #include "features/transfer/migration/guard.h"
 
-#define WRITING_MIGRATION "dynamo.writing_migration"
-
-static Oid passed_table;
-
-/* This tells a shard's node.  Nothing else heeds it. */
-static bool writing_migration;
-
-static void
-on_transaction_event(XactEvent event, void *unused)
-{
-	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
-		event == XACT_EVENT_PREPARE)
-		passed_table = InvalidOid;
-}
-
 void
-migration_guard_init(void)
+migration_guard_check(const Table *table)
 {
-	DefineCustomBoolVariable(WRITING_MIGRATION,
-							 "Set by the migration of a distributed table.",
-							 NULL, &writing_migration, false, PGC_USERSET,
-							 GUC_NO_SHOW_ALL | GUC_DISALLOW_IN_FILE, NULL,
-							 NULL, NULL);
-	RegisterXactCallback(on_transaction_event, NULL);
-}
-
-void
-migration_guard_pass(const Table *table)
-{
-	passed_table = table->relid;
-	if (table->distributed)
-	{
-		bool began = nodes_begin_writing();
-
-		nodes_set(WRITING_MIGRATION, "on");
-		nodes_end_writing(began);
-	}
-}
-
-void
-migration_guard_require_pass(const Table *table)
-{
-	if (table->is_shard ? writing_migration : table->relid == passed_table)
+	if (!table->migrating || write_mode_is_on(table, WRITE_MODE_MIGRATION))
 		return;
 
 	/* A restore from a dump adds the primary key after the items. */
@@ -71,3 +33,29 @@ migration_guard_require_pass(const Table *table)
 			errhint("Finish the job with dynamo_cut_over(), or keep the table "
 					"as it is with dynamo_abandon_migration()."));
 }
+
+static bool
+wants(const Table *table)
+{
+	return table->migrating;
+}
+
+static void
+on_change(Table *table, RowChange *change)
+{
+	migration_guard_check(table);
+}
+
+static void
+on_truncate(Table *table, Relation partition)
+{
+	migration_guard_check(table);
+}
+
+/* Without admit(), deleting an item that is yet to be copied would pass. */
+const ChangeConsumer migration_consumer = {
+	.wants = wants,
+	.admit = migration_guard_check,
+	.on_change = on_change,
+	.on_truncate = on_truncate,
+};

@@ -18,19 +18,20 @@
 
 #include "storage/lmgr.h"
 
+#include "api/feature.h"
+#include "api/run.h"
 #include "core/request/operation.h"
 #include "core/store/table_open.h"
+#include "core/store/write_mode.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/util/wall_clock.h"
 #include "features/transfer/job/rows.h"
 #include "features/transfer/migration/comparison.h"
-#include "features/transfer/migration/guard.h"
 #include "features/transfer/migration/migration.h"
 #include "features/transfer/migration/proof.h"
 #include "features/transfer/migration/remote_table.h"
 #include "features/transfer/saved_definition.h"
-#include "features/ttl/expiry.h"
 
 #define MIGRATION_ABANDONED "ABANDONED"
 
@@ -120,14 +121,14 @@ show_progress(const Migration *migration, const RemoteScan *scan)
 static void
 require_no_other_ttl(const Table *table, const Json *attribute)
 {
-	ExpiryStatus status = expiry_status(table);
-	bool agrees = status == EXPIRY_DISABLING ?
-					  attribute == NULL :
-					  status == EXPIRY_DISABLED ||
-						  (attribute != NULL &&
-						   str_equal(attribute->text,
-									 expiry_attribute(table)));
+	const Json *ours = json_get(table->definition, TIME_TO_LIVE);
+	bool agrees = attribute == NULL;
 
+	if (ours == NULL)
+		return;
+	if (json_get_bool(ours, "Enabled", false))
+		agrees = attribute != NULL &&
+				 str_equal(attribute->text, attribute_name(ours));
 	if (!agrees)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("table %s has a time to live that its source does not: "
@@ -162,7 +163,7 @@ finish(const Migration *migration)
 	table = set_status(migration->table, NULL);
 	attribute = json_get(job->checkpoint, "ttl_attribute");
 	require_no_other_ttl(table, attribute);
-	if (attribute != NULL && expiry_status(table) == EXPIRY_DISABLED)
+	if (attribute != NULL && json_get(table->definition, TIME_TO_LIVE) == NULL)
 	{
 		Json *request = json_new(JSON_OBJECT);
 		Json *wanted = json_ensure(request, "TimeToLiveSpecification",
@@ -171,7 +172,7 @@ finish(const Migration *migration)
 		json_put(request, "TableName", json_new_cstring(job->table_name));
 		json_put(wanted, "AttributeName", attribute);
 		json_put(wanted, "Enabled", json_new_bool(true));
-		(void) operation_run(&op_update_time_to_live, request);
+		(void) operation_run(operation_find(STR("UpdateTimeToLive")), request);
 	}
 	json_set(job->details, "phase", json_new_cstring("cut over"));
 	json_set(job->details, "can_disable_stream", NULL);
@@ -257,7 +258,7 @@ migration_step(Job *job)
 	comparison_check_privileges(table);
 	if (table->has_triggers)
 		proof_require_comparison(job, "a trigger could have changed items");
-	migration_guard_pass(table);
+	write_mode_begin(table, WRITE_MODE_MIGRATION);
 	return advance(&(Migration){
 		.job = job,
 		.table = table,

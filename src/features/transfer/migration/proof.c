@@ -30,11 +30,11 @@
 #include "core/item/stored.h"
 #include "core/item/typed.h"
 #include "core/store/row.h"
+#include "core/table/definition.h"
 #include "core/util/statement.h"
 #include "core/util/wall_clock.h"
 #include "features/transfer/migration/comparison.h"
 #include "features/transfer/migration/proof.h"
-#include "features/ttl/sweep.h"
 
 /* Each costs a scan of the source. */
 #define MAX_UNEQUAL_COMPARISONS 5

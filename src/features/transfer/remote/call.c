@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "core/item/json_text.h"
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "features/transfer/remote/call.h"
 #include "features/transfer/remote/request.h"
@@ -78,27 +79,32 @@ remote_call_start(const Remote *remote, const char *operation,
 	return call;
 }
 
-/* NULL for anything else, such as a owner_switch's page. */
+typedef struct ReplyBody
+{
+	Str text;
+	Json *json;
+} ReplyBody;
+
+static void
+parse_body(void *context)
+{
+	ReplyBody *body = context;
+
+	body->json = json_read(body->text);
+}
+
+/* Returns NULL for anything but a JSON object, such as a proxy's page. */
 static Json *
 read_object(Str text)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	Json *volatile json = NULL;
+	ReplyBody body = {text};
+	ErrorData *error = catch_error(parse_body, &body);
 
-	PG_TRY();
-	{
-		json = json_read(text);
-	}
-	PG_CATCH();
-	{
-		/* The parser holds nothing but memory. */
-		MemoryContextSwitchTo(memory);
-		if (geterrcode() != exception_form(EXC_SERIALIZATION)->sqlstate)
-			PG_RE_THROW();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	return json != NULL && json->kind == JSON_OBJECT ? json : NULL;
+	/* The parser holds nothing but memory, so it needs no rollback. */
+	if (error != NULL && !error_is_exception(error, EXC_SERIALIZATION))
+		ReThrowError(error);
+	return body.json != NULL && body.json->kind == JSON_OBJECT ? body.json :
+																 NULL;
 }
 
 static Str

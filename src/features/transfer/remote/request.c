@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "core/task/hold.h"
+#include "core/util/backoff.h"
 #include "core/util/digest.h"
 #include "features/transfer/remote/request.h"
 
@@ -140,8 +141,8 @@ remote_reply_is_transient(const OutboundReply *reply)
 bool
 remote_request_back_off(const RemoteRequest *request)
 {
-	int doublings = Min(request->attempts - 1, 10);
-	int longest = Min(FIRST_PAUSE_MS << doublings, LONGEST_PAUSE_MS);
+	int64 longest = backoff_pause((Backoff){FIRST_PAUSE_MS, LONGEST_PAUSE_MS},
+								  request->attempts - 1);
 	TimestampTz until;
 	long left;
 

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 
 #include "core/item/typed.h"
+#include "core/util/backoff.h"
 #include "core/util/exception.h"
 #include "core/util/wall_clock.h"
 #include "features/transfer/remote/call.h"
@@ -24,8 +25,7 @@
 
 /* After throttling.  The pause doubles while the smallest pages get nothing.
  */
-#define THROTTLED_PAUSE_MS 200
-#define MAX_PAUSE_DOUBLINGS 5
+#define THROTTLED_BACKOFF ((Backoff){200, 6400})
 
 typedef struct Tally
 {
@@ -213,7 +213,7 @@ settle_round(const RemoteScan *scan, int segments, const Tally *tally,
 	{
 		/* A rate far above what pages can hold would take long to matter. */
 		rate = Max(Min(rate, asked + 1) / 2, 1);
-		pause = THROTTLED_PAUSE_MS << Min(starved, MAX_PAUSE_DOUBLINGS);
+		pause = backoff_pause(THROTTLED_BACKOFF, starved);
 	}
 	else
 		rate = Min(rate + 1 + rate / 8, max_rate(scan));

@@ -26,7 +26,6 @@
 #include "core/table/definition.h"
 #include "core/util/monotonic.h"
 #include "core/util/wall_clock.h"
-#include "features/stream/stream.h"
 #include "features/transfer/remote/call.h"
 #include "features/transfer/remote/reply.h"
 #include "features/transfer/remote/stream.h"
@@ -65,14 +64,14 @@ raise_refusal(const RemoteStream *stream, const JsonMember *shard,
 
 static RemoteCall *
 ask_for_iterator(const RemoteStream *stream, const JsonMember *shard,
-				 const char *type, Json *sequence_number)
+				 const char *type, Json *position)
 {
 	Json *request = json_new(JSON_OBJECT);
 
 	json_put(request, "StreamArn", stream->arn);
 	json_put(request, "ShardId", json_new_string(shard->name));
 	json_put(request, "ShardIteratorType", json_new_cstring(type));
-	json_set(request, "SequenceNumber", sequence_number);
+	json_set(request, "SequenceNumber", position);
 	return remote_call_start(stream->remote, "GetShardIterator", request);
 }
 

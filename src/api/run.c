@@ -1,0 +1,78 @@
+/* Runs an operation: validates its request, authorizes it and meters it. */
+#include "postgres.h"
+
+#include "utils/inval.h"
+
+#include "api/authorize.h"
+#include "api/run.h"
+#include "core/util/catch.h"
+#include "core/util/format.h"
+#include "features/auth/decision.h"
+#include "features/capacity/tally.h"
+#include "features/capacity/usage.h"
+
+typedef struct OperationCall
+{
+	const Operation *operation;
+	const Json *request;
+	Json *reply;
+} OperationCall;
+
+Json *
+operation_attempt(const Operation *operation, const Json *request)
+{
+	shape_validate(operation->shape, request);
+	if (operation->consistency == CONSISTENCY_STRONG)
+		consistency_require_leader(operation->name);
+	else
+		consistency_check_read(request);
+
+	/* A change of policy applies even in the middle of a transaction. */
+	AcceptInvalidationMessages();
+	format_require();
+	return user_has_policies() ? authorize_and_run(operation, request) :
+								 operation->run(request);
+}
+
+static void
+attempt(void *context)
+{
+	OperationCall *call = context;
+
+	call->reply = operation_attempt(call->operation, call->request);
+}
+
+Json *
+operation_run_in_series(const Operation *operation, const Json *request,
+						struct PageSeries *series)
+{
+	OperationCall call = {operation, request};
+	RequestContext context = request_context_new();
+	Usage usage = {0};
+	RequestContext *outer;
+	ErrorData *volatile error = NULL;
+
+	context.series = series;
+	usage_begin(&usage, &context, operation->name);
+	outer = request_switch_to(&context);
+	PG_TRY();
+	{
+		error = catch_error(attempt, &call);
+	}
+	PG_FINALLY();
+	{
+		(void) request_switch_to(outer);
+	}
+	PG_END_TRY();
+	usage_end(&usage, error ? exception_for_sqlstate(error->sqlerrcode) :
+							  NO_EXCEPTION);
+	if (error != NULL)
+		ReThrowError(error);
+	return call.reply;
+}
+
+Json *
+operation_run(const Operation *operation, const Json *request)
+{
+	return operation_run_in_series(operation, request, NULL);
+}

@@ -1,0 +1,46 @@
+/* The SQL functions behind the scheduler. */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "core/task/schedule.h"
+#include "core/util/monotonic.h"
+
+PG_FUNCTION_INFO_V1(dynamo_waiting_workers);
+PG_FUNCTION_INFO_V1(dynamo_wake_upkeep);
+
+/* Lists this database's overdue workers, and the milliseconds that each
+ * waited. */
+Datum
+dynamo_waiting_workers(PG_FUNCTION_ARGS)
+{
+	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	List *wakeups = schedule_wakeups();
+	int64 now = monotonic_now();
+	const ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, wakeups)
+	{
+		const Wakeup *wakeup = lfirst(cell);
+		Datum values[] = {CStringGetTextDatum(
+							  assignment_name(wakeup->assignment)),
+						  Int64GetDatum(now - wakeup->due)};
+		bool nulls[lengthof(values)] = {0};
+
+		if (wakeup->database == MyDatabaseId && wakeup->due <= now)
+			tuplestore_putvalues(result->setResult, result->setDesc, values,
+								 nulls);
+	}
+	return (Datum) 0;
+}
+
+/* A statement trigger, for rows that a restore loads behind our back. */
+Datum
+dynamo_wake_upkeep(PG_FUNCTION_ARGS)
+{
+	tasks_wake_all_at_commit();
+	return PointerGetDatum(NULL);
+}

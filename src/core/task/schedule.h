@@ -1,0 +1,81 @@
+/*
+ * Which databases need which tasks to run, and when.  This is in shared
+ * memory.
+ *
+ * A worker serves one assignment at a time: either a task that does not share
+ * its worker, or all the tasks that do.
+ */
+#ifndef DYNAMO_TASK_SCHEDULE_H
+#define DYNAMO_TASK_SCHEDULE_H
+
+#include "core/task/task.h"
+
+/* Any other assignment is the number of its task. */
+#define ASSIGNMENT_UPKEEP MAX_TASKS
+#define NO_ASSIGNMENT (-1)
+
+/* An assignment that has no worker, and the time at which it needs one. */
+typedef struct Wakeup
+{
+	Oid database;
+	int assignment;
+	int64 due;
+} Wakeup;
+
+extern void schedule_init(void);
+
+/* Has the task start a round in this database. */
+extern void task_wake(const Task *task);
+extern void task_wake_at_commit(const Task *task);
+
+/* The same for every task, where there is no telling which of them have work.
+ */
+extern void tasks_wake_all(void);
+extern void tasks_wake_all_at_commit(void);
+
+/*
+ * A task declares a long statement on a table, which it can start afresh.
+ * InvalidOid says that the statement is over.
+ */
+extern void task_allow_eviction(Oid relid);
+
+/*
+ * Ends the workers that are in such a statement on the table, or on any table
+ * for InvalidOid.  They come back, so first take a lock that keeps them out.
+ */
+extern void tasks_evict(Oid database, Oid relid);
+
+extern int assignment_of(const Task *task);
+extern char *assignment_name(
+	int assignment); /* its worker's application_name */
+
+/* These are for a worker.  The first fails if another has the assignment. */
+extern bool schedule_attach(Oid database, int assignment);
+extern void schedule_detach(void);
+extern bool schedule_is_woken(const Task *task);
+extern bool schedule_take_wakeup(const Task *task);
+extern bool schedule_has_wakeups(void);
+extern void schedule_drop_wakeups(void);
+extern void schedule_come_back_at(int64 due); /* once this worker has left */
+extern bool schedule_is_short_of_processes(void);
+
+/* A crash of a busy worker makes its assignment back off after the restart. */
+extern void schedule_set_busy(bool busy);
+
+/*
+ * While a worker is spare, the launcher may offer it another assignment in the
+ * same database.  Returns that offer, or NO_ASSIGNMENT.
+ */
+extern int schedule_set_spare(bool spare);
+
+/* These are for the launcher.  schedule_add() is false if there is no room. */
+extern void schedule_begin_launching(void);
+extern bool schedule_add(Oid database, int assignment);
+extern List *schedule_wakeups(void); /* copies, in no order */
+extern bool schedule_offer_to_spare(const Wakeup *wakeup);
+extern void schedule_note_start(const Wakeup *wakeup);
+extern void schedule_cancel(Oid database);
+extern bool schedule_take_overflow(void);
+extern void schedule_set_short_of_processes(bool is_short);
+
+#endif

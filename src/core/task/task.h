@@ -1,0 +1,136 @@
+/*
+ * Background tasks.  README.md explains how they are scheduled.
+ *
+ * A task says how to list its work in a database, and how to do one batch of
+ * it.  The scheduler does the rest: it finds a worker, backs off after a
+ * failure, logs and records the error, and reports to pg_stat_activity.
+ */
+#ifndef DYNAMO_TASK_TASK_H
+#define DYNAMO_TASK_TASK_H
+
+#include "nodes/pg_list.h"
+
+#include "core/util/backoff.h"
+
+/* Wake-ups are bits of one word. */
+#define MAX_TASKS 32
+
+/* One of the things that a task works on, such as an index or a job. */
+typedef struct Work
+{
+	const char *key;	 /* tells it from the task's other work */
+	const char *subject; /* what the log and the views call it */
+	bool is_table;		 /* the subject is a table, whose readers see errors */
+
+	/* When it gets its next batch, by monotonic_now().  list() may change it.
+	 */
+	int64 due;
+
+	/* A batch that succeeds clears its error, unless the task sets this. */
+	bool keeps_error;
+
+	/*
+	 * The state starts as state_size zeros.  It and the memory last while the
+	 * work is listed and the worker stays, so a task must be able to lose
+	 * them.
+	 */
+	void *state;
+	MemoryContext memory;
+
+	/* The scheduler keeps these, from one success to the next. */
+	int64 failures;
+	int64 failing_since;
+	int64 retry_at;
+	List *logged; /* hashes of the errors that have been logged */
+	bool has_error_row;
+
+	/* These are about the present round. */
+	bool is_listed;
+	bool has_failed;
+} Work;
+
+typedef enum TaskWorker
+{
+	/* Its batches are short, so it shares a worker with others like it. */
+	TASK_SHARES_WORKER,
+
+	/* It may block, so it has a worker to itself for as long as it is busy. */
+	TASK_BORROWS_WORKER,
+
+	/* The same, but it is never interrupted, and its process is not reused. */
+	TASK_KEEPS_WORKER
+} TaskWorker;
+
+/* Only the name, the action, and one of batch and run are required. */
+typedef struct Task
+{
+	const char *name;
+
+	/* These make the log's message: could not ACTION "subject". */
+	const char *action;
+	const char *hint;
+
+	TaskWorker worker;
+	bool is_urgent; /* gets a process first; shared workers always do */
+
+	/* Names and values in turn, and then NULL.  They hold while it runs. */
+	const char *const *settings;
+
+	/* These three are in milliseconds. */
+	int pace;			  /* the least pause before a wake-up starts a round */
+	int timeout;		  /* for each transaction */
+	int quiet_contention; /* how long contention lasts before it is reported */
+
+	/* The pauses after failures.  Zeros stand for 100 ms, up to a minute. */
+	Backoff backoff;
+
+	/* There is no back-off: what run() returns holds after a failure too. */
+	bool retries_itself;
+
+	Size state_size;
+
+	/*
+	 * Starts each round, in a transaction, by calling task_work() for all the
+	 * work there is.  What it allocates lasts for the round.  A task without
+	 * it has one piece of work, which gets a batch at each wake-up.
+	 */
+	void (*list)(void);
+
+	/*
+	 * Does one batch, and returns the milliseconds until the next, or NEVER.
+	 * batch() runs in a transaction, which starts as the bootstrap superuser:
+	 * see session.h.  run() makes its own, with task_transaction().
+	 */
+	int64 (*batch)(Work *work);
+	int64 (*run)(Work *work);
+
+	/*
+	 * After a restart or a restore, a task that does not share a worker is
+	 * only woken if this returns true.  It runs in another process's
+	 * transaction.
+	 */
+	bool (*has_work)(void);
+
+	/* The launcher, which is in no database, asks this every few seconds. */
+	bool (*is_needed_in)(Oid database);
+
+	/* Runs before the task gives up its worker, unless that is urgent. */
+	void (*wind_down)(void);
+} Task;
+
+#define TASK_SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The core's own tasks. */
+extern const Task update_task;
+extern const Task hold_task;
+extern const Task recall_task;
+
+/* Call it while the library loads. */
+extern void task_register(const Task *task);
+
+/* Tasks are numbered from 0, alike in every process. */
+extern int task_count(void);
+extern const Task *task_numbered(int number);
+extern int task_number(const Task *task);
+
+#endif

@@ -1,0 +1,300 @@
+/*
+ * A process of the pool that runs background tasks.
+ *
+ * A worker serves one database.  Once its tasks are idle it is spare, and
+ * takes any other assignment that the launcher offers.  It leaves when it has
+ * been idle for a while, when DROP DATABASE or the like is waiting, and sooner
+ * when processes are short.  The launcher then brings its assignment back.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_database.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/ipc.h"
+#include "storage/lock.h"
+#include "utils/memutils.h"
+
+#include "core/task/round.h"
+#include "core/task/session.h"
+#include "core/task/worker.h"
+#include "core/util/background.h"
+#include "core/util/exception.h"
+#include "core/util/format.h"
+#include "core/util/monotonic.h"
+#include "core/util/role.h"
+
+#define IDLE_MILLISECONDS 5000
+#define SPARE_MILLISECONDS 1000
+#define SHARE_MILLISECONDS \
+	2000 /* of work, while others wait for a process \
+		  */
+#define POLL_MILLISECONDS 250
+
+typedef struct Assignment
+{
+	int number;
+	List *runners;
+	TaskRunner *update; /* only upkeep has it */
+	bool keeps_worker;
+	bool knows_errors;
+	int64 started;
+	int64 last_woken;
+} Assignment;
+
+PGDLLEXPORT void dynamo_worker_main(Datum database);
+
+BackgroundWorker
+worker_describe(const Wakeup *wakeup)
+{
+	BackgroundWorker worker =
+		background_describe("dynamo worker", "dynamo_worker_main",
+							ObjectIdGetDatum(wakeup->database));
+
+	worker.bgw_restart_time = BGW_NEVER_RESTART;
+	worker.bgw_extra[0] = (char) wakeup->assignment;
+	return worker;
+}
+
+/* Whoever needs the database to itself locks it, and then waits for us. */
+static bool
+database_is_wanted(void)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
+	if (LockAcquire(&tag, RowExclusiveLock, true, true) ==
+		LOCKACQUIRE_NOT_AVAIL)
+		return true;
+	LockRelease(&tag, RowExclusiveLock, true);
+	return false;
+}
+
+/* The launcher starts a worker again after it has failed. */
+static NORETURN void
+fail(const ErrorData *error)
+{
+	error_log(error);
+	proc_exit(1);
+}
+
+static void
+look_for_extension(void *installed)
+{
+	*(bool *) installed = extension_is_installed();
+}
+
+static bool
+has_extension(void)
+{
+	bool installed = false;
+	const ErrorData *error = session_run(look_for_extension, &installed);
+
+	if (error != NULL)
+		fail(error);
+	return installed;
+}
+
+static void
+examine_format(void *outdated)
+{
+	*(bool *) outdated = format_is_outdated();
+	if (!*(bool *) outdated)
+		format_require();
+}
+
+/*
+ * Upkeep comes once after each start, and acts for all the workers: it reports
+ * a newer format, and it updates an older one and then calls the others back.
+ */
+static bool
+format_is_refused(const Assignment *assignment, bool *outdated)
+{
+	bool is_upkeep = assignment->number == ASSIGNMENT_UPKEEP;
+	ErrorData *error;
+
+	*outdated = false;
+	if (format_is_accepted())
+		return false;
+	error = session_run(examine_format, outdated);
+	if (error == NULL)
+		return *outdated && !is_upkeep;
+	if (!error_is_exception(error, EXC_UNAVAILABLE))
+		fail(error);
+	if (is_upkeep)
+		error_log(error);
+	return true;
+}
+
+static Assignment
+begin_assignment(int number)
+{
+	Assignment assignment = {number, .started = monotonic_now(),
+							 .last_woken = monotonic_now()};
+
+	background_set("application_name", assignment_name(number));
+	for (int i = 0; i < task_count(); i++)
+	{
+		const Task *task = task_numbered(i);
+
+		if (assignment_of(task) != number)
+			continue;
+		assignment.runners = lappend(assignment.runners, runner_new(task));
+		assignment.keeps_worker |= task->worker == TASK_KEEPS_WORKER;
+		if (task == &update_task)
+			assignment.update = llast(assignment.runners);
+	}
+	return assignment;
+}
+
+/* Gives a turn to each task that is due, and returns when the next one is. */
+static int64
+run_due_tasks(const List *runners)
+{
+	const ListCell *cell;
+	int64 next = NEVER;
+
+	schedule_set_busy(true);
+	foreach(cell, runners)
+	{
+		if (runner_due(lfirst(cell)) <= monotonic_now())
+			runner_advance(lfirst(cell));
+	}
+	schedule_set_busy(false);
+
+	/* This comes afterwards, since one task may have woken another. */
+	foreach(cell, runners)
+		next = Min(next, runner_due(lfirst(cell)));
+	return next;
+}
+
+/* No other task can run until the database has been updated. */
+static int64
+run_update(const Assignment *assignment)
+{
+	int64 next;
+
+	/* The format can also go back later, when a dump is restored. */
+	if (runner_due(assignment->update) == NEVER)
+		task_wake(&update_task);
+	next = run_due_tasks(list_make1(assignment->update));
+	return next == NEVER ? 0 : next;
+}
+
+static int64
+run_tasks(Assignment *assignment)
+{
+	if (!assignment->knows_errors)
+		runners_load_errors(assignment->runners);
+	assignment->knows_errors = true;
+	if (schedule_has_wakeups())
+		assignment->last_woken = monotonic_now();
+	return run_due_tasks(assignment->runners);
+}
+
+static bool
+is_idle_for(const Assignment *assignment, int64 next, int milliseconds)
+{
+	int64 now = monotonic_now();
+
+	return now - assignment->last_woken > milliseconds &&
+		   next - now > IDLE_MILLISECONDS;
+}
+
+static bool
+should_leave(const Assignment *assignment, int64 next)
+{
+	int64 now = monotonic_now();
+
+	if (assignment->keeps_worker && next != NEVER)
+		return false;
+	if (schedule_is_short_of_processes())
+		return next > now + POLL_MILLISECONDS ||
+			   now - assignment->started > SHARE_MILLISECONDS;
+	return is_idle_for(assignment, next, IDLE_MILLISECONDS);
+}
+
+/* Returns the assignment that the launcher offered meanwhile, if any. */
+static int
+wait_for_work(const Assignment *assignment, int64 next)
+{
+	bool is_spare = !assignment->keeps_worker &&
+					is_idle_for(assignment, next, SPARE_MILLISECONDS);
+
+	if (is_spare)
+		(void) schedule_set_spare(true);
+	background_wait(Max(0, Min(next - monotonic_now(), POLL_MILLISECONDS)));
+	return is_spare ? schedule_set_spare(false) : NO_ASSIGNMENT;
+}
+
+/* Returns the next assignment, or NO_ASSIGNMENT if the process is to end. */
+static int
+serve(Assignment *assignment, bool is_installed)
+{
+	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext,
+												 "dynamo worker",
+												 ALLOCSET_DEFAULT_SIZES);
+	int offer = NO_ASSIGNMENT;
+	ListCell *cell;
+
+	MemoryContextSwitchTo(memory);
+	while (offer == NO_ASSIGNMENT)
+	{
+		bool outdated;
+		int64 next;
+
+		if (format_is_refused(assignment, &outdated))
+		{
+			schedule_come_back_at(NEVER);
+			schedule_drop_wakeups();
+			return NO_ASSIGNMENT;
+		}
+		next = outdated ? run_update(assignment) : run_tasks(assignment);
+		MemoryContextReset(memory);
+		(void) pgstat_report_stat(false);
+
+		schedule_come_back_at(next);
+		if (database_is_wanted() || (!is_installed && next == NEVER))
+			return NO_ASSIGNMENT;
+		if (should_leave(assignment, next))
+			break;
+		offer = wait_for_work(assignment, next);
+		MemoryContextSwitchTo(memory);
+	}
+	foreach(cell, assignment->runners)
+		runner_wind_down(lfirst(cell));
+	return offer;
+}
+
+void
+dynamo_worker_main(Datum database)
+{
+	MemoryContext memory = AllocSetContextCreate(TopMemoryContext,
+												 "dynamo assignment",
+												 ALLOCSET_DEFAULT_SIZES);
+	int number = (unsigned char) MyBgworkerEntry->bgw_extra[0];
+
+	background_start();
+	if (!schedule_attach(DatumGetObjectId(database), number))
+		proc_exit(0);
+	background_set("application_name", assignment_name(number));
+	session_connect(NULL, DatumGetObjectId(database));
+	session_always_lock_extension();
+
+	/* A writer who overrides this default must not be left waiting. */
+	background_set("default_transaction_read_only", "off");
+
+	do
+	{
+		Assignment assignment;
+
+		MemoryContextReset(memory);
+		MemoryContextSwitchTo(memory);
+		assignment = begin_assignment(number);
+		number = serve(&assignment, has_extension());
+		MemoryContextSwitchTo(TopMemoryContext);
+		if (number != NO_ASSIGNMENT)
+			schedule_detach();
+	} while (number != NO_ASSIGNMENT && schedule_attach(MyDatabaseId, number));
+	proc_exit(0);
+}

@@ -1,0 +1,9 @@
+/* This folder's settings, and what feature.c hands to the core. */
+#ifndef DYNAMO_AUTH_FEATURE_H
+#define DYNAMO_AUTH_FEATURE_H
+
+#include "core/table/option.h"
+
+extern const TableOption policy_binding_option;
+
+#endif

@@ -1,0 +1,9 @@
+/* This folder's settings, and what feature.c hands to the core. */
+#ifndef DYNAMO_CAPACITY_FEATURE_H
+#define DYNAMO_CAPACITY_FEATURE_H
+
+extern bool setting_enforce_capacity;
+extern bool setting_track_requests;
+extern int setting_metered_tables;
+
+#endif

@@ -1,0 +1,10 @@
+/* TRUNCATE of a distributed table. */
+#ifndef DYNAMO_CITUS_TRUNCATE_H
+#define DYNAMO_CITUS_TRUNCATE_H
+
+extern void distributed_truncate_init(void);
+
+/* Returns true if only the copy here goes, and the shards keep their rows. */
+extern bool distributed_truncate_keeps_items(Relation partition);
+
+#endif
