@@ -34,7 +34,7 @@ def compare_with_expected(db, driver, file):
         raise pytest.fail.Exception(report or str(error), pytrace=False) from None
 
 
-@each_file("sql/*.sql")
+@each_file("test/regress/sql/*.sql")
 def test_regress(db, file):
     compare_with_expected(db, "regress/pg_regress", file)
 
