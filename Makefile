@@ -44,14 +44,7 @@ $(UPDATE_SCRIPTS): dynamo--%.sql: $(wildcard sql/updates/*/*.sql) sql/updates/% 
 endif
 
 include tools/develop.mk
-include tools/checked.mk
-include tools/fuzz.mk
-include tools/clients.mk
-include tools/cluster.mk
-include tools/faults.mk
-include tools/regions.mk
-include tools/migration.mk
-include tools/citus.mk
+include tools/test.mk
 include tools/release.mk
 
 .PHONY: FORCE

@@ -5,36 +5,44 @@
 
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
 VENV = .venv/bin
+RUN_MODULE = PYTHONPATH=tools:test $(VENV)/python -m
 BIOME = cd test/wire/javascript && node_modules/.bin/biome
 HCLFMT = build/hclfmt/hclfmt
+CHECKER_SOURCE = test/faults/linearizable
 PORT ?= 8000
 
-# Tests spend much of their time waiting, so they outnumber the cores.
-JOBS ?= $(if $(ONLY),0,3)
+# $(call prepare,GROUPS,TARGETS) installs those groups of tools/setup, stages the
+# extension, and builds any further targets.
+define prepare
+@tools/setup server $1
+@$(SUBMAKE) -s stage $2
+endef
 
-.PHONY: run psql stop test bench chart stage
+# $(call option,FLAG,VALUE) passes a flag only if it has a value.
+option = $(if $2,--$1 $2)
+
+.PHONY: run psql stop cluster cluster-stop bench chart stage
 
 run:
-	@tools/setup server
-	@$(SUBMAKE) -s stage
+	$(call prepare)
 	@python3 tools/playground.py run --port '$(PORT)'
 
 psql stop:
 	@python3 tools/playground.py $@
 
-test:
-	@tools/setup server test
-	@$(SUBMAKE) -s stage build/linearizable
-	$(if $(ONLY),,@PYTHONPATH=tools:test $(VENV)/python -m release.released)
-	@$(VENV)/pytest $(if $(findstring /,$(ONLY)),$(ONLY),-k '$(ONLY)') \
-		--numprocesses=$(JOBS) --dist=loadfile $(PYTEST_ARGS)
+# Three nodes with automatic failover: see doc/cluster.md.
+cluster:
+	$(call prepare,cluster)
+	@python3 tools/trio.py start --port '$(PORT)'
+
+cluster-stop:
+	@python3 tools/trio.py stop
 
 bench:
-	@tools/setup server test bench
-	@$(SUBMAKE) -s stage
-	@PYTHONPATH=tools:test $(VENV)/python -m bench $(if $(ONLY),--only $(ONLY)) \
-		$(if $(DURATION),--duration $(DURATION)) $(if $(ROUNDS),--rounds $(ROUNDS)) \
-		$(if $(SCALE),--scale $(SCALE)) $(if $(PEER),--peer '$(PEER)')
+	$(call prepare,test bench)
+	@$(RUN_MODULE) bench $(call option,only,$(ONLY)) \
+		$(call option,duration,$(DURATION)) $(call option,rounds,$(ROUNDS)) \
+		$(call option,scale,$(SCALE)) $(if $(PEER),--peer '$(PEER)')
 
 chart:
 	@tools/setup chart

@@ -32,9 +32,8 @@ test-upgrade:
 	@old=$(OLD_PG_CONFIG) && new=$(NEW_PG_CONFIG) && \
 		$(SUBMAKE) -s stage PG_CONFIG="$$old" && old_bindir=$$(realpath .local/bin) && \
 		$(SUBMAKE) -s stage PG_CONFIG="$$new" && \
-		OLD_BINDIR=$$old_bindir $(VENV)/pytest test/release/upgrade -k '$(ONLY)' $(PYTEST_ARGS)
+		OLD_BINDIR=$$old_bindir $(call pytest_in,test/release/upgrade)
 
 freeze:
-	@tools/setup server test
-	@$(SUBMAKE) -s stage
-	@PYTHONPATH=tools:test $(VENV)/python -m release.freeze
+	$(call prepare,test)
+	@$(RUN_MODULE) release.freeze

@@ -1,4 +1,4 @@
-"""Runs the applications in go/ and java/, as tools/clients.mk has built them."""
+"""Runs the applications in go/ and java/, as tools/test.mk has built them."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""Where tools/clients.mk puts the programs that test/clients runs."""
+"""Where tools/test.mk puts the programs that test/clients runs."""
 
 from cluster import CHECKOUT
 

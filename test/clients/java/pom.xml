@@ -1,4 +1,4 @@
-<!-- Only lists the libraries: tools/clients.mk fetches them and runs javac. -->
+<!-- Only lists the libraries: tools/test.mk fetches them and runs javac. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>dynamo</groupId>

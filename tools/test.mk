@@ -1,0 +1,127 @@
+# The test suites: see doc/development.md.
+
+# Tests spend much of their time waiting, so they outnumber the cores.
+JOBS ?= $(if $(ONLY),0,3)
+
+# The whole suite, in parallel.  ONLY is a path or a name.
+PYTEST_ALL = $(VENV)/pytest $(if $(findstring /,$(ONLY)),$(ONLY),-k '$(ONLY)') \
+	--numprocesses=$(JOBS) --dist=loadfile $(PYTEST_ARGS)
+
+# $(call pytest_in,FOLDER) runs one folder, in one process.  ONLY is a name.
+pytest_in = $(VENV)/pytest $1 -k '$(ONLY)' $(PYTEST_ARGS)
+
+.PHONY: test test-citus test-cluster test-regions test-migration test-faults test-checked \
+	test-clients fuzz stage-sanitized
+
+test:
+	$(call prepare,test,build/linearizable)
+	$(if $(ONLY),,@$(RUN_MODULE) release.released)
+	@$(PYTEST_ALL)
+
+test-citus:
+	@tools/setup server test
+	@test -e "$$('$(PG_CONFIG)' --sharedir)/extension/citus.control" || \
+		{ echo 'make test-citus needs a PostgreSQL with Citus installed: set PG_CONFIG' >&2; exit 1; }
+	@$(SUBMAKE) -s stage build/linearizable
+	@$(PYTEST_ALL) --citus
+
+test-cluster:
+	$(call prepare,test cluster)
+	@$(call pytest_in,test/cluster)
+
+# The library goes where the server's account can read it.
+test-regions:
+	$(call prepare,test)
+	@gcc -O2 -shared -fPIC -o .local/skew.so test/regions/skew.c && chmod a+r .local/skew.so
+	@$(call pytest_in,test/regions/three --timeout=600)
+
+test-migration:
+	$(call prepare,test)
+	@MIGRATION_SEED=$(or $(SEED),0) MIGRATION_SEEDS=$(or $(SEEDS),200) \
+		$(VENV)/pytest -s test/transfer/test_migration_seeds.py $(PYTEST_ARGS)
+
+# See doc/faults.md.
+test-faults:
+	$(call prepare,test cluster faults,build/linearizable)
+	@$(RUN_MODULE) faults $(call option,seed,$(SEED)) \
+		$(call option,kinds,$(KINDS)) $(call option,crashes,$(CRASHES)) \
+		$(call option,full-disks,$(FULL_DISKS)) $(call option,failovers,$(FAILOVERS))
+
+build/linearizable: $(wildcard $(CHECKER_SOURCE)/*)
+	cd $(CHECKER_SOURCE) && CGO_ENABLED=0 go build -buildvcs=false -o '$(CURDIR)/$@'
+
+# PostgreSQL leaves its memory to exit(), and measures its stack by addresses.
+test-checked: export ASAN_OPTIONS = detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1
+test-checked: export UBSAN_OPTIONS = print_stacktrace=1:abort_on_error=1
+test-checked:
+	@tools/setup server test checked
+	@tools/copy-server '$(PG_CONFIG)' >/dev/null
+	@tools/build-checked-server
+	@$(MAKE) -s test PG_CONFIG="$$(realpath .local)/checked/bin/pg_config"
+
+# Other languages' clients.
+
+CLIENTS = $(CURDIR)/build/clients
+CLIENT_PROGRAMS = go-nocgo=1.26 terraform=1.15.5 terraform-provider-aws=6.46.0
+CLIENT_GO = GOPATH='$(CLIENTS)/go' GOCACHE='$(CLIENTS)/go/cache' GOFLAGS=-modcacherw \
+	'$(CLIENTS)/conda/bin/go'
+
+test-clients:
+	$(call prepare,test clients,build/clients/shop.test build/clients/apps.jar)
+	@$(call pytest_in,test/clients)
+
+# This file changes only when the list does.
+build/clients/programs: FORCE
+	@mkdir -p $(@D)
+	@echo '$(CLIENT_PROGRAMS)' | cmp -s - $@ || echo '$(CLIENT_PROGRAMS)' >$@
+
+build/clients/conda.stamp: build/clients/programs
+	@command -v micromamba >/dev/null || { echo 'make test-clients needs micromamba' >&2; exit 1; }
+	micromamba create --quiet --yes --prefix '$(CLIENTS)/conda' \
+		--override-channels --channel conda-forge $(CLIENT_PROGRAMS)
+	touch $@
+
+build/clients/shop.test: $(wildcard test/clients/go/*) build/clients/conda.stamp
+	cd test/clients/go && $(CLIENT_GO) vet && $(CLIENT_GO) test -c -o '$(CURDIR)/$@'
+
+build/clients/jars.stamp: test/clients/java/pom.xml
+	rm -rf build/clients/jars
+	mvn --quiet --batch-mode --file $< -Dmaven.repo.local='$(CLIENTS)/maven' \
+		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
+		-DoutputDirectory='$(CLIENTS)/jars'
+	touch $@
+
+build/clients/apps.jar: $(wildcard test/clients/java/*.java) build/clients/jars.stamp
+	rm -rf build/clients/classes
+	javac -Xlint:all,-path,-classfile -Werror -proc:none -cp 'build/clients/jars/*' \
+		-d build/clients/classes $(filter %.java,$^)
+	jar --create --file $@ -C build/clients/classes .
+
+# Fuzzing.
+
+SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FUZZ_OBJS = $(addprefix build/fuzz/,$(OBJS) test/fuzz/redzones.o)
+FUZZ_PRELOAD = $(shell gcc -print-file-name=libasan.so) $$(realpath .local)/asan-first.so
+
+# The ordinary build is staged again afterwards, whatever happens.
+fuzz:
+	@tools/setup server test
+	@$(SUBMAKE) -s stage-sanitized
+	@trap '$(SUBMAKE) -s stage' EXIT; trap exit INT TERM; \
+		$(RUN_MODULE) fuzz --preload "$(FUZZ_PRELOAD)" \
+		$(call option,only,$(ONLY)) $(call option,duration,$(DURATION)) $(call option,seed,$(SEED))
+
+# The empty library starts AddressSanitizer before any other constructor runs.
+# Started by p11-kit's, inside newlocale(), it leaves setlocale() deadlocked.
+stage-sanitized: stage build/fuzz/dynamo.so
+	gcc -shared -fsanitize=address -Wl,-z,initfirst -o .local/asan-first.so -x c /dev/null
+	install build/fuzz/dynamo.so "$$(tools/copy-server '$(PG_CONFIG)')$(pkglibdir)"
+
+build/fuzz/dynamo.so: $(FUZZ_OBJS)
+	gcc -shared $(SANITIZE) -Wl,--wrap=palloc,--wrap=palloc0,--wrap=pnstrdup -o $@ $^ $(SHLIB_LINK)
+
+build/fuzz/%.o: %.c build/server | $(SHIM_HEADERS)
+	@mkdir -p $(@D)
+	gcc $(CFLAGS) $(CPPFLAGS) -fPIC -O1 -U_FORTIFY_SOURCE $(SANITIZE) -c -o $@ $<
+
+-include $(FUZZ_OBJS:.o=.d)
