@@ -10,8 +10,8 @@ DATA_built = $(CREATE_SCRIPT) $(UPDATE_SCRIPTS)
 PG_CPPFLAGS = -Isrc
 PG_CFLAGS = -O2 -Werror=implicit-function-declaration -Wno-declaration-after-statement -MMD -MP
 
-# Our own functions win over any of the same name in the server or a library.
-SHLIB_LINK += -Wl,-Bsymbolic
+EXPORTS_MAP = tools/exports.map
+SHLIB_LINK += -Wl,--version-script=$(EXPORTS_MAP)
 SHLIB_LINK += -lmicrohttpd -lcurl -lcrypto -lz
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
@@ -27,6 +27,8 @@ override with_llvm = no
 include $(PGXS)
 include tools/conda.mk
 -include $(OBJS:.o=.d)
+
+$(shlib): $(EXPORTS_MAP)
 
 # Objects built for one server must not be linked for another.
 $(OBJS): build/server

@@ -117,8 +117,8 @@ stage-sanitized: stage build/fuzz/dynamo.so
 	gcc -shared -fsanitize=address -Wl,-z,initfirst -o .local/asan-first.so -x c /dev/null
 	install build/fuzz/dynamo.so "$$(tools/copy-server '$(PG_CONFIG)')$(pkglibdir)"
 
-build/fuzz/dynamo.so: $(FUZZ_OBJS)
-	gcc -shared $(SANITIZE) -Wl,--wrap=palloc,--wrap=palloc0,--wrap=pnstrdup -o $@ $^ $(SHLIB_LINK)
+build/fuzz/dynamo.so: $(FUZZ_OBJS) $(EXPORTS_MAP)
+	gcc -shared $(SANITIZE) -Wl,--wrap=palloc,--wrap=palloc0,--wrap=pnstrdup -o $@ $(FUZZ_OBJS) $(SHLIB_LINK)
 
 build/fuzz/%.o: %.c build/server | $(SHIM_HEADERS)
 	@mkdir -p $(@D)
