@@ -1,6 +1,7 @@
 """dynamo_check() on a coordinator. test/engine/test_check.py has the rest."""
 
 from harness.check import wait_for_health, wait_for_problem
+from harness.internals import RELAYED_CHANGES
 from harness.streams import streamed_table
 from harness.values import S
 
@@ -13,7 +14,7 @@ def test_findings(make_citus):
     wait_for_health(db, "workers")
 
     with db.connect(autocommit=False) as holder:
-        holder.execute("LOCK dynamo_internal.relayed_changes")
+        holder.execute(f"LOCK {RELAYED_CHANGES}")
         table.put({"id": S("a")})
         wait_for_problem(db, "citus error: changes of table Things are not being collected")
     wait_for_health(db, "citus")

@@ -23,13 +23,14 @@ from harness.indexes import (
     insert_grouped,
     settle,
 )
+from harness.internals import RELAYED_CHANGES, journal_relation, partition_relation
 from harness.streams import changes, latest_stream, specification
 from harness.tables import Table, create_table
 from harness.values import N, S
 
 UNSUPPORTED = "0A000"
 THINGS = 'dynamo."Things"'
-JOURNAL = 'dynamo_internal."Things#journal"'
+JOURNAL = journal_relation("Things")
 BY_SIZE = Index("by_size", {"pk": "S"}, {"size": "N"}, local=True)
 
 
@@ -69,7 +70,7 @@ def assert_nothing_is_left(citus, db):
 def uncollected(db):
     """The collector writes this in each batch."""
     with contextlib.closing(db.connect(autocommit=False)) as holder:
-        holder.execute("LOCK dynamo_internal.relayed_changes IN SHARE MODE")
+        holder.execute(f"LOCK {RELAYED_CHANGES} IN SHARE MODE")
         yield
 
 
@@ -315,7 +316,7 @@ def test_truncate_is_refused_on_a_worker_or_with_a_stream(db, citus, table):
     with contextlib.closing(worker), refused("on a worker node", UNSUPPORTED):
         worker.sql(f"TRUNCATE {THINGS}")
     with refused("cannot truncate a part", UNSUPPORTED):
-        db.sql('TRUNCATE dynamo_internal."Things#p4_0"')
+        db.sql(f"TRUNCATE {partition_relation('Things', 4, 0)}")
     table.call("UpdateTable", StreamSpecification=specification())
     with refused("stream is enabled", UNSUPPORTED):
         db.sql(f"TRUNCATE {THINGS}")

@@ -21,6 +21,7 @@ from faults.verdict import PATIENCE
 from harness import Database, wait_until
 from harness.citus import DISTRIBUTING, HOLD_OFF_RECOVERY, check_distributed
 from harness.endpoint import HOST, Endpoint
+from harness.internals import TABLES_AND_GLOBAL_INDEXES
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -62,11 +63,9 @@ def prepared_on(worker):
 
 def holders(citus):
     """For each table and index, the workers that have its shards."""
-    query = """SELECT array_agg(DISTINCT nodename)
+    query = f"""SELECT array_agg(DISTINCT nodename)
                FROM pg_dist_shard JOIN pg_dist_shard_placement USING (shardid)
-               JOIN pg_class c ON c.oid = logicalrelid
-               WHERE relname IN (SELECT relation FROM dynamo_internal.tables UNION ALL
-                                 SELECT relation FROM dynamo_internal.queued_indexes)
+               WHERE logicalrelid::oid IN ({TABLES_AND_GLOBAL_INDEXES})
                GROUP BY logicalrelid"""
     found = [set(names) for [names] in citus.db.sql(query)]
     assert len(found) == len(TABLES) * (1 + len(INDEXES))

@@ -4,6 +4,7 @@ import contextlib
 
 from harness import Database
 from harness.errors import refused
+from harness.internals import set_stored_format
 from harness.tables import create_table
 from harness.values import S
 
@@ -14,7 +15,7 @@ def test_a_worker_refuses_writes_to_its_shards(citus, db):
     table.put({"id": S("a")})
     for node in citus.workers:
         with contextlib.closing(Database(node, db.name)) as worker:
-            worker.sql("UPDATE dynamo_internal.format SET version = 1000")
+            set_stored_format(worker, 1000)
 
     with refused("has stored format 1000", "ZD906"):
         table.put({"id": S("b")})

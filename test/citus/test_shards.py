@@ -19,11 +19,12 @@ from harness.indexes import (
     index_relation,
     settle,
 )
+from harness.internals import RELAYED_CHANGES, journal_relation
 from harness.streams import changes, latest_stream, specification
 from harness.values import N
 
 THINGS = 'dynamo."Things"'
-JOURNAL = 'dynamo_internal."Things#journal"'
+JOURNAL = journal_relation("Things")
 
 
 @pytest.fixture
@@ -109,7 +110,7 @@ def test_a_prepared_entry_is_removed_from_the_index(citus, db, table, count):
 def uncollected(db):
     """The collector cannot hand anything on."""
     with db.connect(autocommit=False) as holder:
-        holder.execute("LOCK dynamo_internal.relayed_changes")
+        holder.execute(f"LOCK {RELAYED_CHANGES}")
         yield
 
 

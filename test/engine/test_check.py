@@ -20,6 +20,7 @@ from harness.indexes import (
     grouped,
     index_relation,
 )
+from harness.internals import INDEX_QUEUE, set_stored_format, stored_format
 from harness.regions import replicate, running_world
 from harness.standbys import paused, pids, replay
 from harness.streams import specification, streamed_table
@@ -125,7 +126,7 @@ def test_version(db):
     assert status == "note" and "Restart the server" in advice
     assert findings_at("100.0") == [("error", "Install version 100.0 or later, and restart.")]
 
-    db.sql("UPDATE dynamo_internal.format SET version = version + 1")
+    set_stored_format(db, stored_format(db) + 1)
     with refused("stored format", "ZD906"):
         statuses(db)
 
@@ -210,7 +211,7 @@ def test_indexes(db):
     table = create_indexed(db, "Things", {"id": "N"}, BY_GROUP)
     with frozen(db, table, BY_GROUP):
         table.put(grouped(1))
-        db.sql("UPDATE dynamo_internal.index_queue SET queued_at = now() - interval '2 min'")
+        db.sql(f"UPDATE {INDEX_QUEUE} SET queued_at = now() - interval '2 min'")
         assert "indexes warning: index by_group of table Things is over" in str(problems(db))
     wait_for_health(db, "indexes")
 

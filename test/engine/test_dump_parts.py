@@ -126,7 +126,7 @@ def test_indexes_that_a_dump_lacks_are_built(source, db, tmp_path):
 def test_an_owner_dumps_a_table_with_a_long_name(db, tmp_path):
     name, role = "Long." + "n" * 250, f"owner_{db.name}"
     table = filled(db, name)
-    relation = db.value("SELECT relation FROM dynamo_internal.tables")
+    relation = db.value("SELECT tablename FROM pg_tables WHERE schemaname = 'dynamo'")
     db.sql(f'CREATE ROLE {role}; ALTER TABLE dynamo."{relation}" OWNER TO {role}')
     with frozen(db, table, GLOBAL, None):
         table.put(item(1, "queued"))

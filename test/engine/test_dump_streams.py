@@ -8,6 +8,7 @@ import pytest
 from harness import Database, wait_until
 from harness.dumps import dump, restore
 from harness.errors import refused
+from harness.internals import STREAM_POSITION
 from harness.streams import changes, latest_stream, specification, stream_worker, streamed_table
 from harness.tables import Table, create_table
 from harness.values import S
@@ -87,7 +88,7 @@ def test_a_write_straight_after_the_slot_is_lost(db):
     table, stream = streamed_table(db, "Events")
     with ThreadPoolExecutor() as pool:
         with db.connection.transaction():
-            db.sql("LOCK dynamo_internal.stream_position")
+            db.sql(f"LOCK {STREAM_POSITION}")
             db.sql("SELECT pg_terminate_backend(%s, 30000)", stream_worker(db))
             db.sql("SELECT pg_drop_replication_slot(slot_name) FROM dynamo_stream_slot")
             writer = db.connect()

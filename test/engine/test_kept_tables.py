@@ -146,9 +146,8 @@ def test_a_table_that_stays_gets_back_no_reader_of_its_stream(db, tmp_path):
     db.sql("SELECT dynamo_unsubscribe('Orders', 'feed')")
 
     refuse(db, archive, "--clean", "--jobs=3")
-    readers = """SELECT name FROM dynamo_internal.tables
-        JOIN dynamo_internal.stream_readers ON table_id = definition ->> 'TableId'"""
-    assert db.sql(readers) == [("Parts",)]
+    readers = "SELECT DISTINCT table_name, readers FROM dynamo_streams ORDER BY 1"
+    assert db.sql(readers) == [("Orders", []), ("Parts", ["pg_monitor"])]
     assert db.sql("SELECT DISTINCT table_name FROM dynamo_subscriptions") == [("Parts",)]
 
 

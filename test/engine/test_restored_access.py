@@ -4,6 +4,7 @@ import pytest
 
 from harness.dumps import dump, only, restore, restore_errors
 from harness.errors import refused
+from harness.internals import STREAM_READERS
 from harness.policies import allow, attach, deny, detach
 from harness.streams import streamed_table
 from harness.tables import create_table
@@ -109,7 +110,7 @@ def test_a_table_that_the_dump_left_out_gets_back_no_reader(db, role, tmp_path):
     db.sql("SELECT dynamo_revoke_stream('Events', %s)", role)
 
     assert 'stream of table "Events"' in restore_errors(db, archive, *CLEAN)
-    assert db.sql("TABLE dynamo_internal.stream_readers") == []
+    assert db.sql(f"TABLE {STREAM_READERS}") == []
 
 
 def test_a_key_that_was_revoked_after_a_restore_stays_revoked(db, empty_db, role, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from harness.database import rows
 from harness.errors import refused
+from harness.internals import STREAM_READERS
 from harness.policies import allow, attach, deny
 from harness.streams import streamed_table
 from harness.values import S
@@ -15,7 +16,7 @@ from release.released import dump_of
 ROLES_OF = {
     "policies": "SELECT role::text FROM dynamo_policies",
     "keys": "SELECT role::text FROM dynamo_access_keys",
-    "streams": "SELECT role::regrole::text FROM dynamo_internal.stream_readers",
+    "streams": f"SELECT role::regrole::text FROM {STREAM_READERS}",
     "subscriptions": "SELECT role::text FROM dynamo_subscriptions",
 }
 KEYS = "SELECT access_key_id, stopped_because FROM dynamo_access_keys ORDER BY 1"

@@ -17,6 +17,7 @@ from faults.tables import ACCOUNTS, LEDGER, REGISTERS, key_of, make_item
 from faults.verdict import Violation, eventually
 from harness import wait_until
 from harness.endpoint import HOST, free_port
+from harness.internals import STREAM_LOGS, STREAMS, index_relations
 
 ACCOUNT, OTHER_ACCOUNT = bank.NAMES[:2]
 
@@ -180,9 +181,7 @@ def test_balances_at_the_end(endpoint, run):
 def test_damaged_index(endpoint, run, index):
     check = partial(tables.check_indexes, run.client, ACCOUNTS)
     eventually(check)
-    query = """SELECT format('dynamo_internal.%%I', relation) FROM dynamo_internal.queued_indexes
-               WHERE table_name = %s AND index_name = %s"""
-    entries = endpoint.db.value(query, ACCOUNTS, index)
+    entries = index_relations(endpoint.db, ACCOUNTS)[index]
     one = f"WHERE item #>> '{{id,S}}' = '{ACCOUNT}'"
     endpoint.db.sql(f"CREATE TEMP TABLE sound AS TABLE {entries}")
 
@@ -207,9 +206,9 @@ def behind_the_streams_back(endpoint):
     """The plugin finds no open stream for the changes in this transaction."""
     flush_caches = "CREATE TABLE scratch (); DROP TABLE scratch"
     with endpoint.db.connection.transaction():
-        endpoint.db.sql(f"UPDATE dynamo_internal.streams SET state = 'e'; {flush_caches}")
+        endpoint.db.sql(f"UPDATE {STREAMS} SET state = 'e'; {flush_caches}")
         yield
-        endpoint.db.sql(f"UPDATE dynamo_internal.streams SET state = 'o'; {flush_caches}")
+        endpoint.db.sql(f"UPDATE {STREAMS} SET state = 'o'; {flush_caches}")
 
 
 @pytest.fixture
@@ -289,8 +288,7 @@ def test_iterator_that_goes_back(run, replay):
 
 def test_record_that_changed_after_it_was_read(endpoint, run, replay):
     replay.check_second_reading(run.client)
-    for segment in range(8):
-        log = f"dynamo_internal.stream_log_{segment}"
+    for log in STREAM_LOGS:
         endpoint.db.sql(f"UPDATE {log} SET new_image = %s", make_item("a", 2))
     with caught("in place of"):
         replay.check_second_reading(run.client)

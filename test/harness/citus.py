@@ -12,6 +12,7 @@ import psycopg
 
 from cluster import BINDIR, PORT, Cluster, Settings, pg_config, stream_settings, temporary_cluster
 from harness.database import Database
+from harness.internals import TABLES_AND_GLOBAL_INDEXES
 from waiting import wait_until
 
 MISSING = "this PostgreSQL has no Citus: set PG_CONFIG to one that has"
@@ -32,14 +33,11 @@ NODE_SETTINGS: Settings = {
 }
 DISTRIBUTING: Settings = {"dynamo.distribute_new_tables": "on"}
 
-UNDISTRIBUTED = """
+UNDISTRIBUTED = f"""
     SELECT c.oid::regclass::text
-    FROM (SELECT 'dynamo'::regnamespace, relation FROM dynamo_internal.tables
-          UNION ALL
-          SELECT 'dynamo_internal'::regnamespace, relation FROM dynamo_internal.queued_indexes
-          WHERE index_name IS NOT NULL) AS ours (schema, relation)
-    JOIN pg_class c ON c.relnamespace = schema AND c.relname = relation
-    WHERE NOT EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = c.oid AND partmethod = 'h')
+    FROM pg_class c
+    WHERE c.oid IN ({TABLES_AND_GLOBAL_INDEXES})
+      AND NOT EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = c.oid AND partmethod = 'h')
     ORDER BY relname
 """
 

@@ -6,10 +6,8 @@ from typing import Any
 
 from harness.database import Database
 from harness.indexes import settle
+from harness.internals import index_relations
 from harness.tables import Table
-
-COLLECTION_SIZES = """SELECT format('SELECT * FROM dynamo_internal.%%I ORDER BY 1', relation)
-    FROM dynamo_internal.queued_indexes WHERE table_name = %s AND index_name IS NULL"""
 
 
 def dump(db: Database, path: Path, *options: str) -> Path:
@@ -55,11 +53,12 @@ def table_state(db: Database, name: str) -> dict[str, Any]:
         for kind in ("LocalSecondaryIndexes", "GlobalSecondaryIndexes")
         for index in description.get(kind, [])
     ]
+    sizes = index_relations(db, name).get(None)
     return {
         "description": {k: v for k, v in description.items() if not k.startswith("LatestStream")},
         "items": table.scan(),
         "indexes": {index: table.scan(IndexName=index) for index in indexes},
-        "sizes": [db.sql(query) for [query] in db.sql(COLLECTION_SIZES, name)],
+        "sizes": [db.sql(f"SELECT * FROM {sizes} ORDER BY 1")] if sizes else [],
         "expiry": table.call("DescribeTimeToLive")["TimeToLiveDescription"].get("AttributeName"),
     }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.database import Connection, Database, rows
+from harness.internals import index_relations
 from harness.tables import Table, table_request
 from harness.values import Item, N, S, ordinal, type_of
 
@@ -119,9 +120,7 @@ def index_status(table: Table, index: Index, column: str) -> Any:
 
 def index_relation(db: Database, table: Table, index: Index | None) -> str:
     """As SQL. None stands for the sizes of item collections."""
-    query = """SELECT format('dynamo_internal.%%I', relation) FROM dynamo_internal.queued_indexes
-               WHERE table_name = %s AND index_name IS NOT DISTINCT FROM %s"""
-    return str(db.value(query, table.name, index and index.name))
+    return index_relations(db, table.name)[index.name if index else None]
 
 
 @contextlib.contextmanager

@@ -25,6 +25,7 @@ from harness.indexes import (
     index_status,
     settle,
 )
+from harness.internals import index_queue_length
 from harness.tables import Table
 from harness.values import N, S, escape
 
@@ -185,7 +186,7 @@ def restore(db, archive, *options):
 def test_parallel_restore_into_another_cluster(make_cluster, archive):
     with contextlib.closing(Database(make_cluster())) as db:
         restore(db, archive)
-        wait_until(lambda: db.value("SELECT count(*) = 0 FROM dynamo_internal.index_queue"))
+        wait_until(lambda: index_queue_length(db) == 0)
         assert_all_is_well(db)
 
 

@@ -23,6 +23,7 @@ from harness.indexes import (
     insert_grouped,
     settle,
 )
+from harness.internals import INDEX_QUEUE
 from harness.values import N, S
 
 BOTH = BY_GROUP, BY_RANK
@@ -170,7 +171,7 @@ def test_truncate_clears_the_error_of_a_failing_index(module_db, table, relation
     table.put(grouped(1, "queued"))
     wait_until(lambda: index_status(table, BY_GROUP, "error"))
     module_db.sql(f"TRUNCATE {relation}; DROP FUNCTION attached CASCADE")
-    module_db.sql("VACUUM dynamo_internal.index_queue")
+    module_db.sql(f"VACUUM {INDEX_QUEUE}")
     wait_until(lambda: index_status(table, BY_GROUP, "error") is None, timeout=10)
 
 

@@ -7,13 +7,14 @@ import pytest
 
 from harness import Database, wait_until
 from harness.errors import refused
+from harness.internals import partition_relation
 from harness.partitions import partitions, wait_for_reason, wait_for_splits
 from harness.policies import allow, attach
 from harness.tables import create_table
 from harness.values import N, S
 
 BOOKS = 'dynamo."Books"'
-FIRST = 'dynamo_internal."Books#p1_0"'
+FIRST = partition_relation("Books", 1, 0)
 ONE_PARTITION = {"ReadCapacityUnits": 1, "WriteCapacityUnits": 1}
 ALL_ROWS = f"SELECT * FROM {BOOKS} ORDER BY pk, sk"
 HALVES = "SELECT relname FROM pg_class WHERE relnamespace::regnamespace::text = 'pg_dynamo_split'"
@@ -74,9 +75,8 @@ def test_raising_throughput(db):
     assert db.value("SELECT dynamo_split_table('Books', 2)") == 2
     wait_for_splits(db)
 
-    index = db.value("SELECT relation FROM dynamo_internal.queued_indexes WHERE index_name > ''")
     assert partitions(db, BOOKS) == [f"Books#p4_{n}" for n in range(4)]
-    assert len(partitions(db, f'dynamo_internal."{index}"')) == 2
+    assert db.value("SELECT count(*) FROM dynamo_stat_partitions WHERE index_name > ''") == 2
     assert len(table.scan()) == 200
 
 

@@ -4,6 +4,7 @@ import difflib
 import re
 
 from harness import Database
+from harness.internals import stored_format
 
 # What differs between any two databases.
 INCIDENTAL = re.compile(
@@ -31,7 +32,7 @@ def schema(db: Database) -> list[str]:
     return [
         *(line for line in dump if line and not INCIDENTAL.search(line)),
         *(line for [line] in db.sql(DUMPED_TABLES)),
-        f"-- format {db.value('SELECT version FROM dynamo_internal.format')}",
+        f"-- format {stored_format(db)}",
     ]
 
 

@@ -33,6 +33,7 @@ from harness.indexes import (
     grouped,
     index_deletion,
 )
+from harness.internals import STREAM_READERS
 from harness.streams import changes, latest_stream
 from harness.values import N, S
 from release import fixture
@@ -42,13 +43,15 @@ from release.fixture import BY_NUMBER, BY_PAIR, BY_STATE, BY_TOTAL, order, order
 # What a database has besides its tables' own states.
 QUERIES = {
     "keys": "SELECT role::text, access_key_id FROM dynamo_access_keys",
-    "policies": "SELECT role::text, name, document::text FROM dynamo_internal.policies",
-    "stream readers": "SELECT role::text, table_id FROM dynamo_internal.stream_readers",
+    "policies": "SELECT role::text, policy_name, document::text FROM dynamo_policies",
+    "stream readers": f"SELECT role::text, table_id FROM {STREAM_READERS}",
     "subscriptions": """SELECT role::text, table_name, name, function, url, batch_size
                         FROM dynamo_subscriptions WHERE status <> 'ENDED'""",
     "backups": "SELECT backup_arn, owner::text, items, complete FROM dynamo_backups",
     "imports": "SELECT * FROM dynamo_internal.imported",
-    "tags": "SELECT name, definition ->> 'Tags' FROM dynamo_internal.tables",
+    "tags": """SELECT name, dynamo_call('ListTagsOfResource', jsonb_build_object(
+                   'ResourceArn', dynamo_describe_table(name) -> 'TableArn'))::text
+               FROM dynamo_list_tables() name""",
     "relations": """SELECT oid::regclass::text, relowner::regrole::text, relrowsecurity,
                            has_table_privilege('tenant', oid, 'SELECT')
                     FROM pg_class WHERE relname !~ '#ttl_' AND relnamespace

@@ -11,6 +11,7 @@ from harness.endpoint import Endpoint
 from harness.errors import refused
 from harness.imports import item_lines, numbered, run_import, save, wait_for_job
 from harness.indexes import BY_GROUP, assert_converged, create_indexed, grouped
+from harness.internals import FORMAT, index_queue_length
 from harness.streams import changes, latest_stream, specification
 from harness.tables import create_table
 from harness.values import N
@@ -30,7 +31,7 @@ UNAVAILABLE = "ZD906"
 WAITING = f"is being updated to dynamo {CURRENT}"
 
 # A prepared transaction keeps its locks through the restart, and so holds the update back.
-HOLD = "BEGIN; LOCK dynamo_internal.format IN SHARE MODE; PREPARE TRANSACTION 'hold'"
+HOLD = f"BEGIN; LOCK {FORMAT} IN SHARE MODE; PREPARE TRANSACTION 'hold'"
 RELEASE = "COMMIT PREPARED 'hold'"
 
 
@@ -266,7 +267,7 @@ def test_a_held_update_is_logged_once_and_then_goes_through(waiting):
     db = waiting.db
     wait_until(lambda: "could not update dynamo" in db.cluster.log.read_text())
     wait_until(lambda: db.sql("SELECT FROM pg_locks WHERE NOT granted"))
-    assert db.value("SELECT count(*) FROM dynamo_internal.index_queue") >= 8
+    assert index_queue_length(db) >= 8
     db.sql(RELEASE)
     waiting.wait_until_healthy("/primary")
     assert db.cluster.log.read_text().count("could not update dynamo") == 1

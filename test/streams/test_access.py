@@ -6,6 +6,7 @@ import pytest
 
 from harness.database import rows
 from harness.errors import refused
+from harness.internals import STREAM_LOGS
 from harness.streams import BOTH_IMAGES, changes, streamed_table
 from harness.values import S
 
@@ -58,9 +59,8 @@ def test_reading_is_a_privilege_of_its_own(db, table_name):
                     attempt()
 
         assert_denied()
-        for segment in range(8):
-            query = f"SELECT FROM dynamo_internal.stream_log_{segment}"
-            assert rows(as_reader.connection, query) == []
+        for log in STREAM_LOGS:
+            assert rows(as_reader.connection, f"SELECT FROM {log}") == []
         with refused("must be owner", DENIED):
             grant(table.on(as_reader.connection))
 

@@ -10,6 +10,7 @@ from cluster import SERVER_ACCOUNT, make_private_folder, pg_config
 from harness import Database, wait_until
 from harness.errors import refused
 from harness.failover import assert_work_gets_done, pile_up_work
+from harness.internals import STREAM_POSITION
 from harness.remote import Reply, running_proxy
 from harness.standbys import replay
 from harness.streams import TRIMMED, latest_stream, stream_worker, streamed_table
@@ -104,7 +105,7 @@ def fail_over(db, standby):
 
 
 def stall_worker(db):
-    db.connect(autocommit=False).execute("LOCK dynamo_internal.stream_position IN SHARE MODE")
+    db.connect(autocommit=False).execute(f"LOCK {STREAM_POSITION} IN SHARE MODE")
 
 
 def assert_goes_on(db, standby, table, stream):

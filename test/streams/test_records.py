@@ -8,6 +8,7 @@ import pytest
 
 from harness import wait_until
 from harness.errors import LIMIT_EXCEEDED, NOT_FOUND, refused
+from harness.internals import STREAMS, partition_relation
 from harness.streams import (
     EXPIRED_ITERATOR,
     TRIMMED,
@@ -269,7 +270,7 @@ def test_a_stream_outlives_its_table(db, table_name):
 
 def test_ddl_that_would_lose_changes(db, table_name):
     table, stream = streamed_table(db, table_name)
-    relation, partition = f'dynamo."{table_name}"', f'dynamo_internal."{table_name}#p4_0"'
+    relation, partition = f'dynamo."{table_name}"', partition_relation(table_name, 4, 0)
     for ddl in (f"TRUNCATE {relation}", f"TRUNCATE {partition}"):
         with refused("while its stream is enabled", UNSUPPORTED):
             db.sql(ddl)
@@ -314,7 +315,7 @@ def test_the_plugin_on_its_own(db, table_name):
     unstreamed.put(item("b"))
     db.sql("CREATE TABLE ordinary AS SELECT 1")
     table.put({"id": S("a"), "v": S("\x01\x01")})
-    db.sql("VACUUM FULL dynamo_internal.streams")
+    db.sql(f"VACUUM FULL {STREAMS}")
 
     peeked = db.sql("SELECT data FROM pg_logical_slot_peek_changes('own', NULL, NULL)")
     end = db.value("SELECT pg_current_wal_lsn()")

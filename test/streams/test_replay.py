@@ -12,6 +12,7 @@ import psycopg
 
 from harness import Database, wait_until
 from harness.database import rows
+from harness.internals import STREAM_LOGS, STREAMS
 from harness.streams import stream_worker, streamed_table
 from harness.tables import Table
 from harness.values import N, S
@@ -23,7 +24,7 @@ WRITERS = 4
 KEYS = 30
 CRASHES = 6
 BURST = 80
-LOG_TABLES = ", ".join(f"dynamo_internal.stream_log_{segment}" for segment in range(8))
+LOG_TABLES = ", ".join(STREAM_LOGS)
 
 
 def write(table, rng):
@@ -123,7 +124,7 @@ def test_replay(make_cluster):
             for round_ in range(CRASHES):
                 load.advance()
                 with contextlib.suppress(psycopg.errors.DeadlockDetected):
-                    db.sql('VACUUM FULL dynamo."Orders", pg_class, dynamo_internal.streams')
+                    db.sql(f'VACUUM FULL dynamo."Orders", pg_class, {STREAMS}')
                     db.sql(f"VACUUM FULL {LOG_TABLES}")
                 records += read_new(db, records)
                 load.advance()

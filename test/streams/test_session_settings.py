@@ -8,6 +8,7 @@ from cluster import stream_settings
 from harness import wait_until
 from harness.database import rows
 from harness.errors import refused
+from harness.internals import JOBS
 from release import fixture
 from streams.subscribers import define, new_reader, put, seen, settle, shown
 
@@ -131,7 +132,7 @@ def test_a_background_import_has_its_sessions_settings(db, orders, server_folder
     with db.connection.transaction():
         start = "SELECT job_id FROM dynamo_import('Orders', %s, background => true)"
         job = db.value(start, str(server_folder / "items.json"))
-        assert "dummy-hidden" not in db.value("SELECT j::text FROM dynamo_internal.jobs j")
+        assert "dummy-hidden" not in db.value(f"SELECT j::text FROM {JOBS} j")
     db.sql("SELECT dynamo_wait_for_job(%s)", job)
     assert seen(db) == "dummy-hidden"
 

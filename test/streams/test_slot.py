@@ -10,6 +10,7 @@ import pytest
 from cluster import stream_settings
 from harness import Database, wait_until
 from harness.errors import refused
+from harness.internals import STREAM_POSITION
 from harness.memory import peak_megabytes
 from harness.streams import (
     TRIMMED,
@@ -135,7 +136,7 @@ def test_a_lost_slot_breaks_the_stream(db, damage):
 
     # The lock keeps this worker from logging the write, and the next from starting.
     with db.connection.transaction():
-        db.sql("LOCK dynamo_internal.stream_position")
+        db.sql(f"LOCK {STREAM_POSITION}")
         table.on(db.connect()).put(B)
         db.sql("SELECT pg_terminate_backend(%s, 30000)", stream_worker(db))
         db.sql(f"SELECT {damage} FROM dynamo_stream_slot")
@@ -149,7 +150,7 @@ def test_an_invalidated_slot_breaks_the_stream(make_db):
     stream.take(1)
 
     with db.connect().transaction() as blocker:
-        blocker.connection.execute("LOCK dynamo_internal.stream_position")
+        blocker.connection.execute(f"LOCK {STREAM_POSITION}")
         table.put(B)
         for _ in range(3):
             db.sql("SELECT pg_logical_emit_message(true, 'filler', ''), pg_switch_wal()")
@@ -245,7 +246,7 @@ def test_writers_do_not_hurry_a_failing_worker(make_db):
     db = make_db({})
     table, stream = streamed_table(db, "Orders")
     stream_worker(db)
-    position = "ALTER TABLE dynamo_internal.stream_position"
+    position = f"ALTER TABLE {STREAM_POSITION}"
     began = time.monotonic()
     db.sql(f"{position} ADD CONSTRAINT jam CHECK (false) NOT VALID")
 

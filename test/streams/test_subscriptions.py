@@ -15,6 +15,7 @@ from cluster import CHECKOUT
 from harness import wait_until
 from harness.database import rows
 from harness.errors import refused
+from harness.internals import STREAMS
 from harness.manual import wrong_examples
 from harness.streams import TRIMMED, specification, stream_worker
 from harness.tables import create_table
@@ -148,7 +149,7 @@ def test_lag_is_shown_only_through_a_subscription(db, orders):
     rows(reader, "SELECT dynamo_subscribe('Orders', 'late', 'late')")
     put(db, "ab")
     wait_until(lambda: rows(reader, "SELECT lag_records FROM dynamo_subscriptions") == [(2,)])
-    stream = db.value("SELECT id FROM dynamo_internal.streams")
+    stream = db.value(f"SELECT id FROM {STREAMS}")
     with refused("permission denied", DENIED):
         rows(reader, "SELECT dynamo_internal.stream_backlog(%s, 0)", stream)
 

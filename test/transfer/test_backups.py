@@ -8,6 +8,7 @@ import pytest
 from harness import call, wait_until
 from harness.database import rows
 from harness.errors import IN_USE, refused
+from harness.internals import JOBS
 from harness.tables import Table, create_table, table_request
 from harness.values import N, S
 
@@ -354,10 +355,10 @@ def test_background_jobs_through_a_crash(make_endpoint):
 
     def hold_jobs():
         """A job cannot save its step until the connection closes."""
-        db.sql("""
+        db.sql(f"""
             CREATE OR REPLACE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql
                 AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END';
-            CREATE OR REPLACE TRIGGER hold BEFORE UPDATE OF checkpoint ON dynamo_internal.jobs
+            CREATE OR REPLACE TRIGGER hold BEFORE UPDATE OF checkpoint ON {JOBS}
                 FOR EACH ROW EXECUTE FUNCTION hold()""")
         rows(db.connect(), "SELECT pg_advisory_lock(1)")
 

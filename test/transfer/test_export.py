@@ -15,6 +15,7 @@ from harness import call, wait_until
 from harness.database import rows
 from harness.errors import refused
 from harness.imports import md5
+from harness.internals import JOBS
 from harness.model.generate import TYPES, random_item, random_value
 from harness.remote import Reply, create_server, running_proxy
 from harness.tables import create_table, table_request
@@ -234,10 +235,10 @@ def test_an_outage_of_s3_is_outwaited_with_the_same_snapshot(db, s3):
 
 def test_a_second_attempt_removes_the_files_of_the_first(db, server_folder):
     numbered_table(db, 3)
-    db.sql("""
+    db.sql(f"""
         CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql
             AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
-        CREATE TRIGGER hold BEFORE UPDATE ON dynamo_internal.jobs
+        CREATE TRIGGER hold BEFORE UPDATE ON {JOBS}
             FOR EACH ROW WHEN (NEW.status = 'COMPLETED') EXECUTE FUNCTION hold();
         ALTER FUNCTION hold SET lock_timeout = 0;
         SELECT pg_advisory_lock(1)""")

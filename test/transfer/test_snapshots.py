@@ -11,6 +11,7 @@ from harness import Database, call, wait_until
 from harness.database import rows
 from harness.errors import IN_USE, LIMIT_EXCEEDED, refused
 from harness.imports import wait_for_job
+from harness.internals import JOBS
 from harness.jobs import busy_job_worker, wait_until_no_files
 from harness.tables import create_table, table_request
 
@@ -84,14 +85,14 @@ def test_later_writes_and_vacuum_change_nothing(db, start, vacuum):
 
 
 def test_vacuum_waits_while_no_other_process_has_a_snapshot(db, start):
-    db.sql("""
+    db.sql(f"""
         CREATE TABLE is_shut AS SELECT;
         CREATE FUNCTION put_off() RETURNS trigger LANGUAGE plpgsql AS $$
         BEGIN
             IF EXISTS (TABLE public.is_shut) THEN RAISE lock_not_available; END IF;
             RETURN NEW;
         END $$;
-        CREATE TRIGGER put_off BEFORE UPDATE ON dynamo_internal.jobs
+        CREATE TRIGGER put_off BEFORE UPDATE ON {JOBS}
             FOR EACH ROW EXECUTE FUNCTION put_off()""")
     job = start()
     db.sql('DELETE FROM dynamo."Source"')

@@ -10,6 +10,7 @@ from harness import Database, wait_until
 from harness.durability import LAZY_WAL, begin_write, crash, recover
 from harness.errors import refused
 from harness.indexes import Index, indexed_table_request
+from harness.internals import index_relations
 from harness.standbys import paused, pids
 from harness.values import N, S
 from harness.wire import WireTable, configured, finish, reload_settings, succeed
@@ -88,7 +89,7 @@ def test_every_way_to_an_item_waits_for_the_standbys(table):
     endpoint, db = table.endpoint, table.endpoint.db
     partitions = "SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = %s::regclass"
     partition = db.sql(partitions, THINGS)[0][0]
-    index = db.value("SELECT relation FROM dynamo_internal.queued_indexes")
+    index = index_relations(db, "Things")["by_colour"]
     db.sql(f"""
         CREATE FUNCTION count_things() RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE
         AS $$ BEGIN RETURN (SELECT count(*) FROM {THINGS}); END $$;
@@ -102,7 +103,7 @@ def test_every_way_to_an_item_waits_for_the_standbys(table):
         f"SELECT * FROM {THINGS}",
         "SELECT count(*) FROM things",
         f"SELECT * FROM {partition}",
-        f'SELECT * FROM dynamo_internal."{index}"',
+        f"SELECT * FROM {index}",
         f"COPY {partition} TO STDOUT",
         "COPY (TABLE things) TO STDOUT",
         "DECLARE things CURSOR FOR TABLE things",

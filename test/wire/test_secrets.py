@@ -11,6 +11,7 @@ from harness import Database
 from harness.database import rows
 from harness.endpoint import AccessKey, Endpoint, free_port
 from harness.errors import refused
+from harness.internals import JOBS
 from harness.streams import streamed_table
 from release import fixture
 
@@ -169,7 +170,7 @@ def test_every_feature_works_under_a_publication_of_all_tables(make_endpoint, se
     (server_folder / "bad.json").write_text('{"id": {"S": "text"}}\n{"id": {"N": "1"}}\n')
     imported = "SELECT skipped FROM dynamo_import('Imported', %s, skip_bad_items => true)"
     assert db.value(imported, str(server_folder / "bad.json")) == 1
-    db.sql("DELETE FROM dynamo_internal.jobs")  # as happens to old jobs
+    db.sql(f"DELETE FROM {JOBS}")  # as happens to old jobs
 
     db.sql(
         """SELECT dynamo_revoke_access_key('DUMMY_guest'), dynamo_detach_policy('guest', 'p'),

@@ -175,7 +175,7 @@ def test_check_waits_for_an_uncommitted_insert(endpoint, table_name, connect, ke
 def test_plain_insert_of_an_item_being_put(endpoint, table, act, connect):
     """The insert waits, except on a shard, which knows nothing of the coordinator's locks."""
     distributed = endpoint.db.value(
-        "SELECT dynamo_internal.is_distributed(%s::regclass)", table.relation
+        "SELECT count(*) > 0 FROM dynamo_distributed_tables WHERE table_name = %s", table.name
     )
     holder, writer, inserter = connect(autocommit=False), connect(), endpoint.db.connect()
     insert = f"INSERT INTO {table.relation} VALUES ('a', %s)"

@@ -18,6 +18,7 @@ from bench.wrk import Call, Load
 from harness import Database, indexes, wait_until
 from harness.citus import MISSING, Citus, has_citus, running_citus
 from harness.endpoint import Endpoint, free_port
+from harness.internals import STREAM_LOGS, STREAMS, index_queue_length
 from harness.streams import changes, latest_stream, specification
 from harness.tables import Table
 from harness.values import N
@@ -30,7 +31,6 @@ SIDES = ("local", "distributed")
 # Every put changes this attribute, and so moves its item in the index.
 INDEX = indexes.Index("by_number", {"number0": "N"}, {})
 
-LOG_SEGMENTS = 8
 PATIENCE = 600
 POLL_PAUSE = 0.02
 
@@ -158,10 +158,9 @@ def collections(bench: Bench) -> None:
 
 def stream_length(bench: Bench, table: str) -> int:
     segments = ", ".join(
-        f"(SELECT max(ordinal) FROM dynamo_internal.stream_log_{number} WHERE stream = id)"
-        for number in range(LOG_SEGMENTS)
+        f"(SELECT max(ordinal) FROM {log} WHERE stream = id)" for log in STREAM_LOGS
     )
-    query = f"SELECT greatest(0, {segments}) FROM dynamo_internal.streams WHERE table_name = %s"
+    query = f"SELECT greatest(0, {segments}) FROM {STREAMS} WHERE table_name = %s"
     return int(bench.db.value(query, table))
 
 
@@ -191,7 +190,7 @@ def drain(bench: Bench, name: str, count: int) -> tuple[float, float, float]:
     """Changes a second into the index queue, into the stream, and from the queue into the index."""
     table, last = bench.table(name), stream_length(bench, name) + count
     stages: list[Callable[[], bool]] = [
-        lambda: bench.db.value("SELECT count(*) FROM dynamo_internal.index_queue") >= count,
+        lambda: index_queue_length(bench.db) >= count,
         lambda: stream_length(bench, name) >= last,
     ]
     with indexes.frozen(bench.db, table, INDEX):

@@ -1,6 +1,7 @@
 """What the tests of two regions share."""
 
 from harness import call, wait_until
+from harness.internals import stored_definition
 from harness.regions import drain
 from harness.tables import Table, table_request
 from regions.items import KEYS
@@ -41,4 +42,4 @@ def wait_for_indexes(table, regions, *indexes):
 
 
 def definition(region, table):
-    return region.value("SELECT definition FROM dynamo_internal.tables WHERE name = %s", table.name)
+    return stored_definition(region, table.name)

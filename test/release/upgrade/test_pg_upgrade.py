@@ -17,6 +17,7 @@ from cluster import (
 from harness import Database, wait_until
 from harness.endpoint import Endpoint, free_port
 from harness.errors import refused
+from harness.internals import FORMAT
 from harness.partitions import partitions, wait_for_reason, wait_for_splits
 from harness.regions import QUICK, drain, replicate, running_world
 from harness.streams import TRIMMED, changes, latest_stream
@@ -107,7 +108,7 @@ def test_every_feature_survives(old, new, server_folder):
     endpoint = Endpoint(new)
     with contextlib.closing(endpoint.db) as db:
         assert db.connection.info.server_version // 10000 > old_major
-        assert db.value("SELECT count(*) FROM dynamo_internal.format") == 1
+        assert db.value(f"SELECT count(*) FROM {FORMAT}") == 1
         assert jobs and db.sql("SELECT job_id, kind, role FROM dynamo_jobs ORDER BY 1") == jobs
         check_split_ends(db, [*fixture.SPLIT_ITEMS, {"id": N(20)}])
         features.check_all(endpoint)
