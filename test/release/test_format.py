@@ -1,21 +1,20 @@
 """A library refuses a stored format that is newer than its own, by every way in."""
 
-import re
+import contextlib
 
+import psycopg
 import pytest
 
-from cluster import CHECKOUT
 from harness import Database, wait_until
 from harness.errors import refused
 from harness.indexes import BY_GROUP, assert_converged, create_indexed, frozen, grouped
+from harness.internals import set_stored_format, stored_format
 from harness.streams import latest_stream, specification
 from harness.values import N
 
 UNAVAILABLE = "ZD906"
-NEWER = "has stored format 1000"
-RAISE_FORMAT = "UPDATE dynamo_internal.format SET version = 1000"
-HEADER = (CHECKOUT / "src/core/util/format.h").read_text()
-FORMAT = int(re.findall(r"#define FORMAT_VERSION (\d+)", HEADER)[0])
+NEWER_FORMAT = 1000
+NEWER = f"has stored format {NEWER_FORMAT}"
 
 WORKERS = """SELECT backend_type FROM pg_stat_activity
              WHERE backend_type ~ '^dynamo' AND datname = current_database()"""
@@ -27,8 +26,18 @@ def fill(db):
     return table
 
 
+def raise_format(db):
+    """Does it in a session of its own, and returns the format that the database had."""
+    with contextlib.closing(Database(db.cluster, db.name)) as other:
+        before = stored_format(other)
+        set_stored_format(other, NEWER_FORMAT)
+    return before
+
+
 def test_the_script_and_the_library_agree(db):
-    assert db.value("SELECT version FROM dynamo_internal.format") == FORMAT
+    installed = raise_format(db)
+    with pytest.raises(psycopg.Error, match=rf"library knows only formats up to {installed}\b"):
+        db.sql("SELECT dynamo_list_tables()")
 
 
 @pytest.mark.parametrize(
@@ -55,19 +64,19 @@ def test_the_script_and_the_library_agree(db):
 )
 def test_sql_is_refused(db, statement):
     table = fill(db)  # so this session has accepted the format, and cached the table
-    db.connect().execute(RAISE_FORMAT)
+    installed = raise_format(db)
     with refused(NEWER, UNAVAILABLE):
         db.sql(statement)
     with refused(NEWER, UNAVAILABLE):
         db.connect().execute(statement)
 
-    db.sql("UPDATE dynamo_internal.format SET version = %s", FORMAT)
+    set_stored_format(db, installed)
     assert table.scan() == [grouped(1)]
 
 
 def test_the_rest_of_the_database_works(db):
     fill(db)
-    db.sql(RAISE_FORMAT)
+    set_stored_format(db, NEWER_FORMAT)
     db.sql("""
         CREATE TABLE plain (id integer PRIMARY KEY) PARTITION BY HASH (id);
         CREATE TABLE part PARTITION OF plain FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -89,7 +98,7 @@ def test_the_endpoint_refuses(make_endpoint):
     get = {"TableName": "Items", "Key": {"id": N(1)}}
     endpoint.call("GetItem", get, key)
 
-    endpoint.db.sql(RAISE_FORMAT)
+    set_stored_format(endpoint.db, NEWER_FORMAT)
     refusal, health = endpoint.post("GetItem", get, key), endpoint.get("/primary")
     assert (refusal.status, refusal.error, health.status) == (503, "ServiceUnavailable", 503)
     assert NEWER in refusal.message and NEWER in health.body.decode()
@@ -99,6 +108,7 @@ def test_workers_leave_and_lose_nothing(make_cluster):
     cluster = make_cluster()
     db = Database(cluster)
     db.sql("CREATE EXTENSION dynamo")
+    installed = stored_format(db)
     table = fill(db)
     table.call("UpdateTable", StreamSpecification=specification())
     stream = latest_stream(table)
@@ -106,7 +116,7 @@ def test_workers_leave_and_lose_nothing(make_cluster):
     with frozen(db, table, BY_GROUP):
         table.put(grouped(2))
         stream.take(1)
-        db.sql(RAISE_FORMAT)
+        set_stored_format(db, NEWER_FORMAT)
         wait_until(lambda: not db.sql(WORKERS))
 
     db.close()
@@ -118,7 +128,7 @@ def test_workers_leave_and_lose_nothing(make_cluster):
     assert db.value("SELECT queued FROM dynamo_index_status") == 1
     assert cluster.log.read_text().count(NEWER) == 1
 
-    db.sql("UPDATE dynamo_internal.format SET version = %s", FORMAT)
+    set_stored_format(db, installed)
     wait_until(lambda: db.value("SELECT queued FROM dynamo_index_status") == 0)
     table.on(db.connection).put(grouped(3))
     assert len(stream.on(db.connection).take(2)) == 2
@@ -127,7 +137,7 @@ def test_workers_leave_and_lose_nothing(make_cluster):
 
 def newer_dump(db):
     fill(db)
-    db.sql(RAISE_FORMAT)
+    set_stored_format(db, NEWER_FORMAT)
     return db.run("pg_dump")
 
 
@@ -144,4 +154,4 @@ def test_a_restore_that_ignores_errors_is_not_served(db, empty_db):
 
 def test_a_restore_keeps_one_row(db, empty_db):
     empty_db.run("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", stdin=db.run("pg_dump"))
-    assert empty_db.sql("SELECT version FROM dynamo_internal.format") == [(FORMAT,)]
+    assert stored_format(empty_db) == stored_format(db)

@@ -4,12 +4,14 @@ import contextlib
 import json
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from cluster import CHECKOUT, LOCAL
 from harness import Database
 from harness.endpoint import Endpoint
 from harness.indexes import settle
+from harness.internals import set_stored_format, stored_format
 from release import features, fixture
 from release.released import (
     COMMITS,
@@ -54,8 +56,16 @@ def test_the_version_is_the_same_everywhere():
     meta = json.loads((CHECKOUT / "META.json").read_text())
     assert meta["version"] == meta["provides"]["dynamo"]["version"] == f"{CURRENT}.0"
     assert (CHECKOUT / "debian/changelog").read_text().startswith(f"dynamo ({CURRENT}.0-")
-    assert f'EXTENSION_VERSION "{CURRENT}"' in (CHECKOUT / "src/core/util/format.h").read_text()
     assert f"\n## {CURRENT}\n" in (CHECKOUT / "CHANGELOG.md").read_text()
+
+
+def test_the_library_has_that_version_too(db):
+    """It names its version when it meets an older format."""
+    with db.connection.transaction(force_rollback=True):
+        set_stored_format(db, stored_format(db) - 1)
+        with pytest.raises(psycopg.Error) as caught:
+            db.sql("SELECT dynamo_list_tables()")
+    assert caught.value.diag.message_primary.endswith(f"is being updated to dynamo {CURRENT}")
 
 
 def test_todays_fixture_survives_a_dump(make_endpoint, server_folder, tmp_path):

@@ -9,8 +9,9 @@ import time
 
 import pytest
 
-from cluster import CHECKOUT, PORT
+from cluster import PORT
 from harness import wait_until
+from harness.compatibility import operations_under
 from harness.endpoint import HOST, AccessKey, Request, free_port
 from harness.errors import refused
 from harness.indexes import Index, indexed_table_request
@@ -96,12 +97,6 @@ def test_read_only_primary_is_not_taken_for_a_standby(endpoint, table_name):
     succeed(endpoint, table.put("a"))
 
 
-def all_operations():
-    definition = re.compile(r'const Operation op_\w+ =\s*\{\s*"(\w+)"')
-    sources = CHECKOUT.glob("src/**/*.c")
-    return {name for source in sources for name in definition.findall(source.read_text())}
-
-
 def test_what_a_standby_serves(make_endpoint, make_standby):
     primary = make_endpoint({"dynamo.http_metrics_role": "postgres"})
     creation = indexed_table_request("Things", {"pk": "S"}, Index("by_g", {"g": "S"}, {}))
@@ -142,7 +137,8 @@ def test_what_a_standby_serves(make_endpoint, make_standby):
     assert b'table="Things"' in standby.get("/metrics").body
 
     # Even with a key that is too new for the standby to know.
-    others = all_operations() - {*descriptions, *reads(table, "a", consistent=False)}
+    supported = set(operations_under("Supported operations"))
+    others = supported - {*descriptions, *reads(table, "a", consistent=False)}
     assert {"PutItem", "TransactGetItems", "GetRecords", "ImportTable"} < others
     for name in others - {"DescribeEndpoints"}:
         request = signed(standby, name, {}, AccessKey("unknown", "secret"))
