@@ -1,4 +1,4 @@
-"""Check that each folder of src/ includes only what doc/architecture.md allows."""
+"""Check that src/ has the layers of doc/architecture.md, and names each type once."""
 
 import re
 import sys
@@ -31,6 +31,7 @@ USES = {
 EXCEPTIONS = {("core/util/format.c", "core/task/schedule.h")}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
+TYPE = re.compile(r"^} (\w+);|^typedef .*\(\*(\w+)\)", re.MULTILINE)
 
 
 def folder_of(path: str) -> str:
@@ -65,5 +66,13 @@ def faults(src: Path) -> Iterator[str]:
                 yield f"{file}:{number}: {folder_of(path) or path} may not include {header}"
 
 
+def types_defined_twice(src: Path) -> Iterator[str]:
+    first: dict[str, Path] = {}
+    for file in sorted(src.rglob("*.[ch]")):
+        for name in map("".join, TYPE.findall(file.read_text())):
+            if first.setdefault(name, file) != file:
+                yield f"{file}: {first[name]} also has a type named {name}"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(faults(Path("src"))) or None)
+    sys.exit("\n".join([*faults(Path("src")), *types_defined_twice(Path("src"))]) or None)

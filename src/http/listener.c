@@ -18,13 +18,13 @@
 #include "http/feature.h"
 #include "http/listener.h"
 
-typedef struct Shared
+typedef struct SharedListener
 {
 	LWLock lock;
 	int listening;
-} Shared;
+} SharedListener;
 
-static Shared *shared;
+static SharedListener *shared;
 
 static void
 initialize(void)
@@ -35,7 +35,8 @@ initialize(void)
 void
 listener_init(void)
 {
-	shared_request("dynamo listener", sizeof(Shared), &shared, initialize);
+	shared_request("dynamo listener", sizeof(SharedListener), &shared,
+				   initialize);
 }
 
 static int

@@ -49,13 +49,13 @@ typedef struct TableRead
 } TableRead;
 
 /* What the items read so far add up to. */
-typedef struct Progress
+typedef struct BatchGetProgress
 {
 	int64 bytes; /* by DynamoDB's rule */
 	int64 stored_bytes;
 	bool any_read;
 	Throttle *throttle;
-} Progress;
+} BatchGetProgress;
 
 static void
 prepare_read(TableRead *read, const JsonMember *member)
@@ -129,7 +129,7 @@ remainder_of(const TableRead *read, Json *keys)
 }
 
 static bool
-is_overfull(const Progress *total)
+is_overfull(const BatchGetProgress *total)
 {
 	return total->bytes > REPLY_MAX_BYTES ||
 		   total->stored_bytes > REPLY_MAX_STORED_BYTES;
@@ -137,7 +137,8 @@ is_overfull(const Progress *total)
 
 /* False if the key must wait for another request. */
 static bool
-try_key(Table *table, const Key *key, const Jsonb **item, Progress *total)
+try_key(Table *table, const Key *key, const Jsonb **item,
+		BatchGetProgress *total)
 {
 	Throttle *throttle;
 
@@ -157,7 +158,7 @@ try_key(Table *table, const Key *key, const Jsonb **item, Progress *total)
 /* Returns the keys that were throttled, or that the reply had no room for. */
 static Json *
 run_read(const TableRead *read, Json *items, Consumed *consumed,
-		 Progress *total)
+		 BatchGetProgress *total)
 {
 	bool consistent = json_get_bool(read->request, "ConsistentRead", false);
 	Json *left = json_new(JSON_ARRAY);
@@ -190,7 +191,7 @@ batch_get_item(const Json *request)
 	Json *unprocessed = json_put(reply, "UnprocessedKeys",
 								 json_new(JSON_OBJECT));
 	List *consumed = NIL;
-	Progress total = {0};
+	BatchGetProgress total = {0};
 
 	for (int i = 0; i < tables->count; i++)
 		consistency_check_read(tables->members[i].value);

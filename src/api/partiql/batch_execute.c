@@ -37,24 +37,24 @@ static const Field batch_execute_shape[] = {
 	{0},
 };
 
-typedef struct Entry
+typedef struct BatchStatement
 {
 	ItemStatement statement;
 	bool ran; /* it got as far as its item */
 	Json *result;
 	const ErrorData *error;
-} Entry;
+} BatchStatement;
 
-typedef struct Batch
+typedef struct StatementBatch
 {
 	int count;
-	Entry entries[BATCH_MAX_STATEMENTS];
-} Batch;
+	BatchStatement entries[BATCH_MAX_STATEMENTS];
+} StatementBatch;
 
 static void
 prepare_entry(void *context)
 {
-	ItemStatement *statement = &((Entry *) context)->statement;
+	ItemStatement *statement = &((BatchStatement *) context)->statement;
 
 	statement->parsed = partiql_compile(statement->request);
 	if (statement->parsed->verb == PARTIQL_EXISTS)
@@ -74,7 +74,7 @@ run_read(Read *read, bool consistent)
 static void
 run_entry(void *context)
 {
-	Entry *entry = context;
+	BatchStatement *entry = context;
 	Read *read = entry->statement.read;
 
 	entry->ran = true;
@@ -87,7 +87,7 @@ run_entry(void *context)
 }
 
 static void
-refuse_mixture(const Batch *batch)
+refuse_mixture(const StatementBatch *batch)
 {
 	bool reads = false;
 	bool writes = false;
@@ -105,13 +105,13 @@ refuse_mixture(const Batch *batch)
 }
 
 static void
-run_reads(Batch *batch)
+run_reads(StatementBatch *batch)
 {
 	CommandCounterIncrement();
 	PushActiveSnapshot(GetTransactionSnapshot());
 	for (int i = 0; i < batch->count; i++)
 	{
-		Entry *entry = &batch->entries[i];
+		BatchStatement *entry = &batch->entries[i];
 
 		if (entry->error == NULL && entry->statement.read != NULL)
 			entry->error = catch_refusal(run_entry, entry);
@@ -120,14 +120,14 @@ run_reads(Batch *batch)
 }
 
 static void
-run_writes(Batch *batch, bool metered)
+run_writes(StatementBatch *batch, bool metered)
 {
 	List *writes = NIL;
 	ListCell *cell;
 
 	for (int i = 0; i < batch->count; i++)
 	{
-		const Entry *entry = &batch->entries[i];
+		const BatchStatement *entry = &batch->entries[i];
 
 		if (entry->error == NULL && entry->statement.write != NULL)
 			writes = lappend(writes, entry->statement.write);
@@ -137,7 +137,7 @@ run_writes(Batch *batch, bool metered)
 
 	foreach(cell, writes)
 	{
-		Entry *entry = batch->entries;
+		BatchStatement *entry = batch->entries;
 
 		while (entry->statement.write != lfirst(cell))
 			entry++;
@@ -169,7 +169,7 @@ error_code(Exception exception)
 }
 
 static Json *
-error_of(const Entry *entry)
+error_of(const BatchStatement *entry)
 {
 	const Write *write = entry->statement.write;
 	const char *message = entry->error->message;
@@ -187,7 +187,7 @@ error_of(const Entry *entry)
 }
 
 static Json *
-response_of(const Entry *entry)
+response_of(const BatchStatement *entry)
 {
 	const Partiql *parsed = entry->statement.parsed;
 	Json *response = json_new(JSON_OBJECT);
@@ -202,7 +202,7 @@ response_of(const Entry *entry)
 }
 
 static bool
-was_throttled(const Entry *entry)
+was_throttled(const BatchStatement *entry)
 {
 	Exception exception = entry->error ? exception_for_sqlstate(
 											 entry->error->sqlerrcode) :
@@ -212,7 +212,7 @@ was_throttled(const Entry *entry)
 }
 
 static void
-add_consumed(List **consumed, const Entry *entry)
+add_consumed(List **consumed, const BatchStatement *entry)
 {
 	const ItemStatement *statement = &entry->statement;
 	Consumed *table = consumed_for_table(consumed, statement->table);
@@ -235,12 +235,12 @@ batch_execute_statement(const Json *request)
 	bool metered = consumed_is_wanted(request);
 	Json *reply = json_new(JSON_OBJECT);
 	Json *responses = json_put(reply, "Responses", json_new(JSON_ARRAY));
-	Batch batch = {statements->count};
+	StatementBatch batch = {statements->count};
 	List *consumed = NIL;
 
 	for (int i = 0; i < batch.count; i++)
 	{
-		Entry *entry = &batch.entries[i];
+		BatchStatement *entry = &batch.entries[i];
 
 		entry->statement = (ItemStatement){statements->elements[i],
 										   op_batch_execute_statement.name};

@@ -57,13 +57,13 @@
 
 #define RECHECK_MILLISECONDS 10
 
-typedef struct Bucket
+typedef struct KeyBucket
 {
 	pg_atomic_uint64 last_commit;
 	pg_atomic_uint32 committing;
-} Bucket;
+} KeyBucket;
 
-typedef struct Shared
+typedef struct DurabilityState
 {
 	pg_atomic_uint64 requested;
 	pg_atomic_uint64 reached;
@@ -76,8 +76,8 @@ typedef struct Shared
 
 	volatile bool recovery_is_noted;
 
-	Bucket buckets[FIRST_RELATION_BUCKET + RELATION_BUCKETS];
-} Shared;
+	KeyBucket buckets[FIRST_RELATION_BUCKET + RELATION_BUCKETS];
+} DurabilityState;
 
 typedef struct BucketSet
 {
@@ -86,7 +86,7 @@ typedef struct BucketSet
 	uint16 buckets[SET_MAX_BUCKETS + 2];
 } BucketSet;
 
-static Shared *shared;
+static DurabilityState *shared;
 static BucketSet written;
 static BucketSet seen;
 static int marked; /* how many of the written count us as committing */
@@ -234,7 +234,8 @@ initialize(void)
 void
 durability_init(void)
 {
-	shared_request("dynamo durability", sizeof(Shared), &shared, initialize);
+	shared_request("dynamo durability", sizeof(DurabilityState), &shared,
+				   initialize);
 	RegisterXactCallback(on_transaction_event, NULL);
 	utility_wrap(around_utility);
 }
@@ -380,7 +381,7 @@ standbys_are_named(void)
 static XLogRecPtr
 last_commit_in(int number)
 {
-	Bucket *bucket = &shared->buckets[number];
+	KeyBucket *bucket = &shared->buckets[number];
 
 	if (pg_atomic_read_u32(&bucket->committing) > 0)
 		return durability_end_of_wal();
@@ -485,7 +486,7 @@ is_our_worker(void)
 bool
 durability_is_pending(void)
 {
-	Bucket *bucket;
+	KeyBucket *bucket;
 
 	/* The primary sends a standby only what it has flushed. */
 	if (shared == NULL || is_our_worker() || RecoveryInProgress())

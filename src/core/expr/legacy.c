@@ -9,18 +9,18 @@
 
 #define ONE_OR_MORE (-1)
 
-typedef struct Comparison
+typedef struct LegacyComparison
 {
 	const char *name;
 	ConditionKind kind;
 	int arity;
 	bool negated;
-} Comparison;
+} LegacyComparison;
 
-static const Comparison *
+static const LegacyComparison *
 find_comparison(Str name)
 {
-	static const Comparison comparisons[] = {
+	static const LegacyComparison comparisons[] = {
 		{"EQ", CONDITION_EQ, 1},
 		{"NE", CONDITION_NE, 1},
 		{"LT", CONDITION_LT, 1},
@@ -57,7 +57,7 @@ comparison_takes(ConditionKind kind, ValueType type)
 }
 
 static void
-check_values(const Comparison *comparison, const Condition *condition)
+check_values(const LegacyComparison *comparison, const Condition *condition)
 {
 	int count = list_length(condition->parts) - 1;
 
@@ -98,7 +98,7 @@ attribute_path(Str name)
 static Condition *
 compile_test(Str attribute, Str operator_name, const Json *entry)
 {
-	const Comparison *comparison = find_comparison(operator_name);
+	const LegacyComparison *comparison = find_comparison(operator_name);
 	const Json *value = json_get(entry, "Value");
 	const Json *values = json_get(entry, "AttributeValueList");
 	Operand *subject = operand_of_path(attribute_path(attribute));

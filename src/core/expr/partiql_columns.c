@@ -10,11 +10,11 @@
 #include "core/expr/partiql.h"
 #include "core/expr/partiql_parser.h"
 
-typedef struct Column
+typedef struct ResultColumn
 {
 	Str name;
 	Term term;
-} Column;
+} ResultColumn;
 
 /* a.b[0] is called "b[0]", and the third term, if it is no path, "_3". */
 static Str
@@ -40,10 +40,10 @@ column_name(Term term, int position)
 	return (Str){name.data, name.len};
 }
 
-static Column *
+static ResultColumn *
 read_column(Reader *reader, int position)
 {
-	Column *column = palloc(sizeof(Column));
+	ResultColumn *column = palloc(sizeof(ResultColumn));
 
 	column->term = partiql_read_term(reader);
 	if (token_is(&reader->next, "AS"))
@@ -59,14 +59,14 @@ read_column(Reader *reader, int position)
 static Str
 nth_name(const List *columns, int n)
 {
-	return ((const Column *) list_nth(columns, n))->name;
+	return ((const ResultColumn *) list_nth(columns, n))->name;
 }
 
 static int
 compare_columns(const ListCell *a, const ListCell *b)
 {
-	return name_compare(((const Column *) lfirst(a))->name,
-						((const Column *) lfirst(b))->name);
+	return name_compare(((const ResultColumn *) lfirst(a))->name,
+						((const ResultColumn *) lfirst(b))->name);
 }
 
 /* The result is in the order of a map. */
@@ -109,8 +109,8 @@ partiql_columns_projection(const List *columns)
 	if (columns == NIL)
 		return NULL;
 	foreach(cell, columns)
-		names = list_concat(names,
-							term_attributes(((Column *) lfirst(cell))->term));
+		names = list_concat(names, term_attributes(
+									   ((ResultColumn *) lfirst(cell))->term));
 	foreach(cell, names)
 		paths = lappend(paths, path_of_attribute(*(Str *) lfirst(cell)));
 	return projection_new(paths);
@@ -136,7 +136,7 @@ partiql_columns_apply(const List *columns, const Jsonb *item)
 	row->count = 0;
 	foreach(cell, columns)
 	{
-		const Column *column = lfirst(cell);
+		const ResultColumn *column = lfirst(cell);
 		const Value *value = evaluate_term(column->term, item);
 
 		if (value != NULL)

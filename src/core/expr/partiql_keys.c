@@ -39,11 +39,11 @@ typedef struct Domain
 } Domain;
 
 /* A test of an attribute against constants, turned to have it on the left. */
-typedef struct Comparison
+typedef struct KeyComparison
 {
 	ConditionKind kind;
 	List *values;
-} Comparison;
+} KeyComparison;
 
 /* What a condition says of the key. */
 typedef struct Clause
@@ -53,7 +53,7 @@ typedef struct Clause
 
 	/* Otherwise a test. */
 	int position; /* in the key, or -1 if no key range can express it */
-	Comparison comparison;
+	KeyComparison comparison;
 	Domain domain; /* once the attribute is ranked */
 } Clause;
 
@@ -94,7 +94,7 @@ is_attribute(const Operand *operand, Str name)
 
 /* False unless the test is one that a key range can express. */
 static bool
-find_comparison(const Condition *test, Str name, Comparison *found)
+find_comparison(const Condition *test, Str name, KeyComparison *found)
 {
 	int subject;
 
@@ -106,8 +106,8 @@ find_comparison(const Condition *test, Str name, Comparison *found)
 	if (!is_attribute(condition_operand(test, subject), name))
 		return false;
 
-	*found = (Comparison){subject ? comparison_mirror(test->kind) :
-									test->kind};
+	*found = (KeyComparison){subject ? comparison_mirror(test->kind) :
+									   test->kind};
 	for (int i = 0; i < list_length(test->parts); i++)
 	{
 		const Value *value = condition_operand(test, i)->value;
@@ -121,7 +121,7 @@ find_comparison(const Condition *test, Str name, Comparison *found)
 }
 
 static bool
-lists_values(const Comparison *comparison)
+lists_values(const KeyComparison *comparison)
 {
 	return comparison->kind == CONDITION_EQ ||
 		   comparison->kind == CONDITION_IN;
@@ -194,7 +194,8 @@ rank_of(const Attribute *attribute, const Value *value)
 }
 
 static Domain
-domain_of_comparison(const Attribute *attribute, const Comparison *comparison)
+domain_of_comparison(const Attribute *attribute,
+					 const KeyComparison *comparison)
 {
 	int first = rank_of(attribute, linitial(comparison->values));
 	Bitmapset *ranks = NULL;

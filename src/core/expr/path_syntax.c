@@ -5,14 +5,14 @@
 #include "core/item/escape.h"
 #include "core/util/exception.h"
 
-typedef struct Reader
+typedef struct PathReader
 {
 	Str text;
 	int at;
-} Reader;
+} PathReader;
 
 static NORETURN void
-refuse(const Reader *reader)
+refuse(const PathReader *reader)
 {
 	ereport(ERROR,
 			errexception(EXC_VALIDATION, "Invalid document path: %s",
@@ -28,13 +28,13 @@ is_punctuation(char c)
 }
 
 static inline bool
-at_end(const Reader *reader)
+at_end(const PathReader *reader)
 {
 	return reader->at == reader->text.len;
 }
 
 static bool
-take(Reader *reader, char c)
+take(PathReader *reader, char c)
 {
 	if (at_end(reader) || reader->text.data[reader->at] != c)
 		return false;
@@ -43,7 +43,7 @@ take(Reader *reader, char c)
 }
 
 static Str
-read_quoted_name(Reader *reader)
+read_quoted_name(PathReader *reader)
 {
 	StringInfoData name;
 
@@ -62,7 +62,7 @@ read_quoted_name(Reader *reader)
 }
 
 static Str
-read_bare_name(Reader *reader)
+read_bare_name(PathReader *reader)
 {
 	int start = reader->at;
 
@@ -72,7 +72,7 @@ read_bare_name(Reader *reader)
 }
 
 static Str
-read_name(Reader *reader)
+read_name(PathReader *reader)
 {
 	Str name = take(reader, '"') ? read_quoted_name(reader) :
 								   read_bare_name(reader);
@@ -83,7 +83,7 @@ read_name(Reader *reader)
 }
 
 static int
-read_index(Reader *reader)
+read_index(PathReader *reader)
 {
 	Str digits = read_bare_name(reader);
 	int64 index = 0;
@@ -102,7 +102,7 @@ read_index(Reader *reader)
 Path *
 path_parse(Str text)
 {
-	Reader reader = {text, 0};
+	PathReader reader = {text, 0};
 	Path *path;
 
 	escape_check(text);
@@ -124,7 +124,7 @@ path_parse(Str text)
 void
 path_append_name(StringInfo text, Str name)
 {
-	Reader reader = {name, 0};
+	PathReader reader = {name, 0};
 
 	if (read_bare_name(&reader).len == name.len)
 	{

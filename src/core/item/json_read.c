@@ -19,14 +19,14 @@
 /* More than any legal request has; bounds the tree's memory. */
 #define JSON_MAX_VALUES 4000000
 
-typedef struct Reader
+typedef struct JsonReader
 {
 	JsonLexContext *lexer;
 	int values;
-} Reader;
+} JsonReader;
 
 static NORETURN void
-refuse(const Reader *reader)
+refuse(const JsonReader *reader)
 {
 	const JsonLexContext *lexer = reader->lexer;
 	const char *at = lexer->token_start ? lexer->token_start :
@@ -37,14 +37,14 @@ refuse(const Reader *reader)
 }
 
 static void
-advance(Reader *reader)
+advance(JsonReader *reader)
 {
 	if (json_lex(reader->lexer) != JSON_SUCCESS)
 		refuse(reader);
 }
 
 static bool
-take(Reader *reader, JsonTokenType type)
+take(JsonReader *reader, JsonTokenType type)
 {
 	if (reader->lexer->token_type != type)
 		return false;
@@ -53,14 +53,14 @@ take(Reader *reader, JsonTokenType type)
 }
 
 static void
-expect(Reader *reader, JsonTokenType type)
+expect(JsonReader *reader, JsonTokenType type)
 {
 	if (!take(reader, type))
 		refuse(reader);
 }
 
 static Str
-current_token(const Reader *reader)
+current_token(const JsonReader *reader)
 {
 	const JsonLexContext *lexer = reader->lexer;
 
@@ -69,7 +69,7 @@ current_token(const Reader *reader)
 }
 
 static Str
-unescape(const Reader *reader, Str token)
+unescape(const JsonReader *reader, Str token)
 {
 	static MemoryContext scratch;
 	StringInfoData rewritten;
@@ -110,7 +110,7 @@ unescape(const Reader *reader, Str token)
 }
 
 static Str
-read_string(Reader *reader)
+read_string(JsonReader *reader)
 {
 	Str token;
 	Str text;
@@ -125,10 +125,10 @@ read_string(Reader *reader)
 	return text;
 }
 
-static Json *read_value(Reader *reader, int depth);
+static Json *read_value(JsonReader *reader, int depth);
 
 static Json *
-read_object(Reader *reader, int depth)
+read_object(JsonReader *reader, int depth)
 {
 	Json *object = json_new(JSON_OBJECT);
 
@@ -146,7 +146,7 @@ read_object(Reader *reader, int depth)
 }
 
 static Json *
-read_array(Reader *reader, int depth)
+read_array(JsonReader *reader, int depth)
 {
 	Json *array = json_new(JSON_ARRAY);
 
@@ -160,7 +160,7 @@ read_array(Reader *reader, int depth)
 }
 
 static Json *
-read_value(Reader *reader, int depth)
+read_value(JsonReader *reader, int depth)
 {
 	JsonTokenType type = reader->lexer->token_type;
 	Json *number;
@@ -193,7 +193,7 @@ read_value(Reader *reader, int depth)
 Json *
 json_read(Str text)
 {
-	Reader reader = {json_lexer_new((char *) text.data, text.len, false)};
+	JsonReader reader = {json_lexer_new((char *) text.data, text.len, false)};
 	int valid = pg_encoding_verifymbstr(PG_UTF8, text.data, text.len);
 	Json *json;
 

@@ -6,7 +6,7 @@
 
 #include "core/util/utility.h"
 
-typedef struct Call
+typedef struct UtilityCall
 {
 	Utility utility; /* first, so that utility_run() can find the rest */
 	int wrappers_left;
@@ -18,7 +18,7 @@ typedef struct Call
 	QueryEnvironment *environment;
 	DestReceiver *destination;
 	QueryCompletion *completion;
-} Call;
+} UtilityCall;
 
 static List *wrappers;
 static ProcessUtility_hook_type next_process_utility;
@@ -26,7 +26,7 @@ static ProcessUtility_hook_type next_process_utility;
 void
 utility_run(const Utility *utility)
 {
-	Call call = *(const Call *) utility;
+	UtilityCall call = *(const UtilityCall *) utility;
 
 	if (call.wrappers_left == 0)
 	{
@@ -45,7 +45,7 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 				QueryEnvironment *environment, DestReceiver *destination,
 				QueryCompletion *completion)
 {
-	Call call = {
+	UtilityCall call = {
 		.utility.node = statement->utilityStmt,
 		.utility.sql = sql,
 		.utility.top_level = context == PROCESS_UTILITY_TOPLEVEL,

@@ -19,25 +19,25 @@ typedef enum Quantifier
 	QUANTIFIER_ANY
 } Quantifier;
 
-typedef struct Comparison
+typedef struct ConditionTest
 {
 	const char *name;
 	int options; /* of its patterns */
 	bool negated;
 	bool boolean; /* takes only true and false */
-} Comparison;
+} ConditionTest;
 
 /* One operator on one key. */
 typedef struct Test
 {
-	const Comparison *comparison;
+	const ConditionTest *comparison;
 	Quantifier quantifier;
 	bool if_exists;
 	ContextKey key;
 	List *patterns;
 } Test;
 
-static const Comparison comparisons[] = {
+static const ConditionTest comparisons[] = {
 	{"Null", .boolean = true},
 	{"Bool", .boolean = true},
 	{"StringEquals"},
@@ -48,7 +48,7 @@ static const Comparison comparisons[] = {
 	{"StringNotLike", PATTERN_WILDCARDS, .negated = true},
 };
 
-static const Comparison *const null_test = &comparisons[0];
+static const ConditionTest *const null_test = &comparisons[0];
 
 static const char *const key_names[] = {
 	[CONTEXT_LEADING_KEYS] = "dynamodb:LeadingKeys",
@@ -161,7 +161,7 @@ parse_key(Str name)
 static Test *
 parse_test(Test form, const JsonMember *member, const char *caller)
 {
-	const Comparison *comparison = form.comparison;
+	const ConditionTest *comparison = form.comparison;
 	Test *test = palloc(sizeof(Test));
 	ListCell *cell;
 

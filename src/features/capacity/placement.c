@@ -21,11 +21,11 @@
 #include "core/util/invalidation.h"
 #include "features/capacity/placement.h"
 
-typedef struct Entry
+typedef struct PlacementEntry
 {
 	Oid parent;
 	Placement *placement;
-} Entry;
+} PlacementEntry;
 
 static HTAB *entries;
 
@@ -42,7 +42,7 @@ placement_hash(Oid column_type, Datum pk)
 }
 
 static void
-evict(Entry *entry)
+evict(PlacementEntry *entry)
 {
 	if (entry == NULL)
 		return;
@@ -54,7 +54,7 @@ static void
 on_invalidation(Oid relid)
 {
 	HASH_SEQ_STATUS scan;
-	Entry *entry;
+	PlacementEntry *entry;
 
 	if (OidIsValid(relid))
 	{
@@ -69,7 +69,8 @@ on_invalidation(Oid relid)
 static void
 create_cache(void)
 {
-	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Entry)};
+	HASHCTL control = {.keysize = sizeof(Oid),
+					   .entrysize = sizeof(PlacementEntry)};
 
 	entries = hash_create("dynamo placements", 16, &control,
 						  HASH_ELEM | HASH_BLOBS);
@@ -91,8 +92,8 @@ remember(Oid parent, PartitionDesc parts)
 
 		placement->partitions[i] = part >= 0 ? parts->oids[part] : InvalidOid;
 	}
-	((Entry *) hash_search(entries, &parent, HASH_ENTER, NULL))->placement =
-		placement;
+	((PlacementEntry *) hash_search(entries, &parent, HASH_ENTER, NULL))
+		->placement = placement;
 	return placement;
 }
 
@@ -120,7 +121,7 @@ load(Oid parent)
 const Placement *
 placement_of(Oid parent)
 {
-	const Entry *entry;
+	const PlacementEntry *entry;
 
 	if (entries == NULL)
 		create_cache();

@@ -64,12 +64,12 @@ typedef struct HeldEntry
 } HeldEntry;
 
 /* The entries to take: their first three columns. */
-typedef struct Batch
+typedef struct JournalBatch
 {
 	ArrayBuildState *keys[COLUMN_BYTES];
 	int count;
 	int64 bytes;
-} Batch;
+} JournalBatch;
 
 /* In TopTransactionContext. */
 static List *held;
@@ -276,7 +276,7 @@ journal_drop(Oid journal)
 }
 
 static bool
-is_full(const Batch *batch)
+is_full(const JournalBatch *batch)
 {
 	return batch->count == BATCH_ENTRIES || batch->bytes >= BATCH_BYTES;
 }
@@ -284,7 +284,7 @@ is_full(const Batch *batch)
 static bool
 add_to_batch(TupleTableSlot *row, void *context)
 {
-	Batch *batch = context;
+	JournalBatch *batch = context;
 
 	for (int i = 0; i < (int) lengthof(batch->keys); i++)
 		batch->keys[i] = accumArrayResult(
@@ -331,7 +331,7 @@ compare_positions(const ListCell *left, const ListCell *right)
 List *
 journal_take(Oid journal, bool *more)
 {
-	Batch batch = {0};
+	JournalBatch batch = {0};
 	Arguments arguments = {0};
 	List *entries = NIL;
 	bool began;

@@ -34,7 +34,7 @@ typedef struct Drop
 } Drop;
 
 /* One attempt to run a statement, after the drops that it may need. */
-typedef struct Batch
+typedef struct DropBatch
 {
 	const Drop *last;
 	List *tables; /* whose pieces to drop */
@@ -43,7 +43,7 @@ typedef struct Batch
 	List *done;
 	Oid blocked; /* the table that could not be dropped */
 	bool worked;
-} Batch;
+} DropBatch;
 
 static MemoryContext script_memory;
 static List *postponed; /* of Drops, in the script's order */
@@ -101,7 +101,7 @@ postponed_tables(bool pieces)
 
 /* A piece may be gone already, and another object still blocked. */
 static void
-run_postponed(Batch *batch, bool pieces)
+run_postponed(DropBatch *batch, bool pieces)
 {
 	const ListCell *cell;
 
@@ -126,7 +126,7 @@ run_postponed(Batch *batch, bool pieces)
 static void
 run_batch(void *context)
 {
-	Batch *batch = context;
+	DropBatch *batch = context;
 
 	run_postponed(batch, true);
 	run_postponed(batch, false);
@@ -157,7 +157,7 @@ try_to_drop_table(const Drop *drop)
 
 	for (;;)
 	{
-		Batch batch = {.last = drop, .tables = tables};
+		DropBatch batch = {.last = drop, .tables = tables};
 		ErrorData *error = catch_refusal(run_batch, &batch);
 
 		if (error == NULL)
@@ -173,7 +173,7 @@ try_to_drop_table(const Drop *drop)
 static bool
 is_blocked_only_by_pieces(const Drop *drop)
 {
-	Batch batch = {
+	DropBatch batch = {
 		.last = drop,
 		.tables = list_concat(postponed_tables(true), postponed_tables(false)),
 		.rehearsal = true,
@@ -259,7 +259,7 @@ postpone_drop(const Utility *utility)
 static void
 end_cleaning(void)
 {
-	Batch batch = {
+	DropBatch batch = {
 		.tables = list_difference_oid(postponed_tables(true),
 									  postponed_tables(false)),
 	};

@@ -15,12 +15,12 @@
 
 #include "features/index/backlog.h"
 
-typedef struct Batch
+typedef struct BacklogBatch
 {
 	List *tasks;
 	int limit;
 	Backlog rest;
-} Batch;
+} BacklogBatch;
 
 /* A snapshot's ids are all within half an epoch of the next one. */
 static uint64
@@ -32,7 +32,7 @@ widen(TransactionId xid)
 }
 
 static bool
-is_full(const Batch *batch)
+is_full(const BacklogBatch *batch)
 {
 	return list_length(batch->tasks) == batch->limit;
 }
@@ -40,14 +40,14 @@ is_full(const Batch *batch)
 static bool
 add_task(QueueEntry *task, void *context)
 {
-	Batch *batch = context;
+	BacklogBatch *batch = context;
 
 	batch->tasks = lappend(batch->tasks, task);
 	return !is_full(batch);
 }
 
 static void
-leave_open(Batch *batch, uint64 xid, TimestampTz since)
+leave_open(BacklogBatch *batch, uint64 xid, TimestampTz since)
 {
 	batch->rest.open[batch->rest.open_count++] =
 		(QueueSpan){batch->rest.index_id, xid, xid + 1, since};
@@ -55,7 +55,7 @@ leave_open(Batch *batch, uint64 xid, TimestampTz since)
 
 /* Returns the id of the first transaction that it did not reach. */
 static uint64
-take_span(Batch *batch, QueueSpan span)
+take_span(BacklogBatch *batch, QueueSpan span)
 {
 	const QueueEntry *last;
 
@@ -83,7 +83,7 @@ backlog_take(Backlog *backlog, int limit)
 {
 	Snapshot snapshot = GetActiveSnapshot();
 	uint64 *running = palloc(snapshot->xcnt * sizeof(uint64));
-	Batch batch = {NIL, limit, {backlog->index_id, backlog->next_xid}};
+	BacklogBatch batch = {NIL, limit, {backlog->index_id, backlog->next_xid}};
 
 	batch.rest.open = palloc((backlog->open_count + snapshot->xcnt + 1) *
 							 sizeof(QueueSpan));

@@ -36,13 +36,13 @@
 #define UPDATE_SPLIT(assignments) \
 	"UPDATE dynamo_internal.splits SET " assignments " WHERE partition = $1"
 
-typedef struct Progress
+typedef struct SplitProgress
 {
 	const char *fingerprint; /* NULL before the start */
 	BlockNumber blocks;
 	BlockNumber blocks_copied;
 	FullTransactionId copied_by;
-} Progress;
+} SplitProgress;
 
 static bool
 collect_step(TupleTableSlot *row, void *context)
@@ -104,11 +104,12 @@ collect_progress(TupleTableSlot *row, void *context)
 {
 	const Datum *values = row->tts_values;
 
-	*(Progress *) context =
-		(Progress){row->tts_isnull[0] ? NULL : TextDatumGetCString(values[0]),
-				   (BlockNumber) DatumGetInt64(values[1]),
-				   (BlockNumber) DatumGetInt64(values[2]),
-				   FullTransactionIdFromU64(DatumGetInt64(values[3]))};
+	*(SplitProgress *) context =
+		(SplitProgress){row->tts_isnull[0] ? NULL :
+											 TextDatumGetCString(values[0]),
+						(BlockNumber) DatumGetInt64(values[1]),
+						(BlockNumber) DatumGetInt64(values[2]),
+						FullTransactionIdFromU64(DatumGetInt64(values[3]))};
 	return true;
 }
 
@@ -206,7 +207,7 @@ abandon(const Split *split)
 }
 
 static bool
-copy(const Split *split, Progress progress)
+copy(const Split *split, SplitProgress progress)
 {
 	/* A requester may hold this row, and go on to write items. */
 	run_on(split->source,
@@ -228,13 +229,13 @@ copy(const Split *split, Progress progress)
 }
 
 static bool
-is_outdated(const Split *split, Progress progress)
+is_outdated(const Split *split, SplitProgress progress)
 {
 	return strcmp(ask("split_fingerprint", split), progress.fingerprint) != 0;
 }
 
 static bool
-must_wait(const Split *split, Progress progress)
+must_wait(const Split *split, SplitProgress progress)
 {
 	const char *delay = swap_is_safe(split, progress.copied_by) ?
 							ask("split_delays", split) :
@@ -271,7 +272,7 @@ hand_on_goal(const Split *split, const Swap *swap)
 }
 
 static bool
-finish(const Split *split, Progress progress, SplitStep *step)
+finish(const Split *split, SplitProgress progress, SplitStep *step)
 {
 	Swap swap;
 
@@ -326,7 +327,7 @@ open_split(const SplitStep *step, Split *split)
 static bool
 take_step(const Split *split, SplitStep *step)
 {
-	Progress progress = {0};
+	SplitProgress progress = {0};
 
 	run_on(split->source,
 		   "SELECT fingerprint, blocks, blocks_copied, copied_by "

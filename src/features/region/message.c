@@ -46,11 +46,11 @@ enum
 	COLUMN_COUNT
 };
 
-typedef struct Delivery
+typedef struct InboxDelivery
 {
 	List *messages;
 	int64 bytes;
-} Delivery;
+} InboxDelivery;
 
 Envelope
 envelope_make(const char *table_name, const char *table_id, const char *sender,
@@ -214,7 +214,7 @@ inbox_tables(void)
 static bool
 collect_message(TupleTableSlot *row, void *context)
 {
-	Delivery *delivery = context;
+	InboxDelivery *delivery = context;
 	const Datum *values = row->tts_values;
 	Message *message = palloc(sizeof(Message));
 
@@ -237,7 +237,7 @@ List *
 inbox_read(const char *table_name)
 {
 	Arguments arguments = {0};
-	Delivery delivery = {0};
+	InboxDelivery delivery = {0};
 
 	argument_add_text(&arguments, table_name);
 	statement_run_internal("SELECT * FROM dynamo_internal.region_inbox "

@@ -38,13 +38,13 @@ typedef struct Capture
 } Capture;
 
 /* What the catalog says, just before the worker catches up. */
-typedef struct Survey
+typedef struct StreamNeeds
 {
 	bool stale; /* the extension is gone, or is another */
 	bool needed;
 	uint32 listening;
 	List *closing;
-} Survey;
+} StreamNeeds;
 
 static Capture capture;
 static List *listeners;
@@ -74,7 +74,7 @@ announce_records(void)
 static void
 take_survey(void *context)
 {
-	Survey *survey = context;
+	StreamNeeds *survey = context;
 	List *streams;
 	ListCell *cell;
 
@@ -120,7 +120,7 @@ end_decoding(void)
 static void
 stop_unless_needed(void *unused)
 {
-	Survey survey = {0};
+	StreamNeeds survey = {0};
 
 	if (!slot_try_lock())
 		return;
@@ -232,7 +232,7 @@ start(Work *work)
 static int64
 run(Work *work)
 {
-	Survey survey = {.needed = true};
+	StreamNeeds survey = {.needed = true};
 	int64 now;
 
 	if (!capture.has_slot && !start(work))

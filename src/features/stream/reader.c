@@ -17,13 +17,13 @@
 /* As many as fit in a shard iterator. */
 #define HORIZON_MAX_RUNNING 100
 
-typedef struct Page
+typedef struct RecordPage
 {
 	StreamReader *reader;
 	int room;
 	int64 bytes;
 	List *records;
-} Page;
+} RecordPage;
 
 static NORETURN void
 raise_trimmed(void)
@@ -47,7 +47,7 @@ is_behind(const Horizon *horizon, const Record *record)
 static bool
 add_to_page(Record *record, void *context)
 {
-	Page *page = context;
+	RecordPage *page = context;
 	StreamReader *reader = page->reader;
 
 	page->bytes += record_size(record);
@@ -97,7 +97,7 @@ check_end(StreamReader *reader, bool moved)
 List *
 reader_next_page(StreamReader *reader, int limit)
 {
-	Page page = {reader, Min(limit, PAGE_MAX_RECORDS)};
+	RecordPage page = {reader, Min(limit, PAGE_MAX_RECORDS)};
 	int64 start = reader->after;
 	const Policies *policies = NULL;
 	ListCell *cell;

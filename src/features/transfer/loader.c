@@ -26,7 +26,7 @@
 #define BATCH_BYTES (1024 * 1024)
 #define KEY_SLOTS (4 * BATCH_WRITES)
 
-typedef struct Batch
+typedef struct LoaderBatch
 {
 	MemoryContext memory;
 	int count;
@@ -34,7 +34,7 @@ typedef struct Batch
 	BulkWrite writes[BATCH_WRITES];
 	int64 lines[BATCH_WRITES];
 	uint32 key_hashes[KEY_SLOTS]; /* an open hash table; 0 is free */
-} Batch;
+} LoaderBatch;
 
 /* Some of a batch.  On an error, it has shrunk to the writes at fault. */
 typedef struct Run
@@ -101,7 +101,7 @@ loader_new(Job *job, Table *table)
 	*loader = (Loader){.job = job,
 					   .table = table,
 					   .one_by_one = has_rules_of_its_own(table),
-					   .batch = palloc0(sizeof(Batch))};
+					   .batch = palloc0(sizeof(LoaderBatch))};
 	loader->batch->memory = AllocSetContextCreate(CurrentMemoryContext,
 												  "dynamo batch",
 												  4 * BATCH_BYTES,
@@ -110,12 +110,12 @@ loader_new(Job *job, Table *table)
 	return loader;
 }
 
-Load
+LoadedItem
 load_prepare(const Table *table, const Json *typed, bool deletes,
 			 bool was_stored)
 {
 	const Value *item = typed_parse_item(typed);
-	Load load = {.deletes = deletes};
+	LoadedItem load = {.deletes = deletes};
 
 	(void) (deletes ? key_from_request : key_from_item)(table, item);
 	item_check_size(item);
@@ -167,7 +167,7 @@ count_written(Loader *loader, int first, int count)
 static void
 write_or_fail(Loader *loader)
 {
-	const Batch *batch = loader->batch;
+	const LoaderBatch *batch = loader->batch;
 	Run run = {loader, 0, batch->count};
 	ErrorData *error = input_try(write_run, &run);
 
@@ -200,7 +200,7 @@ write_or_skip(Loader *loader, int first, int count)
 void
 loader_flush(Loader *loader)
 {
-	Batch *batch = loader->batch;
+	LoaderBatch *batch = loader->batch;
 	MemoryContext outer;
 
 	if (batch->count == 0)
@@ -227,7 +227,7 @@ hash_value(const Value *value)
 
 /* False if the batch may have the key already. */
 static bool
-claim_key(Batch *batch, const Key *key)
+claim_key(LoaderBatch *batch, const Key *key)
 {
 	uint32 hash = hash_combine(hash_value(key->partition),
 							   hash_value(key->sort)) |
@@ -244,9 +244,9 @@ claim_key(Batch *batch, const Key *key)
 }
 
 static bool
-try_to_add(Loader *loader, Load load, int64 line)
+try_to_add(Loader *loader, LoadedItem load, int64 line)
 {
-	Batch *batch = loader->batch;
+	LoaderBatch *batch = loader->batch;
 	MemoryContext outer = MemoryContextSwitchTo(batch->memory);
 	const Jsonb *item = memcpy(palloc(VARSIZE(load.item)), load.item,
 							   VARSIZE(load.item));
@@ -263,9 +263,9 @@ try_to_add(Loader *loader, Load load, int64 line)
 }
 
 void
-loader_add(Loader *loader, Load load, int64 line)
+loader_add(Loader *loader, LoadedItem load, int64 line)
 {
-	const Batch *batch = loader->batch;
+	const LoaderBatch *batch = loader->batch;
 	int limit = loader->one_by_one ? ONE_BY_ONE_WRITES : BATCH_WRITES;
 
 	if (load.deletes && !loader->may_delete)

@@ -27,12 +27,12 @@ typedef struct Loader
 } Loader;
 
 /* An item that is checked and ready. */
-typedef struct Load
+typedef struct LoadedItem
 {
 	const Jsonb *item; /* or the key to delete */
 	bool deletes;
 	bool is_unindexed;
-} Load;
+} LoadedItem;
 
 /* The job's table, unless another has taken its name. */
 extern Table *loader_open_target(const Job *job);
@@ -46,11 +46,11 @@ extern Loader *loader_new(Job *job, Table *table);
  * was_stored may have a bad key for a global index that came later, and is
  * then kept out of that index.
  */
-extern Load load_prepare(const Table *table, const Json *typed, bool deletes,
-						 bool was_stored);
+extern LoadedItem load_prepare(const Table *table, const Json *typed,
+							   bool deletes, bool was_stored);
 
 /* Copies the load.  Loads of one key take effect in order. */
-extern void loader_add(Loader *loader, Load load, int64 line);
+extern void loader_add(Loader *loader, LoadedItem load, int64 line);
 
 /* Lists the item as skipped, or else raises its error. */
 extern void loader_reject(Loader *loader, int64 line, ErrorData *error);

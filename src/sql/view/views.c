@@ -79,7 +79,7 @@ static const Field columns_shape[] = {
 	{0},
 };
 
-typedef struct Column
+typedef struct ViewColumn
 {
 	Str path;
 	const ColumnType *type;
@@ -88,7 +88,7 @@ typedef struct Column
 	bool escaped;
 	Str default_name;
 	const char *name; /* NULL until it is given or chosen */
-} Column;
+} ViewColumn;
 
 static void
 check_name(Str name, const char *what)
@@ -98,11 +98,11 @@ check_name(Str name, const char *what)
 						 NAME_MAX_BYTES, exception_excerpt(name));
 }
 
-static Column *
+static ViewColumn *
 add_column(List **columns, Str path_text, const ColumnType *type)
 {
 	const Path *path = path_parse(path_text);
-	Column *column = palloc0(sizeof(Column));
+	ViewColumn *column = palloc0(sizeof(ViewColumn));
 
 	if (list_length(*columns) == MaxHeapAttributeNumber)
 		ereport(ERROR,
@@ -139,7 +139,7 @@ add_listed_column(List **columns, const Json *listed)
 {
 	const Json *name = json_get(listed, "name");
 	const Json *unit = json_get(listed, "epoch_unit");
-	Column *column =
+	ViewColumn *column =
 		add_column(columns, json_get(listed, "path")->text,
 				   column_type_named(json_get(listed, "type")->text));
 
@@ -182,7 +182,7 @@ static bool
 add_discovered_column(TupleTableSlot *row, void *context)
 {
 	List **columns = context;
-	Column *last = *columns != NIL ? llast(*columns) : NULL;
+	ViewColumn *last = *columns != NIL ? llast(*columns) : NULL;
 	Str path = bytes_from_datum(row->tts_values[DISCOVERED_PATH]);
 	ValueType type = VALUE_M;
 
@@ -199,7 +199,7 @@ add_discovered_column(TupleTableSlot *row, void *context)
 }
 
 static bool
-is_key(const Column *column, const KeyAttribute *key)
+is_key(const ViewColumn *column, const KeyAttribute *key)
 {
 	return column->type == &column_types[key->type] &&
 		   path_compare(path_parse(column->path),
@@ -225,10 +225,10 @@ put_keys_first(const Table *table, List *others)
 	for (int i = 0; i < table->key.count; i++)
 	{
 		const KeyAttribute *key = &table->key.attributes[i];
-		Column *column = palloc(sizeof(Column));
+		ViewColumn *column = palloc(sizeof(ViewColumn));
 		ListCell *cell;
 
-		*column = (Column){.default_name = key->name};
+		*column = (ViewColumn){.default_name = key->name};
 		foreach(cell, others)
 		{
 			if (is_key(lfirst(cell), key))
@@ -251,7 +251,7 @@ name_is_taken(const List *columns, const char *name)
 
 	foreach(cell, columns)
 	{
-		const Column *column = lfirst(cell);
+		const ViewColumn *column = lfirst(cell);
 
 		if (column->name != NULL && strcmp(column->name, name) == 0)
 			return true;
@@ -286,7 +286,7 @@ choose_names(const List *columns, int max_bytes)
 
 	foreach(cell, columns)
 	{
-		Column *column = lfirst(cell);
+		ViewColumn *column = lfirst(cell);
 
 		if (column->name == NULL && column->default_name.len <= max_bytes)
 			column->name = choose_name(columns, column->default_name);
@@ -294,7 +294,7 @@ choose_names(const List *columns, int max_bytes)
 }
 
 static const char *
-column_sql(FunctionCallInfo fcinfo, const Column *column)
+column_sql(FunctionCallInfo fcinfo, const ViewColumn *column)
 {
 	const char *arguments;
 
@@ -322,7 +322,7 @@ select_list(FunctionCallInfo fcinfo, const List *columns)
 	initStringInfo(&sql);
 	foreach(cell, columns)
 	{
-		const Column *column = lfirst(cell);
+		const ViewColumn *column = lfirst(cell);
 
 		appendStringInfo(&sql, "%s%s AS %s", sql.len > 0 ? ", " : "",
 						 column_sql(fcinfo, column),

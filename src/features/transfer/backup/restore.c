@@ -255,7 +255,7 @@ open_target(const Job *job, LOCKMODE lock)
 static BulkWrite
 prepare_write(const Table *table, const Jsonb *kept)
 {
-	Load load = load_prepare(table, json_from_jsonb(kept), false, true);
+	LoadedItem load = load_prepare(table, json_from_jsonb(kept), false, true);
 
 	return (BulkWrite){key_from_stored(table, load.item), load.item,
 					   load.is_unindexed};

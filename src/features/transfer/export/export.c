@@ -33,7 +33,7 @@
 #define DATA_NAME_DIGITS (16 + 6)
 #define DATA_SUFFIX ".json.gz"
 
-typedef struct Export
+typedef struct ExportWriter
 {
 	const Job *job;
 	const Store *store;
@@ -48,7 +48,7 @@ typedef struct Export
 	int file_count;
 	int64 file_items;
 	int64 file_bytes;
-} Export;
+} ExportWriter;
 
 Job *
 export_start(const Table *table, const char *destination, const char *server,
@@ -104,7 +104,7 @@ export_summary_key(const Job *job)
 }
 
 static Str
-write_file(const Export *export, const char *name, Str contents)
+write_file(const ExportWriter *export, const char *name, Str contents)
 {
 	ExportFile *file = export_file_create(export->store,
 										  file_name(export->job, name), false);
@@ -115,13 +115,13 @@ write_file(const Export *export, const char *name, Str contents)
 
 /* Before it is written, since an interrupted upload may yet arrive. */
 static void
-discard_on_failure(const Export *export, const char *name)
+discard_on_failure(const ExportWriter *export, const char *name)
 {
 	store_draft_add(export->draft, file_name(export->job, name));
 }
 
 static void
-write_manifest(const Export *export, const char *name,
+write_manifest(const ExportWriter *export, const char *name,
 			   const StringInfoData *text)
 {
 	const char *manifest = psprintf("%s.json", name);
@@ -135,14 +135,14 @@ write_manifest(const Export *export, const char *name,
 }
 
 static char *
-data_file_name(const Export *export)
+data_file_name(const ExportWriter *export)
 {
 	return psprintf(DATA_FOLDER "%016llx%06d" DATA_SUFFIX,
 					(unsigned long long) export->attempt, export->file_count);
 }
 
 static void
-begin_data_file(Export *export)
+begin_data_file(ExportWriter *export)
 {
 	MemoryContext outer = MemoryContextSwitchTo(export->memory);
 
@@ -158,7 +158,7 @@ begin_data_file(Export *export)
 }
 
 static void
-end_data_file(Export *export)
+end_data_file(ExportWriter *export)
 {
 	ExportChecksums checksums = export_file_finish(export->file);
 	Json *entry = json_new(JSON_OBJECT);
@@ -175,7 +175,7 @@ end_data_file(Export *export)
 static void
 write_item(const Jsonb *item, void *context)
 {
-	Export *export = context;
+	ExportWriter *export = context;
 	StringInfo line = &export->line;
 
 	if (export->file_bytes >= DATA_FILE_BYTES)
@@ -238,7 +238,7 @@ summary_of(const Job *job)
 }
 
 static void
-write_manifests(Export *export)
+write_manifests(ExportWriter *export)
 {
 	StringInfoData summary;
 
@@ -263,7 +263,7 @@ is_data_file(const char *name)
  * before their files.  Whatever else is there is somebody else's.
  */
 static void
-remove_earlier_attempt(const Export *export)
+remove_earlier_attempt(const ExportWriter *export)
 {
 	static const char *const manifests[] = {SUMMARY ".md5", SUMMARY ".json",
 											FILE_LIST ".md5",
@@ -289,7 +289,7 @@ remove_earlier_attempt(const Export *export)
 
 /* A bucket that does not take the marker is not troubled with a clean-up. */
 static void
-begin_folder(Export *export)
+begin_folder(ExportWriter *export)
 {
 	export->draft = store_draft_begin(export->store);
 	discard_on_failure(export, "");
@@ -302,7 +302,7 @@ static long
 export_step(Job *job)
 {
 	Table *table = snapshot_reopen_table(job);
-	Export export = {
+	ExportWriter export = {
 		.job = job,
 		.store = store_open(json_get_cstring(job->request, "destination"),
 							json_get_cstring(job->request, "server"),

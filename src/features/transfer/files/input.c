@@ -14,17 +14,17 @@
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
-typedef struct Signature
+typedef struct FileSignature
 {
 	const char *bytes;
 	const char *name;
 	const char *hint;
-} Signature;
+} FileSignature;
 
 #define SAVE_AS_UTF8 "Save it as UTF-8."
 #define UNPACK "Unpack it; only gzip is read as it is."
 
-static const Signature foreign_signatures[] = {
+static const FileSignature foreign_signatures[] = {
 	{"\xFF\xFE", "UTF-16 text", SAVE_AS_UTF8},
 	{"\xFE\xFF", "UTF-16 text", SAVE_AS_UTF8},
 	{"\x28\xB5\x2F\xFD", "packed with Zstandard", UNPACK},
@@ -186,7 +186,7 @@ input_open(const Store *store, const char *name, bool with_md5)
 		start_gzip(input);
 	for (int i = 0; i < (int) lengthof(foreign_signatures); i++)
 	{
-		const Signature *signature = &foreign_signatures[i];
+		const FileSignature *signature = &foreign_signatures[i];
 
 		if (starts_with(input, signature->bytes))
 			input_error_hint(input, signature->hint, "the file is %s",

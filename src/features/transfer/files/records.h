@@ -6,12 +6,12 @@
 #include "features/transfer/files/input.h"
 
 /* One item's part of a file.  It lasts until the next is read. */
-typedef struct Record
+typedef struct FileRecord
 {
 	Str text;
 	int64 line;
 	bool was_stored; /* a table held the item, whatever its index keys */
-} Record;
+} FileRecord;
 
 /* What a record asks for, in typed JSON that is not yet checked. */
 typedef struct RecordWrite
@@ -27,11 +27,11 @@ typedef struct RecordReader RecordReader;
 struct RecordReader
 {
 	/* False at the end.  After an error, the rest cannot be trusted. */
-	bool (*next)(RecordReader *reader, Record *record);
+	bool (*next)(RecordReader *reader, FileRecord *record);
 
 	/* Of the latest record.  An error concerns that record alone. */
 	RecordWrite (*decode)(RecordReader *reader, const Table *table,
-						  const Record *record);
+						  const FileRecord *record);
 
 	/* Text before the records that their meaning depends on, if any. */
 	Str header;

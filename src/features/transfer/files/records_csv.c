@@ -26,11 +26,11 @@
 #define QUOTE '"'
 #define MAX_COLUMNS 10000
 
-typedef struct Column
+typedef struct CsvColumn
 {
 	Str name; /* may be empty */
 	ValueType type;
-} Column;
+} CsvColumn;
 
 typedef struct CsvReader
 {
@@ -38,7 +38,7 @@ typedef struct CsvReader
 	Input *input;
 	char delimiter;
 	CopyFromState copy;
-	Column *columns;
+	CsvColumn *columns;
 	int column_count;
 
 	/* The latest row. */
@@ -131,7 +131,7 @@ split_fed_row(void *context)
 }
 
 static void
-split_row(CsvReader *reader, const Record *row)
+split_row(CsvReader *reader, const FileRecord *row)
 {
 	StringInfoData text;
 	ErrorData *error;
@@ -170,7 +170,7 @@ is_blank(const CsvReader *reader, Str text)
 }
 
 static bool
-next_row(RecordReader *base, Record *row)
+next_row(RecordReader *base, FileRecord *row)
 {
 	CsvReader *reader = (CsvReader *) base;
 
@@ -179,7 +179,7 @@ next_row(RecordReader *base, Record *row)
 		skip_line_ends(reader->input);
 		if (input_peek(reader->input, 0) == EOF)
 			return false;
-		*row = (Record){.line = reader->input->line};
+		*row = (FileRecord){.line = reader->input->line};
 		row->text = input_take(reader->input, measure_row(reader));
 	} while (is_blank(reader, row->text));
 
@@ -232,7 +232,7 @@ parse_binary(void *text)
 
 /* The item's own check would not say which attribute is wrong. */
 static void
-check_field(const Column *column, void (*parse)(void *text), Str text)
+check_field(const CsvColumn *column, void (*parse)(void *text), Str text)
 {
 	const ErrorData *error = input_try(parse, &text);
 	Exception exception = EXC_VALIDATION;
@@ -247,7 +247,7 @@ check_field(const Column *column, void (*parse)(void *text), Str text)
 }
 
 static Json *
-typed_field(const Column *column, Str text)
+typed_field(const CsvColumn *column, Str text)
 {
 	Json *value = json_new(JSON_OBJECT);
 	Json *content = json_new_string(text);
@@ -268,7 +268,7 @@ typed_field(const Column *column, Str text)
 }
 
 static RecordWrite
-decode_row(RecordReader *base, const Table *table, const Record *row)
+decode_row(RecordReader *base, const Table *table, const FileRecord *row)
 {
 	const CsvReader *reader = (CsvReader *) base;
 	Json *item = json_new(JSON_OBJECT);
@@ -276,7 +276,7 @@ decode_row(RecordReader *base, const Table *table, const Record *row)
 	check_row(reader);
 	for (int i = 0; i < reader->column_count; i++)
 	{
-		const Column *column = &reader->columns[i];
+		const CsvColumn *column = &reader->columns[i];
 		Str text = field_text(reader, i);
 
 		if (text.len > 0 && column->name.len == 0)
@@ -372,7 +372,7 @@ static Json *
 read_header(CsvReader *reader)
 {
 	Json *names = json_new(JSON_ARRAY);
-	Record row;
+	FileRecord row;
 
 	if (!next_row(&reader->base, &row))
 		input_error(reader->input, "the file has no header");
@@ -384,7 +384,7 @@ read_header(CsvReader *reader)
 	return names;
 }
 
-static Column *
+static CsvColumn *
 find_column(const CsvReader *reader, Str name)
 {
 	for (int i = 0; i < reader->column_count; i++)
@@ -401,7 +401,7 @@ name_columns(CsvReader *reader, const Json *names)
 	if (names->count == 0 || names->count > MAX_COLUMNS)
 		input_error(reader->input, "the header must have 1 to %d columns",
 					MAX_COLUMNS);
-	reader->columns = palloc(names->count * sizeof(Column));
+	reader->columns = palloc(names->count * sizeof(CsvColumn));
 	for (int i = 0; i < names->count; i++)
 	{
 		Str name = names->elements[i]->text;
@@ -415,14 +415,14 @@ name_columns(CsvReader *reader, const Json *names)
 				"Remove the spaces around the delimiters, in every row: they would be part of the names and values.",
 				"the header has spaces around \"%s\"",
 				exception_excerpt(str_trim(name)));
-		reader->columns[reader->column_count++] = (Column){name, VALUE_S};
+		reader->columns[reader->column_count++] = (CsvColumn){name, VALUE_S};
 	}
 }
 
-static Column *
+static CsvColumn *
 require_column(const CsvReader *reader, Str name)
 {
-	Column *column = find_column(reader, name);
+	CsvColumn *column = find_column(reader, name);
 
 	for (int i = 0; column == NULL && i < reader->column_count; i++)
 	{
@@ -455,8 +455,8 @@ type_columns(const CsvReader *reader, const Table *table, const Json *given)
 		(void) require_column(reader, table->key.attributes[i].name);
 	for (int i = 0; i < keys->count; i++)
 	{
-		Column *column = find_column(reader,
-									 attribute_name(keys->elements[i]));
+		CsvColumn *column = find_column(reader,
+										attribute_name(keys->elements[i]));
 
 		if (column != NULL)
 			value_type_from_name(json_get(keys->elements[i], "AttributeType")

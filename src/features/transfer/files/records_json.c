@@ -52,11 +52,11 @@ typedef struct Document
 } Document;
 
 /* The tables that a file names, as C strings. */
-typedef struct Survey
+typedef struct JsonPreview
 {
 	List *names;
 	List *model_names; /* of each of Workbench's tables in turn */
-} Survey;
+} JsonPreview;
 
 typedef struct JsonReader
 {
@@ -70,14 +70,14 @@ typedef struct JsonReader
 	int depth;
 	Document document;
 
-	Survey survey;
+	JsonPreview survey;
 	bool is_surveying;
 	const char *chosen; /* NULL until the survey is made */
 	int models_seen;
 	bool is_wanted; /* the table that we are in */
 } JsonReader;
 
-static bool next_record(RecordReader *base, Record *record);
+static bool next_record(RecordReader *base, FileRecord *record);
 
 static bool
 is_array(Container container)
@@ -108,7 +108,7 @@ static void
 note_table(JsonReader *reader, const char *name, bool is_model)
 {
 	MemoryContext outer = MemoryContextSwitchTo(reader->memory);
-	Survey *survey = &reader->survey;
+	JsonPreview *survey = &reader->survey;
 
 	if (!has_name(survey->names, name))
 		survey->names = lappend(survey->names, pstrdup(name));
@@ -133,7 +133,7 @@ make_survey(JsonReader *reader)
 	JsonReader surveyor = {.source = reader->source,
 						   .memory = reader->memory,
 						   .is_surveying = true};
-	Record record;
+	FileRecord record;
 
 	surveyor.source.input = input_open(reader->source.store,
 									   reader->source.name, false);
@@ -327,7 +327,7 @@ leave(JsonReader *reader, Container container)
 
 /* These are true if they have taken a record. */
 static bool
-advance_in_container(JsonReader *reader, Record *record)
+advance_in_container(JsonReader *reader, FileRecord *record)
 {
 	Input *input = reader->source.input;
 	Frame *frame = &reader->frames[reader->depth - 1];
@@ -361,12 +361,12 @@ advance_in_container(JsonReader *reader, Record *record)
 }
 
 static bool
-advance_at_top(JsonReader *reader, Record *record)
+advance_at_top(JsonReader *reader, FileRecord *record)
 {
 	Input *input = reader->source.input;
 	bool documents = !reader->plain;
 
-	*record = (Record){.line = input->line};
+	*record = (FileRecord){.line = input->line};
 	if (json_stream_next(input) == '[')
 		enter_records(reader, IN_RECORDS);
 	else if (!(documents &&
@@ -400,7 +400,7 @@ check_ending(const JsonReader *reader)
 }
 
 static bool
-next_record(RecordReader *base, Record *record)
+next_record(RecordReader *base, FileRecord *record)
 {
 	JsonReader *reader = (JsonReader *) base;
 	MemoryContext scratch = NULL;
@@ -431,7 +431,7 @@ next_record(RecordReader *base, Record *record)
 }
 
 static RecordWrite
-decode_record(RecordReader *base, const Table *table, const Record *record)
+decode_record(RecordReader *base, const Table *table, const FileRecord *record)
 {
 	const JsonReader *reader = (JsonReader *) base;
 	const Json *json = json_read(record->text);

@@ -65,8 +65,8 @@ typedef struct Decoding
 {
 	const Import *import;
 	const Table *table;
-	Record record;
-	Load load;
+	FileRecord record;
+	LoadedItem load;
 	bool is_incremental;
 } Decoding;
 
@@ -185,7 +185,7 @@ decode(void *context)
 }
 
 static void
-import_record(Import *import, Loader *loader, Record record)
+import_record(Import *import, Loader *loader, FileRecord record)
 {
 	Decoding work = {import, loader->table, record};
 	ErrorData *error = input_try(decode, &work);
@@ -216,7 +216,7 @@ static void
 advance(Import *import, Loader *loader)
 {
 	Mark *read = &import->read;
-	Record record;
+	FileRecord record;
 	bool is_finding_place;
 
 	if (import->reader == NULL)

@@ -19,11 +19,11 @@
 #define MAX_FOLDER_DEPTH 16
 
 /* The source table's state that a table of ours has reached. */
-typedef struct Position
+typedef struct ExportPosition
 {
 	const char *source_id; /* NULL if it has had no export */
 	TimestampTz time;
-} Position;
+} ExportPosition;
 
 static bool
 is_folder(const char *name)
@@ -283,9 +283,9 @@ import_plan_make(const Store *store, bool is_prefix)
 static bool
 collect_position(TupleTableSlot *row, void *position)
 {
-	*(Position *) position =
-		(Position){TextDatumGetCString(row->tts_values[0]),
-				   DatumGetTimestampTz(row->tts_values[1])};
+	*(ExportPosition *) position =
+		(ExportPosition){TextDatumGetCString(row->tts_values[0]),
+						 DatumGetTimestampTz(row->tts_values[1])};
 	return true;
 }
 
@@ -300,7 +300,7 @@ time_text(TimestampTz time)
  * and went within it.  So an overlap is safe only if it ends where we are.
  */
 static void
-check_follows(const Export *export, Position position, bool allow_gaps)
+check_follows(const Export *export, ExportPosition position, bool allow_gaps)
 {
 	const char *location = export->store->location;
 
@@ -345,7 +345,7 @@ void
 import_plan_begin(const ImportPlan *plan, const Table *table, bool allow_gaps)
 {
 	Arguments arguments = arguments_of_text(table_id(table));
-	Position position = {0};
+	ExportPosition position = {0};
 	const ListCell *cell;
 
 	foreach(cell, plan->exports)
@@ -365,7 +365,7 @@ import_plan_begin(const ImportPlan *plan, const Table *table, bool allow_gaps)
 
 		if (export->is_incremental)
 			check_follows(export, position, allow_gaps);
-		position = (Position){export->table_id, export->to};
+		position = (ExportPosition){export->table_id, export->to};
 	}
 }
 

@@ -27,14 +27,14 @@
  */
 #define THROTTLED_BACKOFF ((Backoff){200, 6400})
 
-typedef struct Tally
+typedef struct RoundTally
 {
 	int64 pages;
 	int64 items;
 	int64 bytes;
 	int64 units;
 	int64 throttles;
-} Tally;
+} RoundTally;
 
 static void
 check_range(const Json *options, const char *name, int max)
@@ -157,7 +157,7 @@ page_limit(const RemoteScan *scan, int segments)
 
 /* Returns the page's LastEvaluatedKey, or NULL. */
 static const Json *
-read_page(const RemoteScan *scan, const Json *reply, Tally *tally)
+read_page(const RemoteScan *scan, const Json *reply, RoundTally *tally)
 {
 	const Json *items = remote_required(reply, "Items", JSON_ARRAY);
 	int64 bytes = 0;
@@ -178,7 +178,7 @@ read_page(const RemoteScan *scan, const Json *reply, Tally *tally)
 /* Moves the segment's request on.  False at the segment's end. */
 static bool
 advance_segment(const RemoteScan *scan, Json *segment, RemoteCall *call,
-				Tally *tally, MemoryContext page_memory)
+				RoundTally *tally, MemoryContext page_memory)
 {
 	MemoryContext outer = MemoryContextSwitchTo(page_memory);
 	RemoteResult result = remote_call_finish_unless_throttled(call);
@@ -199,7 +199,7 @@ advance_segment(const RemoteScan *scan, Json *segment, RemoteCall *call,
 }
 
 static void
-settle_round(const RemoteScan *scan, int segments, const Tally *tally,
+settle_round(const RemoteScan *scan, int segments, const RoundTally *tally,
 			 int64 started)
 {
 	int64 limit = page_limit(scan, segments);
@@ -236,7 +236,7 @@ remote_scan_round(const RemoteScan *scan)
 													  "dynamo page",
 													  ALLOCSET_DEFAULT_SIZES);
 	int64 started = wall_clock();
-	Tally tally = {0};
+	RoundTally tally = {0};
 
 	for (int i = 0; i < segments->count; i++)
 	{
