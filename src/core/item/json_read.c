@@ -19,14 +19,14 @@
 /* More than any legal request has; bounds the tree's memory. */
 #define JSON_MAX_VALUES 4000000
 
-typedef struct JsonReader
+typedef struct JsonTextReader
 {
 	JsonLexContext *lexer;
 	int values;
-} JsonReader;
+} JsonTextReader;
 
 static NORETURN void
-refuse(const JsonReader *reader)
+refuse(const JsonTextReader *reader)
 {
 	const JsonLexContext *lexer = reader->lexer;
 	const char *at = lexer->token_start ? lexer->token_start :
@@ -37,14 +37,14 @@ refuse(const JsonReader *reader)
 }
 
 static void
-advance(JsonReader *reader)
+advance(JsonTextReader *reader)
 {
 	if (json_lex(reader->lexer) != JSON_SUCCESS)
 		refuse(reader);
 }
 
 static bool
-take(JsonReader *reader, JsonTokenType type)
+take(JsonTextReader *reader, JsonTokenType type)
 {
 	if (reader->lexer->token_type != type)
 		return false;
@@ -53,14 +53,14 @@ take(JsonReader *reader, JsonTokenType type)
 }
 
 static void
-expect(JsonReader *reader, JsonTokenType type)
+expect(JsonTextReader *reader, JsonTokenType type)
 {
 	if (!take(reader, type))
 		refuse(reader);
 }
 
 static Str
-current_token(const JsonReader *reader)
+current_token(const JsonTextReader *reader)
 {
 	const JsonLexContext *lexer = reader->lexer;
 
@@ -69,7 +69,7 @@ current_token(const JsonReader *reader)
 }
 
 static Str
-unescape(const JsonReader *reader, Str token)
+unescape(const JsonTextReader *reader, Str token)
 {
 	static MemoryContext scratch;
 	StringInfoData rewritten;
@@ -110,7 +110,7 @@ unescape(const JsonReader *reader, Str token)
 }
 
 static Str
-read_string(JsonReader *reader)
+read_string(JsonTextReader *reader)
 {
 	Str token;
 	Str text;
@@ -125,10 +125,10 @@ read_string(JsonReader *reader)
 	return text;
 }
 
-static Json *read_value(JsonReader *reader, int depth);
+static Json *read_value(JsonTextReader *reader, int depth);
 
 static Json *
-read_object(JsonReader *reader, int depth)
+read_object(JsonTextReader *reader, int depth)
 {
 	Json *object = json_new(JSON_OBJECT);
 
@@ -146,7 +146,7 @@ read_object(JsonReader *reader, int depth)
 }
 
 static Json *
-read_array(JsonReader *reader, int depth)
+read_array(JsonTextReader *reader, int depth)
 {
 	Json *array = json_new(JSON_ARRAY);
 
@@ -160,7 +160,7 @@ read_array(JsonReader *reader, int depth)
 }
 
 static Json *
-read_value(JsonReader *reader, int depth)
+read_value(JsonTextReader *reader, int depth)
 {
 	JsonTokenType type = reader->lexer->token_type;
 	Json *number;
@@ -193,7 +193,8 @@ read_value(JsonReader *reader, int depth)
 Json *
 json_read(Str text)
 {
-	JsonReader reader = {json_lexer_new((char *) text.data, text.len, false)};
+	JsonTextReader reader = {
+		json_lexer_new((char *) text.data, text.len, false)};
 	int valid = pg_encoding_verifymbstr(PG_UTF8, text.data, text.len);
 	Json *json;
 

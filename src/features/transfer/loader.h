@@ -23,7 +23,7 @@ typedef struct Loader
 	Table *table;
 	bool one_by_one;
 	bool may_delete; /* that has been checked */
-	struct Batch *batch;
+	struct LoaderBatch *batch;
 } Loader;
 
 /* An item that is checked and ready. */
