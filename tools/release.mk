@@ -4,7 +4,7 @@
 RELEASE = dynamo-$(EXTVERSION).0
 ARCHIVE = build/$(RELEASE).tar.gz
 RELEASE_FILES = $(sort Makefile dynamo.control META.json LICENSE README.md CHANGELOG.md \
-	$(shell find src -name "*.[ch]") $(wildcard sql/install/*.sql sql/updates/*/*.sql doc/* deploy/* debian/source/*) \
+	$(shell find src -name "*.[ch]" -o -name README.md) $(wildcard sql/install/*.sql sql/updates/*/*.sql doc/* deploy/* debian/source/*) \
 	$(filter-out %/__pycache__,$(wildcard tools/*)) \
 	$(addprefix debian/,changelog control.in pgversions rules))
 

@@ -1,5 +1,5 @@
 
--- Global tables: see doc/architecture.md.  None of these tables is dumped.
+-- Global tables: see src/features/region/README.md.  None of these tables is dumped.
 
 -- One row, once a region has been added.  No stamp that is yet to be made is below clock.
 CREATE TABLE dynamo_internal.region_self (

@@ -1,0 +1,223 @@
+"""The scheduler: what it reports, when it tries again, and how it shares its workers."""
+
+import contextlib
+import itertools
+import os
+import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from harness import Database, wait_until
+from harness.check import wait_for_health, wait_for_problem
+from harness.database import rows
+from harness.indexes import (
+    BY_GROUP,
+    attach_trigger,
+    create_indexed,
+    grouped,
+    index_contents,
+    index_relation,
+    settle,
+)
+from harness.internals import INDEX_QUEUE
+from harness.partitions import partitions, wait_for_splits
+from harness.standbys import pids
+from harness.streams import streamed_table
+from harness.tables import table_request
+from harness.values import N, S
+
+ERRORS = "SELECT task, subject, error FROM dynamo_task_errors"
+WAITING = "SELECT pid, query FROM pg_stat_activity WHERE wait_event = 'advisory'"
+
+
+@pytest.fixture
+def db(make_cluster):
+    """A server of its own, since these tests read its log and watch its workers."""
+    with contextlib.closing(Database(make_cluster({"max_prepared_transactions": 2}))) as db:
+        db.sql("CREATE EXTENSION dynamo")
+        yield db
+
+
+def logged(db, text):
+    return db.cluster.log.read_text().count(text)
+
+
+def failing_index(db):
+    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
+    db.sql("CREATE SEQUENCE tries")
+    body = "PERFORM nextval('public.tries'); RAISE 'no room for %', NEW.item -> 'id' ->> 'N'"
+    attach_trigger(db, index_relation(db, table, BY_GROUP), body)
+    table.put(grouped(7))
+    wait_until(lambda: db.sql(ERRORS))
+    return table
+
+
+def await_more_tries(db, count):
+    tries = "SELECT last_value FROM tries"
+    before = db.value(tries)
+    wait_until(lambda: db.value(tries) >= before + count)
+
+
+def test_a_failure_is_logged_once_and_shown_until_it_ends(db):
+    table = failing_index(db)
+    since = db.value("SELECT failing_since FROM dynamo_task_errors")
+    await_more_tries(db, 3)
+    [worker] = pids(db, "dynamo upkeep")
+    db.sql("SELECT pg_terminate_backend(%s, 10000)", worker)
+    await_more_tries(db, 2)
+
+    assert db.sql(ERRORS) == [("indexes", "Orders", "no room for 7")]
+    assert db.value("SELECT failing_since FROM dynamo_task_errors") == since
+    assert logged(db, 'could not maintain an index of table "Orders": no room for 7') == 1
+
+    db.sql("DROP FUNCTION attached CASCADE")
+    wait_until(lambda: not db.sql(ERRORS))
+    assert len(index_contents(table, BY_GROUP)) == 1
+
+
+def test_writers_do_not_hurry_a_failing_batch(db):
+    table = failing_index(db)
+    await_more_tries(db, 5)
+    before = db.value("SELECT last_value FROM tries")
+    for number in range(100, 300):
+        table.put(grouped(number))
+    assert db.value("SELECT last_value FROM tries") - before < 20
+
+
+def test_an_error_goes_with_its_table(db):
+    failing_index(db).call("DeleteTable")
+    wait_until(lambda: not db.sql(ERRORS))
+
+
+def test_a_failure_to_list_work_is_reported(db):
+    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
+    db.sql(f"ALTER INDEX {INDEX_QUEUE}_order RENAME TO mislaid")
+    table.put(grouped(0))
+
+    [(task, subject, error)] = wait_until(lambda: db.sql(ERRORS))
+    assert (task, subject) == ("indexes", None)
+    wait_for_problem(db, 'workers error: task "indexes" is failing')
+    assert logged(db, f'task "indexes" failed: {error}') == 1
+
+    db.sql("ALTER INDEX dynamo_internal.mislaid RENAME TO index_queue_order")
+    wait_until(lambda: len(index_contents(table, BY_GROUP)) == 1)
+    wait_for_health(db, "workers")
+    assert not db.sql(ERRORS)
+
+
+def test_an_error_is_shown_only_to_those_who_could_read_what_it_quotes(db):
+    failing_index(db)
+    table, _ = streamed_table(db, "Events")
+    db.sql("""
+        CREATE FUNCTION handle(jsonb) RETURNS void LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$;
+        SELECT dynamo_subscribe('Events', 'audit', 'handle');
+        CREATE ROLE reader LOGIN; CREATE ROLE stranger LOGIN; CREATE ROLE watcher LOGIN;
+        GRANT SELECT ON dynamo."Orders", dynamo."Events" TO reader;
+        GRANT pg_monitor TO watcher""")
+    table.put({"id": S("a")})
+    wait_until(lambda: len(db.sql(ERRORS)) == 2)
+
+    def seen_by(role):
+        return rows(db.connect(role), f"{ERRORS} ORDER BY task")
+
+    assert ("subscriptions", "audit of Events", "no") in db.sql(ERRORS)
+    assert seen_by("stranger") == []
+    assert seen_by("reader") == [("indexes", "Orders", "no room for 7")]
+    assert [error.split()[0] for *_, error in seen_by("watcher")] == ["withheld", "withheld"]
+
+
+def test_a_split_that_a_prepared_transaction_asked_for_starts(db):
+    table = create_indexed(db, "Books", {"id": "N"}, BY_GROUP)
+    table.put(grouped(0))
+    settle(table)  # so upkeep is running, and has already looked for splits
+    before = len(partitions(db, 'dynamo."Books"'))
+    db.sql("BEGIN; SELECT dynamo_split_table('Books'); PREPARE TRANSACTION 'split'")
+    db.sql("COMMIT PREPARED 'split'")
+    wait_for_splits(db)
+    assert len(partitions(db, 'dynamo."Books"')) == 2 * before
+
+
+def test_an_idle_worker_takes_another_task(db):
+    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
+    numbers = itertools.count()
+    idle = """SELECT pid FROM pg_stat_activity WHERE application_name = 'dynamo upkeep'
+              AND datname = current_database() AND state = 'idle'
+              AND state_change < clock_timestamp() - interval '1.5 s'"""
+
+    # On a slow machine, the worker may leave before the split is asked for.
+    def upkeep_goes_on_to_split():
+        table.put(grouped(next(numbers)))
+        [[worker]] = wait_until(lambda: db.sql(idle))
+        db.sql("SELECT dynamo_split_table('Orders')")
+        wait_for_splits(db)
+        return pids(db, "dynamo split") == {worker}
+
+    wait_until(upkeep_goes_on_to_split)
+
+
+@contextlib.contextmanager
+def held_batch(db):
+    """Yields the pid and the query of the worker, while it is in a batch of an index."""
+    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
+    body = "SET LOCAL lock_timeout = 0; PERFORM pg_advisory_xact_lock(1)"
+    attach_trigger(db, index_relation(db, table, BY_GROUP), body)
+    with db.connect() as holder:
+        holder.execute("SELECT pg_advisory_lock(1)")
+        table.put(grouped(0))
+        yield wait_until(lambda: db.sql(WAITING))[0]
+
+
+def test_a_worker_says_what_it_is_doing(db):
+    with held_batch(db) as (worker, query):
+        assert query == "indexes: Orders"
+        shown = "SELECT backend_type, application_name, state FROM pg_stat_activity WHERE pid = %s"
+        assert db.sql(shown, worker) == [("dynamo worker", "dynamo upkeep", "active")]
+    wait_until(lambda: db.sql(shown, worker)[0][2] == "idle")
+
+
+def test_an_http_worker_says_which_operation_it_is_in(make_endpoint):
+    endpoint = make_endpoint({})
+    db = endpoint.db
+    endpoint.call("CreateTable", table_request("Slow", {"id": "N"}))
+    attach_trigger(db, 'dynamo."Slow"', "SET LOCAL lock_timeout = 0; PERFORM pg_advisory_lock(1)")
+    with ThreadPoolExecutor() as pool, db.connect() as holder:
+        holder.execute("SELECT pg_advisory_lock(1)")
+        pool.submit(endpoint.call, "PutItem", {"TableName": "Slow", "Item": {"id": N(1)}})
+        [(_, query)] = wait_until(lambda: db.sql(WAITING))
+    assert query == "PutItem"
+
+
+def is_up(db):
+    with contextlib.suppress(psycopg.OperationalError):
+        db.close()
+        return db.value("SELECT true")
+
+
+def crash(db, pid):
+    """Returns the pauses that the launcher has logged, once it is running again."""
+    restarts = logged(db, "ready to accept connections")
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: logged(db, "ready to accept connections") > restarts and is_up(db))
+    assert db.cluster.new_crashes()
+    wait_until(lambda: pids(db, "dynamo upkeep"))
+    return [*map(int, re.findall(r"starts again in (\d+) ms", db.cluster.log.read_text()))]
+
+
+def test_a_task_that_crashes_the_server_backs_off(db):
+    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
+    attach_trigger(db, index_relation(db, table, BY_GROUP), "PERFORM pg_sleep(50)")
+    table.put(grouped(0))
+    sleeping = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+
+    def busy_worker():
+        return wait_until(lambda: db.sql(sleeping))[0][0]
+
+    assert crash(db, busy_worker()) == [250]
+    assert crash(db, busy_worker()) == [250, 500]
+
+    # Another process's crash is not held against the task that was running.
+    busy_worker()
+    assert crash(db, db.value("SELECT pg_backend_pid()")) == [250, 500]
