@@ -56,7 +56,7 @@ failure_log(const Task *task, Work *work, const ErrorData *error)
 
 	if (!note_logged(work, error->message))
 		return;
-	if (*work->subject != '\0')
+	if (task->action != NULL && *work->subject != '\0')
 		report.message = psprintf("could not %s \"%s\": %s", task->action,
 								  work->subject, error->message);
 	else

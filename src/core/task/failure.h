@@ -1,4 +1,5 @@
-/* Logs a task's errors, and keeps the latest in dynamo_internal.task_errors.
+/*
+ * Logs a task's errors, and keeps the latest in dynamo_internal.task_errors.
  */
 #ifndef DYNAMO_TASK_FAILURE_H
 #define DYNAMO_TASK_FAILURE_H
@@ -20,7 +21,8 @@ extern void failure_record(const Task *task, Work *work,
 						   const ErrorData *error);
 extern void failure_clear(const Task *task, Work *work);
 
-/* A new worker takes over the errors of earlier ones, and does not log them.
+/*
+ * A new worker takes over the errors of earlier ones, and does not log them.
  */
 extern List *failures_recorded(void);
 extern void failure_adopt(Work *work, const RecordedFailure *failure);

@@ -11,8 +11,10 @@
 PG_FUNCTION_INFO_V1(dynamo_waiting_workers);
 PG_FUNCTION_INFO_V1(dynamo_wake_upkeep);
 
-/* Lists this database's overdue workers, and the milliseconds that each
- * waited. */
+/*
+ * Lists this database's overdue workers, and the milliseconds that each
+ * waited.
+ */
 Datum
 dynamo_waiting_workers(PG_FUNCTION_ARGS)
 {

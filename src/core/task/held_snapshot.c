@@ -82,7 +82,7 @@ typedef struct OwnWrites
 
 static Shelf *shelf;
 
-/* In TopTransactionContext. */
+/* These lists are in TopTransactionContext. */
 static List *pending_releases;
 static List *own_writes;
 
@@ -192,7 +192,7 @@ showing_own_writes(Snapshot snapshot, TransactionId end)
 	return copy;
 }
 
-/* A copy that lists our own transaction as running. */
+/* Returns a copy of the snapshot that lists our transaction as running. */
 static SnapshotData
 hiding_own_writes(Snapshot snapshot)
 {
@@ -363,7 +363,8 @@ held_snapshot_is_overtaken(uint64 id)
 	return own != NULL && own->overtaken;
 }
 
-/* Under the lock, so that the last to store one has the latest. */
+/* This works under the lock, so that the last snapshot stored is the latest.
+ */
 void
 held_snapshot_retake(uint64 id)
 {

@@ -11,7 +11,8 @@
 #include "nodes/pg_list.h"
 #include "utils/snapshot.h"
 
-/* What a snapshot is for, which decides how core/store/snapshot_guard.c acts.
+/*
+ * What a snapshot is for, which decides how core/store/snapshot_guard.c acts.
  */
 typedef enum SnapshotUse
 {
@@ -49,26 +50,26 @@ extern bool held_snapshot_take_with_own_writes(uint64 id, SnapshotUse use,
 extern void held_snapshots_note_write(Oid relid);
 extern bool held_snapshot_is_overtaken(uint64 id);
 
-/* Moves it forward to the present. */
+/* Moves the held snapshot forward to the present. */
 extern void held_snapshot_retake(uint64 id);
 
 /*
- * A registered copy, which also shows this transaction's earlier writes.  It
- * stays good if the held one is released.  Raises an error if that is gone.
+ * Returns a registered copy, which also shows this transaction's earlier
+ * writes, and outlasts a release.  Raises an error if the held one is gone.
  */
 extern Snapshot held_snapshot_open(uint64 id);
 
 extern void held_snapshot_release(uint64 id);
 extern void held_snapshot_release_at_commit(uint64 id);
 
-/* False in nearly every database, nearly always. */
+/* This is a cheap test, since it is nearly always false. */
 extern bool held_snapshots_exist(void);
 
-/* A SnapshotHolder for each snapshot that is held for the table. */
+/* Returns a SnapshotHolder for each snapshot that is held for the table. */
 extern List *held_snapshots_of(Oid relid);
 
 /*
- * For the launcher, in a transaction, with the OIDs of the databases.  If this
+ * The launcher calls this in a transaction, with the databases' OIDs.  If it
  * returns true, that transaction must stay open until the next call.
  */
 extern bool held_snapshots_protect(const List *databases);

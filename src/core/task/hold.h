@@ -13,11 +13,10 @@ extern void hold_init(void);
 /* The rest concern the current database, and need a transaction. */
 extern bool hold_is_on(void);
 
-/* Raises an error, of class 08 so that a job tries again, if the hold is on.
- */
+/* Raises an error if the hold is on.  Its class is 08, so a job retries. */
 extern void hold_check(void);
 
-/* The same for what only a background worker would do unasked. */
+/* Does the same in a background worker, and nothing in a session. */
 extern void hold_check_in_background(void);
 
 /* Stores a hold in the database, and logs it once after each start. */
@@ -25,7 +24,7 @@ extern void hold_record(void);
 
 extern void hold_release(void);
 
-/* The timeline history's last recovery to a target, or NULL. */
+/* Returns the timeline history's last recovery to a target, or NULL. */
 extern const char *hold_last_target(void);
 
 #endif

@@ -19,7 +19,6 @@ record(Work *work)
 
 const Task hold_task = {
 	.name = "hold",
-	.action = "record the hold of",
 	.settings = TASK_SETTINGS("lock_timeout", "100ms"),
 	.quiet_contention = 5000,
 	.batch = record,

@@ -3,12 +3,12 @@
 #define DYNAMO_TASK_KEPT_SETTINGS_H
 
 /*
- * Those that this session has set, as text to store as a secret; or NULL if
- * there are none.  The current user will work on the table under them.
+ * Returns those that this session has set, as text to store as a secret, or
+ * NULL if none.  The current user will work on the table under them.
  */
 extern char *kept_settings_capture(Oid table);
 
-/* After session_become(), for the rest of the transaction.  It takes NULL. */
+/* Applies them, or NULL, until commit.  Call it after session_become(). */
 extern void kept_settings_apply(const char *kept);
 
 #endif

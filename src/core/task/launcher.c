@@ -2,7 +2,7 @@
  * The process that finds a worker for each assignment that is due.
  *
  * It cannot see inside a database, so it sends an upkeep worker into each one
- * that it has not met, to update the extension there, and to find the work
+ * that it has not visited, to update the extension there, and to find the work
  * that a restart or a template left.  On a standby it starts only at
  * promotion, which is thus like a restart.
  */
@@ -25,8 +25,7 @@
 #define POLL_MILLISECONDS 10000
 #define RETRY_MILLISECONDS 100
 
-/* Urgent work goes ahead of other work that has waited less than this longer.
- */
+/* Urgent work counts as having waited this much longer than it has. */
 #define HEAD_START_MILLISECONDS 1000
 
 /* A shortage that idle workers end by leaving is not worth a warning. */
@@ -34,7 +33,7 @@
 
 PGDLLEXPORT void dynamo_launcher_main(Datum unused);
 
-static List *databases_met;
+static List *databases_visited;
 static int64 shortage_began = NEVER;
 
 void
@@ -46,7 +45,10 @@ launcher_register(void)
 	RegisterBackgroundWorker(&worker);
 }
 
-/* The transaction stays open for as long as any snapshot is held. */
+/*
+ * Returns the OIDs of the databases that allow connections.  The transaction
+ * stays open for as long as any snapshot is held.
+ */
 static List *
 open_databases(void)
 {
@@ -76,24 +78,25 @@ open_databases(void)
 	return databases;
 }
 
+/* Sends upkeep into new databases, or into all if wake-ups were dropped. */
 static void
-meet(const List *databases)
+visit_new_databases(const List *databases)
 {
 	MemoryContext outer = MemoryContextSwitchTo(TopMemoryContext);
 	bool forgotten = schedule_take_overflow();
-	List *met = NIL;
+	List *visited = NIL;
 	const ListCell *cell;
 
 	foreach(cell, databases)
 	{
 		Oid database = lfirst_oid(cell);
 
-		if ((!forgotten && list_member_oid(databases_met, database)) ||
+		if ((!forgotten && list_member_oid(databases_visited, database)) ||
 			schedule_add(database, ASSIGNMENT_UPKEEP))
-			met = lappend_oid(met, database);
+			visited = lappend_oid(visited, database);
 	}
-	list_free(databases_met);
-	databases_met = met;
+	list_free(databases_visited);
+	databases_visited = visited;
 	MemoryContextSwitchTo(outer);
 }
 
@@ -193,7 +196,7 @@ launch(void)
 	bool due = first != NULL && first->due <= now;
 	bool started;
 
-	meet(databases);
+	visit_new_databases(databases);
 	poll_tasks(databases);
 	if (due && !list_member_oid(databases, first->database))
 	{

@@ -13,6 +13,7 @@
 #include "storage/lwlock.h"
 #include "utils/guc.h"
 #include "utils/hsearch.h"
+#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/timeout.h"
 
@@ -292,6 +293,7 @@ fail_and_exit(Work *work, const ErrorData *error)
 {
 	LWLockReleaseAll();
 	AbortOutOfAnyTransaction();
+	InvalidateSystemCaches(); /* decoding leaves old catalog rows there */
 	task_fail(work, error);
 	proc_exit(1);
 }
@@ -417,7 +419,8 @@ advance(TaskRunner *runner)
 	MemoryContextReset(runner->batch_memory);
 }
 
-/* Returns the names and earlier values, which undo it when they are applied.
+/*
+ * Returns the names and earlier values, which undo it when they are applied.
  */
 static const char *const *
 apply_settings(const char *const *settings)

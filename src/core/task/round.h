@@ -8,7 +8,8 @@
 #include "core/task/task.h"
 #include "core/util/catch.h"
 
-/* The first group of functions is for a task's own list(), batch() and run().
+/*
+ * The first group of functions is for a task's own list(), batch() and run().
  */
 
 /*
@@ -35,8 +36,10 @@ extern void task_fail(Work *work, const ErrorData *error);
 /* Like task_transaction(), this goes by the task's quiet_contention. */
 extern void task_fail_unless_brief(Work *work, const ErrorData *error);
 
-/* Clears the error of work that has keeps_error.  Call it between
- * transactions. */
+/*
+ * Clears the error of work that has keeps_error.  Call it between
+ * transactions.
+ */
 extern void task_succeed(Work *work);
 
 /* Did a wake-up start this round?  Has another come since? */
@@ -52,7 +55,8 @@ typedef struct TaskRunner TaskRunner;
 /* It lives in the current memory context. */
 extern TaskRunner *runner_new(const Task *task);
 
-/* Learns of the errors that earlier workers recorded for these runners' tasks.
+/*
+ * Learns of the errors that earlier workers recorded for these runners' tasks.
  */
 extern void runners_load_errors(const List *runners);
 

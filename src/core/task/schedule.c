@@ -201,7 +201,8 @@ task_wake_at_commit(const Task *task)
 	wanted_at_commit |= bit_of(task);
 }
 
-/* One of the tasks that share a worker is recall_task, which wakes the rest.
+/*
+ * One of the tasks that share a worker is recall_task, which wakes the rest.
  */
 void
 tasks_wake_all(void)
@@ -256,7 +257,8 @@ detach(int exit_code, Datum unused)
 	{
 		slot->wakeup.due = now + RESTART_MILLISECONDS;
 
-		/* Otherwise a lasting error would cost a new process for each commit.
+		/*
+		 * Otherwise a lasting error would cost a new process for each commit.
 		 */
 		slot->held = now - my_start < RESTART_MILLISECONDS;
 	}
@@ -403,7 +405,8 @@ schedule_set_short_of_processes(bool is_short)
 	schedule->is_short_of_processes = is_short;
 }
 
-/* The pause starts only now, because recovery may have taken longer than it.
+/*
+ * The pause starts only now, because recovery may have taken longer than it.
  */
 static void
 back_off_after_crash(Slot *slot)

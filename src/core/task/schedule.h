@@ -28,7 +28,8 @@ extern void schedule_init(void);
 extern void task_wake(const Task *task);
 extern void task_wake_at_commit(const Task *task);
 
-/* The same for every task, where there is no telling which of them have work.
+/*
+ * The same for every task, where there is no telling which of them have work.
  */
 extern void tasks_wake_all(void);
 extern void tasks_wake_all_at_commit(void);

@@ -7,7 +7,7 @@
 #ifndef DYNAMO_TASK_SESSION_H
 #define DYNAMO_TASK_SESSION_H
 
-/* By name, or else by OID. */
+/* Connects to a database by its name, or if that is NULL by its OID. */
 extern void session_connect(const char *database, Oid database_id);
 
 /*
@@ -25,8 +25,8 @@ extern void session_always_lock_extension(void);
 extern ErrorData *session_run(void (*work)(void *context), void *context);
 
 /*
- * For the rest of the transaction, its deferred triggers included.  Of the
- * role's settings, a table's upkeep takes only custom ones such as app.tenant.
+ * Takes a role for the rest of the transaction, deferred triggers included.
+ * Only the role's custom settings apply, such as app.tenant.
  */
 extern void session_become(Oid role);
 
@@ -40,12 +40,12 @@ extern void session_become_requester(Oid role);
 extern void session_log_in(Oid role);
 
 /*
- * After any of those, for work that an access key or a subscription stands
- * behind.  Its creator may be InvalidOid.
+ * Call this after taking a role for an access key or a subscription.  It names
+ * the member who created that, which may be InvalidOid.
  */
 extern void session_attribute_to(Oid creator);
 
-/* That creator, if there is one, or else the session's user. */
+/* Returns that creator, if there is one, or else the session's user. */
 extern Oid session_responsible_user(void);
 
 /* Has a worker taken a role without saying who is behind the work? */

@@ -9,7 +9,7 @@ static int count;
 void
 task_register(const Task *task)
 {
-	Assert(task->name != NULL && task->action != NULL);
+	Assert(task->name != NULL);
 	Assert((task->batch == NULL) != (task->run == NULL));
 	Assert(!task->retries_itself || task->run != NULL);
 	if (count == MAX_TASKS)

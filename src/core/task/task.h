@@ -22,7 +22,8 @@ typedef struct Work
 	const char *subject; /* what the log and the views call it */
 	bool is_table;		 /* the subject is a table, whose readers see errors */
 
-	/* When it gets its next batch, by monotonic_now().  list() may change it.
+	/*
+	 * When it gets its next batch, by monotonic_now().  list() may change it.
 	 */
 	int64 due;
 
@@ -61,12 +62,12 @@ typedef enum TaskWorker
 	TASK_KEEPS_WORKER
 } TaskWorker;
 
-/* Only the name, the action, and one of batch and run are required. */
+/* Only the name, and one of batch and run, are required. */
 typedef struct Task
 {
 	const char *name;
 
-	/* These make the log's message: could not ACTION "subject". */
+	/* With these, the log says: could not ACTION "subject". */
 	const char *action;
 	const char *hint;
 

@@ -26,10 +26,10 @@
 
 #define IDLE_MILLISECONDS 5000
 #define SPARE_MILLISECONDS 1000
-#define SHARE_MILLISECONDS \
-	2000 /* of work, while others wait for a process \
-		  */
 #define POLL_MILLISECONDS 250
+
+/* A worker keeps its process this long while others are waiting for one. */
+#define SHARE_MILLISECONDS 2000
 
 typedef struct Assignment
 {
