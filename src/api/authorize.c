@@ -1,4 +1,4 @@
-/* Puts requests to the current user's IAM policies. */
+/* Checks requests against the current user's IAM policies. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -11,7 +11,10 @@
 #include "features/auth/decision.h"
 #include "features/auth/row_policies.h"
 
-/* Without a policy's help, PostgreSQL has the last word on partial grants. */
+/*
+ * Returns the table to use for the access.  If no IAM policy allows the access
+ * and the role has some of the grants, PostgreSQL's own checks decide.
+ */
 static Table *
 admit(const Access *access, Table *table, AclMode needed)
 {
@@ -103,7 +106,10 @@ write_action(WriteKind kind)
 	return actions[kind];
 }
 
-/* Locking a row takes UPDATE, and a transaction locks all of its own. */
+/*
+ * Returns the privileges that a write needs.  Locking a row requires UPDATE,
+ * and a transaction locks the row of each of its items.
+ */
 static AclMode
 write_privileges(Intent intent, WriteKind kind)
 {
@@ -171,7 +177,7 @@ add_page_result(ConditionContext *context, const Page *page)
 	context->unbounded[CONTEXT_ATTRIBUTES] = page->index->projects_all;
 	add_attributes(context, page->index->projected);
 
-	/* Its filter reads attributes that the index lacks. */
+	/* The page's filter reads attributes that the index lacks. */
 	if (page->fetches)
 		context_add_cstring(context, CONTEXT_SELECT, "SPECIFIC_ATTRIBUTES");
 }
@@ -185,7 +191,7 @@ add_index(Access *access, const Page *page)
 	access->keyed_otherwise = !str_equal(page->key->attributes[0].name,
 										 table_key->attributes[0].name);
 
-	/* The cursor and the order show these. */
+	/* LastEvaluatedKey and the order of items reveal the index's keys. */
 	for (int i = 0; i < page->key->count; i++)
 	{
 		if (!key_schema_has(table_key, page->key->attributes[i].name))
@@ -223,7 +229,10 @@ ends_with(Str text, Str suffix)
 					 suffix);
 }
 
-/* All of DynamoDB's requests name tables in members such as these. */
+/*
+ * Returns the table resources that a request names.  DynamoDB's requests name
+ * tables only in members that end in TableName or Arn.
+ */
 static List *
 paths_named(const Json *request)
 {
@@ -250,7 +259,9 @@ paths_named(const Json *request)
 	return paths;
 }
 
-/* The owner for whom an Allow speaks, or InvalidOid. */
+/*
+ * Returns the table's owner if a policy allows the action, or else InvalidOid.
+ */
 static Oid
 check_path(const char *action, ActionClass class, const char *path)
 {
@@ -291,11 +302,14 @@ authorize_and_run(const Operation *operation, const Json *request)
 	if (class == CLASS_DATA || class == CLASS_COMPOUND)
 		return operation->run(request);
 
-	/* DynamoDB asks for rights in the other region too, which no Allow has. */
+	/*
+	 * DynamoDB also requires rights in the other region, which no Allow here
+	 * can give.
+	 */
 	if (json_get(request, "ReplicaUpdates") != NULL)
 		class = CLASS_GRANT_ONLY;
 
-	/* If we cannot tell what it touches, a Deny on any table stops it. */
+	/* If the request names no table, a Deny on any table stops it. */
 	paths = paths_named(request);
 	if (paths == NIL)
 		paths = list_make1(class == CLASS_OPEN ? pstrdup("*") : NULL);

@@ -1,5 +1,5 @@
 /*
- * Puts requests to the current user's IAM policies.
+ * Checks requests against the current user's IAM policies.
  *
  * A Deny raises AccessDeniedException.  Otherwise a role that has the grants
  * goes on as itself, and one that only an Allow admits gets table_as_owner()
@@ -12,7 +12,7 @@
 #include "api/query/page.h"
 #include "core/request/operation.h"
 
-/* The IAM action, and the transaction that it is part of or NULL. */
+/* An IAM action.  enclosing names the transaction operation, or is NULL. */
 typedef struct Intent
 {
 	const char *action;
@@ -23,17 +23,25 @@ typedef struct Intent
 extern Json *authorize_and_run(const Operation *operation,
 							   const Json *request);
 
-/* Of the expressions, the projection and the filter count. */
+/*
+ * Authorizes a read of one item, and returns the table to read it from.  Only
+ * the projection and the filter among the expressions matter.
+ */
 extern Table *authorize_read(Intent intent, Table *table, const Key *key,
 							 Expressions expressions);
 
-/* return_values has no data if the action has no such parameter. */
+/*
+ * Authorizes a write, and may replace write->table.  return_values.data is
+ * NULL if the action has no ReturnValues parameter.
+ */
 extern void authorize_write(Intent intent, Write *write, Str return_values);
 
-/* PutItem, UpdateItem, DeleteItem or ConditionCheckItem. */
+/* Returns PutItem, UpdateItem, DeleteItem or ConditionCheckItem. */
 extern const char *write_action(WriteKind kind);
 
-/* For a page of those KeyRanges, or else for a scan. */
+/*
+ * Authorizes a read of the KeyRanges, or a scan, and may replace page->table.
+ */
 extern void authorize_page(const char *action, Page *page, const List *ranges,
 						   bool scan);
 

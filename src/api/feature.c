@@ -1,4 +1,5 @@
-/* DynamoDB's operations on items and tables, and the options of every table.
+/*
+ * DynamoDB's operations on items and tables, and the options of every table.
  */
 #include "postgres.h"
 
@@ -17,7 +18,7 @@ init(void)
 						&setting_volume_encrypted, false, PGC_SIGHUP);
 }
 
-/* The busiest operations come first. */
+/* Operations are looked up in order, so the busiest come first. */
 DEFINE_FEATURE(api) = {
 	.init = init,
 	.operations = OPERATIONS(

@@ -6,17 +6,17 @@
 
 struct PageSeries;
 
-/* Runs it as a request of its own, with a new context. */
+/* Runs the operation as a request of its own, with a new RequestContext. */
 extern Json *operation_run(const Operation *operation, const Json *request);
 
-/* The same, for one of several pages that share a snapshot. */
+/* Like operation_run(), for one of several pages that share a snapshot. */
 extern Json *operation_run_in_series(const Operation *operation,
 									 const Json *request,
 									 struct PageSeries *series);
 
 /*
- * Runs it in the current context.  This is for a front end that may try again,
- * and so begins and ends the usage itself.
+ * Runs the operation in the current RequestContext.  This is for a front end
+ * that may retry, and so calls usage_begin() and usage_end() itself.
  */
 extern Json *operation_attempt(const Operation *operation,
 							   const Json *request);

@@ -8,7 +8,7 @@
 
 #define ENDPOINT_CACHE_MINUTES 1440
 
-/* An AWS account's first quotas.  Tools read them; nothing here obeys them. */
+/* These are AWS's default quotas.  Tools read them, but we enforce neither. */
 #define ACCOUNT_MAX_UNITS 80000
 #define TABLE_MAX_UNITS 40000
 

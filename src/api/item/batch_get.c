@@ -18,7 +18,10 @@
 #define BATCH_MAX_KEYS 100
 #define REPLY_MAX_BYTES (16 * 1024 * 1024)
 
-/* A number of two bytes can take 130 as text, and jsonb ends at 256 MB. */
+/*
+ * The stored size needs its own limit: a number that DynamoDB counts as two
+ * bytes can take 130 as text, and a jsonb holds at most 256 MB.
+ */
 #define REPLY_MAX_STORED_BYTES (64 * 1024 * 1024)
 
 static const Field keys_and_attributes[] = {
@@ -115,7 +118,7 @@ prepare_reads(const Json *tables)
 	return reads;
 }
 
-/* The request again, with only these keys. */
+/* Returns a copy of the table's request that asks for only these keys. */
 static Json *
 remainder_of(const TableRead *read, Json *keys)
 {
@@ -135,7 +138,7 @@ is_overfull(const BatchGetProgress *total)
 		   total->stored_bytes > REPLY_MAX_STORED_BYTES;
 }
 
-/* False if the key must wait for another request. */
+/* Reads one item.  Returns false if the key belongs in UnprocessedKeys. */
 static bool
 try_key(Table *table, const Key *key, const Jsonb **item,
 		BatchGetProgress *total)

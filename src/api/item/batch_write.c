@@ -1,4 +1,7 @@
-/* BatchWriteItem.  Unlike DynamoDB's, it is atomic but for throttling. */
+/*
+ * BatchWriteItem.  Unlike DynamoDB's, the batch is atomic, except that
+ * throttled writes are left out.
+ */
 #include "postgres.h"
 
 #include "api/authorize.h"
@@ -75,7 +78,7 @@ prepare_write(Str table, const Json *request)
 	return write;
 }
 
-/* Returns those that ran.  If none did, raises the reason. */
+/* Returns the writes that ran.  Raises an error if all were throttled. */
 static List *
 run_writes(const List *writes, bool need_old)
 {
@@ -100,7 +103,9 @@ run_writes(const List *writes, bool need_old)
 	return done;
 }
 
-/* writes is in the request's order. */
+/*
+ * Builds UnprocessedItems.  The list of writes must be in the request's order.
+ */
 static Json *
 unprocessed_items(const Json *tables, const List *writes, const List *done)
 {

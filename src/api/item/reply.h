@@ -7,32 +7,35 @@
 
 extern Json *reply_item(const Value *item);
 
-/* projection may be NULL. */
+/* Returns the projected item, or the whole item if projection is NULL. */
 extern Json *reply_projected(const Projection *projection, const Jsonb *item);
 
-/* What a choice of ReturnValues gives for an executed write, or NULL. */
+/* Returns what ReturnValues asks of an executed write, or NULL if nothing. */
 extern Json *reply_returned_values(const Write *write, Str which);
 
 /* Adds ConsumedCapacity if the request asks for it. */
 extern void reply_add_consumed(Json *reply, const Json *request,
 							   const Consumed *consumed);
 
-/* The same for one executed write, which had need_old set if so. */
+/*
+ * Adds ConsumedCapacity for one executed write, if the request asks for it.
+ * The write must then have run with need_old set.
+ */
 extern void reply_add_consumed_write(Json *reply, const Json *request,
 									 const Write *write);
 
-/* The same as a list, for a request on several tables. */
+/* Adds ConsumedCapacity as a list, for a request on several tables. */
 extern void reply_add_consumed_list(Json *reply, const Json *request,
 									const List *consumed);
 
-/* The table's entry in such a list, added if need be. */
+/* Returns the table's entry in a list of Consumed, adding one if needed. */
 extern Consumed *consumed_for_table(List **consumed, const Table *table);
 
 /* Adds a write's ItemCollectionMetrics, if it has any and they are wanted. */
 extern void reply_add_metrics(Json *reply, const Json *request,
 							  const Write *write);
 
-/* The same for a list of writes, by table. */
+/* Adds the ItemCollectionMetrics of several writes, grouped by table. */
 extern void reply_add_metrics_list(Json *reply, const Json *request,
 								   const List *writes);
 

@@ -126,6 +126,7 @@ write_compute(Write *write)
 bool
 write_store(const Write *write)
 {
+	Assert(write->invalid == NULL);
 	if (write->old == NULL)
 		return write->new == NULL ||
 			   storage_insert(write->table, &write->key, write->new);
@@ -162,13 +163,14 @@ lock_and_store(Write *write)
 }
 
 /*
- * Locking first would need the UPDATE privilege.  If the condition fails, the
- * error takes the delete back.
+ * Deletes the item and then evaluates the condition, because locking the row
+ * first would need the UPDATE privilege.  If the condition fails, the error
+ * rolls the delete back.
  */
 static void
 delete_and_evaluate(Write *write)
 {
-	/* A false condition should come before a foreign key's complaint. */
+	/* Report a false condition before any foreign key violation. */
 	if (write->condition != NULL && write->table->has_triggers)
 	{
 		write->old = storage_fetch(write->table, &write->key);

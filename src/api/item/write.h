@@ -37,35 +37,43 @@ typedef struct Write
 	bool old_on_failure;	/* a failed condition returns the item */
 	bool need_old;			/* set by the caller; false allows a blind write */
 
-	/* If set, there is no key, and this message cancels the transaction. */
+	/* If this is set, the write has no key and cancels its transaction. */
 	const char *invalid;
 
-	/* Before and after, once executed.  NULL stands for no item. */
+	/* The item before and after an executed write.  NULL means absent. */
 	const Jsonb *old;
 	const Jsonb *new;
 } Write;
 
 /*
- * Checks everything that needs no data.  The request has Item or Key, and
- * perhaps expressions.
+ * Builds a Write, and makes every check that needs no stored item.  The
+ * request has Item or Key, and perhaps expressions.
  */
 extern Write *write_prepare(WriteKind kind, Str table, const Json *request);
 
-/* Its two halves.  The second checks the write against its table. */
+/*
+ * These are the two halves of write_prepare().  write_bind() checks the write
+ * against its table's schemas.
+ */
 extern Write *write_parse(WriteKind kind, Str table, const Json *request);
 extern void write_bind(Write *write);
 
-/* Raises an error if it is throttled. */
+/* Runs the write.  Raises an error if the write is throttled. */
 extern void write_execute(Write *write);
 
-/* Its two halves, for a caller that can go on without the write. */
+/*
+ * These are the two halves of write_execute(), for a caller that can continue
+ * without a throttled write.  write_admit() returns NULL unless it is
+ * throttled.
+ */
 extern Throttle *write_admit(const Write *write);
 extern void write_execute_admitted(Write *write);
 
 /*
- * Its last steps, for a caller that has locked the item and set old.  The
- * first sets new, and writes nothing.  The second is false if another
- * transaction inserted the item first.
+ * These are the last steps of write_execute(), for a caller that has locked
+ * the item and set write->old.  write_compute() sets write->new, and stores
+ * nothing.  write_store() returns false if another transaction inserted the
+ * item first.
  */
 extern void write_compute(Write *write);
 extern bool write_store(const Write *write);
@@ -73,8 +81,8 @@ extern bool write_store(const Write *write);
 extern const Failure *write_failure(const Write *write);
 
 /*
- * Sorts writes into the one order that keeps their callers from deadlocking.
- * False if two are of the same item.
+ * Sorts writes into the global lock order, which prevents deadlocks.  Returns
+ * false if two writes are to the same item.
  */
 extern bool writes_sort(List *writes);
 

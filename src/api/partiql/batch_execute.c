@@ -1,9 +1,9 @@
 /*
  * BatchExecuteStatement.
  *
- * A statement fails alone, so each step of each runs in a subtransaction.  As
- * in BatchWriteItem, writes go in one global order and not the request's.
- * Reads share one snapshot.
+ * Each statement can fail on its own, so it is prepared and run in
+ * subtransactions.  As in BatchWriteItem, writes run in the global lock order
+ * and not the request's.  Reads share one snapshot.
  */
 #include "postgres.h"
 
@@ -146,7 +146,10 @@ run_writes(StatementBatch *batch, bool metered)
 	}
 }
 
-/* Most codes are the start of their exception's name. */
+/*
+ * Returns a statement's error code.  Most are a prefix of the exception's
+ * name.
+ */
 static const char *
 error_code(Exception exception)
 {

@@ -11,7 +11,7 @@ static const Field execute_statement_shape[] = {
 	INCLUDE(partiql_fields),
 	CONSISTENT_READ_FIELD,
 	{"Limit", FIELD_INTEGER, .min = 1},
-	/* No maximum: with an index's longest keys, ours can pass DynamoDB's. */
+	/* There is no maximum: long index keys can exceed DynamoDB's. */
 	{"NextToken", FIELD_STRING, .min = 1},
 	CONSUMED_CAPACITY_FIELD,
 	{0},

@@ -84,7 +84,7 @@ run_writes(ItemStatement *statements, int count, const Json *request)
 
 	for (int i = 0; i < count; i++)
 	{
-		/* A statement that does not suit its table is a reason to cancel. */
+		/* A statement that does not fit its table cancels the transaction. */
 		const char *invalid = catch_invalid(prepare, &statements[i]);
 
 		statements[i].write->invalid = invalid;

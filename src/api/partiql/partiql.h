@@ -10,7 +10,7 @@
 /* Statement, Parameters and ReturnValuesOnConditionCheckFailure. */
 extern const Field partiql_fields[];
 
-/* A statement on one item, on its way to being run. */
+/* A statement on one item, with the results of each step that prepares it. */
 typedef struct ItemStatement
 {
 	const Json *request; /* has partiql_fields */
@@ -25,16 +25,16 @@ typedef struct ItemStatement
 extern const Partiql *partiql_compile(const Json *request);
 
 /*
- * These fill in the table, and then the read or the write, which has its
- * table even after an error.
+ * partiql_open() sets the statement's table, and partiql_prepare() then sets
+ * its read or write.  A write has its table even if preparing it fails.
  */
 extern void partiql_open(ItemStatement *statement);
 extern void partiql_prepare(ItemStatement *statement);
 
-/* What a SELECT has read, or what a write returns; NULL if nothing. */
+/* Returns the item that a SELECT read or a write returns, or NULL if none. */
 extern Json *partiql_result(const ItemStatement *statement);
 
-/* One page of a SELECT: the reply to an ExecuteStatement request. */
+/* Reads one page of a SELECT, and returns the reply to ExecuteStatement. */
 extern Json *partiql_select(const Partiql *select, const Json *request);
 
 #endif

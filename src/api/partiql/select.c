@@ -6,7 +6,7 @@
 #include "api/partiql/token.h"
 #include "api/query/page.h"
 
-/* What a Query or a Scan would ask for, apart from its expressions. */
+/* Builds the equivalent Query or Scan request, without its expressions. */
 static Json *
 page_request(const Partiql *select, const Json *request)
 {
@@ -35,11 +35,16 @@ partiql_select(const Partiql *select, const Json *request)
 	const Json *last;
 	Json *reply;
 
-	/* Or a bad key would fail only the page that reaches it. */
+	/*
+	 * Check all keys now, or a bad one would fail only the page that reads it.
+	 */
 	for (int i = 0; i < list_length(plan.ranges); i++)
 		page_check_keys(page, list_nth(plan.ranges, i));
 
-	/* DynamoDB treats only this kind of statement as it does a Query. */
+	/*
+	 * DynamoDB checks the filter as for a Query only if the statement is
+	 * neither a scan nor branched.
+	 */
 	if (!plan.scan && !plan.branched)
 		page_check_filter(page);
 	authorize_page("PartiQLSelect", page, plan.ranges, plan.scan);

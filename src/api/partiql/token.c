@@ -1,7 +1,8 @@
 /*
- * NextToken is two digests and a key in base64.  The first digest tells a
- * damaged token, and the second one from another statement.  They keep no
- * secret: a made-up key gains no more than an ExclusiveStartKey would.
+ * NextToken is two digests followed by a key in base64.  The first digest
+ * detects a damaged token, and the second detects a token from another
+ * statement.  Neither needs a secret, because a forged key gains no more than
+ * an ExclusiveStartKey would.
  */
 #include "postgres.h"
 
@@ -21,7 +22,7 @@ mark_of(Str text)
 	return (Str){digest_hex(text).data, MARK_LENGTH};
 }
 
-/* Equal parameters give the same mark, however they are spelled. */
+/* Digests a statement so that equal parameters match, however spelled. */
 static Str
 mark_of_statement(const Json *request)
 {

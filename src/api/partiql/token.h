@@ -6,7 +6,7 @@
 
 extern Json *next_token_from_key(const Json *request, const Json *key);
 
-/* NULL if the request has no token.  The key is not yet checked. */
+/* Returns the token's key, not yet checked, or NULL if there is no token. */
 extern Json *next_token_to_key(const Json *request);
 
 #endif

@@ -87,7 +87,7 @@ check_select(const Page *page)
 						 "Querying using an IndexName");
 }
 
-/* The first of the attributes that the index lacks, or NULL. */
+/* Returns the first attribute that the index lacks, or NULL if it has all. */
 static const Str *
 find_unprojected(const SecondaryIndex *index, const List *attributes)
 {
@@ -290,6 +290,7 @@ page_select_segment(Page *page, int segment, int total_segments)
 									 storage_table_source(page->table);
 	const Position *after = page->range.after;
 
+	Assert(segment >= 0 && segment < total_segments);
 	if (after != NULL && key_segment(source.partition_type, after->partition,
 									 total_segments) != segment)
 		validation_error("The provided starting key is invalid: Invalid "
@@ -313,7 +314,10 @@ result_of(PageReader *reader, const Jsonb *item)
 	return json_new_stored(row);
 }
 
-/* For a local index we have the whole item, but pay only for what is used. */
+/*
+ * Adds one item to the page.  A local index supplies the whole item, but only
+ * the entry is charged unless the page needs other attributes.
+ */
 static bool
 visit_item(const Jsonb *item, void *context)
 {
@@ -377,14 +381,17 @@ read_items(PageReader *reader, RowRange range, PageSource metered)
 	meter_page(metered, consumed_total(&reader->consumed) - units_before);
 }
 
-/* keys is NULL for a Scan. */
+/* Describes what the page reads, for metering.  keys is NULL for a Scan. */
 static PageSource
 metered_source(const Page *page, const KeyRange *keys)
 {
 	return (PageSource){page->table, page->index, keys ? keys->equal : NULL};
 }
 
-/* A page that stands alone is a series of one, on this server only. */
+/*
+ * Starts or continues the page's series.  A lone page gets a series of its
+ * own, whose snapshot covers only this server.
+ */
 static PageSeries *
 start_series(const Page *page, bool scan)
 {
@@ -444,7 +451,7 @@ page_read(const Page *page)
 	return finish_reading(&reader);
 }
 
-/* The range in which the last page ended. */
+/* Returns the position of the range in which the previous page ended. */
 static int
 first_range(const Page *page, const List *ranges)
 {

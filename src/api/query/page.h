@@ -29,13 +29,13 @@ typedef struct Page
 	PageSeries *series; /* NULL if the page stands alone */
 } Page;
 
-/* The members that Query and Scan share, but for TableName and Limit. */
+/* The members that Query and Scan share, except TableName and Limit. */
 extern const Field page_fields[];
 
-/* expression_kinds is as for expressions_compile(). */
+/* Opens a page.  expression_kinds is passed to expressions_compile(). */
 extern Page *page_open(const Json *request, int expression_kinds);
 
-/* The same, ignoring the request's own expressions. */
+/* Like page_open(), but uses these expressions instead of the request's. */
 extern Page *page_open_compiled(const Json *request, Expressions expressions);
 
 /* Refuses a value that is empty, or too long for a key. */
@@ -49,10 +49,10 @@ extern void page_select_keys(Page *page, const KeyRange *keys);
 
 extern void page_select_segment(Page *page, int segment, int total_segments);
 
-/* Returns the reply. */
+/* Reads the page, and returns the reply. */
 extern Json *page_read(const Page *page);
 
-/* The same over disjoint KeyRanges in turn, each already checked. */
+/* Like page_read(), but reads disjoint, already checked KeyRanges in order. */
 extern Json *page_read_ranges(const Page *page, const List *ranges);
 
 #endif

@@ -1,9 +1,10 @@
 /*
  * Lets the pages of one SQL call share a snapshot.
  *
- * That snapshot does not reach other nodes, so a scan of a distributed table
- * takes one on every shard, as a backup does.  A query does not: that would
- * pause all the table's commits, and fail for a node that it does not need.
+ * A local snapshot does not cover other nodes, so a scan of a distributed
+ * table takes a snapshot on every shard, as a backup does.  A query does not,
+ * because taking those snapshots pauses all the table's commits, and would
+ * fail if a node that the query does not need is down.
  */
 #include "postgres.h"
 
@@ -22,8 +23,7 @@ page_series_start(PageSeries *series, const Table *table, bool scans_table)
 		return;
 	CommandCounterIncrement();
 
-	/* Only a primary can hold one, and only for a role that may read shards.
-	 */
+	/* Snapshots on shards need a primary, and a role that may read shards. */
 	if (!scans_table || !table->distributed || table->as_owner ||
 		RecoveryInProgress())
 	{

@@ -6,12 +6,12 @@
 
 #include "core/table/table.h"
 
-/* Start from {0}. */
+/* Initialize a series to {0}. */
 typedef struct PageSeries
 {
 	Snapshot snapshot;
 
-	/* If the table's shards hold a snapshot for it too. */
+	/* These are set only if the table's shards hold a snapshot too. */
 	const Table *table;
 	uint64 shard_snapshot;
 	int64 placements;
@@ -24,11 +24,11 @@ typedef struct PageSeries
 extern void page_series_start(PageSeries *series, const Table *table,
 							  bool scans_table);
 
-/* Around each read.  Pass the first's result to the second. */
+/* Call these around each read, passing the first's result to the second. */
 extern bool page_series_begin_reading(const PageSeries *series);
 extern void page_series_end_reading(const PageSeries *series, bool began);
 
-/* A rollback does this too. */
+/* Releases the series' snapshots.  A rollback releases them too. */
 extern void page_series_end(const PageSeries *series);
 
 #endif

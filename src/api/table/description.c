@@ -30,7 +30,7 @@ describe(Table *table, const char *status, TableEstimate estimate)
 			(*option)->describe(description, table, &estimate);
 	}
 
-	/* The definition may leave the cache when the transaction ends. */
+	/* Return a copy, since the cached definition may be freed at commit. */
 	return json_copy(description);
 }
 

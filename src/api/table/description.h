@@ -6,7 +6,7 @@
 
 extern Json *table_description(Table *table, const char *status);
 
-/* For one that is known to be empty, and so is not measured. */
+/* Describes a table that is known to be empty, without measuring it. */
 extern Json *new_table_description(Table *table);
 
 #endif

@@ -12,7 +12,7 @@
 #include "core/util/exception.h"
 #include "core/util/settings.h"
 
-/* In the definition, if encryption is on. */
+/* The definition has this member if encryption is on. */
 #define KEY_ARN "KMSMasterKeyArn"
 
 #define KEY_ID_MAX 2048
@@ -89,7 +89,9 @@ describe(Json *description, const Table *table, const TableEstimate *estimate)
 	json_put(encryption, KEY_ARN, json_get(definition, KEY_ARN));
 }
 
-/* Another server's key means nothing here. */
+/*
+ * Copies the key only from a backup: another server's key means nothing here.
+ */
 static void
 copy(Json *request, const Json *description, bool from_backup)
 {
@@ -101,7 +103,9 @@ copy(Json *request, const Json *description, bool from_backup)
 				 "KMSMasterKeyId", key);
 }
 
-/* The key is each region's own. */
+/*
+ * Replicas share only whether encryption is on.  Each region has its own key.
+ */
 static Json *
 read_shared(const Json *definition)
 {

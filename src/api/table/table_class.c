@@ -1,4 +1,4 @@
-/* The table option TableClass, which is kept and described. */
+/* The table option TableClass, which is only stored and described. */
 #include "postgres.h"
 
 #include "api/feature.h"

@@ -90,7 +90,7 @@ delete_table(const Json *request)
 
 	tasks_evict(MyDatabaseId, table->relid);
 
-	/* The trigger that forgets dropped tables enforces deletion protection. */
+	/* The event trigger for dropped tables enforces deletion protection. */
 	relation_drop(table);
 	return json_object_with("TableDescription", description);
 }

@@ -4,7 +4,8 @@
 
 #include "core/table/option.h"
 
-/* Stores change->definition, creates the relations, and applies the options.
+/*
+ * Stores change->definition, creates the relations, and applies the options.
  */
 extern void table_create(const char *name, TableChange *change);
 

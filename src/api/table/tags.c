@@ -55,7 +55,7 @@ static const Field list_shape[] = {
 	{0},
 };
 
-/* Letters of any script are legal, so only ASCII is judged. */
+/* Letters of any script are legal, so only ASCII characters are checked. */
 static void
 check_characters(const char *part, Str text)
 {
@@ -120,7 +120,7 @@ tags_edit(Json *definition, const Json *request)
 		check_total_size(json_get(definition, "Tags"));
 }
 
-/* Here a name does not do for an ARN. */
+/* Returns the table's name from ResourceArn, which cannot be a bare name. */
 static Str
 resource_name(const Json *request)
 {
@@ -176,7 +176,7 @@ list_tags_of_resource(const Json *request)
 	if (json_get(request, "NextToken") != NULL)
 		validation_error("Invalid NextToken: all tags come in the first page");
 
-	/* As DynamoDB answers for an ARN that is not one of the account's. */
+	/* DynamoDB gives this error for an ARN that is not the account's. */
 	if (!table_exists(name))
 		exception_raise(EXC_ACCESS_DENIED, "Access is denied to table %.*s",
 						STR_ARG(name));

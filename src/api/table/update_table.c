@@ -27,7 +27,10 @@ static const Field update_table_shape[] = {
 	{0},
 };
 
-/* A writer can name a partition directly. */
+/*
+ * Opens the table for UpdateTable.  A lock that keeps out writers is taken on
+ * the partitions too, because a writer can name a partition directly.
+ */
 static Table *
 open_table(const Json *request, LOCKMODE lock)
 {

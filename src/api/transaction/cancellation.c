@@ -8,7 +8,7 @@
 #include "core/util/catch.h"
 #include "core/util/exception.h"
 
-/* An error's body is copied and parsed several times on its way out. */
+/* Old items are capped because an error's body is copied several times. */
 #define OLD_ITEMS_MAX_BYTES (4 * 1024 * 1024)
 
 Cancellation
@@ -108,6 +108,7 @@ cancellation_raise_conflict(int count, int position)
 {
 	Cancellation cancellation = cancellation_new(count);
 
+	Assert(position >= 0 && position < count);
 	cancellation.reasons[position] = (Reason){"TransactionConflict",
 											  ITEM_IN_USE};
 	exception_raise_conflict(EXC_TRANSACTION_CANCELED, summary(&cancellation),

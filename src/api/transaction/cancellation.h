@@ -20,7 +20,7 @@ typedef struct Cancellation
 extern Cancellation cancellation_new(int count);
 extern Reason reason_invalid(const char *message);
 
-/* All zeros for NULL. */
+/* Returns the reason for a throttle, or all zeros if throttle is NULL. */
 extern Reason reason_throttled(const Throttle *throttle);
 
 extern bool cancellation_has_reason(const Cancellation *cancellation);
@@ -28,17 +28,23 @@ extern bool cancellation_has_reason(const Cancellation *cancellation);
 /* Raises TransactionCanceledException if any action has a reason. */
 extern void cancellation_raise_if_any(const Cancellation *cancellation);
 
-/* The same, for one action that could not get a lock. */
+/*
+ * Raises TransactionCanceledException for an action that could not get a lock.
+ */
 extern NORETURN void cancellation_raise_conflict(int count, int position);
 
 /*
- * Catches an error that counts as an action's reason; all zeros if there is
- * none.  Nothing is rolled back, so if work may fail inside a SQL statement,
- * the caller must go straight on to raise an error.
+ * Runs work, and returns its error as an action's reason, or all zeros if it
+ * succeeds.  Errors that are not such reasons are raised again.  Nothing is
+ * rolled back, so if work may fail inside a SQL statement, the caller must
+ * raise an error straight afterwards.
  */
 extern Reason catch_reason(void (*work)(void *context), void *context);
 
-/* For work that reads no data: its ValidationException's text, or NULL. */
+/*
+ * Runs work that reads no data.  Returns the text of its ValidationException,
+ * or NULL if it succeeds.
+ */
 static inline const char *
 catch_invalid(void (*work)(void *context), void *context)
 {

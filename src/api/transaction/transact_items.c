@@ -127,8 +127,9 @@ bind_write(void *write)
 }
 
 /*
- * An item or key that does not fit the table's schemas cancels.  An empty or
- * overlong key, or an update of one, refuses the whole request.
+ * Prepares one action.  An item or key that does not fit the table's schemas
+ * cancels the transaction.  An empty or overlong key, or an update of a key
+ * attribute, is a ValidationException for the whole request.
  */
 static Write *
 prepare_write(WriteKind kind, const Json *action)

@@ -1,10 +1,11 @@
 /*
  * Several items written, or read, as one.
  *
- * A write locks every item, or its absence, in the one global order; evaluates
- * them all, so as to report every failure; and only then stores them.  The
- * locks last until commit, so the order of commits is a serial order, and a
- * read needs only one snapshot.  doc/architecture.md has the argument.
+ * A write transaction locks every item, present or absent, in the global lock
+ * order.  It evaluates all the actions, so as to report every failure, and
+ * only then stores them.  The locks last until commit, so the order of commits
+ * is a serial order, and a read transaction needs only one snapshot.
+ * README.md has the argument.
  */
 #include "postgres.h"
 
@@ -36,7 +37,7 @@ typedef struct Transaction
 	Cancellation cancellation;
 	bool repeated; /* its token has been used */
 
-	/* The write that would be to blame for an error; NULL for the token. */
+	/* The write in progress, to blame for an error.  NULL means the token. */
 	Write *current;
 } Transaction;
 
@@ -47,7 +48,10 @@ transaction_check_size(int64 bytes)
 		validation_error("Transaction request cannot be larger than 4 MB");
 }
 
-/* An older snapshot would miss an item inserted before we locked its key. */
+/*
+ * Refuses isolation levels above READ COMMITTED, whose older snapshot would
+ * miss an item that was inserted just before its key was locked.
+ */
 static void
 require_fresh_snapshots(void)
 {
@@ -152,7 +156,7 @@ evaluate(Write *write)
 		meter_admit_entries(write->table, write->old, write->new));
 }
 
-/* One that is cancelled has still had its items' time. */
+/* Meters the writes.  A cancelled transaction is charged for its items too. */
 static void
 charge_all(const Transaction *transaction, bool stored)
 {
@@ -180,7 +184,7 @@ store(const Transaction *transaction, Write *write, bool triggers_ran)
 {
 	bool was_absent = write->old == NULL;
 
-	/* Build on whatever they have done to the item. */
+	/* An earlier action's triggers may have changed the item, so reread it. */
 	if (triggers_ran)
 	{
 		write->old = storage_fetch_for_update(write->table, &write->key);
@@ -192,16 +196,19 @@ store(const Transaction *transaction, Write *write, bool triggers_ran)
 		if (storage_fetch(write->table, &write->key) == NULL)
 			storage_write_prevented(write->table);
 
-		/* Plain SQL got in on a shard, or just as we found it absent. */
+		/*
+		 * Plain SQL inserted the item, either on a shard or just as we found
+		 * it absent.
+		 */
 		raise_conflict(transaction);
 	}
 
-	/* The new row takes over, and needs no room in the lock table. */
+	/* The new row now protects the key, so free the lock table's entry. */
 	if (was_absent && write->new != NULL && !write->table->distributed)
 		absence_unlock(write->table, &write->key, ABSENCE_KEEP);
 }
 
-/* In the request's order, which lets a caller satisfy its foreign keys. */
+/* Stores in the request's order, which lets a caller satisfy foreign keys. */
 static void
 store_all(void *context)
 {
@@ -248,7 +255,7 @@ write_all(void *context)
 	charge_all(transaction, true);
 }
 
-/* A table is read or written twice over, and its indexes once. */
+/* A transaction pays double for a table's units, but not for an index's. */
 static void
 add_consumed(Json *reply, const Json *request, List *consumed,
 			 const char *units)
@@ -271,7 +278,7 @@ charge_read(List **consumed, Table *table, const Key *key, const Jsonb *item)
 		consumed_by_item_read(item, true);
 }
 
-/* A repeat costs what reading its items would. */
+/* Adds ConsumedCapacity.  A repeated request costs a read of its items. */
 static void
 report_writes(Json *reply, const Transaction *transaction)
 {
@@ -337,7 +344,10 @@ lock_for_read(void *context)
 	(void) distribution->lock_key(read->table, &read->key, KEY_LOCK_READ);
 }
 
-/* Our snapshot does not reach other nodes.  Returns the reads that locked. */
+/*
+ * Locks the keys of distributed tables, because a local snapshot does not
+ * cover other nodes.  Returns the reads that took a lock.
+ */
 static List *
 lock_distributed(const List *reads)
 {
