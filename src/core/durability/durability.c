@@ -1,20 +1,22 @@
 /*
  * How far the WAL must be safe before a reply may be sent, or SQL may read.
  *
- * Keys hash to buckets, each holding the position of the last commit that
- * wrote one of them.  A commit becomes visible before any callback can learn
- * its position, so the bucket also counts commits in progress.  A reader, once
- * it has read, looks at that count first: if it is zero, whatever it saw has
- * been recorded, and if not, it waits for all the WAL there is.
+ * Keys hash to buckets, each holding the WAL position of the last commit that
+ * wrote one of its keys.  A commit becomes visible before any callback can
+ * learn its position, so the bucket also counts commits in progress.  After
+ * reading, a reader checks that count first.  If the count is zero, every
+ * commit that the reader saw has been recorded.  If not, the reader waits for
+ * the end of the WAL.
  *
  * SQL waits only for HTTP's commits, which have a bucket of their own.  A SQL
- * session that commits without waiting has asked for that.
+ * session that turns off synchronous_commit has accepted that its commits are
+ * seen early.
  *
  * A deposed leader has all of its own commits safe, and yet is out of date.
- * So a reply that needs the leader waits for one byte more than all the WAL
- * there is.  Standbys can confirm that only if they still followed us after
- * the request came.  Any later record will do; the flusher adds one if need
- * be.
+ * So a reply that needs the leader waits for one byte past the end of the WAL.
+ * Standbys can confirm that byte only if they still followed this server after
+ * the request came.  Any later record will do, and the flusher adds one if
+ * needed.  README.md has the full argument.
  */
 #include "postgres.h"
 
@@ -52,7 +54,7 @@
 #define FIRST_RELATION_BUCKET (KEY_BUCKETS + 3)
 #define RELATION_BUCKETS 4096
 
-/* A transaction that touches more than these has touched them all. */
+/* A transaction that touches more buckets counts as touching them all. */
 #define SET_MAX_BUCKETS 128
 
 #define RECHECK_MILLISECONDS 10
@@ -89,13 +91,15 @@ typedef struct BucketSet
 static DurabilityState *shared;
 static BucketSet written;
 static BucketSet seen;
-static int marked; /* how many of the written count us as committing */
+static int marked; /* written buckets that count us as committing */
 static XLogRecPtr own_commit;
 
-/* The relations' buckets that it has written, in TopTransactionContext. */
+/*
+ * Buckets of the relations this transaction wrote, in TopTransactionContext.
+ */
 static List *written_relations;
 
-/* What this process has itself seen to be durable. */
+/* The furthest WAL position that this process knows to be durable. */
 static XLogRecPtr awaited;
 
 static bool is_http_worker;
@@ -178,7 +182,10 @@ finish_commit(XLogRecPtr position)
 	marked = 0;
 	written_relations = NIL;
 
-	/* Even if no item changed: a trigger may have written elsewhere. */
+	/*
+	 * Note the commit even if no item changed: a trigger may have written
+	 * elsewhere.
+	 */
 	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		own_commit = Max(own_commit, position);
 	set_clear(&written);
@@ -199,8 +206,9 @@ on_transaction_event(XactEvent event, void *unused)
 }
 
 /*
- * COMMIT PREPARED calls no callback, and we no longer know its keys.  It fails
- * inside a transaction, so an error always ends in the callback for aborts.
+ * Tracks COMMIT PREPARED, which calls no transaction callback.  Its keys are
+ * no longer known, so it counts as writing them all.  If it fails, it does so
+ * inside a transaction, so the abort callback always cleans up.
  */
 static void
 around_utility(const Utility *utility)
@@ -294,7 +302,10 @@ durability_note_need_of_leader(void)
 	needs_leader = true;
 }
 
-/* What recovery replayed is on our disk, but perhaps on no standby's. */
+/*
+ * Makes every read wait for the WAL that recovery replayed, which is on this
+ * server's disk but perhaps on no standby's.
+ */
 static void
 note_recovered(XLogRecPtr position)
 {
@@ -325,6 +336,7 @@ note_earlier_http_commits(void)
 void
 durability_subscribe(int worker)
 {
+	Assert(worker >= 0 && worker < HTTP_MAX_WORKERS);
 	is_http_worker = true;
 	shared->subscribers[worker] = MyLatch;
 	subscribed_in_recovery = RecoveryInProgress();
@@ -348,7 +360,10 @@ durability_begin(void)
 	needs_leader = false;
 }
 
-/* The insert position skips a new page's header, which cannot be flushed. */
+/*
+ * The insert position skips a new page's header, which cannot be flushed yet,
+ * so this steps back over the header.
+ */
 XLogRecPtr
 durability_end_of_wal(void)
 {
@@ -360,7 +375,10 @@ durability_end_of_wal(void)
 	return next % XLOG_BLCKSZ == header ? next - header : next;
 }
 
-/* Unimportant, so that it causes no checkpoint and no switch for archiving. */
+/*
+ * The record is marked unimportant, so that it causes no checkpoint and no WAL
+ * segment switch for archiving.
+ */
 XLogRecPtr
 durability_extend_wal(void)
 {
@@ -402,7 +420,10 @@ durability_needed(void)
 		subscribed_in_recovery = false;
 	}
 
-	/* A commit of our own is newer than the request, and so proof enough. */
+	/*
+	 * A request's own commit is newer than the request, so it already proves
+	 * leadership.
+	 */
 	if (needs_leader && own_commit == InvalidXLogRecPtr &&
 		(standbys_are_named() || ConfigReloadPending))
 		return durability_end_of_wal() + 1;
@@ -453,9 +474,10 @@ standbys_have(XLogRecPtr position)
 }
 
 /*
- * That SyncRepWaitForLSN() returns proves nothing.  It does so on a cancel,
- * when we or the postmaster are to die, and at once if the checkpointer has
- * yet to notice that standbys are named.
+ * This loops because a return from SyncRepWaitForLSN() proves nothing.  That
+ * function also returns on a cancel, when this process or the postmaster is
+ * exiting, and at once if the checkpointer has yet to notice that synchronous
+ * standbys are named.
  */
 void
 durability_await_standbys(XLogRecPtr position)
@@ -503,9 +525,10 @@ durability_is_pending(void)
 }
 
 /*
- * SyncRepWaitForLSN() would take a cancel for the standbys' answer.  We look
- * at their position ourselves, so as not to depend on the flusher, which only
- * wakes us sooner.  It also releases us if the standbys are no longer named.
+ * Waits for the standbys inside a SQL statement.  SyncRepWaitForLSN() will not
+ * do, because it treats a cancel as the standbys' answer.  This reads their
+ * position directly, so as not to depend on the flusher.  The flusher only
+ * ends the wait sooner, or ends it if the standbys are no longer named.
  */
 static void
 await_standbys_in_statement(XLogRecPtr position, const char *what)
@@ -538,7 +561,10 @@ await_position(XLogRecPtr position)
 	XLogFlush(position);
 	if (standbys_are_named())
 	{
-		/* A btree holds its page's lock while it checks for duplicates. */
+		/*
+		 * We cannot wait under a buffer lock, which a btree holds while it
+		 * checks for duplicates.
+		 */
 		if (!INTERRUPTS_CAN_BE_PROCESSED())
 			return;
 		await_standbys_in_statement(position,
@@ -550,6 +576,7 @@ await_position(XLogRecPtr position)
 void
 durability_await_all(void)
 {
+	Assert(durability_is_tracked());
 	await_position(last_commit_in(BUCKET_HTTP));
 }
 
@@ -566,6 +593,7 @@ durability_await_key(uint32 key_hash)
 void
 durability_await_relation(Oid relid)
 {
+	Assert(durability_is_tracked());
 	await_position(last_commit_in(bucket_of_relation(relid)));
 }
 

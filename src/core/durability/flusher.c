@@ -36,7 +36,7 @@ dynamo_flusher_main(Datum unused)
 
 	for (;;)
 	{
-		long timeout = lag_tend();
+		long timeout = lag_update();
 		XLogRecPtr position = durability_requested();
 
 		if (position <= durability_reached())

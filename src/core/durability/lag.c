@@ -1,14 +1,15 @@
 /*
  * How far this server, as a standby, may be behind its primary.
  *
- * Each message of replication says where the primary's WAL ended when it was
- * sent.  Once replay gets there, the standby is current as of that moment.
- * Silence proves nothing, so a primary with standbys keeps its WAL moving.
+ * Each replication message says where the primary's WAL ended when the message
+ * was sent.  Once replay gets there, the standby is current as of that moment.
+ * Silence proves nothing, so a primary with standbys writes heartbeat records.
  *
- * Moments are on our own clock.  A message arrived after our previous look,
- * but may have been long on its way.  The primary's timestamps show that: it
- * is no newer than the message before, plus the time between their sending.
- * So the two clocks need to agree only in their rate, and roughly.
+ * Moments are on the standby's clock.  A message arrived after the previous
+ * poll of the WAL receiver, but may have been long in transit.  The primary's
+ * timestamps reveal that: a message is no newer than the one before, plus the
+ * time between their sending.  So the two clocks need to agree only in their
+ * rate, and only roughly.
  */
 #include "postgres.h"
 
@@ -34,21 +35,21 @@
 #define HEARTBEATS_PER_LIMIT 8
 #define HEARTBEAT_MIN_MS 20
 #define HEARTBEAT_MAX_MS 1000
-#define LOOKS_PER_HEARTBEAT 4
+#define POLLS_PER_HEARTBEAT 4
 
 /* How much faster than the primary's our clock may run. */
 #define CLOCK_RATE_MARGIN 1.01
 
 #define UNKNOWN 0
 
-/* What the WAL receiver had last heard. */
-typedef struct Look
+/* What the WAL receiver had last heard, when the flusher polled it. */
+typedef struct ReceiverPoll
 {
 	int64 moment;
 	pid_t receiver;
 	XLogRecPtr end;
 	TimestampTz sent; /* on the primary's clock */
-} Look;
+} ReceiverPoll;
 
 /* The primary's WAL went no further than end at this moment. */
 typedef struct Milestone
@@ -59,9 +60,9 @@ typedef struct Milestone
 
 static pg_atomic_uint64 *current_as_of;
 
-/* These belong to the flusher. */
-static Look previous;
-static Look last_news; /* its moment is from latest_sending() */
+/* Only the flusher uses these. */
+static ReceiverPoll previous;
+static ReceiverPoll last_message; /* its moment is from latest_sending() */
 static List *unreplayed;
 
 static void
@@ -86,9 +87,9 @@ heartbeat_interval(void)
 }
 
 static long
-look_interval(void)
+poll_interval(void)
 {
-	return heartbeat_interval() / LOOKS_PER_HEARTBEAT;
+	return heartbeat_interval() / POLLS_PER_HEARTBEAT;
 }
 
 static bool
@@ -122,45 +123,48 @@ has_standbys(void)
 	return false;
 }
 
-static Look
-look_at_receiver(int64 now)
+static ReceiverPoll
+poll_receiver(int64 now)
 {
-	Look look = {now};
+	ReceiverPoll polled = {now};
 
 	SpinLockAcquire(&WalRcv->mutex);
-	look.receiver = WalRcv->pid;
-	look.end = WalRcv->latestWalEnd;
-	look.sent = WalRcv->latestWalEndTime;
+	polled.receiver = WalRcv->pid;
+	polled.end = WalRcv->latestWalEnd;
+	polled.sent = WalRcv->latestWalEndTime;
 	SpinLockRelease(&WalRcv->mutex);
-	return look;
+	return polled;
 }
 
-/* The latest that the news can have been sent, on our clock. */
+/* Returns the latest time, on our clock, at which the message was sent. */
 static int64
-latest_sending(Look news)
+latest_sending(ReceiverPoll message)
 {
-	double between = (double) (news.sent - last_news.sent) / 1000;
+	double between = (double) (message.sent - last_message.sent) / 1000;
 
 	/* If the primary's clock was set back, we start afresh. */
-	if (last_news.moment == UNKNOWN || between < 0)
-		return news.moment;
-	return Min(news.moment,
-			   last_news.moment + (int64) ceil(between * CLOCK_RATE_MARGIN));
+	if (last_message.moment == UNKNOWN || between < 0)
+		return message.moment;
+	return Min(message.moment, last_message.moment +
+								   (int64) ceil(between * CLOCK_RATE_MARGIN));
 }
 
 static void
-add_milestone(Look news)
+add_milestone(ReceiverPoll message)
 {
 	Milestone *milestone = palloc(sizeof(Milestone));
 
-	news.moment = latest_sending(news);
-	last_news = news;
-	milestone->moment = Min(previous.moment, news.moment - look_interval());
-	milestone->end = news.end;
+	message.moment = latest_sending(message);
+	last_message = message;
+	milestone->moment = Min(previous.moment, message.moment - poll_interval());
+	milestone->end = message.end;
 	unreplayed = lappend(unreplayed, milestone);
 }
 
-/* Also forgets those too old to bring the standby within the limit. */
+/*
+ * Advances current_as_of past the milestones that have been replayed, and
+ * drops those that are too old to bring the standby within the lag limit.
+ */
 static void
 pass_milestones(int64 now)
 {
@@ -182,23 +186,26 @@ pass_milestones(int64 now)
 static void
 follow_primary(int64 now)
 {
-	Look look = look_at_receiver(now);
+	ReceiverPoll polled = poll_receiver(now);
 
-	/* A new receiver sets the time, unheard, and may have another primary. */
-	if (look.receiver != previous.receiver || previous.moment == UNKNOWN)
-		last_news.moment = UNKNOWN;
-	else if (look.receiver != 0 && look.end > previous.end)
-		add_milestone(look);
-	previous = look;
+	/*
+	 * A new WAL receiver sets its timestamp before it hears anything, and may
+	 * follow another primary.
+	 */
+	if (polled.receiver != previous.receiver || previous.moment == UNKNOWN)
+		last_message.moment = UNKNOWN;
+	else if (polled.receiver != 0 && polled.end > previous.end)
+		add_milestone(polled);
+	previous = polled;
 	pass_milestones(now);
 }
 
 long
-lag_tend(void)
+lag_update(void)
 {
 	static int64 last;
 	bool on_standby = RecoveryInProgress();
-	long interval = on_standby ? look_interval() : heartbeat_interval();
+	long interval = on_standby ? poll_interval() : heartbeat_interval();
 	int64 now = monotonic_now();
 
 	if (setting_http_max_standby_lag == 0)

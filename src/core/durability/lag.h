@@ -5,12 +5,16 @@
 extern void lag_init(void);
 
 /*
- * For the flusher, on a primary or a standby.  Returns the milliseconds until
- * next time, or -1.
+ * The flusher calls this to write a heartbeat on a primary, or to measure lag
+ * on a standby.  Returns the milliseconds until the next call is due, or -1 if
+ * lag is not limited.
  */
-extern long lag_tend(void);
+extern long lag_update(void);
 
-/* NULL within dynamo.http_max_standby_lag; otherwise a sentence saying why. */
+/*
+ * Returns NULL if the standby is within dynamo.http_max_standby_lag, or else a
+ * message that explains why not.
+ */
 extern const char *lag_excess(void);
 
 #endif

@@ -35,7 +35,10 @@ is_listed_by_name(const char *application)
 	return false;
 }
 
-/* Each WAL sender decides by its own copy of the setting. */
+/*
+ * Clears synchronous_standby_names in a WAL sender whose client is not a
+ * standby.  Each WAL sender goes by its own copy of the setting.
+ */
 static void
 on_authentication(Port *port, int status)
 {

@@ -79,7 +79,7 @@ received_new(size_t limit)
 	return (Received){CurrentMemoryContext, palloc0(1), .limit = limit};
 }
 
-/* Returning 0 makes libcurl give the request up. */
+/* Buffers data from libcurl.  Returning 0 makes libcurl abort the request. */
 static size_t
 receive(char *data, size_t unit, size_t count, void *context)
 {
@@ -168,10 +168,10 @@ set_request(Outbound *outbound, const OutboundRequest *request)
 	{
 		set_option(CURLOPT_CAINFO, request->ca_file);
 
-		/* This fails only where libcurl has no such folder to turn off. */
+		/* This fails only if libcurl has no CA directory to turn off. */
 		(void) curl_easy_setopt(outbound->easy, CURLOPT_CAPATH, NULL);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
-		/* Where it has a cache, libcurl would miss a change for a day. */
+		/* With its CA cache, libcurl would miss a changed file for a day. */
 		(void) curl_easy_setopt(outbound->easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
 #endif
 	}
@@ -239,7 +239,7 @@ advance(void)
 	CURLMsg *message;
 	int count;
 
-	/* The threads that look up names inherit this, and leave signals to us. */
+	/* libcurl's DNS threads inherit this mask, and so leave signals to us. */
 	sigprocmask(SIG_SETMASK, &BlockSig, &outer);
 	code = curl_multi_perform(multi, &count);
 	sigprocmask(SIG_SETMASK, &outer, NULL);

@@ -45,7 +45,7 @@ extern bool outbound_url_is_valid(const char *url);
 extern Outbound *outbound_start(const OutboundRequest *request);
 extern OutboundReply outbound_finish(Outbound *outbound);
 
-/* Advances every request, and waits at most this long for any news. */
+/* Advances every request, and waits at most timeout_ms for any activity. */
 extern void outbound_poll(int timeout_ms);
 extern bool outbound_is_done(const Outbound *outbound);
 
@@ -55,7 +55,7 @@ outbound_call(const OutboundRequest *request)
 	return outbound_finish(outbound_start(request));
 }
 
-/* data is NULL if the reply has no such header. */
+/* Returns a header's value, whose data is NULL if the reply lacks it. */
 extern Str outbound_header(const OutboundReply *reply, const char *name);
 
 #endif

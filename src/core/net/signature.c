@@ -62,7 +62,7 @@ signature_parse(const SignedRequest *request)
 	return signature;
 }
 
-/* 20260101T000000Z */
+/* Formats a time like 20260101T000000Z. */
 static Str
 format_time(time_t time)
 {
@@ -212,7 +212,7 @@ check_signed_headers(Str names)
 		has_target |= str_is(name, "x-amz-target");
 	}
 
-	/* Or a signed GetItem could be sent again as a DeleteItem. */
+	/* Otherwise a signed GetItem could be replayed as a DeleteItem. */
 	if (!has_host || !has_target)
 		incomplete("'%s' must be a 'SignedHeader' in the AWS Authorization.",
 				   has_host ? "X-Amz-Target" : "Host");
@@ -268,7 +268,7 @@ compute_digest(const Signature *signature, const SignedRequest *request,
 									  (Str){text.data, text.len - 1}));
 }
 
-/* Without "//", "." and "..", as every service but S3 signs it. */
+/* Removes "//", "." and "..", as every service but S3 does before signing. */
 static Str
 normal_path(Str path)
 {
@@ -321,6 +321,7 @@ signature_sign(const SignedRequest *request, const char *key_id,
 	Signature signature = {.scope = str_from_cstring(scope)};
 	StringInfoData names;
 
+	Assert(time.len >= DATE_LENGTH);
 	if (signature.scope.len > SIGNATURE_SCOPE_MAX)
 		elog(ERROR, "the scope of a signature is too long");
 	initStringInfo(&names);

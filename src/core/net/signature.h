@@ -34,7 +34,9 @@ typedef struct Signature
 	Str digest;
 } Signature;
 
-/* A secret, and the signing key last derived from it.  Start from zeros. */
+/*
+ * A secret, and the signing key last derived from it.  Zero the other fields.
+ */
 typedef struct Signer
 {
 	Str secret;
@@ -42,7 +44,10 @@ typedef struct Signer
 	uint8 key[PG_SHA256_DIGEST_LENGTH];
 } Signer;
 
-/* The first header of that name, in any case.  data is NULL if none. */
+/*
+ * Returns the first header of that name, ignoring case.  The result's data is
+ * NULL if there is none.
+ */
 extern Str header_find(const SignedRequest *request, Str name);
 
 /* These raise DynamoDB's errors. */
@@ -51,8 +56,8 @@ extern void signature_verify(const Signature *signature,
 							 const SignedRequest *request, Signer *signer);
 
 /*
- * The Authorization header for a request of our own.  Its headers are named in
- * lower case and sorted, and x-amz-date is among them.
+ * Returns the Authorization header for an outgoing request.  The request's
+ * headers must be named in lower case and sorted, and must include x-amz-date.
  */
 extern char *signature_sign(const SignedRequest *request, const char *key_id,
 							Signer *signer, const char *region,

@@ -93,7 +93,10 @@ jsonb_argument(FunctionCallInfo fcinfo, int n)
 	return PG_ARGISNULL(n) ? NULL : json_from_jsonb(PG_GETARG_JSONB_P(n));
 }
 
-/* The API refuses an empty list, which in SQL is the way to say none. */
+/*
+ * An empty array means "none" in SQL.  The API refuses one, so it becomes
+ * null.
+ */
 static Json *
 values_argument(const Call *call, Json *values)
 {

@@ -34,28 +34,28 @@ typedef struct Call
 	int64 max_items;
 } Call;
 
-/* A NULL argument is left out of the request. */
+/* Builds a request from the arguments, leaving out those that are NULL. */
 extern Call call_from_arguments(FunctionCallInfo fcinfo,
 								const Argument *arguments, int count);
 
-/* An item of the reply, in the form that the caller asked for. */
+/* Returns an item of the reply as typed or plain JSON, as the caller asked. */
 extern Datum call_result(const Call *call, const Json *item);
 
 /* Adds a row to the result that InitMaterializedSRF() began. */
 extern void result_add_row(FunctionCallInfo fcinfo, Datum *values,
 						   bool *nulls);
 
-/* These refuse a NULL argument, by its name. */
+/* These raise an error that names the argument if it is NULL. */
 extern Datum required_argument(FunctionCallInfo fcinfo, int n);
 extern char *required_cstring(FunctionCallInfo fcinfo, int n);
 extern Str required_name(FunctionCallInfo fcinfo, int n); /* in stored form */
 
-/* These give NULL for a NULL argument. */
+/* These return NULL for a NULL argument. */
 extern char *cstring_argument(FunctionCallInfo fcinfo, int n);
 extern Json *text_argument(FunctionCallInfo fcinfo, int n);
 extern Json *jsonb_argument(FunctionCallInfo fcinfo, int n);
 
-/* A text or bytea argument that is not NULL, neither copied nor checked. */
+/* Returns a non-NULL text or bytea argument, neither copied nor checked. */
 static inline Str
 bytes_argument(FunctionCallInfo fcinfo, int n)
 {

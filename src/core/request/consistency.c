@@ -6,7 +6,7 @@
 #include "core/durability/durability.h"
 #include "core/request/consistency.h"
 
-/* With the SQLSTATE of any write to a standby, which drivers know. */
+/* This uses the SQLSTATE of any write to a standby, which drivers know. */
 void
 consistency_refuse(const char *what)
 {
@@ -15,7 +15,7 @@ consistency_refuse(const char *what)
 			errhint("Send it to the primary."));
 }
 
-/* A transaction stays a standby's even if the server is promoted meanwhile. */
+/* A transaction that began on a standby is refused even after promotion. */
 void
 consistency_require_leader(const char *what)
 {

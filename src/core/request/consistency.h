@@ -6,12 +6,14 @@
 
 typedef enum Consistency
 {
-	/* The default: it writes, or must see every acknowledged write. */
+	/*
+	 * The default.  The operation writes, or needs every acknowledged write.
+	 */
 	CONSISTENCY_STRONG,
 
 	/*
-	 * It may be behind, but its reply over HTTP must outlast a failover.  A
-	 * standby cannot tell what the other standbys have.
+	 * The operation may read stale data, but its HTTP reply must survive a
+	 * failover.  A standby cannot tell what the other standbys have.
 	 */
 	CONSISTENCY_LASTING,
 
@@ -21,11 +23,12 @@ typedef enum Consistency
 
 /*
  * Call these before anything is read or written.  On a standby they raise an
- * error.  Elsewhere, an HTTP reply waits for proof that this server leads.
+ * error.  On a primary they make an HTTP reply wait for proof that this server
+ * is still the leader.
  */
 extern void consistency_require_leader(const char *what);
 
-/* For a request, or a part of one, that may have ConsistentRead. */
+/* Requires the leader if the request, or part of one, sets ConsistentRead. */
 extern void consistency_check_read(const Json *request);
 
 extern NORETURN void consistency_refuse(const char *what);

@@ -15,22 +15,28 @@
 
 typedef struct RequestContext
 {
-	/* The address at which an HTTP client reached us.  In SQL, data is NULL.
+	/*
+	 * The address at which an HTTP client reached us.  In SQL, data is NULL.
 	 */
 	Str endpoint;
 
 	/*
-	 * The front end repeats a request that fails with lock_not_available, and
-	 * serves others meanwhile.  So raise that error instead of sleeping.
+	 * If this is set, the front end retries a request that fails with
+	 * lock_not_available, and serves others meanwhile.  Code should then raise
+	 * that error instead of sleeping.
 	 */
 	bool is_retried;
 
-	/* Set if the request reads one of several pages that share a snapshot. */
+	/*
+	 * This is set if the request reads one of several pages with one snapshot.
+	 */
 	struct PageSeries *series;
 
-	/* Set if the request is metered.  Only then are its tables listed. */
+	/*
+	 * This is set if the request is metered.  Only then is tables filled in.
+	 */
 	struct Usage *usage;
-	List *tables; /* the OIDs of those that it has opened, in memory */
+	List *tables; /* OIDs of the opened tables, allocated in memory */
 	MemoryContext memory;
 } RequestContext;
 

@@ -1,6 +1,7 @@
 /* The list of operations, in which both front ends look them up. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/pg_list.h"
 #include "utils/memutils.h"
 
@@ -12,6 +13,7 @@ static List *operations;
 void
 operation_register(const Operation *operation)
 {
+	Assert(process_shared_preload_libraries_in_progress);
 	Assert(CurrentMemoryContext == TopMemoryContext);
 	operations = lappend(operations, (Operation *) operation);
 }

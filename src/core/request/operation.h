@@ -21,7 +21,7 @@ typedef struct Operation
 	bool of_streams; /* belongs to the service DynamoDB Streams */
 } Operation;
 
-/* Call it while the library loads.  Those added first are found soonest. */
+/* Call this while the library loads.  Lookups search in the order of calls. */
 extern void operation_register(const Operation *operation);
 
 /* Raises UnknownOperationException if there is none of that name. */

@@ -70,7 +70,7 @@ place_text(const Place *place)
 	return text.data;
 }
 
-/* Roughly as Java prints it.  Stops once there is more than we would show. */
+/* Prints a value roughly as Java would, and cuts a long list short. */
 static void
 append_value(StringInfo text, const Field *field, const Json *value)
 {

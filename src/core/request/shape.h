@@ -36,7 +36,9 @@ struct Field
 	FieldType type;
 	bool required;
 
-	/* Of an integer's value, or anything else's length.  max 0 is none. */
+	/*
+	 * These bound an integer's value, or else a length.  A max of 0 is none.
+	 */
 	int64 min;
 	int64 max;
 
@@ -62,10 +64,10 @@ struct Field
 		NULL, FIELD_INCLUDE, .members = (shape) \
 	}
 
-/* Raises DynamoDB's errors.  A member that the shape lacks is refused. */
+/* Raises DynamoDB's error for an invalid request, or for an unknown member. */
 extern void shape_validate(const Field *shape, const Json *request);
 
-/* Makes the shape's members of one object the same as another's, or absent. */
+/* Copies the shape's members to an object, removing those that from lacks. */
 extern void shape_copy(const Field *shape, Json *to, const Json *from);
 
 #endif

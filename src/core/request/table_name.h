@@ -8,7 +8,7 @@
 #define TABLE_NAME_MAX 255
 #define ACCOUNT_ID "000000000000"
 
-/* Only the characters of a table or index name? */
+/* Returns true if all the characters are legal in a table or index name. */
 extern bool name_has_legal_characters(Str name);
 
 extern char *table_arn(const char *table_name);
@@ -21,12 +21,12 @@ name_is_arn(Str name)
 }
 
 /*
- * What follows "table/" in a DynamoDB ARN.  Any region and account will do, so
- * that ARNs kept from AWS still work.
+ * Sets *resource to what follows "table/" in a DynamoDB ARN, or returns false.
+ * Any region and account are accepted, so that ARNs kept from AWS still work.
  */
 extern bool arn_table_resource(Str arn, Str *resource);
 
-/* The name in a TableName parameter, which may be the table's ARN. */
+/* Returns the name in a TableName parameter, which may be the table's ARN. */
 extern Str table_name_from_parameter(Str parameter);
 
 #endif

@@ -1,14 +1,17 @@
 /*
  * Locking an item that may be absent.
  *
- * A lock on the key stands in for the row's.  Inserts share it, and let it go
- * once the row is in the primary key, since one SQL transaction may insert
- * millions.  So whoever takes it must also look for an uncommitted row.
+ * A heavyweight lock on the key stands in for the row lock.  Inserts take it
+ * in a shared mode, and release it once the row is in the primary key, since
+ * one SQL transaction may insert millions.  So a transaction that takes the
+ * lock exclusively must also look for an uncommitted row.
  *
- * Plain SQL cannot hold the lock that long: COPY writes a thousand rows before
- * it indexes any.  So it waits for the lock twice and never keeps it.  Once is
- * before the write.  The other is after the row is in the primary key and
- * before the commit, for whoever has found the item absent in between.
+ * Plain SQL cannot hold the lock even that long, because COPY writes a
+ * thousand rows before it indexes any.  So plain SQL waits for the lock twice
+ * and never keeps it.  The first wait is before the write.  The second is
+ * after the row is in the primary key and before the commit, in case a
+ * transaction found the item absent in between.  api/transaction/README.md has
+ * the argument.
  */
 #include "postgres.h"
 
@@ -21,18 +24,18 @@
 #include "core/store/lookup.h"
 #include "core/util/lock.h"
 
-/* A row is in the primary key by the time that this many have followed it. */
+/* A row is in the primary key by the time this many more have been written. */
 #define UNCHECKED_ROWS 2048
 
-/* The keys of this transaction's latest plain writes, as a ring. */
+/* A ring of the keys that plain SQL last wrote in this transaction. */
 static uint64 unchecked[UNCHECKED_ROWS];
 static uint64 plain_writes;
 
-/* The key that the API is writing, or 0. */
+/* The hash of the key that the API is writing, or 0. */
 static uint64 api_key;
 
 static void
-await_keepers(uint64 key_hash)
+await_key_lock(uint64 key_hash)
 {
 	LockId id = {LOCK_ITEM_KEY, key_hash};
 
@@ -46,7 +49,7 @@ on_transaction_event(XactEvent event, void *unused)
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
 	{
 		for (uint64 i = 0; i < Min(plain_writes, UNCHECKED_ROWS); i++)
-			await_keepers(unchecked[i]);
+			await_key_lock(unchecked[i]);
 	}
 	plain_writes = 0;
 	api_key = 0;
@@ -78,9 +81,9 @@ absence_before_write(const Table *table, const Key *key)
 
 	if (key_hash == api_key || table->is_shard)
 		return;
-	await_keepers(key_hash);
+	await_key_lock(key_hash);
 	if (plain_writes >= UNCHECKED_ROWS)
-		await_keepers(*place);
+		await_key_lock(*place);
 	*place = key_hash;
 	plain_writes++;
 }
@@ -97,7 +100,10 @@ absence_unlock(const Table *table, const Key *key, AbsenceMode mode)
 	lock_release(item_lock_id(table, key), mode);
 }
 
-/* SQL cannot see uncommitted rows.  This reads no item, only who wrote it. */
+/*
+ * This bypasses SQL, which cannot see uncommitted rows.  It reads only the
+ * inserter's transaction id, and never the item.
+ */
 TransactionId
 absence_find_inserter(const Table *table, const Key *key)
 {
@@ -108,6 +114,7 @@ absence_find_inserter(const Table *table, const Key *key)
 	SnapshotData dirty = {0};
 	SysScanDesc scan;
 
+	Assert(lock_is_held(item_lock_id(table, key), ABSENCE_KEEP));
 	if (partition == NULL)
 		return InvalidTransactionId;
 	InitDirtySnapshot(dirty);

@@ -35,7 +35,7 @@ static uint64 rows_found_deleted;
 static const TableAmRoutine *heap;
 static TableAmRoutine dynamo;
 
-/* The relation that is passing for heap while an index is built on it. */
+/* The relation that is posing as heap while an index is built on it. */
 static Relation disguised;
 
 static void
@@ -51,12 +51,17 @@ static void
 insert_speculative(Relation relation, TupleTableSlot *slot, CommandId cid,
 				   int options, struct BulkInsertStateData *bulk, uint32 token)
 {
-	distribution->rows_indexed(); /* or an index expression might: see below */
+	distribution->rows_indexed(); /* see complete_speculative() */
 	validate_row(relation, slot);
 	heap->tuple_insert_speculative(relation, slot, cid, options, bulk, token);
 }
 
-/* Writing anything before the row is confirmed would break decoding. */
+/*
+ * The change is recorded only after the row is confirmed, because writing
+ * anything before then would break logical decoding.  For the same reason
+ * insert_speculative() calls rows_indexed() first, before an index expression
+ * can cause such a write.
+ */
 static void
 complete_speculative(Relation relation, TupleTableSlot *slot, uint32 token,
 					 bool succeeded)
@@ -76,14 +81,20 @@ insert_many(Relation relation, TupleTableSlot **slots, int count,
 	change_record_inserts(relation, slots, count);
 }
 
-/* COPY has no executor to finish.  Heap has nothing to do here. */
+/*
+ * COPY has no executor whose end would show that its rows are indexed, so this
+ * callback reports it.  Heap has no callback of its own to call here.
+ */
 static void
 finish_copy(Relation relation, int options)
 {
 	distribution->rows_indexed();
 }
 
-/* A dirty snapshot is how an insert looks for a row with its key. */
+/*
+ * An insert looks for a duplicate key with a dirty snapshot.  If it finds a
+ * committed row, it must wait for that row to be durable.
+ */
 static bool
 fetch_from_index(IndexFetchTableData *scan, ItemPointer tid, Snapshot snapshot,
 				 TupleTableSlot *slot, bool *call_again, bool *all_dead)
@@ -169,7 +180,7 @@ lock_tuple(Relation relation, ItemPointer tid, Snapshot snapshot,
 	return result;
 }
 
-/* Also called for a new relation, with the file that it already has. */
+/* PostgreSQL also calls this for a new relation, with its current file. */
 static void
 set_new_file(Relation relation, const RelFileLocator *file, char persistence,
 			 TransactionId *freeze_xid, MultiXactId *min_multi)
@@ -195,9 +206,9 @@ toast_access_method(Relation relation)
 
 /*
  * Heap's index builds use heap_getnext(), which refuses any other access
- * method.  So the relation passes for heap during the scan.  A relcache
- * rebuild, as after a concurrent GRANT, would undo that; this callback runs
- * right after each one.
+ * method.  So the relation poses as heap during the scan.  A relcache rebuild,
+ * as after a concurrent GRANT, would restore our access method, so this
+ * callback runs right after each rebuild.
  */
 static void
 keep_disguise(Oid relid)
@@ -207,8 +218,9 @@ keep_disguise(Oid relid)
 }
 
 /*
- * An index expression must not write, which would now go around our callbacks.
- * Returns what to restore, since it could still run REINDEX.
+ * Makes the relation pose as heap.  The transaction becomes read-only, because
+ * a write by an index expression would now bypass our callbacks.  Returns the
+ * state to restore, since an expression could still nest a REINDEX.
  */
 static Disguise
 disguise(Relation relation)

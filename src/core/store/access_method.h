@@ -4,7 +4,10 @@
 
 #include "utils/relcache.h"
 
-/* Counts the rows that another transaction deleted as we came to them. */
+/*
+ * Counts the rows that this backend tried to lock or delete, and found deleted
+ * by a concurrent transaction.
+ */
 extern uint64 access_method_rows_found_deleted(void);
 
 extern void access_method_init(void);

@@ -49,8 +49,9 @@ table_as_owner(Table *table)
 }
 
 /*
- * An IAM policy can hide attributes.  A broken constraint shows the owner the
- * whole row, and a failed cast quotes its value.
+ * Removes values from an error, because an IAM policy can hide attributes.  A
+ * violated constraint shows the owner the whole row, and a failed cast quotes
+ * its value.
  */
 static void
 withhold_values(void *unused)
@@ -114,8 +115,9 @@ session_has_temporary_objects(void)
 }
 
 /*
- * No search_path leaves out pg_temp.  If the owner's code has an unqualified
- * name, the caller could put a table there, with a trigger of its own.
+ * Refuses to run the table's triggers or policies in a session with temporary
+ * objects.  Every search_path includes pg_temp, so the caller could capture an
+ * unqualified name in the owner's code with a table and trigger of its own.
  */
 static void
 refuse_temporary_objects(const Table *table, bool writes)

@@ -30,7 +30,9 @@ bound_after_bytes(Str prefix)
 	return (Bound){BOUND_NONE};
 }
 
-/* The same by characters, since a text value must be valid UTF-8. */
+/*
+ * Like bound_after_bytes(), but by characters, since text must be valid UTF-8.
+ */
 static Bound
 bound_after_text(Str prefix)
 {

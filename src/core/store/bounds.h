@@ -11,10 +11,10 @@ range_operand_count(RangeOperator range)
 	return range == RANGE_BETWEEN ? 2 : range != RANGE_NONE;
 }
 
-/* For a table's own key columns. */
+/* Sets the range's bounds on a table's own key columns. */
 extern void bounds_for_table(RowRange *range, const KeyRange *keys);
 
-/* Excludes all that follows the byte strings which start with prefix. */
+/* Returns the upper bound for the byte strings that start with prefix. */
 extern Bound bound_after_bytes(Str prefix);
 
 #endif

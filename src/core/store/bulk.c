@@ -10,7 +10,7 @@
 #include "core/store/validate_row.h"
 #include "core/store/write_mode.h"
 
-/* All three types are varlena, and aligned alike. */
+/* Adds an array of text, numeric, bytea or jsonb, all int-aligned varlenas. */
 static void
 add_array(Arguments *arguments, Oid type, Datum *values, int count)
 {

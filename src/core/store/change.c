@@ -1,4 +1,6 @@
-/* What follows from a row being written, by whatever route. */
+/*
+ * Tells change consumers and durability tracking of each row that is written.
+ */
 #include "postgres.h"
 
 #include "access/detoast.h"
@@ -57,7 +59,7 @@ durable_read_note(const Table *table, Datum pk)
 	if (!durability_is_tracked())
 		return;
 
-	/* Users' code may read any row. */
+	/* A trigger or a policy may read any row. */
 	if (table->has_triggers || table->has_policies)
 		durability_note_read_of_all();
 	else
@@ -93,7 +95,7 @@ old_version(RowChange *change)
 	return &change->old;
 }
 
-/* The item is kept as it is opened, so that it is detoasted only once. */
+/* The detoasted item replaces the original, so it is detoasted only once. */
 static const Jsonb *
 item_of(RowVersion *version)
 {
@@ -159,7 +161,9 @@ is_catching(const Table *table)
 		   catcher->table->relid == table->relid;
 }
 
-/* A user's code may write other rows of the table meanwhile. */
+/*
+ * Keeps the old item only if its key matches: triggers may write other rows.
+ */
 static void
 catch_old(const Jsonb *old)
 {

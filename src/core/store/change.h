@@ -1,4 +1,6 @@
-/* What follows from a row being written, by whatever route. */
+/*
+ * Tells change consumers and durability tracking of each row that is written.
+ */
 #ifndef DYNAMO_STORE_CHANGE_H
 #define DYNAMO_STORE_CHANGE_H
 
@@ -14,18 +16,20 @@
  */
 extern const Jsonb *change_old_item(RowChange *change);
 extern const Jsonb *change_new_item(RowChange *change);
-extern Size change_new_size(const RowChange *change); /* opens no item */
+extern Size change_new_size(const RowChange *change); /* detoasts no item */
 extern Datum change_pk(RowChange *change); /* the new row's, if there is one */
 extern Relation change_partition(const RowChange *change);
 
 /*
- * Returns the table that a partition is part of or, for a shard, its rules.
- * NULL for rows that have been written before, and are being restored or
+ * Returns the table that a partition belongs to or, for a shard, the Table
+ * that holds its rules.  Returns NULL if the rows are only being restored or
  * moved.
  */
 extern Table *table_being_written(Relation partition);
 
-/* After the write.  An insert has no old_row, and a delete no new_row. */
+/*
+ * Call these after the write.  An insert has no old_row, a delete no new_row.
+ */
 extern void change_record(Relation partition, ItemPointer old_row,
 						  TupleTableSlot *new_row);
 extern void change_record_inserts(Relation partition, TupleTableSlot **rows,
@@ -34,18 +38,20 @@ extern void change_record_inserts(Relation partition, TupleTableSlot **rows,
 extern void change_record_truncate(Relation partition);
 
 /*
- * Runs a write of one item, and returns a copy of what that replaced or
- * deleted, or NULL.  No privilege is checked, so it is not for the user's
- * eyes.
+ * Runs a write of one item, and returns a copy of the item that it replaced or
+ * deleted, or NULL.  No privilege is checked, so do not show the result to the
+ * user.
  */
 extern const Jsonb *change_catch_old(const Table *table, const Key *key,
 									 void (*work)(void *context),
 									 void *context);
 
-/* Says that the reply depends on the rows with this value in pk. */
+/* Records that the reply depends on the rows with this value in pk. */
 extern void durable_read_note(const Table *table, Datum pk);
 
-/* In SQL, after reading those rows, waits until what was read is durable. */
+/*
+ * Waits, in a SQL session, until the rows just read with this pk are durable.
+ */
 extern void durable_read_await(const Table *table, Datum pk);
 
 #endif

@@ -29,10 +29,12 @@
 #include "core/util/role.h"
 #include "core/util/utility.h"
 
-/* For a distributed table, that runs statements of its own. */
+/*
+ * True during align_owner(), which runs ALTER TABLE for a distributed table.
+ */
 static bool aligning;
 
-/* The table that a relation is, or is a part of. */
+/* Returns the table whose relation or partition has this name, or NULL. */
 static Table *
 table_of(const RangeVar *name)
 {
@@ -53,7 +55,10 @@ refuse(const Table *table, const char *action)
 			errmsg("cannot %s DynamoDB table \"%s\"", action, table->name));
 }
 
-/* Citus's functions that convert a table begin with such an action. */
+/*
+ * Like refuse(), with a hint for Citus's functions that convert a table, which
+ * begin by renaming it or detaching a partition.
+ */
 static NORETURN void
 refuse_conversion(const Table *table, const char *action)
 {
@@ -88,7 +93,7 @@ check_rename(const RenameStmt *statement)
 		refuse_conversion(table, "rename");
 }
 
-/* A partition may go only after the primary key: see primary_key.c. */
+/* A partition may be dropped only after the primary key: see primary_key.c. */
 static void
 check_drop(const DropStmt *statement)
 {
@@ -109,8 +114,9 @@ check_drop(const DropStmt *statement)
 }
 
 /*
- * No other role could give away the partitions, and Citus lets only one role
- * change a table's shards in a transaction.
+ * Only a superuser can change a distributed table's owner.  No other role
+ * could give away the partitions, and Citus lets only one role change a
+ * table's shards in a transaction.
  */
 static void
 check_owner_change(const Table *table)
@@ -122,7 +128,7 @@ check_owner_change(const Table *table)
 					   table->name));
 }
 
-/* DDL on the new parent would reach its columns. */
+/* Refuses to attach a table to a parent, whose DDL would reach its columns. */
 static void
 check_attachment(const AlterTableStmt *statement)
 {
@@ -205,7 +211,7 @@ check_statement(const Node *statement)
 			check_drop((const DropStmt *) statement);
 			break;
 		case T_CreateTrigStmt:
-			/* PostgreSQL tells a table nothing of a partition's trigger. */
+			/* A trigger on a partition does not invalidate the parent. */
 			table = table_of(((const CreateTrigStmt *) statement)->relation);
 			if (table != NULL)
 				CacheInvalidateRelcacheByRelid(table->relid);
@@ -237,8 +243,9 @@ constraint_has_parent(Oid relid, const char *name)
 }
 
 /*
- * pg_dump --clean drops each partition's share of a key before the key itself,
- * which PostgreSQL refuses.  Skip that step: the shares go with the key.
+ * pg_dump --clean drops a key's constraint on each partition before the
+ * parent's, which PostgreSQL refuses.  Returns true to skip such a statement:
+ * dropping the parent's constraint drops the partitions' too.
  */
 static bool
 skip_drop_of_inherited_key(const Node *node)

@@ -15,7 +15,7 @@
 #include "core/store/direct_partition.h"
 #include "core/util/compat.h"
 
-/* The owner of a global index's relation can make it anything else. */
+/* Checks the partitioning, which the owner of a global index could change. */
 static bool
 is_hashed_by(Relation parent, Oid type)
 {
@@ -64,7 +64,7 @@ partition_open(Oid parent, Oid type, Datum pk)
 }
 
 static bool
-is_watched(Relation relation, LOCKMODE lock)
+has_policy_rule_or_trigger(Relation relation, LOCKMODE lock)
 {
 	return relation->rd_rel->relrowsecurity || relation->rd_rules != NULL ||
 		   (lock == RowExclusiveLock && relation->trigdesc != NULL);
@@ -91,13 +91,14 @@ direct_partition_open(Oid parent, Oid type, Datum pk, PartitionAccess access)
 	Relation relation = table_open(parent, access.lock);
 	Relation partition = NULL;
 
-	if (!is_watched(relation, access.lock) &&
+	if (!has_policy_rule_or_trigger(relation, access.lock) &&
 		user_has_all(relation, access.privileges))
 		partition = open_partition(relation, type, pk, access.lock);
 	table_close(relation, NoLock);
 
-	if (partition == NULL || (partition->rd_rel->relkind == RELKIND_RELATION &&
-							  !is_watched(partition, access.lock)))
+	if (partition == NULL ||
+		(partition->rd_rel->relkind == RELKIND_RELATION &&
+		 !has_policy_rule_or_trigger(partition, access.lock)))
 		return partition;
 	table_close(partition, NoLock);
 	return NULL;

@@ -11,7 +11,7 @@
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
 
-/* What a statement would need and take, if it named the parent. */
+/* The privileges and lock that a statement on the parent would need. */
 typedef struct PartitionAccess
 {
 	AclMode privileges;
@@ -20,21 +20,30 @@ typedef struct PartitionAccess
 
 #define ACCESS_READ ((PartitionAccess){ACL_SELECT, AccessShareLock})
 
-/* Locked until commit.  NULL if there is none, as during a restore. */
+/*
+ * Opens the partition for pk, and locks it until commit.  Returns NULL if
+ * there is none, as during a restore.
+ */
 extern Relation partition_open(Oid parent, Oid type, Datum pk);
 
 /*
- * The same, if the current user has the privileges on the parent, and no
- * policy, rule or trigger tells a statement on one from one on the other.
+ * Like partition_open(), but also returns NULL if the current user lacks the
+ * privileges on the parent, or if a policy, rule or trigger would make a
+ * statement on the partition differ from one on the parent.
  */
 extern Relation direct_partition_open(Oid parent, Oid type, Datum pk,
 									  PartitionAccess access);
 
-/* The same, if the user can also name the partition in SQL. */
+/*
+ * Like direct_partition_open(), but returns an OID, and only if the user can
+ * name the partition in SQL.  Otherwise returns InvalidOid.
+ */
 extern Oid direct_partition_find(Oid parent, Oid type, Datum pk,
 								 PartitionAccess access);
 
-/* SQL for the partition, or for the parent if there is no shortcut. */
+/*
+ * Returns the partition's name for SQL, or parent if partition is InvalidOid.
+ */
 extern const char *direct_partition_sql(Oid partition, const char *parent);
 
 #endif

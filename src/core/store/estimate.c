@@ -41,7 +41,7 @@ typedef struct Sample
 	MemoryContext item_memory;
 	pg_prng_state random;
 
-	/* These three have bytes as jsonb, which cost nothing to learn. */
+	/* These three count bytes of jsonb, which are known without detoasting. */
 	Estimate seen;
 	Estimate represented; /* by those that were opened */
 	int64 opened_bytes;

@@ -17,12 +17,14 @@ typedef struct TableEstimate
 	bool unknown;				   /* see journal_shuts_out() */
 } TableEstimate;
 
-/* Exact for a small table, and from a recent sample for a large one. */
+/*
+ * The result is exact for a small table, and a recent sample for a large one.
+ */
 extern TableEstimate estimate_table(Table *table);
 
 /*
- * The size of its files, without indexes.  Citus refuses this once the
- * transaction has written to a node.
+ * Returns the size of the table's files, without indexes.  Citus refuses this
+ * once the transaction has written to a node.
  */
 extern int64 estimate_disk_bytes(const Table *table);
 

@@ -1,4 +1,4 @@
-/* Where a partition keeps its items.  Its rd_amcache remembers. */
+/* Which columns of a partition hold its items, cached in its rd_amcache. */
 #include "postgres.h"
 
 #include "catalog/partition.h"

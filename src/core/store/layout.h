@@ -1,4 +1,6 @@
-/* Where a partition keeps its items, and whose they are. */
+/*
+ * Which columns of a partition hold its items, and which table it belongs to.
+ */
 #ifndef DYNAMO_STORE_LAYOUT_H
 #define DYNAMO_STORE_LAYOUT_H
 
@@ -19,7 +21,10 @@ typedef struct Layout
 extern Layout layout_of(Relation partition);
 extern void layout_set_journal(Relation partition, Oid journal);
 
-/* NULL while pg_restore has loaded the items but not the definition. */
+/*
+ * Returns the partition's table, or NULL if there is none, as when pg_restore
+ * has loaded the items but not the definition.
+ */
 static inline Table *
 layout_table(Layout layout)
 {

@@ -6,13 +6,14 @@
 
 #include "core/table/keys.h"
 
-/* Checks no privilege. */
+/* Starts a scan of the primary key for one key.  It checks no privilege. */
 extern SysScanDesc lookup_begin(Relation partition, const Key *key,
 								Snapshot snapshot);
 
 /*
- * Does what a SELECT of the item would.  InvalidSnapshot stands for a fresh
- * one.  False if only SQL can decide what the current user may see.
+ * Reads the item as a SELECT would.  InvalidSnapshot stands for a fresh
+ * snapshot.  Returns false if only SQL can decide what the current user may
+ * see.
  */
 extern bool lookup_item(const Table *table, const Key *key, Snapshot snapshot,
 						const Jsonb **item);

@@ -1,14 +1,15 @@
 /*
  * Lets a table's owner index it, without CREATE on the partitions' schema.
  *
- * PostgreSQL asks for that privilege when it builds a partition's share of an
- * index, but not when it finds a matching index there to attach.  So we build
- * the shares first, skipping just that check, and the user's statement then
- * runs as written, past every other hook and event trigger.  If it fails, as
- * for want of rights on its schema or tablespace, the shares go with it.
+ * PostgreSQL requires that privilege when it builds a partition's index, but
+ * not when it finds a matching index there to attach.  So this file builds the
+ * partitions' indexes first, skipping just that check.  The user's statement
+ * then runs as written, through every other hook and event trigger.  If it
+ * fails, as for lack of rights on its schema or tablespace, the partitions'
+ * indexes are rolled back too.
  *
- * No role is switched and nothing is granted, and the shares' names are
- * PostgreSQL's choice.
+ * No role is switched and nothing is granted, and PostgreSQL chooses the names
+ * of the partitions' indexes.
  */
 #include "postgres.h"
 
@@ -41,8 +42,8 @@ needs_help(Oid relid)
 }
 
 /*
- * The table, with the lock that the statement would take, or NULL if the
- * statement is best left to succeed or fail by itself.
+ * Opens the table with the lock that the statement would take.  Returns NULL
+ * if the statement is best left to succeed or fail by itself.
  */
 static Relation
 open_owned_table(const RangeVar *name, LOCKMODE lock)
@@ -68,33 +69,33 @@ map_columns(Node *expression, Relation partition, Relation table)
 }
 
 static IndexStmt *
-share_of(const IndexStmt *index, Relation partition, Relation table)
+index_for_partition(const IndexStmt *index, Relation partition, Relation table)
 {
-	IndexStmt *share = copyObjectImpl(index);
+	IndexStmt *child = copyObjectImpl(index);
 	ListCell *cell;
 
-	share->idxname = NULL;
-	share->relation = NULL;
-	share->if_not_exists = false;
-	share->whereClause = map_columns(share->whereClause, partition, table);
-	foreach(cell, share->indexParams)
+	child->idxname = NULL;
+	child->relation = NULL;
+	child->if_not_exists = false;
+	child->whereClause = map_columns(child->whereClause, partition, table);
+	foreach(cell, child->indexParams)
 	{
 		IndexElem *column = lfirst(cell);
 
 		column->expr = map_columns(column->expr, partition, table);
 	}
-	return share;
+	return child;
 }
 
-/* The statement has been through parse analysis. */
+/* Builds the index on each partition.  The IndexStmt must be transformed. */
 static void
-build_shares(const IndexStmt *index, Relation table)
+build_partition_indexes(const IndexStmt *index, Relation table)
 {
 	Oid internal = get_namespace_oid(INTERNAL_SCHEMA, false);
 	List *partitions;
 	ListCell *cell;
 
-	/* The statement will fail, or do nothing. */
+	/* If the name is taken, the statement will fail or do nothing. */
 	if (index->idxname != NULL &&
 		OidIsValid(
 			get_relname_relid(index->idxname, RelationGetNamespace(table))))
@@ -105,15 +106,15 @@ build_shares(const IndexStmt *index, Relation table)
 	{
 		Oid relid = lfirst_oid(cell);
 		Relation partition;
-		IndexStmt *share;
+		IndexStmt *child;
 
 		if (get_rel_namespace(relid) != internal)
 			continue;
 		partition = table_open(relid, NoLock);
-		share = share_of(index, partition, table);
+		child = index_for_partition(index, partition, table);
 		table_close(partition, NoLock);
 
-		define_index_unchecked(relid, share);
+		define_index_unchecked(relid, child);
 		CommandCounterIncrement();
 	}
 }
@@ -127,13 +128,16 @@ prepare_index(const IndexStmt *statement, const char *sql)
 
 	if (table == NULL)
 		return;
-	build_shares(transformIndexStmt(RelationGetRelid(table),
-									copyObjectImpl(statement), sql),
-				 table);
+	build_partition_indexes(transformIndexStmt(RelationGetRelid(table),
+											   copyObjectImpl(statement), sql),
+							table);
 	table_close(table, NoLock);
 }
 
-/* Any other command could change the columns that a constraint names. */
+/*
+ * Returns true if the statement only adds unique or primary keys.  Any other
+ * command could change the columns that such a key names.
+ */
 static bool
 only_adds_unique_keys(const AlterTableStmt *statement)
 {
@@ -173,7 +177,7 @@ prepare_constraints(const AlterTableStmt *statement, const char *sql)
 		const AlterTableCmd *command = lfirst(cell);
 
 		if (command->subtype == AT_AddIndex)
-			build_shares(castNode(IndexStmt, command->def), table);
+			build_partition_indexes(castNode(IndexStmt, command->def), table);
 	}
 	table_close(table, NoLock);
 }

@@ -4,7 +4,7 @@
 
 #include "nodes/nodes.h"
 
-/* Call just before any utility statement runs.  It is not changed. */
+/* Call this just before any utility statement runs.  It does not modify it. */
 extern void owner_index_prepare(const Node *statement, const char *sql);
 
 #endif

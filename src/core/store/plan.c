@@ -17,13 +17,16 @@
 #include "core/util/config.h"
 #include "core/util/invalidation.h"
 
-/* These mark our statements for the planner hook.  PostgreSQL's are low. */
+/*
+ * These mark our statements for the planner hook.  PostgreSQL uses low bits.
+ */
 #define CURSOR_OPT_AS_OWNER 0x08000000
 #define CURSOR_OPT_DYNAMO 0x10000000
 #define CURSOR_OPT_DIRECT 0x20000000
 #define CURSOR_OPT_DISTRIBUTED 0x40000000
 
-/* These start a statement's text, and tell the hook which relation is meant.
+/*
+ * These start a statement's text, and tell the hook which relation is meant.
  */
 #define PARTITION_LABEL "/* partition %u */ "
 #define AS_OWNER_LABEL "/* table %u */ "
@@ -32,7 +35,7 @@ typedef struct SavedPlan
 {
 	PlanId id;
 	SPIPlanPtr plan;
-	const char *partition_name; /* as a shortcut's text has it */
+	const char *partition_name; /* as the statement's text has it */
 } SavedPlan;
 
 static planner_hook_type next_planner;
@@ -41,10 +44,11 @@ static planner_hook_type next_planner;
 static TablePrivate saved_plans = {sizeof(HTAB *)};
 
 /*
- * The planner will not use a condition for an index scan under row-level
- * security unless its operator is marked leakproof, and numeric's are not, so
- * GetItem would read the whole table.  Ours leak nothing (see plan_save), so
- * the policies can join them as equals.
+ * Merges the row-level security conditions into the statement's own.  The
+ * planner will not use a condition for an index scan under row-level security
+ * unless its operator is marked leakproof.  numeric's operators are not, so
+ * GetItem would read the whole table.  Our conditions leak nothing (see
+ * plan_save()), so the policies need not run before them.
  */
 static void
 merge_security_conditions(Query *query)
@@ -62,9 +66,10 @@ merge_security_conditions(Query *query)
 }
 
 /*
- * The parent's privileges have been checked, and they cover its partition
- * only.  Each new parse looks the name up again, and no lock of ours keeps a
- * schema from being renamed.
+ * Skips the privilege check on a partition, because the caller has checked the
+ * parent's privileges.  Those cover only the parent's own partition, so this
+ * verifies the OID: each new parse looks the name up again, and no lock of
+ * ours keeps a schema from being renamed.
  */
 static void
 waive_privileges(Query *query, const char *sql)
@@ -82,9 +87,10 @@ waive_privileges(Query *query, const char *sql)
 }
 
 /*
- * An IAM policy has admitted the caller to this table, and to no other that a
- * rule or a renamed schema may have put in its place.  The rewriter has chosen
- * the caller's row policies by now, and what they read stays the caller's.
+ * Has the table's privileges checked as its owner.  An IAM policy has admitted
+ * the caller to this table only, not to another that a rule or a renamed
+ * schema may have put in its place.  The rewriter has already chosen the
+ * caller's row policies, and what they read is still checked as the caller.
  */
 static void
 borrow_privileges(Query *query, const char *sql)
@@ -148,9 +154,10 @@ plan_statement(Query *query, const char *sql, int options,
 }
 
 /*
- * A plan holds the row policies that applied to its role.  PostgreSQL's minor
- * releases before the fix for CVE-2026-14666 keep it when the role loses
- * BYPASSRLS or a group, and an HTTP worker would then keep it for good.
+ * Discards saved plans, which hold the row policies that applied to their
+ * role.  PostgreSQL's minor releases before the fix for CVE-2026-14666 keep a
+ * plan when the role loses BYPASSRLS or a group, and an HTTP worker would then
+ * keep the plan forever.
  */
 static void
 on_role_change(Datum unused, int cache, uint32 hash)

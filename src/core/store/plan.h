@@ -1,10 +1,10 @@
 /*
  * Saved plans for the statements that reach a table's rows.
  *
- * They are SQL on the parent relation, or do the same (see shortcut.h), so
- * grants, row-level security, triggers and foreign keys all apply.  They run
- * under the caller's search_path, so every name in them, operators included,
- * must be schema-qualified.
+ * The statements are SQL on the parent relation, or are equivalent to that
+ * (see direct_partition.h), so grants, row-level security, triggers and
+ * foreign keys all apply.  They run under the caller's search_path, so every
+ * name in them, operators included, must be schema-qualified.
  */
 #ifndef DYNAMO_STORE_PLAN_H
 #define DYNAMO_STORE_PLAN_H
@@ -48,22 +48,25 @@ typedef struct PlanId
 {
 	PlanKind kind;
 	int variant;
-	Oid partition; /* if a shortcut: the plan then checks no privilege */
+	Oid partition; /* if set, the plan names it and checks no privilege */
 } PlanId;
 
 extern void plans_init(void);
 
-/* NULL if not saved yet, or if it must be saved anew. */
+/*
+ * Returns the saved plan, or NULL if there is none or it must be saved again.
+ */
 extern SPIPlanPtr plan_find(const Table *table, PlanId id);
 
 /*
- * The statement's own conditions must reveal nothing about a row, not even by
- * an error, because they may run before those of row-level security.
+ * Prepares a plan, and saves it with the table.  The statement's own
+ * conditions must reveal nothing about a row, not even by an error, because
+ * they may run before those of row-level security.
  */
 extern SPIPlanPtr plan_save(Table *table, PlanId id, const char *sql,
 							const Arguments *arguments);
 
-/* The same for a statement that belongs to no table.  It is never freed. */
+/* Like plan_save(), for a statement on no Table.  The plan is never freed. */
 extern SPIPlanPtr plan_prepare(const char *sql, const Arguments *arguments);
 
 /* Finds the plan, or else formats the statement and saves one. */

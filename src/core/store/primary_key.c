@@ -3,7 +3,8 @@
  *
  * Dropping the key closes the table to the API, and only then may a partition
  * be dropped.  Anything could take that partition's place, and a dump may lack
- * one.  So the key comes only to a table that is as we would have made it.
+ * one.  So the key can be added only to a table whose partitions are as
+ * CreateTable would have made them.
  */
 #include "postgres.h"
 
@@ -85,7 +86,10 @@ check_columns(const Table *table, const Constraint *key)
 						table_has_sort_key(table) ? "pk, sk" : "pk"));
 }
 
-/* Elsewhere it could have been filled before it was attached. */
+/*
+ * Returns true for a logged table in the internal schema that uses our access
+ * method.  Any other table could have been filled before it was attached.
+ */
 static bool
 is_proper_partition(Oid relid)
 {
@@ -104,7 +108,9 @@ is_proper_partition(Oid relid)
 	return proper;
 }
 
-/* Then PostgreSQL itself refuses any further partition. */
+/*
+ * Once every hash value has a partition, PostgreSQL refuses any further one.
+ */
 static bool
 covers_all_keys(PartitionDesc parts)
 {
@@ -116,7 +122,10 @@ covers_all_keys(PartitionDesc parts)
 	return parts->nparts > 0;
 }
 
-/* Keeping the lock could deadlock the jobs of a parallel restore. */
+/*
+ * Refuses missing or improper partitions.  The lock on the table is released
+ * afterwards, because keeping it could deadlock a parallel restore.
+ */
 static void
 check_partitions(const Table *table)
 {

@@ -10,7 +10,10 @@
 
 #include "core/table/table.h"
 
-/* Before ALTER TABLE on a table or a partition.  Other constraints pass. */
+/*
+ * Call these before ALTER TABLE drops or adds a constraint on a table or a
+ * partition.  They ignore all constraints but the primary key.
+ */
 extern void primary_key_check_drop(const Table *table, const char *constraint);
 extern void primary_key_check_add(const Table *table,
 								  const Constraint *constraint);

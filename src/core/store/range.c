@@ -148,7 +148,7 @@ add_scan_clauses(RangeStatement *statement, const RowRange *range)
 	}
 }
 
-/* No guard stops an owner from altering a derived relation's columns. */
+/* Derived relations' columns are cast, since their owner can alter them. */
 static void
 add_columns(RangeStatement *statement, const RangeChunk *chunk)
 {
@@ -240,7 +240,7 @@ storage_read_chunk(Table *table, const RowRange *range, RangeChunk *chunk)
 	PlanId id = {PLAN_RANGE, statement.variant};
 	SPIPlanPtr plan;
 
-	/* The only row with this partition key has been read. */
+	/* Without a sort key, the previous page read the only matching row. */
 	if (range->keyed && range->after != NULL && source->sort_key == NULL)
 		return;
 
@@ -276,7 +276,10 @@ storage_read_range(Table *table, const RowSource *source,
 	RangeChunk whole = {source, .visit = visit, .context = context};
 	OwnerSwitch owner_switch;
 
-	/* The worker's commits are durable before anyone sees them. */
+	/*
+	 * Derived relations need no wait: the background worker that writes them
+	 * makes its commits durable before anyone sees them.
+	 */
 	if (range->keyed && !source->derived)
 		durable_read_note(table, range->partition);
 	else if (!source->derived)

@@ -66,12 +66,15 @@ typedef struct RowRange
 	/* How many rows the visitor will take at most, or 0.  Only a hint. */
 	int64 expected;
 
-	/* A registered snapshot to read with, or InvalidSnapshot for a fresh one.
+	/*
+	 * A registered snapshot to read with, or InvalidSnapshot for a fresh one.
 	 */
 	Snapshot snapshot;
 } RowRange;
 
-/* Gets a copy of the item, in the caller's memory.  False stops the read. */
+/*
+ * Receives a copy of the item in the caller's memory.  Returns false to stop.
+ */
 typedef bool (*ItemVisitor)(const Jsonb *item, void *context);
 
 extern RowSource storage_table_source(const Table *table);

@@ -8,8 +8,8 @@
  * its snapshot, and the access method then has it wait again.
  *
  * The API's own statements on one key wait afterwards instead, and only for
- * that key's commits.  A loop of them would otherwise pay a flush for each
- * turn while the endpoint is busy.
+ * that key's commits.  A loop of them would otherwise pay for a flush on each
+ * iteration while the endpoint is busy.
  *
  * A request's triggers can write other tables.  Those are noted here, and a
  * statement that reads one of them waits for that table's commits.
@@ -36,7 +36,9 @@
 
 static ExecutorStart_hook_type next_executor_start;
 
-/* The text of the statement that read_barrier_defer() has excused. */
+/*
+ * The text of the statement that read_barrier_defer() exempted from waiting.
+ */
 static const char *deferred_sql;
 
 /*
@@ -94,7 +96,10 @@ holds_items(Oid relid)
 		   is_in_our_schemas(relid);
 }
 
-/* Returns true once the snapshot is safe, whatever else is read with it. */
+/*
+ * Waits for the commits that concern the relation.  Returns true if that has
+ * made the snapshot safe for every other relation too.
+ */
 static bool
 await_relation(Oid relid, Snapshot snapshot)
 {
@@ -117,7 +122,7 @@ await_relations(const List *range_table, Snapshot snapshot)
 
 	if (!durability_is_pending())
 	{
-		/* The transaction's later statements will use it too. */
+		/* The transaction's later statements will use this snapshot too. */
 		if (IsolationUsesXactSnapshot())
 			remember_safe(snapshot);
 		return;
@@ -173,7 +178,7 @@ start_statement(QueryDesc *query, int flags)
 		await_relations(query->plannedstmt->rtable, query->snapshot);
 }
 
-/* COPY of a relation has no executor. */
+/* Waits before COPY of a relation, which does not go through the executor. */
 static void
 around_utility(const Utility *utility)
 {

@@ -1,4 +1,5 @@
-/* Keeps SQL from seeing an HTTP commit that a crash or a failover could undo.
+/*
+ * Keeps SQL from seeing an HTTP commit that a crash or a failover could undo.
  */
 #ifndef DYNAMO_STORE_READ_BARRIER_H
 #define DYNAMO_STORE_READ_BARRIER_H
@@ -16,10 +17,10 @@ extern void read_barrier_init(void);
  */
 extern void read_barrier_defer(const Table *table, SPIPlanPtr plan);
 
-/* For a write that has met a change which is newer than its snapshot. */
+/* Call this when a write meets a change that is newer than its snapshot. */
 extern void read_barrier_after_conflict(void);
 
-/* For a check of uniqueness that has found this committed row. */
+/* Call this when a uniqueness check finds this committed row. */
 extern void read_barrier_after_duplicate(TupleTableSlot *row);
 
 #endif

@@ -80,7 +80,11 @@ relation_change_owner(Oid relid, Oid owner)
 	CommandCounterIncrement();
 }
 
-/* Citus passes on only statements, and each for just the relation named. */
+/*
+ * Gives a relation and its partitions to the table's owner.  A distributed
+ * table needs an ALTER TABLE for each, because Citus propagates only
+ * statements, and each only for the relation that it names.
+ */
 static void
 align_owner(const Table *table, Oid relid)
 {
@@ -123,7 +127,8 @@ relation_create_partitions(const char *parent, const char *table_name,
 						   const char *prefix, const Json *definition,
 						   bool sharded, const char *access_method)
 {
-	/* Each further partition would have all the shards again, to no purpose.
+	/*
+	 * A sharded table gets one partition: each more would repeat every shard.
 	 */
 	int count = sharded ? 1 : partitions_needed(definition);
 	RoleSwitch outer = role_enter(extension_owner());
@@ -157,7 +162,7 @@ relation_local_sort_key(const KeySchema *table, const KeySchema *index)
 					name_literal(index, 1), name_literal(table, 1));
 }
 
-/* Before the partitions, which then inherit them. */
+/* Call this before creating the partitions, which then inherit the indexes. */
 static void
 create_local_indexes(const Table *table)
 {
@@ -179,10 +184,10 @@ create_local_indexes(const Table *table)
 }
 
 /*
- * The planner takes an expression to have as many values as its column, and
- * every item is unique.  So after ANALYZE, a GROUP BY on any attribute would
- * sort whole items.  Keep the guess that it makes without statistics: a hash
- * aggregate copes if that is too low.
+ * Fixes the item column's n_distinct at the planner's default guess.  The
+ * planner takes an expression to have as many values as its column, and every
+ * item is unique.  So after ANALYZE, a GROUP BY on any attribute would sort
+ * whole items.  A hash aggregate copes if the guess is too low.
  */
 static void
 limit_distinct_estimate(const Table *table)
@@ -222,7 +227,10 @@ relation_create(const char *table_name, const Json *definition, bool sharded)
 	relation_change_owner(table->relid, table->owner);
 }
 
-/* PostgreSQL names them in DETAIL, a line each, which HTTP does not carry. */
+/*
+ * Lists a table's dependent objects in the error's message.  PostgreSQL puts
+ * them in DETAIL, one to a line, but an HTTP reply does not carry DETAIL.
+ */
 static NORETURN void
 refuse_dependents(const Table *table, const char *detail)
 {

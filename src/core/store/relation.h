@@ -11,24 +11,24 @@
 #endif
 
 /*
- * Room on each page for an item's next version, so that updates are HOT; and
- * no TOAST for an item of which a page can hold two.
+ * These leave room on each page for an item's next version, so that updates
+ * are HOT, and avoid TOAST for an item of which a page can hold two.
  */
 #define PARTITION_OPTIONS "fillfactor = 85, toast_tuple_target = 4064"
 
 #define ITEM_COLUMN "item " ITEM_TYPE " NOT NULL"
 
-/* SQL for the type of a key's column. */
+/* Returns SQL for the type of a key's column. */
 extern const char *relation_key_type(ValueType type);
 
 /*
- * As the current user, who must have CREATE on the schema dynamo.  sharded
- * says that it is going to be distributed.
+ * Creates a table's relations as the current user, who must have CREATE on the
+ * schema dynamo.  sharded says that the table is going to be distributed.
  */
 extern void relation_create(const char *table_name, const Json *definition,
 							bool sharded);
 
-/* As the current user, who must own it. */
+/* Drops the table as the current user, who must own it. */
 extern void relation_drop(const Table *table);
 
 /*
@@ -41,21 +41,22 @@ extern void relation_create_partitions(const char *parent,
 									   const Json *definition, bool sharded,
 									   const char *access_method);
 
-/* Changes the owner of a relation and its partitions, checking no privilege.
+/*
+ * Changes the owner of a relation and its partitions, checking no privilege.
  */
 extern void relation_change_owner(Oid relid, Oid owner);
 
-/* The SQL expression that a local index orders by, after pk. */
+/* Returns the SQL expression that a local index orders by, after pk. */
 extern char *relation_local_sort_key(const KeySchema *table,
 									 const KeySchema *index);
 
 /* Gives a table's partitions and indexes to the owner of its relation. */
 extern void relation_align_owner(Oid relid);
 
-/* For a new relation in our own schemas, as its owner. */
+/* Call this for a new relation in the extension's schemas, as its owner. */
 extern void relation_revoke_default_privileges(const char *relation);
 
-/* How many partitions the throughput in this definition calls for. */
+/* Returns how many partitions the throughput in this definition calls for. */
 extern int partitions_needed(const Json *table_or_index);
 
 #endif

@@ -19,7 +19,7 @@
 #define RESTORING RowExclusiveLock
 #define NOT_RESTORING ShareLock
 
-/* Our own statements have a search_path, and so never count. */
+/* The extension's own statements set a search_path, and so never count. */
 bool
 restore_is_running(void)
 {

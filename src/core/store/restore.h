@@ -9,13 +9,19 @@
  */
 extern bool restore_is_running(void);
 
-/* For ereport().  prefix is what the names of the table's parts begin with. */
+/*
+ * Adds a hint to ereport() on how to dump a whole table.  prefix is what the
+ * names of the table's derived relations begin with.
+ */
 extern int restore_errhint_whole(const char *relation, const char *prefix);
 
-/* This session is restoring the table, until it ends. */
+/* Marks the table as being restored, until this session ends. */
 extern void restore_note(const char *table_name);
 
-/* Once one of these succeeds, no restore starts in this transaction. */
+/*
+ * Once one of these succeeds, no session can start restoring the table until
+ * this transaction ends.
+ */
 extern bool restore_is_finished(const char *table_name);
 extern void restore_require_finished(const char *table_name);
 

@@ -17,7 +17,7 @@
 #include "core/store/validate_row.h"
 #include "core/table/distribution.h"
 
-#define MAX_CLAIMS 100
+#define MAX_TRIES 100
 
 /* The arguments are the key columns and then, for a write, the item. */
 static char *
@@ -58,7 +58,10 @@ statement_text(const Table *table, PlanId id)
 	}
 }
 
-/* An insert needs none: it opens only the partition that it is routed to. */
+/*
+ * Returns the partition to name directly, or InvalidOid.  An insert needs
+ * none, because it opens only the partition that its row is routed to.
+ */
 static Oid
 find_direct_partition(const Table *table, PlanKind kind, const Key *key)
 {
@@ -77,7 +80,7 @@ find_direct_partition(const Table *table, PlanKind kind, const Key *key)
 								 key->pk, accesses[kind]);
 }
 
-/* Fills in the arguments. */
+/* Returns the statement's plan, and fills in its arguments. */
 static SPIPlanPtr
 prepare(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 		Arguments *arguments)
@@ -181,6 +184,7 @@ storage_fetch_in_snapshot(Table *table, const Key *key)
 	SPIPlanPtr plan;
 	OwnerSwitch owner_switch;
 
+	Assert(ActiveSnapshotSet());
 	if (fetch_without_sql(table, key, GetActiveSnapshot(), &item))
 		return item;
 	as_owner_begin(&owner_switch, table, false);
@@ -203,22 +207,22 @@ storage_write_prevented(const Table *table)
 }
 
 /*
- * Locks or deletes.  A policy or a trigger can make either pass over a row in
- * silence, and that must not be taken for an absent item.  The second try is
- * for a row that was inserted just after the first.
+ * Locks or deletes a row.  A policy or a trigger can make either statement
+ * skip a row silently, which must not be mistaken for an absent item.  The
+ * second try is for a row that was inserted just after the first.
  *
- * On another node we do not hear of a row that was deleted and put again while
- * we waited, so there too we look once more.  Only a rule, which keeps the row
- * each time, should use up those tries.
+ * Another node does not report a row that was deleted and put again while the
+ * statement waited, so a distributed table retries too.  Only a rule that
+ * keeps the row each time should use up those tries.
  */
 static const Jsonb *
-claim(Table *table, PlanKind kind, const Key *key)
+lock_or_delete(Table *table, PlanKind kind, const Key *key)
 {
 	bool may_be_prevented = table->has_policies ||
 							(table->has_triggers && kind != PLAN_LOCK);
 	const Jsonb *item = NULL;
 
-	for (int tries = may_be_prevented ? 2 : MAX_CLAIMS; tries > 0; tries--)
+	for (int tries = may_be_prevented ? 2 : MAX_TRIES; tries > 0; tries--)
 	{
 		if (run(table, kind, key, NULL, &item) > 0 ||
 			!(may_be_prevented || table->distributed) ||
@@ -231,12 +235,12 @@ claim(Table *table, PlanKind kind, const Key *key)
 const Jsonb *
 storage_fetch_for_update(Table *table, const Key *key)
 {
-	return claim(table, PLAN_LOCK, key);
+	return lock_or_delete(table, PLAN_LOCK, key);
 }
 
 /*
- * We never wait for a row while we hold its key: whoever has the row may want
- * to put it again.
+ * This never waits for a row while it holds the key's lock, because the
+ * transaction that has the row may want to put the item again.
  */
 const Jsonb *
 storage_lock_item(Table *table, const Key *key)
@@ -272,7 +276,7 @@ storage_insert(Table *table, const Key *key, const Jsonb *item)
 	return run(table, PLAN_INSERT, key, item, NULL) > 0;
 }
 
-/* A trigger may skip a write that would change nothing, but no other. */
+/* Writes an item.  A trigger may skip the write only if it changes nothing. */
 static void
 replace(Table *table, PlanKind kind, const Key *key, const Jsonb *item)
 {
@@ -300,13 +304,13 @@ storage_update(Table *table, const Key *key, const Jsonb *item)
 void
 storage_delete(Table *table, const Key *key)
 {
-	(void) claim(table, PLAN_DELETE, key);
+	(void) lock_or_delete(table, PLAN_DELETE, key);
 }
 
 const Jsonb *
 storage_delete_returning(Table *table, const Key *key)
 {
-	return claim(table, PLAN_DELETE_RETURNING, key);
+	return lock_or_delete(table, PLAN_DELETE_RETURNING, key);
 }
 
 bool

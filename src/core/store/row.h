@@ -1,4 +1,5 @@
-/* Reads and writes one item by its key, as the current user or as the owner.
+/*
+ * Reads and writes one item by its key, as the current user or as the owner.
  */
 #ifndef DYNAMO_STORE_ROW_H
 #define DYNAMO_STORE_ROW_H
@@ -6,19 +7,19 @@
 #include "core/table/keys.h"
 #include "core/util/catch.h"
 
-/* NULL if the item is absent. */
+/* These return NULL if the item is absent. */
 extern const Jsonb *storage_fetch(Table *table, const Key *key);
 extern const Jsonb *storage_fetch_for_update(Table *table, const Key *key);
 
-/* As the active snapshot sees it. */
+/* Like storage_fetch(), but reads with the active snapshot. */
 extern const Jsonb *storage_fetch_in_snapshot(Table *table, const Key *key);
 
 /* Like storage_fetch_for_update(), but an absent item gets ABSENCE_KEEP. */
 extern const Jsonb *storage_lock_item(Table *table, const Key *key);
 
 /*
- * False if the key is taken.  The row that has it is then locked, so a second
- * try cannot lose again.
+ * Returns false if the key is taken.  The row that has the key is then locked,
+ * so a second try cannot lose the race again.
  */
 extern bool storage_insert(Table *table, const Key *key, const Jsonb *item);
 

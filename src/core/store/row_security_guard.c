@@ -51,7 +51,9 @@ static ExecutorCheckPerms_hook_type next_check_permissions;
 static get_relation_info_hook_type next_relation_info;
 static object_access_hook_type next_object_access;
 
-/* False if the relation is gone. */
+/*
+ * Copies the relation's pg_class row.  Returns false if the relation is gone.
+ */
 static bool
 read_class(Oid relid, FormData_pg_class *class)
 {
@@ -91,7 +93,10 @@ parent_of_toast_table(Oid relid)
 	return parent;
 }
 
-/* Two names that were both shortened end in the same digest. */
+/*
+ * Returns true if name is a derived_name() of the table.  If both names were
+ * shortened, they are matched by their digest.
+ */
 static bool
 is_derived_from(const char *name, const char *table_relation)
 {
@@ -103,7 +108,9 @@ is_derived_from(const char *name, const char *table_relation)
 						   str_from_cstring(derived_name(table_relation, "")));
 }
 
-/* The table with row-level security that a derived_name() belongs to. */
+/*
+ * Returns the table with row-level security that a derived_name() belongs to.
+ */
 static Oid
 secured_table_by_name(const FormData_pg_class *part)
 {
@@ -146,8 +153,8 @@ secured_table_by_name(const FormData_pg_class *part)
 }
 
 /*
- * The relation of ours whose row-level security protects what this one holds,
- * which may be this one itself.  InvalidOid if there is none.
+ * Returns the relation of ours whose row-level security protects this one's
+ * data, which may be this one itself.  Returns InvalidOid if there is none.
  */
 static Oid
 secured_by(Oid relid)
@@ -163,12 +170,14 @@ secured_by(Oid relid)
 		return secured_by(IndexGetRelation(relid, true));
 	if (class.relkind == RELKIND_TOASTVALUE)
 		return secured_by(parent_of_toast_table(relid));
-	if (OidIsValid(class.relrewrite)) /* as a split's half is marked */
+	if (OidIsValid(class.relrewrite)) /* also marks a split's halves */
 		return secured_by(class.relrewrite);
 
 	if (class.relnamespace == get_namespace_oid(INTERNAL_SCHEMA, true))
 	{
-		/* We hold no lock on the table, so nothing else would do this. */
+		/*
+		 * We take no lock on the table, which would have read invalidations.
+		 */
 		AcceptInvalidationMessages();
 		ancestors = class.relispartition ? get_partition_ancestors(relid) :
 										   NIL;
@@ -190,8 +199,9 @@ owns(Oid relid, Oid role)
 }
 
 /*
- * Is the role kept from the parts of what secured_by() found?  An owner could
- * lift FORCE anyway, so it may turn row_security off, as its pg_dump does.
+ * Returns true if the role must be kept from the parts of a relation that
+ * secured_by() found.  An owner could lift FORCE anyway, so the owner may get
+ * in by turning row_security off, as pg_dump does.
  */
 static bool
 restricts(Oid secured, Oid role)
@@ -228,8 +238,9 @@ holds_samples(Oid relid)
 }
 
 /*
- * These catalogs always have samples of our own, such as the streams' log, and
- * neither COPY nor a TOAST table can be filtered.
+ * Refuses the statistics catalogs to pg_read_all_data.  They always hold
+ * samples of the extension's own tables, such as the streams' log, and neither
+ * COPY nor a TOAST table can be filtered.
  */
 static bool
 check_samples(Oid relid, Oid role, bool report)
@@ -247,7 +258,10 @@ check_samples(Oid relid, Oid role, bool report)
 	return false;
 }
 
-/* For a relation that a statement names.  InvalidOid is the current user. */
+/*
+ * Checks a relation that a statement names.  A role of InvalidOid stands for
+ * the current user.
+ */
 static bool
 check_named(Oid relid, Oid role, bool report)
 {
@@ -291,7 +305,7 @@ check_permissions(PERMISSION_HOOK_PARAMETERS)
 		   next_check_permissions(PERMISSION_HOOK_ARGUMENTS);
 }
 
-/* InvalidOid unless the extension is installed, and has that function. */
+/* Returns the function may_see_samples(), or InvalidOid if it is missing. */
 static Oid
 sample_filter(void)
 {
@@ -330,9 +344,10 @@ filter_samples(PlannerInfo *root, Index position)
 }
 
 /*
- * The executor's check would come too late for the planner, which passes a
- * relation's samples to the operators of the query.  An owner gets by here,
- * since building an index also calls the planner, as the owner.
+ * Checks a relation at planning time.  The executor's check would come too
+ * late, because the planner passes a relation's samples to the query's
+ * operators.  An owner is exempt here, since building an index also calls the
+ * planner, as the owner.
  */
 static void
 check_planned(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo *info)
@@ -350,7 +365,9 @@ check_planned(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo *info)
 		next_relation_info(root, relid, is_parent, info);
 }
 
-/* TRUNCATE heeds no policy, even where it names the table itself. */
+/*
+ * Guards TRUNCATE, which ignores policies even if it names the table itself.
+ */
 static void
 check_truncation(ObjectAccessType access, Oid catalog, Oid id, int column,
 				 void *details)

@@ -2,11 +2,11 @@
  * Keeps a table's rows in place while a held snapshot has yet to read them.
  *
  * TRUNCATE, DROP and an ALTER TABLE that rewrites do not respect old
- * snapshots, and a job that is waiting for its turn has no lock to stop them.
- * Whoever takes a snapshot has the table locked until it is held, so a check
- * under the command's own lock misses none.  By then the command cannot wait,
- * since the job needs the table, so those that can wait do so before they lock
- * it.
+ * snapshots, and a job that is waiting to run holds no lock to stop them.
+ * Whoever takes a snapshot keeps the table locked until the snapshot is held,
+ * so a check under the command's own lock misses none.  By then the command
+ * cannot wait, since the job needs the table.  So the commands that can wait
+ * do so before they lock the table.
  *
  * VACUUM FULL, CLUSTER and splits keep every row that a snapshot can see.
  */
@@ -74,7 +74,10 @@ snapshot_guard_check(Oid relid)
 		refuse_if_held(table_of(relid));
 }
 
-/* NULL if there is nothing to wait for, or if waiting would never end. */
+/*
+ * Returns a holder to wait for, or NULL if there is none or if the wait would
+ * never end.
+ */
 static const SnapshotHolder *
 next_to_await(Oid table, bool only_exports)
 {
@@ -91,7 +94,10 @@ next_to_await(Oid table, bool only_exports)
 	return next;
 }
 
-/* To the user this is a wait for a lock, so lock_timeout bounds it. */
+/*
+ * Waits for the jobs that hold a snapshot of the table.  To the user this is a
+ * wait for a lock, so lock_timeout bounds it.
+ */
 static void
 await_jobs(Oid table, bool only_exports)
 {
@@ -111,7 +117,10 @@ await_jobs(Oid table, bool only_exports)
 					errdetail("A backup or export has yet to read the "
 							  "table."));
 
-		/* The taker may be waiting for us, which this shows as a deadlock. */
+		/*
+		 * The transaction that took the snapshot may be waiting for ours.
+		 * Waiting on its lock lets PostgreSQL detect that deadlock.
+		 */
 		if (TransactionIdIsValid(holder->taker))
 			XactLockTableWait(holder->taker, NULL, NULL, XLTW_None);
 		ResetLatch(MyLatch);
@@ -123,7 +132,7 @@ await_jobs(Oid table, bool only_exports)
 	MemoryContextDelete(memory);
 }
 
-/* DynamoDB refuses to delete a table that is being backed up. */
+/* This ignores backups: DynamoDB refuses to delete a table during a backup. */
 void
 snapshot_guard_await_exports(Oid table)
 {

@@ -4,10 +4,13 @@
 
 extern void snapshot_guard_init(void);
 
-/* Raises ResourceInUseException if the table, or a partition's, has one. */
+/*
+ * Raises ResourceInUseException if a snapshot is held of this table, or of the
+ * table that this partition belongs to.
+ */
 extern void snapshot_guard_check(Oid relid);
 
-/* For DeleteTable and the like, before they lock the table. */
+/* Waits for exports.  DeleteTable and the like call it before they lock. */
 extern void snapshot_guard_await_exports(Oid table);
 
 #endif

@@ -61,11 +61,13 @@ table_open_to_change(Str parameter, LOCKMODE lock)
 {
 	Table *table = find_table(parameter, AccessShareLock);
 
-	/* Two owners who each kept the weaker lock would deadlock. */
+	/* Drop the weaker lock: two owners who each kept it would deadlock. */
 	require_owner(table);
 	UnlockRelationOid(table->relid, AccessShareLock);
 
-	/* The endpoint's usual wait is shorter than any work on other nodes. */
+	/*
+	 * The endpoint's usual lock_timeout is too short for work on other nodes.
+	 */
 	if (table->distributed && request_current()->is_retried)
 		config_set_local("lock_timeout", DISTRIBUTED_LOCK_TIMEOUT);
 

@@ -7,13 +7,18 @@
 /* Takes only a name, and keeps no lock. */
 extern bool table_exists(Str name);
 
-/* For someone who holds any privilege on it. */
+/* Opens the table for a user who holds any privilege on it. */
 extern Table *table_open_to_describe(Str parameter);
 
-/* For its owner, who is checked before the lock is taken. */
+/*
+ * Opens the table for its owner.  Ownership is checked before lock is taken.
+ */
 extern Table *table_open_to_change(Str parameter, LOCKMODE lock);
 
-/* The same for catalog_row_update(), which holds up no reader or writer. */
+/*
+ * Opens the table for its owner to call catalog_row_update(), under a lock
+ * that blocks no reader or writer.
+ */
 extern Table *table_open_to_edit(Str parameter);
 
 #endif

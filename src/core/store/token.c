@@ -2,8 +2,8 @@
  * The ClientRequestTokens of the last ten minutes.
  *
  * A token's row commits or aborts with the writes that it stands for, and its
- * primary key makes a duplicate wait to learn which.  A role touches only its
- * own rows, even to clean up, so it never waits for another.
+ * primary key makes a duplicate request wait for that outcome.  A role touches
+ * only its own rows, even to clean up, so it never waits for another role.
  */
 #include "postgres.h"
 
@@ -19,7 +19,7 @@
 #include "core/util/exception.h"
 #include "core/util/role.h"
 
-/* One claim in so many deletes up to four times as many expired tokens. */
+/* One claim in this many deletes up to four times as many expired tokens. */
 #define SWEEP_INTERVAL 32
 
 /* Each takes the token's id, the role, the request's digest, and the time. */
@@ -53,7 +53,9 @@ affects_rows(Statement *statement, const Arguments *arguments)
 	return statement_run_plan(statement->plan, arguments, NULL, NULL) > 0;
 }
 
-/* Of the jsonb, in which the order of members is lost. */
+/*
+ * Digests the request as jsonb, so that the order of members does not matter.
+ */
 static Str
 request_digest(const Json *request)
 {

@@ -17,7 +17,7 @@
 #include "core/util/exception.h"
 #include "core/util/format.h"
 
-/* A copy, since the original may be freed by an error. */
+/* The trusted item is a copy, since an error may free the original. */
 static Jsonb *trusted;
 
 static const Datum *expected_items;

@@ -14,14 +14,16 @@ extern void validate_row(Relation partition, TupleTableSlot *row);
 extern void validate_deletion(Relation partition);
 
 /*
- * Says that these bytes are a valid, canonical item, so that the gate need not
- * parse them again.  The key is still checked against the row.
+ * Declares that these bytes are a valid, canonical item, so that row
+ * validation need not parse them again.  The key is still checked against the
+ * row.
  */
 extern void validate_trust_item(const Jsonb *item);
 
 /*
- * The same for items that will come in this order.  They are not copied, so
- * the caller must take them back, after an error too, by vouching for none.
+ * Like validate_trust_item(), for items that will be written in this order.
+ * The items are not copied, so afterwards the caller must call this again with
+ * a count of 0, even after an error.
  */
 extern void validate_trust_items(const Datum *items, int count);
 

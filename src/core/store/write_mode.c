@@ -1,4 +1,5 @@
-/* Marks on a table's writes, which tell its change consumers who is writing.
+/*
+ * Marks on a table's writes, which tell its change consumers who is writing.
  */
 #include "postgres.h"
 

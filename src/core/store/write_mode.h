@@ -25,7 +25,7 @@ extern void write_mode_end(const Table *table, WriteMode mode);
 
 extern bool write_mode_is_on(const Table *table, WriteMode mode);
 
-/* Is the row that is being deleted expired?  Not if a trigger deletes it. */
+/* Returns true if the row is being deleted by expiry, and not by a trigger. */
 extern bool write_mode_is_expiring(Relation partition);
 
 extern bool write_is_by_trigger(void);

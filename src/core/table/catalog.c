@@ -29,8 +29,8 @@ enum
 };
 
 /*
- * A DROP TABLE at REPEATABLE READ may not see the row that it should delete.
- * Such a row stands for nothing.
+ * A DROP TABLE at REPEATABLE READ may not see the catalog row that it should
+ * delete.  This condition tells such leftover rows from real ones.
  */
 #define RELATION_EXISTS \
 	"EXISTS (SELECT FROM pg_class c WHERE c.relname = t.relation " \
@@ -84,7 +84,10 @@ catalog_row_insert(const char *name, const Json *definition)
 	Arguments arguments = {0};
 	CatalogRow row;
 
-	/* A table that logical decoding reads cannot use ON CONFLICT. */
+	/*
+	 * Lock the name, because a catalog that logical decoding reads cannot use
+	 * ON CONFLICT.
+	 */
 	lock_acquire(lock_id(LOCK_TABLE_NAME, str_from_cstring(name), 0),
 				 ExclusiveLock);
 	AcceptInvalidationMessages();

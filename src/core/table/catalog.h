@@ -1,7 +1,8 @@
 /*
  * The rows of dynamo_internal.tables.  They hold no OIDs, so that they survive
- * pg_dump.  A row goes when its relation is dropped: see the install script.
- * The relation carries a copy of its row for dumps: see label.h.
+ * pg_dump.  An event trigger, defined under sql/install, deletes a row when
+ * its relation is dropped.  The relation carries a copy of its row for dumps:
+ * see label.h.
  */
 #ifndef DYNAMO_TABLE_CATALOG_H
 #define DYNAMO_TABLE_CATALOG_H
@@ -14,15 +15,19 @@ typedef struct CatalogRow
 	Jsonb *definition;
 } CatalogRow;
 
-/* Sees the latest commit, as a system catalog does, at any isolation level. */
+/*
+ * Reads a row, or returns false if there is none.  Like a system catalog
+ * lookup, it sees the latest commit at any isolation level.
+ */
 extern bool catalog_row_read(const char *relation, CatalogRow *row);
 
-/* False if the name is taken. */
+/* Returns false if the name is taken. */
 extern bool catalog_row_insert(const char *name, const Json *definition);
 
 /*
- * The caller holds ShareUpdateExclusiveLock or more on the table, which is
- * stale afterwards.  Returns the new one.
+ * Stores a new definition, and returns the new Table.  The one passed in is
+ * stale afterwards.  The caller must hold at least ShareUpdateExclusiveLock on
+ * the table.
  */
 extern Table *catalog_row_update(const Table *table, const Json *definition);
 
@@ -32,7 +37,7 @@ extern bool catalog_index_id_is_taken(int64 id);
 /* Makes later ids greater than this one. */
 extern void catalog_reserve_index_id(int64 id);
 
-/* Up to limit table names, in order, after the given one. */
+/* Returns up to limit table names, in order, after the given one. */
 extern List *catalog_row_names(const char *after, int limit);
 
 #endif

@@ -1,6 +1,8 @@
 /* The list of change consumers. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "core/table/consumer.h"
 
 #define CALL_EACH(table, member, ...) \
@@ -17,6 +19,7 @@ static List *consumers;
 void
 consumer_register(const ChangeConsumer *consumer)
 {
+	Assert(process_shared_preload_libraries_in_progress);
 	Assert(consumer->wants != NULL);
 	consumers = lappend(consumers, (ChangeConsumer *) consumer);
 }

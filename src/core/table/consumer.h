@@ -11,15 +11,16 @@
 
 #include "core/table/table.h"
 
-/* core/store/change.h has the functions that read it. */
+/* core/store/change.h has the functions that read a RowChange. */
 typedef struct RowChange RowChange;
 
 /* Any member but wants() may be NULL. */
 typedef struct ChangeConsumer
 {
 	/*
-	 * This is asked once, as the table is loaded, so it must go by the Table
-	 * alone.  It is also asked about the shards of a distributed table.
+	 * Returns true if the consumer applies to the table.  It is called once,
+	 * as the table is loaded, so it must go by the Table alone.  It is also
+	 * called for the shards of a distributed table.
 	 */
 	bool (*wants)(const Table *table);
 
@@ -38,15 +39,16 @@ typedef struct ChangeConsumer
 	/* Runs for each partition that TRUNCATE empties. */
 	void (*on_truncate)(Table *table, Relation partition);
 
-	/* Hears of a row that a worker writes to one of the table's indexes. */
+	/* Runs for each row that a background worker writes to an index. */
 	void (*on_derived_write)(Size bytes);
 } ChangeConsumer;
 
-/* Call it while the library loads.  Consumers run in the order of the calls.
+/*
+ * Call this while the library loads.  Consumers run in the order of the calls.
  */
 extern void consumer_register(const ChangeConsumer *consumer);
 
-/* Returns those that want the table. */
+/* Returns the consumers that want the table. */
 extern List *consumers_of(const Table *table);
 
 /* Each of these calls one member, in all of the table's consumers. */

@@ -9,26 +9,28 @@
 
 #include "core/table/table.h"
 
-/* Present until time to live is DISABLED: its TimeToLiveSpecification. */
+/* This member holds the TimeToLiveSpecification, until that is DISABLED. */
 #define TIME_TO_LIVE "TimeToLive"
 
-/* As in DynamoDB, a time further back than this is taken for a mistake. */
+/* As in DynamoDB, an expiry time older than this is taken for a mistake. */
 #define EXPIRY_MAX_AGE_SECONDS (5 * 365.25 * 24 * 60 * 60)
 
-/* Present while the table is global: see replicas.h. */
+/*
+ * This member exists while the table is global: see features/region/replica.h.
+ */
 #define REPLICAS "Replicas"
 
-/* True while other regions are filling a new replica. */
+/* This member is true while other regions are filling a new replica. */
 #define JOINING "Joining"
 
-/* Present from the start of a migration into the table until its cut-over. */
+/* This member exists from the start of a migration until its cut-over. */
 #define MIGRATION "Migration"
 #define MIGRATION_IN_PROGRESS "IN_PROGRESS"
 
-/* True until ImportTable has filled the table. */
+/* This member is true until ImportTable has filled the table. */
 #define IMPORTING "Importing"
 
-/* Starts one with these AttributeDefinitions and KeySchema, and no options. */
+/* Starts a definition with only these AttributeDefinitions and KeySchema. */
 extern Json *definition_new(const Json *keys);
 
 extern Json *definition_new_id(void); /* a random UUID */
@@ -36,7 +38,9 @@ extern Json *definition_new_id(void); /* a random UUID */
 /* Gives an id to each index that lacks one. */
 extern void definition_identify_indexes(Json *definition);
 
-/* A copy to change, for catalog_row_update(). */
+/*
+ * Returns a copy of the definition, to edit and pass to catalog_row_update().
+ */
 extern Json *definition_copy(const Table *table);
 
 /* Copies a string from the request, if given.  Returns whether it differed. */
@@ -46,11 +50,14 @@ extern bool definition_set_choice(Json *definition, const Json *request,
 /* Fills in the parts of a Table that come from the definition. */
 extern void definition_load(Table *table, const Json *definition);
 
-/* The KeySchema of a table or index, with types from AttributeDefinitions. */
+/* Returns a table's or index's key, with types from AttributeDefinitions. */
 extern KeySchema definition_key_schema(const Json *definition,
 									   const Json *table_or_index);
 
-/* For a KeySchema or AttributeDefinitions.  An absent one's position is -1. */
+/*
+ * These read a KeySchema or AttributeDefinitions.  attribute_position()
+ * returns -1 if the list lacks the attribute.
+ */
 extern Str attribute_name(const Json *element);
 extern int attribute_position(const Json *list, Str name);
 extern char *attribute_names(const Json *list);

@@ -1,4 +1,4 @@
-/* The seam, as it is while nothing can be distributed. */
+/* The default Distribution, under which nothing is distributed. */
 #include "postgres.h"
 
 #include "core/table/distribution.h"

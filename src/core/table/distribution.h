@@ -1,9 +1,9 @@
 /*
- * The seam behind which a table's rows can be on other nodes.
+ * The interface to tables whose rows are on other nodes.
  *
  * A distributed table is the same relation to SQL, so most code need not know.
- * Code that must, tests table->distributed and then calls through this seam.
- * features/citus/README.md explains the other side.
+ * Code that must know tests table->distributed, and then calls through this
+ * interface.  features/citus/README.md explains the implementation.
  */
 #ifndef DYNAMO_TABLE_DISTRIBUTION_H
 #define DYNAMO_TABLE_DISTRIBUTION_H
@@ -33,10 +33,10 @@ typedef enum KeyLock
 	KEY_LOCK_WRITE_IF_FREE, /* never waits; for a few hundred keys at most */
 	KEY_LOCK_BULK_WRITE,	/* takes no key, and stands for any */
 
-	/* Until commit, this keeps out every API write too. */
+	/* Until commit, this keeps out transactions and every API write. */
 	KEY_LOCK_TRANSACTION,
 
-	/* The first keeps out API writes, until the second. */
+	/* KEY_LOCK_READ keeps out API writes, until KEY_UNLOCK_READ. */
 	KEY_LOCK_READ,
 	KEY_UNLOCK_READ
 } KeyLock;
@@ -54,24 +54,30 @@ typedef struct ShardSample
 typedef struct DistributedSnapshots
 {
 	/*
-	 * Raises lock_not_available if it cannot pause the table's commits; with
-	 * may_retry, only after some seconds of trying.
+	 * Takes the snapshots.  Raises lock_not_available if it cannot pause the
+	 * table's commits, after trying for some seconds if may_retry is set.
 	 */
 	void (*take)(uint64 id, SnapshotUse use, const Table *table,
 				 bool may_retry);
 
 	/*
-	 * Between these, the nodes read with that snapshot.  The caller makes
-	 * held_snapshot_open() the active snapshot here, and passes the first's
-	 * result to the second.  An error needs no second call.
+	 * Between these calls, the nodes read with the snapshot that has this id.
+	 * The caller makes held_snapshot_open() the active snapshot here, and
+	 * passes begin_reading()'s result to end_reading().  After an error,
+	 * end_reading() is not needed.
 	 */
 	bool (*begin_reading)(uint64 id);
 	void (*end_reading)(bool began);
 
-	/* Acts on the other nodes, at once, passing over any that is down. */
+	/*
+	 * Releases the snapshot on the other nodes now, skipping any that is down.
+	 */
 	void (*release)(uint64 id);
 
-	/* Changes when a shard moves, as its rows are then too new to be read. */
+	/*
+	 * The hash changes when a shard moves, which hides its rows from
+	 * snapshots.
+	 */
 	int64 (*hash_placements)(const Table *table);
 } DistributedSnapshots;
 
@@ -84,11 +90,13 @@ typedef struct Distribution
 	bool (*is_installed)(void);
 	void (*table_loaded)(Table *table, const char *relation);
 	bool (*ended_deadlock)(const ErrorData *error);
-	Table *(*shard_written)(Relation partition); /* NULL unless it is one */
+	Table *(*shard_written)(Relation partition); /* NULL if not a shard */
 	void (*rows_indexed)(void); /* those written so far are in their indexes */
 	bool (*keeps_items)(Relation truncated); /* as they are on its shards */
 
-	/* A table is about to be used under that lock, or has a new definition. */
+	/*
+	 * These report that a table is about to be used, or has a new definition.
+	 */
 	void (*table_opened)(const Table *table, LOCKMODE lock);
 	void (*table_changed)(const Table *before, const Table *after);
 
@@ -100,9 +108,10 @@ typedef struct Distribution
 					   struct RangeChunk whole);
 
 	/*
-	 * Put these around statements that lock or write rows, and pass the
-	 * first's result to the second.  An error needs no second call.  A
-	 * background task that has taken the table's owner's role passes in_task.
+	 * Put these around statements that lock or write rows, and pass
+	 * begin_write()'s result to end_write().  After an error, end_write() is
+	 * not needed.  A background task that runs as the table's owner passes
+	 * in_task.
 	 */
 	bool (*begin_write)(bool in_task);
 	void (*end_write)(bool began);
@@ -113,7 +122,7 @@ typedef struct Distribution
 	/* Runs a statement as the extension's owner, here and on every shard. */
 	void (*run_ddl)(const char *sql);
 
-	/* Names the stream that changes belong to from now on, or 0. */
+	/* Sets the stream that later changes belong to.  0 means no stream. */
 	void (*set_stream)(const Table *table, int64 stream_id);
 
 	/*
@@ -122,11 +131,13 @@ typedef struct Distribution
 	 */
 	bool (*await_changes)(Oid journal, int64 deadline);
 
-	/* Misses our own changes, and must not follow journal_is_being_altered().
+	/*
+	 * Returns true if the journal has changes, not counting this
+	 * transaction's.  Do not call it if journal_is_being_altered().
 	 */
 	bool (*has_changes)(Oid journal);
 
-	/* The visitor gets about max_bytes of items. */
+	/* Samples the shards, passing about max_bytes of items to the visitor. */
 	ShardSample (*sample)(const Table *table, int64 max_bytes,
 						  RowVisitor visit, void *context);
 
@@ -141,8 +152,9 @@ extern const Distribution *distribution;
 extern void distribution_provide(const Distribution *provided);
 
 /*
- * Has this transaction created the table or changed its definition?  It did so
- * as the extension's owner, and no other role can then reach the shards.
+ * Returns true if this transaction has created the journal's table or changed
+ * its definition.  It did so as the extension's owner, and Citus then lets no
+ * other role reach the shards in this transaction.
  */
 static inline bool
 journal_is_being_altered(Oid journal)
@@ -150,7 +162,10 @@ journal_is_being_altered(Oid journal)
 	return relation_lock_is_held(journal, AccessExclusiveLock);
 }
 
-/* Does that keep the role from this table?  Never if it is not distributed. */
+/*
+ * Returns true if journal_is_being_altered() keeps the role from the table's
+ * shards.  Always returns false for a table that is not distributed.
+ */
 extern bool journal_shuts_out(const Table *table, Oid role);
 
 #endif

@@ -34,7 +34,7 @@ const Field key_schema_element = {NULL, FIELD_STRUCT,
 								  .members = key_schema_members,
 								  .java_class = "KeySchemaElement"};
 
-/* dynamodb-admin sends these as its form has them. */
+/* dynamodb-admin sends these numbers as strings, straight from its form. */
 static const Field provisioned_throughput[] = {
 	{"WriteCapacityUnits", FIELD_INTEGER, .required = true, .min = 1,
 	 .may_be_quoted = true},

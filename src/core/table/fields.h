@@ -9,7 +9,10 @@
 		"IndexName", FIELD_NAME, .required = true \
 	}
 
-/* More than all of a table's keys could use.  Matching them is quadratic. */
+/*
+ * This is more than any table can use.  Matching attributes takes quadratic
+ * time.
+ */
 #define MAX_ATTRIBUTE_DEFINITIONS 1000
 
 /* Elements of lists. */

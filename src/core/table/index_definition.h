@@ -8,7 +8,7 @@
 #define MAX_GLOBAL_INDEXES 20
 #define MAX_INDEXES (MAX_LOCAL_INDEXES + MAX_GLOBAL_INDEXES)
 
-/* The members of a definition, and of a description, that list them. */
+/* These members of a definition, and of a description, list the indexes. */
 #define LOCAL_INDEXES "LocalSecondaryIndexes"
 #define GLOBAL_INDEXES "GlobalSecondaryIndexes"
 
@@ -23,7 +23,10 @@ typedef enum IndexKind
 	INDEX_LOCAL,  /* a btree on the table */
 	INDEX_GLOBAL, /* a relation of its own, fed by the queue */
 
-	/* Not for users: the size of each item collection, fed by the queue. */
+	/*
+	 * An internal index with the size of each item collection, fed by the
+	 * queue.
+	 */
 	INDEX_COLLECTIONS
 } IndexKind;
 
@@ -41,7 +44,7 @@ struct SecondaryIndex
 	bool backfilling;
 	bool seen_complete; /* belongs to features/index/read.c */
 
-	/* In dynamo_internal, or for a local index, beside the table. */
+	/* A local index is beside the table, and the others in dynamo_internal. */
 	const char *suffix;	  /* for derived_name() */
 	const char *relation; /* qualified and quoted */
 };
@@ -55,27 +58,29 @@ index_list_name(const SecondaryIndex *index)
 /* Fills in the Table's indexes from its definition. */
 extern void indexes_load(Table *table);
 
-/* The number in the name of the relation of the index with this id. */
+/* Returns the number in the relation name of the index with this id. */
 extern int64 index_name_id(const Json *definition, int64 id);
 
 /* These return NULL if there is no such index. */
 extern const SecondaryIndex *index_find(const Table *table, Str name);
 extern const SecondaryIndex *index_find_queued(const Table *table, int64 id);
 
-/* Raises ResourceNotFoundException instead. */
+/* These raise ResourceNotFoundException for a missing index. */
 extern const SecondaryIndex *index_require(const Table *table, Str name);
 extern NORETURN void index_not_found(Str name);
 
-/* An index's element in a definition that is being changed. */
+/* Returns an index's element in a definition, or NULL if there is none. */
 extern Json *index_find_definition(const Json *definition, const char *list,
 								   Str name);
 
 extern bool index_projects(const SecondaryIndex *index, Str attribute);
 
-/* Of an index with a relation of its own.  InvalidOid if that is missing. */
+/* Returns the relation of a queued index, or InvalidOid if it is missing. */
 extern Oid index_relid(const Table *table, const SecondaryIndex *index);
 
-/* False while a restore has yet to give that relation its primary key. */
+/*
+ * Returns false until a restore has given the index's relation a primary key.
+ */
 extern bool index_is_complete(const Table *table, const SecondaryIndex *index);
 
 #endif

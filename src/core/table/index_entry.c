@@ -46,7 +46,10 @@ size_limit(const KeySchema *schema, int position)
 												SORT_KEY_MAX_BYTES;
 }
 
-/* The attributes of one role share its size limit. */
+/*
+ * The attributes of the partition key share one size limit, as do those of the
+ * sort key.  *role_size is the running total.
+ */
 static KeyFault
 find_fault(const KeySchema *schema, int position, const Value *value,
 		   int *role_size)

@@ -15,19 +15,22 @@ typedef struct Location
 	Str sk;
 } Location;
 
-/* NULL if the item is, or if an index key is absent from it or unusable. */
+/*
+ * Returns the place of the item's entry.  Returns NULL if item is NULL, or if
+ * an index key attribute is missing or unusable.
+ */
 extern const Location *entry_locate(const Table *table,
 									const SecondaryIndex *index,
 									const Jsonb *item);
 
 extern bool location_equal(const Location *a, const Location *b);
 
-/* The parts of a location. */
+/* These build the parts of a Location. */
 extern Str location_partition(const Value *const *values, int count);
 extern Str location_local_sort(const Value *index_sort,
 							   const Value *table_sort);
 
-/* The attributes that the index holds. */
+/* Returns the item's attributes that the index holds. */
 extern const Jsonb *entry_project(const SecondaryIndex *index,
 								  const Jsonb *item);
 
@@ -39,7 +42,7 @@ typedef struct EntryChange
 	bool rewritten; /* it stays in its place, with other attributes */
 } EntryChange;
 
-/* Either item may be NULL.  All zeros if the index is untouched. */
+/* Either item may be NULL.  Returns all zeros if the index is unaffected. */
 extern EntryChange entry_change(const Table *table,
 								const SecondaryIndex *index, const Jsonb *old,
 								const Jsonb *new);
@@ -53,12 +56,13 @@ extern void entries_check(const Table *table, const Jsonb *old,
 						  const Jsonb *new);
 
 /*
- * The same for an item that a table has held, and so may predate a global
- * index.  False if it has an unusable key for one, which is then no error.
+ * Like entries_check(), for an item that a table has held before, and that may
+ * predate a global index.  An unusable key for a global index is no error
+ * here, and makes this return false.
  */
 extern bool entries_check_kept(const Table *table, const Jsonb *item);
 
-/* What an item, or NULL, adds to the size of its item collection. */
+/* Returns what an item, which may be NULL, adds to its collection's size. */
 extern int64 entries_collection_size(const Table *table, const Jsonb *item);
 
 #endif

@@ -16,22 +16,29 @@ typedef struct Key
 #define KEY_MISMATCH "The provided key element does not match the schema"
 #define DUPLICATE_KEYS "Provided list of item keys contains duplicates"
 
-/* From a map that must hold the key attributes and nothing else. */
+/*
+ * Builds a key from a map that must hold the key attributes and nothing else.
+ */
 extern Key key_from_request(const Table *table, const Value *map);
 
-/* From an item that is to be written. */
+/* These build a key from an item that is to be written. */
 extern Key key_from_item(const Table *table, const Value *item);
 extern Key key_from_stored(const Table *table, const Jsonb *item);
 
 extern const Value *key_to_map(const Table *table, const Key *key);
 
-/* Just the key attributes of an item, as an item. */
+/* Returns an item that has only the key attributes of this one. */
 extern const Jsonb *key_of_stored(const Table *table, const Jsonb *item);
 
-/* A total order, in which several items can be locked without deadlock. */
+/*
+ * Compares keys in a total order, in which items can be locked without
+ * deadlock.
+ */
 extern int key_compare(const Key *a, const Key *b);
 
-/* The same among the items of all tables. */
+/*
+ * Extends key_compare() to items of different tables: the global lock order.
+ */
 static inline int
 item_order(const Table *table_a, const Key *a, const Table *table_b,
 		   const Key *b)

@@ -12,7 +12,7 @@
 
 #define LABEL_PROVIDER "dynamo"
 
-/* Call it whenever the table's row in the catalog has changed. */
+/* Call this whenever the table's row in the catalog has changed. */
 extern void label_write(const Table *table);
 
 /* Returns the definition, which is not yet checked, and the table's name. */

@@ -4,10 +4,13 @@
 
 #define DERIVED_SUFFIX_MAX 22
 
-/* The table's relation, in the schema dynamo. */
+/* Returns the name of the table's relation, in the schema dynamo. */
 extern char *relation_name(const char *table_name);
 
-/* An object that belongs to the table.  See DERIVED_SUFFIX_MAX. */
+/*
+ * Returns the name of an object that belongs to the table.  The suffix can
+ * have up to DERIVED_SUFFIX_MAX bytes.
+ */
 extern char *derived_name(const char *table_name, const char *suffix);
 
 /* prefix is a global index's suffix, or empty for the table itself. */

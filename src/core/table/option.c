@@ -1,6 +1,8 @@
 /* The list of table options. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "core/table/option.h"
 
 #define MAX_OPTIONS 32
@@ -25,6 +27,7 @@ include_in(Field *shape, const Field *fields)
 void
 table_option_register(const TableOption *option)
 {
+	Assert(process_shared_preload_libraries_in_progress);
 	if (option_count == MAX_OPTIONS)
 		elog(ERROR, "too many table options");
 	options[option_count++] = option;

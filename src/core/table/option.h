@@ -22,7 +22,7 @@ typedef struct TableChange
 	LOCKMODE lock; /* for an update to take on the table */
 	bool will_be_distributed;
 
-	/* These are set for edit() and apply().  A creation has no before. */
+	/* These are set for edit() and apply().  before is NULL for a creation. */
 	const Table *before;
 	Json *definition;
 
@@ -40,12 +40,13 @@ typedef struct ReplicatedSetting
 	const Field *shape;
 	Json *(*read)(const Json *definition);
 
-	/* Give this if it is enough to change the definition. */
+	/* Provide edit() if changing the definition is enough. */
 	void (*edit)(Json *definition, const Json *wanted);
 
 	/*
-	 * Otherwise give apply(), which waits until a new replica is full.  If it
-	 * needs more than ShareUpdateExclusiveLock, prepare() returns the lock.
+	 * Otherwise provide apply(), which is not called until a new replica is
+	 * filled.  If it needs more than ShareUpdateExclusiveLock, prepare()
+	 * returns the lock.
 	 */
 	LOCKMODE (*prepare)(const Table *table, const Json *wanted);
 	void (*apply)(Table *table, const Json *wanted);
@@ -54,11 +55,11 @@ typedef struct ReplicatedSetting
 /* Any member may be NULL.  Every callback runs for every table. */
 typedef struct TableOption
 {
-	/* Its members of CreateTable's and UpdateTable's requests. */
+	/* The option's members of CreateTable and UpdateTable requests. */
 	const Field *create_fields;
 	const Field *update_fields;
 
-	/* Without this, any of update_fields counts as asking for a change. */
+	/* If this is NULL, any of update_fields counts as asking for a change. */
 	bool (*asks_for_change)(const Json *request);
 
 	/* Checks the request, before anything is locked or written. */
@@ -80,15 +81,19 @@ typedef struct TableOption
 	 */
 	void (*copy)(Json *request, const Json *description, bool from_backup);
 
-	/* A member of descriptions.  A copy that leaves it out tells the user. */
+	/*
+	 * The option's member of a TableDescription.  If a copy of the table
+	 * leaves the option out, the user is told.
+	 */
 	const char *described_as;
 
-	/* Checks its members of a definition that comes from a dump. */
+	/* Checks the option's members of a definition that comes from a dump. */
 	bool (*is_wellformed)(const Json *definition);
 
 	/*
-	 * With neither of these, each region chooses for itself.  layout_fields
-	 * are members of the definition that travel with the global indexes.
+	 * If both of these are NULL, each region sets the option for itself.
+	 * layout_fields are members of the definition that are replicated together
+	 * with the global indexes.
 	 */
 	const ReplicatedSetting *replicated;
 	const Field *layout_fields;
@@ -99,7 +104,7 @@ extern Field table_option_create_fields[];
 extern Field table_option_update_fields[];
 extern Field table_option_layout_fields[];
 
-/* Call it while the library loads. */
+/* Call this while the library loads. */
 extern void table_option_register(const TableOption *option);
 
 /* Returns all the options, and then NULL. */

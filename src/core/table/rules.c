@@ -14,7 +14,7 @@ is_hash(const Json *key, int position)
 	return json_member_is(key->elements[position], "KeyType", "HASH");
 }
 
-/* For a key with up to per_role attributes in each role. */
+/* Checks a KeySchema with up to per_role HASH and per_role RANGE elements. */
 static void
 check_key(const Json *definition, const Json *table_or_index, int per_role)
 {
@@ -105,7 +105,7 @@ check_global_index(const Json *definition, const Json *index)
 						  STR_ARG(index_name(index)));
 }
 
-/* Returns the number of attributes that it names. */
+/* Returns the number of NonKeyAttributes that the projection names. */
 static int
 check_projection(const Json *projection)
 {
@@ -121,7 +121,7 @@ check_projection(const Json *projection)
 	return included ? included->count : 0;
 }
 
-/* Returns the indexes of one kind. */
+/* Checks the indexes of one kind, and returns them. */
 static List *
 check_list(const Json *definition, const char *member, int limit,
 		   const char *too_many, void (*check)(const Json *, const Json *))

@@ -7,7 +7,7 @@
 /* Takes a definition, or a CreateTable request. */
 extern void rules_check(const Json *definition);
 
-/* The elements of AttributeDefinitions that a key of any kind uses. */
+/* Returns the elements of AttributeDefinitions that any key uses. */
 extern Json *rules_used_attributes(const Json *definition);
 
 #endif

@@ -56,7 +56,9 @@ static HTAB *tables_by_name;
 static HTAB *tables_by_relid;
 static MemoryContext cache_memory;
 
-/* The parent of entries that left the cache but may still be in use. */
+/*
+ * The parent context of entries that left the cache but may still be in use.
+ */
 static MemoryContext stale_memory;
 
 /* Counts invalidations, so that a load can tell if it raced with one. */
@@ -152,7 +154,10 @@ remember(Table *table)
 	MemoryContextSetParent(table->memory, cache_memory);
 }
 
-/* Fills in what pg_class knows.  False unless it could be a table of ours. */
+/*
+ * Fills in what pg_class knows.  Returns false if it cannot be one of our
+ * tables.
+ */
 static bool
 read_relation(Table *table, NameData *name)
 {
@@ -212,7 +217,7 @@ a_partition_has_triggers(Oid relid)
 	return false;
 }
 
-/* Switches to the new table's memory context. */
+/* Allocates a Table, and leaves its memory context as the current one. */
 static Table *
 new_table(Table found, const char *name)
 {
@@ -269,7 +274,10 @@ catalog_find_relation(Oid relid)
 	return table->is_shard ? NULL : table;
 }
 
-/* It is cached under the journal's name, which no table can have. */
+/*
+ * A shard's rules are cached under its journal's name, which no table can
+ * have.
+ */
 Table *
 catalog_open_shard(Oid journal,
 				   bool (*load_rules)(Table *rules, Relation journal))
@@ -328,7 +336,10 @@ relation_has_primary_key(Oid relid)
 bool
 table_is_complete(Table *table)
 {
-	/* Attaching the last partition's index invalidates only the index. */
+	/*
+	 * Only true is cached: attaching the last partition's index invalidates
+	 * only the index, and not the table.
+	 */
 	if (!table->complete)
 		table->complete = relation_has_primary_key(table->relid);
 	return table->complete;
@@ -443,7 +454,7 @@ catalog_open(Str parameter, LOCKMODE lock)
 	if (table->restoring)
 		raise_not_found(parameter);
 
-	/* A request may lock rows before it writes, and then could not wait. */
+	/* Consumers may wait, so prepare them before the request locks any row. */
 	if (lock == RowExclusiveLock)
 		consumers_prepare(table);
 	return table;

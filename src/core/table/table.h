@@ -23,10 +23,11 @@ typedef struct Table
 	Oid relid;
 	const char *relation; /* qualified and quoted */
 	Oid owner;
-	bool has_triggers; /* or one of its partitions has */
+	bool has_triggers; /* on the table or on a partition */
 	bool has_policies; /* row-level security is on */
 
-	/* The definition as it is stored, and what definition_load() finds in it.
+	/*
+	 * The definition as it is stored, and what definition_load() finds in it.
 	 */
 	const Json *definition;
 	KeySchema key;
@@ -80,16 +81,22 @@ extern Table *table_duplicate(const Table *table);
 
 extern void catalog_init(void);
 
-/* Locks the table's relation.  NULL if there is no such table. */
+/*
+ * Finds a table and locks its relation.  Returns NULL if there is no such
+ * table.
+ */
 extern Table *catalog_find(Str name, LOCKMODE lock);
 
-/* For a request on items: takes a name or an ARN, and never returns NULL. */
+/*
+ * Opens a table, by name or ARN, for a request on items.  Raises an error if
+ * the table is missing or not ready.
+ */
 extern Table *catalog_open(Str parameter, LOCKMODE lock);
 
-/* The same, but it also opens a table that is still restoring. */
+/* Like catalog_open(), but also opens a table that is still restoring. */
 extern Table *catalog_open_restoring(Str parameter, LOCKMODE lock);
 
-/* NULL unless the relation is one of our tables.  Takes no lock. */
+/* Returns NULL unless the relation is one of our tables.  Takes no lock. */
 extern Table *catalog_find_relation(Oid relid);
 
 /*
@@ -101,7 +108,7 @@ extern Table *catalog_open_shard(Oid journal,
 								 bool (*load_rules)(Table *rules,
 													Relation journal));
 
-/* False while a restore has yet to add the primary key, its last step. */
+/* Returns false until a restore has added the table's primary key. */
 extern bool table_is_complete(Table *table);
 extern bool relation_has_primary_key(Oid relid);
 

@@ -11,7 +11,10 @@
 #define ON_DEMAND "OnDemandThroughput"
 #define WARM "WarmThroughput"
 
-/* Has the two times below, and the number of decreases on the last's day. */
+/*
+ * This member holds the two times below, and the number of decreases on the
+ * day of the last decrease.
+ */
 #define HISTORY "ThroughputHistory"
 #define LAST_INCREASE "LastIncreaseDateTime"
 #define LAST_DECREASE "LastDecreaseDateTime"
@@ -41,7 +44,7 @@ units(const Json *holder, const char *kind, const char *member)
 	return json_get_integer(json_get(holder, kind), member, 0);
 }
 
-/* For messages. */
+/* Returns "table" or "index NAME", for messages. */
 static const char *
 subject(const Json *table_or_index)
 {

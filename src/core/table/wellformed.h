@@ -7,7 +7,7 @@
 /* Refuses a table's name or definition unless a Table can be made of them. */
 extern void wellformed_require(const char *name, const Json *definition);
 
-/* For an option's is_wellformed().  Each is true if the member is absent. */
+/* These help an option's is_wellformed().  An absent member passes both. */
 extern bool wellformed_map(const Json *object, const char *name, JsonKind of);
 extern bool wellformed_object(const Json *object, const char *name,
 							  const char *string);

@@ -4,21 +4,23 @@
 
 #include "postmaster/bgworker.h"
 
-/* A worker that restarts by itself.  function must be PGDLLEXPORT. */
+/*
+ * Describes a worker that restarts by itself.  function must be PGDLLEXPORT.
+ */
 extern BackgroundWorker background_describe(const char *type,
 											const char *function,
 											Datum argument);
 
-/* The first call in a worker.  SIGTERM then ends it at the next check. */
+/* Call this first in a worker.  SIGTERM then ends it at an interrupt check. */
 extern void background_start(void);
 
-/* For the rest of the process's life, whatever a role or database sets. */
+/* Fixes a setting for the process's life, whatever a role or database sets. */
 extern void background_set(const char *name, const char *value);
 
 /* Reads the settings again, if a signal has asked for that. */
 extern void background_reload(void);
 
-/* Acts on signals.  Call it outside transactions. */
+/* Handles pending signals.  Call it outside transactions. */
 extern void background_tend(void);
 
 /* Sleeps until the latch is set or the time is up; -1 is for ever. */

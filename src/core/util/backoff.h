@@ -2,7 +2,7 @@
 #ifndef DYNAMO_UTIL_BACKOFF_H
 #define DYNAMO_UTIL_BACKOFF_H
 
-/* Both are in milliseconds. */
+/* Both pauses are in milliseconds. */
 typedef struct Backoff
 {
 	int first;

@@ -15,8 +15,9 @@ extern ErrorData *catch_error(Callback work, void *context);
 extern ErrorData *catch_in_subtransaction(Callback work, void *context);
 
 /*
- * The same, for a failure that the request can report and then go on from.
- * Contention, cancellation and faults of the server are raised again.
+ * Like catch_in_subtransaction(), but catches only a failure that the request
+ * can report and then continue from.  Contention, cancellation and faults of
+ * the server are raised again.
  */
 extern ErrorData *catch_refusal(Callback work, void *context);
 

@@ -170,7 +170,7 @@
 #define constraint_set_enforced(constraint, enforced) ((void) 0)
 #endif
 
-/* Says whose privileges count for a query's first relation. */
+/* Returns the node that says whose privileges count for the first relation. */
 #if PG_VERSION_NUM >= 160000
 #define first_permission_check(query) \
 	linitial_node(RTEPermissionInfo, (query)->rteperminfos)
@@ -192,7 +192,7 @@
 #define PERMISSION_HOOK_ARGUMENTS checks, report
 #endif
 
-/* Fails, without an error, if the relation does not exist. */
+/* This denies access, without an error, if the relation does not exist. */
 #if PG_VERSION_NUM >= 170000
 #define any_column_aclcheck(relid, role, mode) \
 	pg_attribute_aclcheck_all_ext(relid, role, mode, ACLMASK_ANY, \
@@ -213,7 +213,9 @@
 							InvalidXLogRecPtr)
 #endif
 
-/* Every setting.  From 16 the array is a copy, in the current context. */
+/*
+ * Returns every setting.  From 16 the array is a copy, in the current context.
+ */
 #if PG_VERSION_NUM >= 160000
 #define guc_variables(count) get_guc_variables(count)
 #else

@@ -4,7 +4,7 @@
 
 #include "utils/guc.h"
 
-/* Like SET LOCAL. */
+/* Sets a value as SET LOCAL does. */
 static inline void
 config_set_local(const char *name, const char *value)
 {
@@ -12,7 +12,7 @@ config_set_local(const char *name, const char *value)
 					  GUC_ACTION_LOCAL, true, 0, false);
 }
 
-/* Until the caller ends its NewGUCNestLevel(). */
+/* Sets a value until the caller ends its NewGUCNestLevel(). */
 static inline void
 config_set_nested(const char *name, const char *value)
 {

@@ -96,12 +96,30 @@ static const ExceptionForm exceptions[EXCEPTION_COUNT] = {
 					  "message"},
 };
 
+/* Errors are mapped back to exceptions by SQLSTATE, so each needs its own. */
+static void
+assert_sqlstates_are_unique(void)
+{
+#ifdef USE_ASSERT_CHECKING
+	static bool checked;
+
+	for (int i = 0; !checked && i < EXCEPTION_COUNT; i++)
+	{
+		Assert(exceptions[i].name != NULL);
+		for (int j = 0; j < i; j++)
+			Assert(exceptions[i].sqlstate != exceptions[j].sqlstate);
+	}
+	checked = true;
+#endif
+}
+
 int
 errexception(Exception exception, const char *format, ...)
 {
 	StringInfoData message;
 	int needed = 0;
 
+	assert_sqlstates_are_unique();
 	initStringInfo(&message);
 	do
 	{
@@ -116,7 +134,9 @@ errexception(Exception exception, const char *format, ...)
 	errcode(exceptions[exception].sqlstate);
 	errmsg_internal("%s: %s", exceptions[exception].name, message.data);
 
-	/* This is ErrorContext, which a caught error need not reset. */
+	/*
+	 * We are in ErrorContext, which is not always reset after a caught error.
+	 */
 	pfree(message.data);
 	return 0;
 }
@@ -151,7 +171,7 @@ exception_is_conflict(const ErrorData *error)
 const char *
 exception_body(const ErrorData *error)
 {
-	/* A user's trigger can give any DETAIL, but none for the log alone. */
+	/* A user's trigger can set any DETAIL, but cannot set detail_log. */
 	return ERRCODE_TO_CATEGORY(error->sqlerrcode) == ZD(0) &&
 				   error->detail_log != NULL ?
 			   error->detail :

@@ -55,13 +55,13 @@ typedef struct ExceptionForm
 	const char *name;
 	int sqlstate;
 
-	/* Over HTTP. */
+	/* These say how the exception is sent over HTTP. */
 	const char *package;
 	int status;
 	const char *message_member;
 } ExceptionForm;
 
-/* For ereport(), in place of errcode() and errmsg(). */
+/* Use this in ereport(), in place of errcode() and errmsg(). */
 extern int errexception(Exception exception, const char *format, ...)
 	pg_attribute_printf(2, 3);
 
@@ -73,12 +73,18 @@ extern int errexception(Exception exception, const char *format, ...)
 #define invalid_parameter(...) \
 	validation_error("One or more parameter values were invalid: " __VA_ARGS__)
 
-/* body is JSON text, or NULL.  It may hold items, so it is not logged. */
+/*
+ * Raises an exception with a body, which is JSON text or NULL.  The body may
+ * hold items, so it is not logged.
+ */
 extern NORETURN void exception_raise_with(Exception exception,
 										  const char *message,
 										  const char *body);
 
-/* The same for a lock that could not be had, so that a retry may succeed. */
+/*
+ * Like exception_raise_with(), for a lock that was not available.
+ * exception_is_conflict() recognizes the error, since a retry may succeed.
+ */
 extern NORETURN void exception_raise_conflict(Exception exception,
 											  const char *message,
 											  const char *body);
@@ -86,20 +92,28 @@ extern bool exception_is_conflict(const ErrorData *error);
 
 extern const ExceptionForm *exception_form(Exception exception);
 
-/* Is a caught error one of ours?  If so, which, and with what text? */
+/*
+ * Returns true if a caught error is a DynamoDB exception, and then sets
+ * *exception and *message.
+ */
 extern bool exception_from_error(const ErrorData *error, Exception *exception,
 								 const char **message);
 
-/* What a client is told of such an error in the latest transaction. */
+/*
+ * Returns the exception that a client gets for an error with this SQLSTATE in
+ * the latest transaction.
+ */
 extern Exception exception_for_sqlstate(int sqlstate);
 
-/* The body that exception_raise_with() gave a caught error, or NULL. */
+/*
+ * Returns the body that exception_raise_with() gave a caught error, or NULL.
+ */
 extern const char *exception_body(const ErrorData *error);
 
 /* Is the server at fault?  SDKs retry these, and must not retry the rest. */
 extern bool error_is_internal(const ErrorData *error);
 
-/* As much of a user's text as a message should quote. */
+/* Returns as much of a user's text as a message should quote. */
 extern char *exception_excerpt(Str text);
 
 static inline bool

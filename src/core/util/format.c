@@ -1,5 +1,5 @@
 /*
- * Keeps the library from the catalog of any other version.
+ * Keeps the library from using a catalog of another stored format.
  *
  * Each backend remembers a format that it has accepted, until a trigger on
  * dynamo_internal.format invalidates that relation.
@@ -26,7 +26,7 @@
 static Oid format_relid;
 static bool accepted;
 
-/* So that a read can tell if it raced with an invalidation. */
+/* Counts invalidations, so that a read can tell if it raced with one. */
 static uint64 invalidation_count;
 
 static void
@@ -39,7 +39,10 @@ on_invalidation(Oid relid)
 	}
 }
 
-/* A restore with triggers disabled leaves a second row. */
+/*
+ * Returns the newest version: a restore with triggers disabled leaves two
+ * rows.
+ */
 static int32
 read_version(Oid relid)
 {
@@ -75,7 +78,9 @@ stored_version(void)
 	format_relid = get_relname_relid("format",
 									 get_namespace_oid(INTERNAL_SCHEMA, true));
 
-	/* It is missing while the extension is being created or dropped. */
+	/*
+	 * The relation is missing while the extension is being created or dropped.
+	 */
 	return OidIsValid(format_relid) ? read_version(format_relid) : 0;
 }
 
@@ -94,7 +99,7 @@ refuse_newer(int32 version)
 static NORETURN void
 refuse_outdated(void)
 {
-	/* The launcher may not have come to a database that was just copied. */
+	/* The launcher may not have noticed a database that was just copied. */
 	tasks_wake_all();
 	ereport(ERROR,
 			errexception(EXC_UNAVAILABLE,
@@ -115,7 +120,7 @@ format_require(void)
 	if (version > FORMAT_VERSION)
 		refuse_newer(version);
 
-	/* Logical decoding goes through the WAL from before the update too. */
+	/* Logical decoding must also read the WAL from before the update. */
 	if (version < FORMAT_VERSION && !HistoricSnapshotActive())
 		refuse_outdated();
 	accepted = version == FORMAT_VERSION && invalidation_count == count_before;

@@ -12,10 +12,14 @@
  */
 extern void format_require(void);
 
-/* True if format_require() has passed, and nothing has changed since. */
+/*
+ * Returns true if format_require() has passed, and nothing has changed since.
+ */
 extern bool format_is_accepted(void);
 
-/* True if the database awaits its update.  Call it in a transaction. */
+/*
+ * Returns true if the database awaits its update.  Call it in a transaction.
+ */
 extern bool format_is_outdated(void);
 
 #endif

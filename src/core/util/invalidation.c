@@ -1,4 +1,4 @@
-/* News of changed relations and roles. */
+/* Invalidation callbacks for relations and roles. */
 #include "postgres.h"
 
 #include "nodes/pg_list.h"
@@ -10,7 +10,7 @@
 static List *watchers;
 
 static void
-tell_watchers(Datum unused, Oid relid)
+call_watchers(Datum unused, Oid relid)
 {
 	ListCell *cell;
 
@@ -24,7 +24,7 @@ invalidation_watch(RelationWatcher watcher)
 	MemoryContext outer = MemoryContextSwitchTo(TopMemoryContext);
 
 	if (watchers == NIL)
-		CacheRegisterRelcacheCallback(tell_watchers, (Datum) 0);
+		CacheRegisterRelcacheCallback(call_watchers, (Datum) 0);
 	watchers = list_append_unique_ptr(watchers, (void *) watcher);
 	MemoryContextSwitchTo(outer);
 }

@@ -1,6 +1,7 @@
 /*
- * News of changed relations and roles.  PostgreSQL has room for ten callbacks
- * for relations, and ends the process at the eleventh, so all ours share one.
+ * Invalidation callbacks for relations and roles.  PostgreSQL has room for ten
+ * relcache callbacks, and ends the process at the eleventh, so all of ours
+ * share one.
  */
 #ifndef DYNAMO_UTIL_INVALIDATION_H
 #define DYNAMO_UTIL_INVALIDATION_H
@@ -10,10 +11,16 @@
 /* relid is InvalidOid if any relation may have changed. */
 typedef void (*RelationWatcher)(Oid relid);
 
-/* For the life of the process.  Asking again does nothing. */
+/*
+ * Registers a watcher for the process's life.  Repeating the call does
+ * nothing.
+ */
 extern void invalidation_watch(RelationWatcher watcher);
 
-/* For any change to a role's attributes or memberships.  Call it once. */
+/*
+ * Registers a watcher of roles' attributes and memberships.  Call it only
+ * once.
+ */
 extern void invalidation_watch_roles(SyscacheCallbackFunction watcher);
 
 #endif

@@ -44,7 +44,9 @@ extern void lock_release(LockId id, LOCKMODE mode);
 extern bool lock_is_held(LockId id, LOCKMODE mode);
 extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
 
-/* Waits for those who keep out a ShareLock now, without taking one. */
+/*
+ * Waits for the current holders that conflict with ShareLock.  Takes no lock.
+ */
 extern void lock_await_holders(LockId id);
 
 #endif

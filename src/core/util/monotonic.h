@@ -5,7 +5,8 @@
 /* A time, or a delay, that never comes. */
 #define NEVER PG_INT64_MAX
 
-/* Returns milliseconds since an arbitrary moment, the same in all processes.
+/*
+ * Returns milliseconds since an arbitrary moment, the same in all processes.
  */
 extern int64 monotonic_now(void);
 

@@ -23,13 +23,14 @@ extern void role_leave(RoleSwitch outer);
 
 extern bool extension_is_installed(void);
 
-/* A relation in our own schema. */
+/* Returns the OID of a relation in dynamo_internal, or InvalidOid. */
 extern Oid internal_relid(const char *name);
 extern bool relation_is_internal(Oid relid);
 
 /*
- * The owner of our catalog, usually a superuser.  Never use it on a relation
- * to which a user could have attached a trigger, rule or expression.
+ * Returns the owner of our catalog, usually a superuser.  Never act as that
+ * role on a relation to which a user could have attached a trigger, rule or
+ * expression.
  */
 extern Oid extension_owner(void);
 

@@ -45,7 +45,7 @@ typedef struct Setting
 	char *name;
 	char *value;
 	GucSource source;
-	RoleSettingsScope scope; /* the narrowest that takes it */
+	RoleSettingsScope scope; /* the narrowest that includes it */
 	bool has_failed;		 /* and the log has said so */
 } Setting;
 
@@ -121,7 +121,7 @@ remember_server_settings(void)
 	MemoryContextSwitchTo(outer);
 }
 
-/* With no value, a setting takes its built-in default. */
+/* Returns the server's setting.  A NULL value means the built-in default. */
 static Setting
 server_setting(const char *name)
 {
@@ -138,9 +138,9 @@ server_setting(const char *name)
 }
 
 /*
- * Leaves only layer 1.  PostgreSQL ignores a value from a lower source than
- * the present one, so the source is lowered first, by a RESET.  A rollback
- * would undo that, so no transaction may be open.
+ * Leaves only the server's settings (layer 1).  PostgreSQL ignores a value
+ * from a lower source than the present one, so a RESET first lowers the
+ * source.  A rollback would undo the RESET, so no transaction may be open.
  */
 static void
 return_to_server_settings(void)
@@ -149,6 +149,7 @@ return_to_server_settings(void)
 	int count;
 	struct config_generic **variables;
 
+	Assert(!IsTransactionOrTransactionBlock());
 	changes_heard++;
 	cache = NULL;
 	MemoryContextReset(cache_memory);
@@ -226,7 +227,10 @@ is_among(const char *name, const List *names)
 	return false;
 }
 
-/* PostgreSQL itself fixes some, such as transaction_isolation. */
+/*
+ * Returns the settings that no role may change here.  PostgreSQL itself fixes
+ * some, such as transaction_isolation.
+ */
 static List *
 fixed_names(void)
 {
@@ -243,8 +247,9 @@ fixed_names(void)
 }
 
 /*
- * An extension may define the setting that names a tenant, so only those that
- * take part in our own work are left out.
+ * Returns true for a setting with a dot in its name.  Another extension may
+ * define the setting that names a tenant, so only the extensions that take
+ * part in our own work are excluded.
  */
 static bool
 is_custom(const char *name)
@@ -280,7 +285,7 @@ narrowest_scope(const char *name)
 	return is_custom(name) ? ROLE_SETTINGS_CUSTOM : ROLE_SETTINGS_ALL;
 }
 
-/* The array holds name=value. */
+/* Parses an array of name=value strings, leaving out the fixed settings. */
 static List *
 parse_settings(Datum array, GucSource source, const List *fixed)
 {
@@ -324,7 +329,7 @@ cache_row(Relation catalog, HeapTuple tuple, const List *fixed)
 	if (is_null || (for_database && row->setdatabase != MyDatabaseId))
 		return;
 
-	/* Only a value of this source can be taken back with its transaction. */
+	/* Only a PGC_S_SESSION value can be undone when its transaction ends. */
 	if (OidIsValid(row->setrole))
 		source = PGC_S_SESSION;
 	settings = parse_settings(array, source, fixed);
@@ -399,7 +404,7 @@ replace_layers(void)
 	changes_loaded = changes;
 }
 
-/* A transaction hears of changes only as it starts. */
+/* A transaction reads invalidations as it starts, so check only after that. */
 void
 role_settings_start_transaction(void)
 {

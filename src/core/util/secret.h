@@ -4,10 +4,16 @@
 
 extern Datum secret_from_text(const char *text);
 
-/* Empty if the value has been through a copy that was not shown it. */
+/*
+ * Returns the secret's text.  It is empty if the value was copied through its
+ * output function without being disclosed.
+ */
 extern char *secret_text(Datum secret);
 
-/* What the type prints: nothing, unless secret_disclose() made the value. */
+/*
+ * Returns what the type prints: nothing, unless secret_disclose() made the
+ * value.
+ */
 extern char *secret_shown(Datum secret);
 extern Datum secret_disclose(Datum secret);
 

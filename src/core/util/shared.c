@@ -28,6 +28,7 @@ void
 shared_request(const char *name, Size size, void *pointer,
 			   void (*initialize)(void))
 {
+	Assert(process_shared_preload_libraries_in_progress);
 	if (area_count == MAX_AREAS)
 		elog(ERROR, "too many shared memory areas");
 	areas[area_count++] = (Area){name, size, pointer, initialize};

@@ -11,7 +11,7 @@
 extern void shared_request(const char *name, Size size, void *pointer,
 						   void (*initialize)(void));
 
-/* For a lock inside such memory. */
+/* Initializes an LWLock inside memory from shared_request(). */
 extern void shared_lock_initialize(LWLock *lock);
 
 extern void shared_init(void);

@@ -14,7 +14,7 @@
 
 #define STATEMENT_MAX_ARGUMENTS 12
 
-/* Start from {0}. */
+/* Initialize this to {0}. */
 typedef struct Arguments
 {
 	int count;
@@ -27,7 +27,7 @@ typedef struct Arguments
 extern int argument_add(Arguments *arguments, Oid type, Datum value);
 extern int argument_add_text(Arguments *arguments, const char *text);
 
-/* This frees the elements' state. */
+/* Adds an array, and frees its ArrayBuildState. */
 extern int argument_add_array(Arguments *arguments, ArrayBuildState *elements);
 
 static inline Arguments
@@ -40,8 +40,9 @@ arguments_of_text(const char *text)
 }
 
 /*
- * Called in the caller's memory context, with every column in tts_values.
- * The row is gone afterwards.  Returning false ends a SELECT early.
+ * A visitor is called in the caller's memory context, with every column in
+ * tts_values.  The row is gone afterwards.  Returning false ends a SELECT
+ * early.
  */
 typedef bool (*RowVisitor)(TupleTableSlot *row, void *context);
 
@@ -51,13 +52,15 @@ extern uint64 statement_run(const char *sql, const Arguments *arguments,
 extern uint64 statement_run_plan(SPIPlanPtr plan, const Arguments *arguments,
 								 RowVisitor visit, void *context);
 
-/* For a SELECT that sees the active snapshot instead of a fresh one. */
+/* These run a SELECT with the active snapshot instead of a fresh one. */
 extern uint64 statement_run_in_snapshot(SPIPlanPtr plan,
 										const Arguments *arguments,
 										RowVisitor visit, void *context);
 extern uint64 statement_read(const char *sql, RowVisitor visit, void *context);
 
-/* As the extension's owner: see extension_owner() for when that is safe. */
+/*
+ * Runs as the extension's owner: see extension_owner() for when that is safe.
+ */
 extern uint64 statement_run_internal(const char *sql,
 									 const Arguments *arguments,
 									 RowVisitor visit, void *context);
@@ -65,7 +68,7 @@ extern uint64 statement_run_internal(const char *sql,
 #define statement_format(...) \
 	statement_run(psprintf(__VA_ARGS__), NULL, NULL, NULL)
 
-/* Visitors for the first column; context points at the result. */
+/* These visitors collect the first column.  context points at the result. */
 extern bool collect_jsonb(TupleTableSlot *row, void *context); /* Jsonb * */
 extern bool collect_int64(TupleTableSlot *row, void *context);
 extern bool collect_texts(TupleTableSlot *row, void *context); /* List * */

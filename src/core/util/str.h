@@ -13,7 +13,7 @@ typedef struct Str
 /* The arguments for "%.*s". */
 #define STR_ARG(str) (str).len, (str).data
 
-/* Not <ctype.h>, whose answers depend on the locale. */
+/* These avoid <ctype.h>, whose answers depend on the locale. */
 static inline bool
 is_digit(char c)
 {
@@ -63,7 +63,7 @@ str_starts_with(Str str, Str prefix)
 		   memcmp(str.data, prefix.data, prefix.len) == 0;
 }
 
-/* Ignoring the case of ASCII letters. */
+/* Compares two strings, ignoring the case of ASCII letters. */
 static inline bool
 str_equal_folded(Str a, Str b)
 {
@@ -94,7 +94,7 @@ str_trim(Str str)
 	return str;
 }
 
-/* By unsigned bytes, which for UTF-8 is the order of code points. */
+/* Compares by unsigned bytes, which for UTF-8 is the order of code points. */
 static inline int
 str_compare(Str a, Str b)
 {

@@ -11,13 +11,16 @@ typedef struct Utility
 	bool top_level; /* sent by the client, not by a function or a statement */
 } Utility;
 
-/* Calls utility_run() once, unless the statement is to be skipped. */
+/* A wrapper calls utility_run() once, unless it skips the statement. */
 typedef void (*UtilityWrapper)(const Utility *utility);
 
-/* For the life of the process.  A later wrapper goes around earlier ones. */
+/*
+ * Adds a wrapper for the process's life.  A later one goes around earlier
+ * ones.
+ */
 extern void utility_wrap(UtilityWrapper wrapper);
 
-/* Run the inner wrappers, and the statement. */
+/* Runs the inner wrappers, and then the statement. */
 extern void utility_run(const Utility *utility);
 
 extern bool utility_commits_prepared(const Utility *utility);

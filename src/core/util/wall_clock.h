@@ -4,7 +4,7 @@
 
 #include "utils/timestamp.h"
 
-/* Between PostgreSQL's timestamps and microseconds since 1970. */
+/* Add this to a TimestampTz to get microseconds since 1970. */
 #define UNIX_EPOCH_OFFSET \
 	((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
 
