@@ -28,12 +28,14 @@
 #include "features/dump/parts.h"
 #include "features/dump/script.h"
 
-/* What this session's script found.  The OIDs are in an array's text form. */
+/* What this session's script found.  found_relids is an oid[] as text. */
 static bool surveyed;
 static bool was_unused;
 static char *found_relids;
 
-/* What the running COPY has left out.  NULL outside a restore's COPY. */
+/*
+ * Lists what the running COPY left out.  It is NULL outside a restore's COPY.
+ */
 static StringInfo left_out;
 
 static bool
@@ -87,7 +89,11 @@ collect_survey(TupleTableSlot *row, void *unused)
 	return true;
 }
 
-/* --clean never overwrites a policy, even where no table is left. */
+/*
+ * Notes which tables exist, and whether the database is unused.  With --clean,
+ * an IAM policy counts as use even if no table is left, so that the restore
+ * never overwrites one.
+ */
 static void
 survey(bool cleaning)
 {
@@ -117,7 +123,11 @@ store_survey(void)
 						   &arguments, NULL, NULL);
 }
 
-/* Any of these statements can fail, so each of them stores the survey. */
+/*
+ * Runs a CREATE or DROP, and stores what the script found before the first
+ * such statement.  Any of them can fail and roll back, so each stores it
+ * again.
+ */
 static void
 run_with_survey(const Utility *utility)
 {
@@ -143,7 +153,10 @@ report(int level, const char *what)
 					"PGOPTIONS='-c dynamo.restore_access=on'."));
 }
 
-/* The context of a COPY's trigger would quote the row, with its secret. */
+/*
+ * The warning omits the error context, in which COPY would quote the row and
+ * its secret.
+ */
 void
 restored_access_report(const char *what)
 {
@@ -161,9 +174,10 @@ restored_access_report(const char *what)
 }
 
 /*
- * pg_restore hides warnings, so we raise an error.  The COPY commits first, as
- * VACUUM does, since it may have loaded Denies.  In a transaction block the
- * error undoes the restore of their tables too.
+ * Runs a COPY, and raises an error if it left rows out, because pg_restore
+ * hides warnings.  The COPY commits first, as VACUUM does, since it may have
+ * loaded Deny statements.  In a transaction block, the error also undoes the
+ * restore of the tables that those protect.
  */
 static void
 copy_and_report(const Utility *utility)

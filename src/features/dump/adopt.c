@@ -1,13 +1,14 @@
 /*
  * Takes a table's definition from a dump.
  *
- * It comes in the relation's label, straight after CREATE TABLE.  A dump of a
- * whole database also has the rows of dynamo_internal.tables.  They add the
- * tags, and stand in for the labels where a dump has none.  Each row is judged
- * alone, and none replaces the definition of a table that has one.
+ * The definition comes in the relation's security label, straight after CREATE
+ * TABLE.  A dump of a whole database also has the rows of
+ * dynamo_internal.tables.  They add the tags, and stand in for the labels
+ * where a dump has none.  Each row is checked alone, and none replaces the
+ * definition of a table that has one.
  *
- * The workers act on a definition with more than its owner's rights, so only a
- * superuser may supply one.
+ * Background tasks act on a definition with more than its owner's rights, so
+ * only a superuser may supply one.
  */
 #include "postgres.h"
 
@@ -65,8 +66,9 @@ fits_relation(Oid relid, const char *name, const Json *definition)
 }
 
 /*
- * Another table of this database may have the id.  The index then gets a new
- * one, and its relation keeps the name that the dump gives it.
+ * Reserves an index's id.  If another table of this database has that id, the
+ * index gets a new one, and its relation keeps the name that the dump gives
+ * it.
  */
 static void
 claim_index_id(Json *definition, Json *holder, const char *member)
@@ -83,7 +85,10 @@ claim_index_id(Json *definition, Json *holder, const char *member)
 					 psprintf(INT64_FORMAT, id), name_id);
 }
 
-/* All are reserved first, so that no new id is one that a later index has. */
+/*
+ * All the ids are reserved first, so that no new id collides with that of a
+ * later index.
+ */
 static void
 claim_index_ids(Json *definition)
 {
@@ -129,7 +134,10 @@ adopt(Oid relid, const char *name, Json *definition)
 	finish_table(relid);
 }
 
-/* A table whose tags have all been removed still has the member. */
+/*
+ * Adds the dump's tags, unless the table has tags of its own.  A table whose
+ * tags were all removed still has the member "Tags", and so gets none.
+ */
 static void
 add_tags(const Table *table, const Json *dumped)
 {
@@ -211,7 +219,10 @@ check_label(const ObjectAddress *object, const char *label)
 	adopt(object->objectId, name, definition);
 }
 
-/* A restore that has reordered the dump may have loaded the row first. */
+/*
+ * Does the table already have the definition in this label?  A restore that
+ * reorders the dump may have loaded the catalog's row first.
+ */
 static bool
 is_known_label(const SecLabelStmt *statement)
 {
@@ -233,8 +244,9 @@ is_known_label(const SecLabelStmt *statement)
 }
 
 /*
- * Citus repeats a table's label on its shards and on the other nodes, which
- * need none.  It does so as the owner, so storing it would allow a forgery.
+ * Should this SECURITY LABEL be skipped?  Citus repeats a table's label on its
+ * shards and on the other nodes, which need none.  Citus does so as the owner,
+ * so storing that label would let an owner forge a definition.
  */
 static bool
 skips(const Utility *utility)

@@ -6,7 +6,10 @@
 
 extern void adopt_init(void);
 
-/* For a row of dynamo_internal.tables.  A bad one only draws a warning. */
+/*
+ * Takes in a dumped row of dynamo_internal.tables.  A bad row only causes a
+ * warning.
+ */
 extern void adopt_catalog_row(const char *name, const Jsonb *definition);
 
 #endif

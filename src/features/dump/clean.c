@@ -1,12 +1,13 @@
 /*
- * Has a restore with --clean replace each table whole, or not at all.
+ * Makes a restore with --clean replace each table whole, or not at all.
  *
  * The script drops a table piece by piece, each in its own transaction: the
- * indexes, the keys, the parts, and last the table's relation.  That last step
- * can fail, for deletion protection or for a newer view.  So we skip the
- * others.  The pieces go with the relation, and so do those that are newer
- * than the dump.  If the relation stays, the table has lost nothing.
- * postpone.c does as much for what users have added, such as policies.
+ * indexes, the keys, the parts (see parts.h), and last the table's relation.
+ * That last step can fail, because of deletion protection or a newer view.  So
+ * we skip the earlier steps.  The pieces are dropped with the relation,
+ * including any that are newer than the dump.  If the relation stays, the
+ * table has lost nothing.  postpone.c does the same for what users have added,
+ * such as policies.
  */
 #include "postgres.h"
 
@@ -50,7 +51,11 @@ require_replaceable(const Table *table)
 						"and restore again."));
 }
 
-/* A restore that stops at its first error then stops before any DROP TABLE. */
+/*
+ * Returns true if the statement drops the primary key of a table or a part.
+ * An irreplaceable table raises its error here, so that a restore that exits
+ * on its first error does so before any DROP TABLE.
+ */
 static bool
 skips_key(const AlterTableStmt *statement)
 {
@@ -71,7 +76,10 @@ skips_key(const AlterTableStmt *statement)
 	return true;
 }
 
-/* A local index is beside its table, and time to live's on a partition. */
+/*
+ * Is this a local index, which is in the table's schema, or the time-to-live
+ * index of a partition?
+ */
 static bool
 skips_index(const RangeVar *name)
 {
@@ -109,7 +117,7 @@ note_dumped_partition(const RangeVar *name)
 	MemoryContextSwitchTo(outer);
 }
 
-/* A script that drops no partition will not bring any back. */
+/* A script that drops none of the table's partitions will not create any. */
 static void
 require_dumped_partitions(const Table *table)
 {
@@ -160,8 +168,9 @@ run(void *utility)
 }
 
 /*
- * A table that stays, or anything else that is newer than the dump, keeps the
- * extension.  The script creates it only if it is missing, and so can go on.
+ * A table that stays, or any dependent object newer than the dump, prevents
+ * the drop.  The script can go on all the same, since it creates the extension
+ * only if that is missing.
  */
 static void
 try_to_drop_extension(const Utility *utility)
@@ -175,7 +184,10 @@ try_to_drop_extension(const Utility *utility)
 	ereport(NOTICE, errmsg("extension \"dynamo\" is still in use, skipping"));
 }
 
-/* NULL unless the statement drops one object of that type. */
+/*
+ * Returns the object, or NULL unless the statement drops exactly one of that
+ * type.
+ */
 static void *
 dropped_object(const Node *node, ObjectType type)
 {

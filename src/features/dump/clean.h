@@ -1,4 +1,4 @@
-/* Has a restore with --clean replace each table whole, or not at all. */
+/* Makes a restore with --clean replace each table whole, or not at all. */
 #ifndef DYNAMO_DUMP_CLEAN_H
 #define DYNAMO_DUMP_CLEAN_H
 

@@ -18,8 +18,8 @@
 #include "features/dump/selection.h"
 
 /*
- * A restore is known by its empty search_path, and a SET in an extension's
- * script outlasts that script.  Citus's has one.
+ * We recognize a restore by its empty search_path.  Citus's install script
+ * sets search_path, and that SET outlasts CREATE EXTENSION, so we undo it.
  */
 static void
 keep_restore_recognizable(const Utility *utility)

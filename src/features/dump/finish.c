@@ -1,9 +1,10 @@
 /*
  * Makes a table ready for use once it has a definition and a primary key.
  *
- * The primary key comes after the items, and opens the table to the API.  The
- * same transaction builds the global indexes from those items.  So they are
- * exact whichever relations and rows the dump had, and whenever it was taken.
+ * A dump adds the primary key after the items, and the key opens the table to
+ * the API.  The same transaction builds the global indexes from those items.
+ * So the indexes are exact whichever relations and rows the dump had, and
+ * whenever it was taken.
  */
 #include "postgres.h"
 
@@ -35,7 +36,10 @@ finish_lock(Oid relid)
 	AcceptInvalidationMessages();
 }
 
-/* As after pg_dump --table-and-children, which knows nothing of them. */
+/*
+ * A dump can lack the indexes' relations: pg_dump --table-and-children does
+ * not know of them.
+ */
 static void
 create_missing_indexes(const Table *table)
 {
@@ -72,7 +76,10 @@ finish_table(Oid relid)
 	if (table == NULL || table->distributed || !table_is_complete(table))
 		return;
 
-	/* Until now, plain SQL could write without queueing anything. */
+	/*
+	 * Wait out the writers: until now, plain SQL could write without queueing
+	 * index changes.
+	 */
 	LockRelationOid(relid, ShareRowExclusiveLock);
 	(void) find_inheritance_children(relid, ShareRowExclusiveLock);
 	table = catalog_find_relation(relid);
@@ -86,7 +93,9 @@ finish_table(Oid relid)
 	end_backfills(table);
 }
 
-/* InvalidOid unless the index is a primary key. */
+/*
+ * Returns the index's table, or InvalidOid unless the index is a primary key.
+ */
 static Oid
 table_of_primary_key(Oid index)
 {
@@ -102,7 +111,11 @@ table_of_primary_key(Oid index)
 	return relid;
 }
 
-/* A dump adds the key to the parent, and then attaches each partition's. */
+/*
+ * Returns the relation whose primary key the statement may complete, or
+ * InvalidOid.  A dump adds the key to the parent, and then attaches each
+ * partition's index.
+ */
 static Oid
 relation_getting_key(const AlterTableStmt *statement)
 {

@@ -5,12 +5,16 @@
 extern void finish_init(void);
 
 /*
- * Whoever supplies either takes this lock before it looks for the other, so
- * that the later of two jobs of a parallel restore finds both.
+ * Take this lock before looking for a table's definition or primary key, after
+ * supplying the other.  Then the later of two parallel restore jobs finds
+ * both.
  */
 extern void finish_lock(Oid relid);
 
-/* Does nothing unless the relation has both.  The caller holds that lock. */
+/*
+ * Does nothing unless the relation has both a definition and a primary key.
+ * The caller must have called finish_lock().
+ */
 extern void finish_table(Oid relid);
 
 #endif

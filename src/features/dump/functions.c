@@ -40,7 +40,7 @@ dynamo_report_left_out(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* 0 for NULL. */
+/* Returns a column of the new row, or 0 if the column is null. */
 static Datum
 new_value(const TriggerData *trigger, const char *column)
 {
@@ -51,7 +51,10 @@ new_value(const TriggerData *trigger, const char *column)
 						 SPI_fnumber(columns, column), &is_null);
 }
 
-/* A BEFORE INSERT trigger on dynamo_internal.tables, which keeps no row. */
+/*
+ * This BEFORE INSERT trigger on dynamo_internal.tables hands the row to
+ * adopt.c, and cancels the insertion itself.
+ */
 Datum
 dynamo_adopt_definition(PG_FUNCTION_ARGS)
 {

@@ -2,15 +2,18 @@
  * Keeps a restore from changing a table that it could not create.
  *
  * The script goes on after CREATE TABLE fails.  It would mix the dump's items
- * with the table's own, and give it the dump's owner, grants and policies.
+ * with the table's own, and give the table the dump's owner, grants and
+ * policies.  So we mark such a table as "kept".
  *
  * A session that knows that a table is kept holds a lock until it ends, which
  * other restoring sessions see.  But a parallel restore disconnects before its
- * jobs connect, so the partitions' labels bridge the gap.  The job that comes
- * to the primary key replaces them with its lock, and the jobs end together.
+ * jobs connect, so security labels on the partitions bridge the gap.  The job
+ * that reaches the primary key replaces the labels with its own lock, and all
+ * the jobs end together.
  *
- * A script with no partitions, as from pg_restore -t, may never come to a key.
- * It has no items either, so its labels let rows through, and soon expire.
+ * A script with no partitions, as from pg_restore -t, may never reach a key.
+ * It has no items either, so the labels that it sets do not block rows, and
+ * soon expire.
  */
 #include "postgres.h"
 
@@ -33,19 +36,27 @@
 #include "features/dump/parts.h"
 #include "features/dump/script.h"
 
-/* A label that expires has the time after this, in seconds since 1970. */
+/*
+ * In a label that expires, this text is followed by the expiry as Unix time.
+ */
 #define KEPT_LABEL "kept by a restore"
 #define LABEL_SECONDS 60
 
-/* These conflict with each other, and neither does with itself. */
+/* These lock modes conflict with each other, but neither with itself. */
 #define KEEPING RowExclusiveLock
 #define NOT_KEEPING ShareLock
 
-/* The tables that this session's script keeps, and has yet to label. */
+/*
+ * OIDs of the tables that this session's script keeps, and of those that it
+ * has yet to label.
+ */
 static List *kept;
 static List *unlabelled;
 
-/* The last transaction that changed labels.  An error would undo that. */
+/*
+ * The last transaction that changed labels.  It must not raise an error, which
+ * would undo them.
+ */
 static TransactionId labelling;
 
 static LockId
@@ -103,7 +114,9 @@ is_kept_label(const char *label)
 	return label && strncmp(label, KEPT_LABEL, strlen(KEPT_LABEL)) == 0;
 }
 
-/* Was it labelled for a session that began then?  -1 asks for a lasting label.
+/*
+ * Has the table a "kept" label that had not expired at the time given?  If
+ * since is -1, only a label that never expires counts.
  */
 static bool
 is_labelled(const Table *table, pg_time_t since)
@@ -126,7 +139,10 @@ is_labelled(const Table *table, pg_time_t since)
 	return false;
 }
 
-/* The table, if the name stands for it or a part, and it is ready for use. */
+/*
+ * Returns the table that the name or part belongs to, or NULL unless that is
+ * ready for use.
+ */
 static const Table *
 existing_table(const RangeVar *name)
 {
@@ -135,7 +151,10 @@ existing_table(const RangeVar *name)
 	return table != NULL && table_is_complete(table) ? table : NULL;
 }
 
-/* The labels come first, since they go only once the lock is held. */
+/*
+ * We check the labels before the lock, because they are removed only once the
+ * lock is held.
+ */
 const Table *
 keep_find(const RangeVar *name)
 {
@@ -166,7 +185,10 @@ brings_key(const Node *node)
 		   ((const AlterTableStmt *) node)->objtype == OBJECT_INDEX;
 }
 
-/* Passes the mark on.  Returns whether the statement concerns a kept table. */
+/*
+ * Moves the "kept" mark between the lock and the labels as the script
+ * proceeds.  Returns whether the statement concerns a kept table.
+ */
 static bool
 follow(const Table *table, const Node *node, const RangeVar *name)
 {

@@ -8,7 +8,10 @@
 
 extern void keep_init(void);
 
-/* The table, if the name stands for it or a part, and it keeps its items. */
+/*
+ * Returns the table that the name, or the part with that name, belongs to, if
+ * a restore must leave that table as it is.  Otherwise returns NULL.
+ */
 extern const Table *keep_find(const RangeVar *name);
 
 extern NORETURN void keep_refuse(const Table *table);

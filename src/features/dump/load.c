@@ -56,9 +56,10 @@ check_attachment(const RangeVar *parent, const RangeVar *partition)
 }
 
 /*
- * Without labels, the definition comes with the extension's rows, which
- * another job or a later restore may yet load.  A script that has created the
- * table but not the extension has loaded all that it has.
+ * Refuses the primary key of a table whose definition can no longer arrive.
+ * In a dump without labels, the definition comes with the extension's rows,
+ * which another job or a later restore may yet load.  But a script that has
+ * created the table and not the extension has loaded all that it has.
  */
 static void
 check_key(const RangeVar *name, const Constraint *key)
@@ -99,7 +100,9 @@ check_alter(const AlterTableStmt *statement)
 			 statement->objtype != OBJECT_INDEX)
 		check_attachment(name, castNode(PartitionCmd, command->def)->name);
 
-	/* The catalog's triggers take in a dump, whatever --disable-triggers says.
+	/*
+	 * The catalog's triggers must check the dump's rows, even with
+	 * --disable-triggers.
 	 */
 	return (command->subtype == AT_DisableTrigAll ||
 			command->subtype == AT_EnableTrigAll) &&
@@ -108,7 +111,10 @@ check_alter(const AlterTableStmt *statement)
 		   OidIsValid(owned_relation(name));
 }
 
-/* The load needs this lock later, and another job's DDL takes it first. */
+/*
+ * Locks a partition's parent before the partition.  The load needs that lock
+ * later, and another job's DDL takes the two in this order.
+ */
 static void
 lock_parent(const RangeVar *name)
 {
@@ -118,7 +124,10 @@ lock_parent(const RangeVar *name)
 		LockRelationOid(get_partition_parent(relid, true), AccessShareLock);
 }
 
-/* A parallel restore truncates each relation before it loads it. */
+/*
+ * Returns whether to skip the TRUNCATE, which a parallel restore runs on each
+ * relation before loading it.
+ */
 static bool
 check_truncate(const TruncateStmt *statement)
 {
@@ -155,7 +164,10 @@ skips(const Node *node)
 	}
 }
 
-/* The statement may belong to a saved plan, and so is left as it was. */
+/*
+ * Runs the COPY with WHERE false.  The statement may belong to a saved plan,
+ * so we put its own clause back.
+ */
 static void
 copy_no_rows(const Utility *utility, CopyStmt *statement)
 {
@@ -176,7 +188,7 @@ copy_no_rows(const Utility *utility, CopyStmt *statement)
 	PG_END_TRY();
 }
 
-/* If COPY failed before it read the rows, psql would take them for SQL. */
+/* A refused COPY must still read its rows, or psql would take them for SQL. */
 static void
 copy_from(const Utility *utility, CopyStmt *statement)
 {
@@ -202,7 +214,7 @@ around_utility(const Utility *utility)
 		utility_run(utility);
 }
 
-/* pg_dump --inserts gives the rows in this form. */
+/* Applies the rules for COPY to an INSERT, as written by pg_dump --inserts. */
 static void
 check_insert(Query *query)
 {

@@ -20,7 +20,7 @@ name_is_in_schema(const RangeVar *name, const char *schema)
 		   strcmp(name->schemaname, schema) == 0;
 }
 
-/* A backup's relation begins with "#", and is no table's part. */
+/* The name of a backup's relation begins with "#".  It is no table's part. */
 const char *
 part_suffix(const RangeVar *name)
 {
@@ -55,7 +55,10 @@ table_of_relation(const char *relation)
 	return OidIsValid(relid) ? catalog_find_relation(relid) : NULL;
 }
 
-/* A prefix that has a digest keeps only the start of its table's name. */
+/*
+ * A prefix with a digest (after "~") has only the start of its table's name,
+ * so we must search the catalog.
+ */
 static Table *
 table_with_prefix(const char *prefix)
 {

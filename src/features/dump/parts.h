@@ -14,19 +14,24 @@
 
 extern bool name_is_in_schema(const RangeVar *name, const char *schema);
 
-/* NULL unless the name is that of a part. */
+/* Returns what follows the "#", or NULL unless the name is that of a part. */
 extern const char *part_suffix(const RangeVar *name);
 
 /* Does the name stand for one of the partitions that hold the items? */
 extern bool part_holds_items(const RangeVar *name);
 
-/* What the names of a table's parts begin with, given one of them. */
+/*
+ * Returns the "table#" with which the names of all of that table's parts
+ * begin.
+ */
 extern char *part_prefix(const char *part_name);
 
-/* The table that the name stands for, or is a part of.  NULL if none. */
+/* Returns the table that the name stands for or is a part of, or NULL. */
 extern Table *table_named_by(const RangeVar *name);
 
-/* InvalidOid unless the relation exists and the current user owns it. */
+/*
+ * Returns InvalidOid unless the relation exists and the current user owns it.
+ */
 extern Oid owned_relation(const RangeVar *name);
 
 #endif

@@ -1,12 +1,13 @@
 /*
  * Drops a table's policies, triggers and the like only when the table goes.
  *
- * A script drops those pieces long before DROP TABLE can tell whether the
- * table may go.  So we postpone them, and run them in that statement's
- * transaction.  Meanwhile a piece can block another drop, as a foreign key
- * does that of the table that it refers to.  That drop is postponed too, if it
- * would work without the pieces.  If they stay, so does its object, and the
- * script's CREATE reports it.
+ * We call those objects the table's pieces.  A script drops them long before
+ * DROP TABLE can tell whether the table may go.  So we postpone those drops,
+ * and run them in the transaction of the DROP TABLE.  Meanwhile a piece can
+ * block another drop, as a foreign key blocks the drop of the table that it
+ * refers to.  That drop is postponed too, if it would work without the pieces.
+ * If the pieces stay, so does the blocked object, and the script's CREATE
+ * reports it.
  *
  * Even a parallel restore runs all of its drops in one session.
  */
@@ -48,7 +49,7 @@ typedef struct DropBatch
 static MemoryContext script_memory;
 static List *postponed; /* of Drops, in the script's order */
 
-/* The script has begun, and has not yet created anything. */
+/* This is true from the start of a script until it first creates something. */
 static bool cleaning;
 
 static void
@@ -82,7 +83,10 @@ postpone(const Drop *drop)
 			"postponing this drop until the restore replaces the DynamoDB table that it affects"));
 }
 
-/* The tables that have a postponed piece, or else a postponed DROP TABLE. */
+/*
+ * Returns the tables that have a postponed piece or, if pieces is false, a
+ * postponed DROP TABLE.
+ */
 static List *
 postponed_tables(bool pieces)
 {
@@ -99,7 +103,11 @@ postponed_tables(bool pieces)
 	return tables;
 }
 
-/* A piece may be gone already, and another object still blocked. */
+/*
+ * Runs the postponed drops of pieces, or else of other objects.  A piece that
+ * fails counts as done, since it may be gone already.  Any other object may
+ * still be blocked.
+ */
 static void
 run_postponed(DropBatch *batch, bool pieces)
 {
@@ -149,7 +157,11 @@ forget(const List *drops)
 		postponed = list_delete_ptr(postponed, lfirst(cell));
 }
 
-/* Tables that refer to each other can only go together. */
+/*
+ * Tables that refer to each other can only be dropped together, so we try with
+ * all the postponed tables, and leave out each that proves blocked.  Returns
+ * NULL or the error.
+ */
 static ErrorData *
 try_to_drop_table(const Drop *drop)
 {
@@ -212,7 +224,7 @@ describe(const Utility *utility)
 	return drop;
 }
 
-/* Not all drops can run in a subtransaction. */
+/* A postponed drop runs in a subtransaction, which not every drop can do. */
 static bool
 can_wait(const Node *node)
 {
@@ -226,7 +238,7 @@ postpone_drop(const Utility *utility)
 	Drop drop = describe(utility);
 	ErrorData *error;
 
-	/* Other scripts may pass for a restore, but few turn off row_security. */
+	/* Other scripts may look like a restore, but few turn off row_security. */
 	if (!cleaning || row_security || !can_wait(drop.node) ||
 		(postponed == NIL && !drop.is_piece))
 	{
@@ -254,7 +266,9 @@ postpone_drop(const Utility *utility)
 	ReThrowError(error);
 }
 
-/* A script that replaces only pieces, as pg_restore -T does, drops no table.
+/*
+ * Runs the postponed drops of tables that the script never tried to drop.  A
+ * script can replace only a table's pieces, as with pg_restore -T.
  */
 static void
 end_cleaning(void)
@@ -273,7 +287,10 @@ end_cleaning(void)
 	PopActiveSnapshot();
 }
 
-/* Among its drops, a script may replace a view with one that needs nothing. */
+/*
+ * Can the statement come among a script's drops?  The script may there replace
+ * a view with one that depends on nothing.
+ */
 static bool
 is_neutral(const Node *node)
 {

@@ -4,13 +4,13 @@
 
 #include "core/util/utility.h"
 
-/* For each top-level statement that does not drop anything. */
+/* Call this for each top-level statement that does not drop anything. */
 extern void postpone_follow(const Node *node);
 
 /* Runs or postpones one of a restore's drops. */
 extern void postpone_drop(const Utility *utility);
 
-/* The script asked to drop the table, and was refused. */
+/* Forgets a table's postponed drops, because its DROP TABLE was refused. */
 extern void postpone_cancel(Oid table);
 
 #endif

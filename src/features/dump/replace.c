@@ -23,7 +23,10 @@
 #include "features/dump/replace.h"
 #include "features/dump/script.h"
 
-/* The table that the statement drops, locked, or NULL. */
+/*
+ * Locks and returns the table that a superuser's restore is dropping.  Returns
+ * NULL for any other statement.
+ */
 static const Table *
 dropped_table(const Node *node)
 {

@@ -7,12 +7,15 @@
 extern void replace_init(void);
 
 /*
- * Call it before storing a restored table's definition.  If that has no tags,
- * it gets those of the table that it replaces.
+ * Call this before storing a restored table's definition.  A definition
+ * without tags gets those of the table that it replaces.
  */
 extern void replace_inherit(const char *name, Json *definition);
 
-/* Are its tags still the inherited ones?  This is true at most once. */
+/*
+ * Returns true, at most once, if the table still has just the tags that it
+ * inherited, so that the dump's may replace them.
+ */
 extern bool replace_give_up_tags(const Table *table);
 
 #endif

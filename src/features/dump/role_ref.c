@@ -14,7 +14,10 @@
 
 PG_FUNCTION_INFO_V1(dynamo_role_ref_in);
 
-/* It takes no OID, as a dropped role prints: that could be another's here. */
+/*
+ * Unlike regrole, this does not read a number as an OID.  A dropped role
+ * prints as its OID, which could be another role's on this server.
+ */
 Datum
 dynamo_role_ref_in(PG_FUNCTION_ARGS)
 {

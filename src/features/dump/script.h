@@ -10,12 +10,15 @@ extern bool script_begins(const Node *node);
 /* Is this one of the statements that --clean adds? */
 extern bool script_drops(const Node *node);
 
-/* NULL unless the statement is an ALTER TABLE or INDEX of one command. */
+/*
+ * Returns the command, or NULL unless the statement is an ALTER TABLE or ALTER
+ * INDEX with exactly one.
+ */
 extern const AlterTableCmd *script_alteration(const Node *node);
 
 /*
- * The relation whose definition, privileges or comments the statement changes,
- * or NULL.  An index or a statistics object stands for its relation.
+ * Returns the relation whose definition, privileges or comments the statement
+ * changes, or NULL.  An index or a statistics object stands for its relation.
  */
 extern const RangeVar *script_relation(const Node *node);
 

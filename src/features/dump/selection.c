@@ -38,14 +38,20 @@
 #include "features/dump/parts.h"
 #include "features/dump/selection.h"
 
-/* What pg_dump's queries for patterns of names have in them. */
+/*
+ * These fragments identify the queries with which pg_dump resolves name
+ * patterns.
+ */
 #define TABLE_QUERY "SELECT c.oid\nFROM pg_catalog.pg_class c\n     LEFT JOIN"
 #define SCHEMA_QUERY "SELECT oid FROM pg_catalog.pg_namespace n\n"
 #define EXTENSION_QUERY "SELECT oid FROM pg_catalog.pg_extension e\n"
 
 static post_parse_analyze_hook_type next_post_parse_analyze;
 
-/* Lists of OIDs, in TopTransactionContext. */
+/*
+ * The OIDs that pg_dump's patterns matched, and those that it locked.  The
+ * lists are in TopTransactionContext.
+ */
 static List *matched;
 static List *matched_schemas;
 static List *matched_extensions;
@@ -84,7 +90,10 @@ holds_items(Oid relid)
 	return holds;
 }
 
-/* The table that the relation is, or is a partition of; or InvalidOid. */
+/*
+ * Returns the table that the relation is, or is a partition of, or else
+ * InvalidOid.
+ */
 static Oid
 table_of(Oid relid)
 {
@@ -97,7 +106,7 @@ table_of(Oid relid)
 			   InvalidOid;
 }
 
-/* The list is sorted. */
+/* The list must be sorted. */
 static bool
 is_among(const List *relids, Oid relid)
 {
@@ -140,7 +149,10 @@ check_table(Oid relid, const List *dumped)
 						  INTERNAL_SCHEMA),
 				restore_errhint_whole(name, prefix));
 
-	/* Had the pattern been that of -t or -T, the check above would fail. */
+	/*
+	 * The pattern must be --exclude-table-data's: with -t or -T, the check
+	 * above would have failed.
+	 */
 	if (is_among(matched, relid) && count_among(matched, partitions) == 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("--exclude-table-data does not match the items of "
@@ -153,8 +165,10 @@ check_table(Oid relid, const List *dumped)
 }
 
 /*
- * -N has the same query as -n, and -T the same as -t.  But a relation that is
- * dumped though only its schema was matched must have been selected by -n.
+ * Refuses a dump that selects our internal schema but not the extension.
+ *
+ * -N sends the same query as -n, and -T the same as -t.  But a relation that
+ * is dumped though only its schema was matched must have been selected by -n.
  * pg_dump then leaves out the rows of each extension that -e does not name.
  */
 static void
@@ -222,7 +236,10 @@ note_matches(const char *sql, const char *form, List **list)
 	PG_END_TRY();
 }
 
-/* With --enable-row-security, pg_dump would succeed without their rows. */
+/*
+ * Refuses a query of catalog tables whose rows are hidden from this role.
+ * With --enable-row-security, pg_dump would succeed without those rows.
+ */
 static bool
 refuse_hidden_rows(Node *node, void *unused)
 {
@@ -271,7 +288,10 @@ after_parse_analysis(ParseState *state, Query *query, JumbleState *jumble)
 	note_matches(state->p_sourcetext, EXTENSION_QUERY, &matched_extensions);
 }
 
-/* Each job of a parallel dump locks its own relation again, with NOWAIT. */
+/*
+ * Notes the relations that pg_dump locks.  We ignore NOWAIT locks, with which
+ * each job of a parallel dump locks its own relation again.
+ */
 static void
 around_utility(const Utility *utility)
 {

@@ -22,7 +22,10 @@
 
 #define MAX_RECOVERY_DAYS 35
 
-/* In the definition, if recovery is on: has the two members below. */
+/*
+ * While recovery is on, the definition has this object, with the two members
+ * below.
+ */
 #define RECOVERY "PointInTimeRecovery"
 #define PERIOD "RecoveryPeriodInDays"
 #define ENABLED_AT "EnabledDateTime"
@@ -40,7 +43,7 @@ static const Field update_shape[] = {
 	{0},
 };
 
-/* Backups have an exception of their own for a missing table. */
+/* The backup operations have their own exception for a missing table. */
 static Str
 existing_table(const Json *request)
 {
@@ -60,7 +63,10 @@ is_archiving(void)
 			*GetConfigOption("archive_library", false, false) != '\0');
 }
 
-/* There is no window until WAL has been archived in it. */
+/*
+ * Adds the restorable times, but only once some WAL has been archived within
+ * the recovery period.
+ */
 static void
 add_window(Json *description, const Json *recovery)
 {
@@ -95,7 +101,10 @@ describe(const Table *table)
 	description = json_object_with("PointInTimeRecoveryDescription",
 								   description);
 
-	/* DynamoDB says this of every table; only the other status varies. */
+	/*
+	 * DynamoDB reports this for every table; only PointInTimeRecoveryStatus
+	 * varies.
+	 */
 	json_put(description, "ContinuousBackupsStatus",
 			 json_new_cstring("ENABLED"));
 	return json_object_with("ContinuousBackupsDescription", description);

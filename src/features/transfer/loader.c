@@ -36,7 +36,10 @@ typedef struct LoaderBatch
 	uint32 key_hashes[KEY_SLOTS]; /* an open hash table; 0 is free */
 } LoaderBatch;
 
-/* Some of a batch.  On an error, it has shrunk to the writes at fault. */
+/*
+ * A range of a batch's writes.  After an error, it covers only the statement
+ * that failed.
+ */
 typedef struct Run
 {
 	const Loader *loader;
@@ -74,7 +77,10 @@ loader_check_privileges(const Table *table)
 	migration_guard_check(table);
 }
 
-/* Users' rules may refuse or pass over a row, and we must know which. */
+/*
+ * Has the table checks, triggers or policies?  They may refuse or skip a row,
+ * and we must know which row, so such a table is written one item at a time.
+ */
 static bool
 has_rules_of_its_own(const Table *table)
 {
@@ -163,7 +169,9 @@ count_written(Loader *loader, int first, int count)
 	}
 }
 
-/* This spares a subtransaction, since the error is always raised again. */
+/*
+ * This needs no subtransaction, since the caught error is always raised again.
+ */
 static void
 write_or_fail(Loader *loader)
 {
@@ -179,7 +187,10 @@ write_or_fail(Loader *loader)
 	count_written(loader, 0, batch->count);
 }
 
-/* Halves a run that fails, down to the items at fault. */
+/*
+ * Writes a range of the batch.  If that fails, tries each half, down to the
+ * items at fault.
+ */
 static void
 write_or_skip(Loader *loader, int first, int count)
 {
@@ -225,7 +236,10 @@ hash_value(const Value *value)
 				   0;
 }
 
-/* False if the batch may have the key already. */
+/*
+ * Adds the key to the batch's set.  Returns false if the batch may have it
+ * already.
+ */
 static bool
 claim_key(LoaderBatch *batch, const Key *key)
 {

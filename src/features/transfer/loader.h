@@ -11,18 +11,18 @@
 
 typedef struct Loader
 {
-	/* The caller may set these while nothing is pending. */
+	/* The caller may set these two while no write is pending. */
 	const char *path; /* for messages; NULL if there is no file */
 	bool skips_bad_items;
 
-	/* Puts and skips are counted in the job's progress. */
+	/* Puts and skips are not counted here, but in the job's progress. */
 	int64 deleted;
 	int64 unindexed;
 
 	Job *job;
 	Table *table;
 	bool one_by_one;
-	bool may_delete; /* that has been checked */
+	bool may_delete; /* the DELETE privilege has been checked */
 	struct LoaderBatch *batch;
 } Loader;
 
@@ -34,7 +34,7 @@ typedef struct LoadedItem
 	bool is_unindexed;
 } LoadedItem;
 
-/* The job's table, unless another has taken its name. */
+/* Opens the job's table.  Raises an error if another has taken its name. */
 extern Table *loader_open_target(const Job *job);
 
 /* Checks that the current user may put items, by grants and policies. */
@@ -42,17 +42,19 @@ extern void loader_check_privileges(const Table *table);
 extern Loader *loader_new(Job *job, Table *table);
 
 /*
- * Raises an error for a bad item, and holds nothing but memory.  An item that
- * was_stored may have a bad key for a global index that came later, and is
- * then kept out of that index.
+ * Checks an item, and raises an error if it is bad.  This holds nothing but
+ * memory, so the error can be caught without a subtransaction.
+ *
+ * An item that was_stored in a table may have a bad key for a global index
+ * that was added later.  It is then kept out of that index.
  */
 extern LoadedItem load_prepare(const Table *table, const Json *typed,
 							   bool deletes, bool was_stored);
 
-/* Copies the load.  Loads of one key take effect in order. */
+/* Copies the item into the batch.  Writes to one key take effect in order. */
 extern void loader_add(Loader *loader, LoadedItem load, int64 line);
 
-/* Lists the item as skipped, or else raises its error. */
+/* With skips_bad_items, lists the item as skipped.  Otherwise raises error. */
 extern void loader_reject(Loader *loader, int64 line, ErrorData *error);
 
 extern void loader_flush(Loader *loader);

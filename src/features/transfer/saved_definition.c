@@ -9,7 +9,10 @@
 #include "core/util/exception.h"
 #include "features/transfer/saved_definition.h"
 
-/* Saved JSON may be of any shape.  CreateTable checks what we make of it. */
+/*
+ * Saved JSON may be of any shape, so a non-array counts as empty.  CreateTable
+ * checks the request that we build.
+ */
 static int
 length_of(const Json *array)
 {
@@ -32,7 +35,10 @@ keep_members(const Field *fields, const Json *object, Json *kept)
 	}
 }
 
-/* A description also has states, sizes and dates, which no request takes. */
+/*
+ * Returns the value without the members that the field does not list.  A
+ * description also has states, sizes and dates, which no request takes.
+ */
 static Json *
 keep_value(const Field *field, Json *value)
 {
@@ -54,7 +60,10 @@ keep_value(const Field *field, Json *value)
 	return kept->count > 0 ? kept : NULL;
 }
 
-/* DynamoDB describes what is not set as 0 or -1, and always a warm rate. */
+/*
+ * Removes the rates that were never set.  DynamoDB describes those as 0 or -1,
+ * and always reports a WarmThroughput.
+ */
 static void
 drop_unset_rates(Json *table_or_index, bool is_on_demand)
 {
@@ -130,7 +139,10 @@ is_key_attribute(const Json *table, const char *name)
 		   an_index_lists(json_get(table, GLOBAL_INDEXES), "KeySchema", name);
 }
 
-/* Vector indexes are left out, and CreateTable refuses an unused attribute. */
+/*
+ * We leave vector indexes out, so their attributes must go too: CreateTable
+ * refuses an unused one.
+ */
 static void
 drop_vector_attributes(const Json *table)
 {
@@ -235,7 +247,10 @@ choose_model_table(const Json *tables, const char *name)
 					 length_of(tables));
 }
 
-/* Workbench's capacities are only its defaults, so the table is on demand. */
+/*
+ * Turns a Workbench model into a table description.  A model's capacities are
+ * only Workbench's defaults, so the table is on demand.
+ */
 static Json *
 describe_model(const Json *tables, const char *name)
 {

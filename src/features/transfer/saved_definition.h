@@ -5,12 +5,13 @@
 #include "core/item/json.h"
 
 /*
- * Takes the reply of DescribeTable or the like, with or without its outer
- * object, or a NoSQL Workbench model; and may change it.  name may be NULL.
+ * saved is the reply of DescribeTable or the like, with or without its outer
+ * object, or a NoSQL Workbench model.  This function may change it.  name may
+ * be NULL.
  */
 extern Json *saved_definition_request(Json *saved, const char *name);
 
-/* The names of the description's settings that the request lacks. */
+/* Returns the names of the description's settings that the request lacks. */
 extern Json *saved_definition_left_out(const Json *description,
 									   const Json *request);
 

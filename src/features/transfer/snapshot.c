@@ -2,8 +2,8 @@
  * Every item of a table as of one moment.
  *
  * A job in the background, or on a distributed table, has the id of a held
- * snapshot in its checkpoint.  Any other reads within the call that started
- * it.
+ * snapshot in its checkpoint: see core/task/held_snapshot.h.  Any other job
+ * reads the table within the call that started it.
  */
 #include "postgres.h"
 
@@ -29,21 +29,28 @@
 #include "features/transfer/job/rows.h"
 #include "features/transfer/snapshot.h"
 
-/* Members of the job's checkpoint.  Only a distributed table has the second.
+/*
+ * Members of the job's checkpoint.  Only a distributed table has the second.
  */
 #define SNAPSHOT_ID "snapshot"
 #define PLACEMENTS "placements"
 
-/* A large item is only a pointer until it is opened. */
+/*
+ * A fetch can be this large, because a big item is only a TOAST pointer until
+ * it is read.
+ */
 #define ROWS_AT_ONCE 200
 
-/* Citus hands over whole items, from a store that spills to disk. */
+/* Citus returns whole items, from a tuplestore that spills to disk. */
 #define DISTRIBUTED_ROWS_AT_ONCE 16
 
 /* Has this transaction started a job whose snapshot shows its own writes? */
 static bool shares_own_writes;
 
-/* A copy that lacked the hidden items would still look whole. */
+/*
+ * Refuses a role that is subject to row-level security, since a copy that
+ * lacked the hidden items would still look whole.
+ */
 static void
 require_all_items(const Table *table)
 {
@@ -110,7 +117,7 @@ Job *
 snapshot_start_job(const JobKind *kind, SnapshotUse use, const Table *table,
 				   Json *request, bool background)
 {
-	/* Small enough for any reader of JSON. */
+	/* The id is small enough for any JSON reader to keep exact. */
 	int64 id = (int64) pg_prng_uint64_range(&pg_global_prng_state, 1,
 											UINT64CONST(1) << 52);
 	Json *checkpoint = json_new(JSON_OBJECT);
@@ -119,18 +126,27 @@ snapshot_start_job(const JobKind *kind, SnapshotUse use, const Table *table,
 	{
 		PreventCommandIfReadOnly("a job in the background");
 
-		/* Whoever waits for the job first waits for this transaction. */
+		/*
+		 * Take an XID, so that whoever waits for the job can first wait for
+		 * this transaction.
+		 */
 		(void) GetCurrentTransactionId();
 	}
 
 	if (table->distributed)
 	{
-		/* We would not hear of later writes to the shards. */
+		/*
+		 * If we may have written, run now: we would not hear of later writes
+		 * to the shards.
+		 */
 		background &= !may_have_written(table);
 		json_set_integer(checkpoint, PLACEMENTS,
 						 distribution->snapshots.hash_placements(table));
 
-		/* The endpoint tries again by itself, and serves others meanwhile. */
+		/*
+		 * Over HTTP, don't wait: the endpoint retries the request, and serves
+		 * others meanwhile.
+		 */
 		distribution->snapshots.take(id, use, table,
 									 !request_current()->is_retried);
 	}
@@ -142,7 +158,7 @@ snapshot_start_job(const JobKind *kind, SnapshotUse use, const Table *table,
 	return job_start_from(kind, table, request, checkpoint, background);
 }
 
-/* 0 if it holds none. */
+/* Returns 0 if the job holds no snapshot. */
 static uint64
 snapshot_id(const Job *job)
 {
@@ -197,7 +213,9 @@ visit_rows(Job *job, SPITupleTable *rows, MemoryContext item_memory,
 	job_report(job);
 }
 
-/* A cursor, because a parallel scan would not let the visitor write. */
+/*
+ * This uses a cursor, because a parallel scan would not let the visitor write.
+ */
 static void
 read_with_active_snapshot(Job *job, const Table *table, SnapshotVisitor visit,
 						  void *context)

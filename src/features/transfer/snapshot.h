@@ -19,14 +19,17 @@ extern Table *snapshot_open_table(Str parameter);
 
 /*
  * Like job_start(), for a job that reads the table as it is now, with this
- * transaction's writes so far.  Where no other process could tell those from
- * its later ones, this one does the work: at once, or just before it commits.
+ * transaction's writes so far.  If no other process could tell those writes
+ * from the transaction's later ones, this process does the work: at once, or
+ * just before it commits.
  */
 extern Job *snapshot_start_job(const JobKind *kind, SnapshotUse use,
 							   const Table *table, Json *request,
 							   bool background);
 
-/* The table of a job, unless another has taken its name. */
+/*
+ * Opens the job's table.  Raises an error if another table has taken its name.
+ */
 extern Table *snapshot_reopen_table(const Job *job);
 
 /*
@@ -36,7 +39,7 @@ extern Table *snapshot_reopen_table(const Job *job);
 extern void snapshot_read(Job *job, Table *table, SnapshotVisitor visit,
 						  void *context);
 
-/* The release function of such a job. */
+/* This is the JobKind.release of a job that snapshot_start_job() started. */
 extern void snapshot_release(const Job *job);
 
 #endif

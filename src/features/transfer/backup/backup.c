@@ -2,7 +2,8 @@
  * Takes, keeps and reads on-demand backups.
  *
  * Items are kept in arrays of about a megabyte, which TOAST compresses.  The
- * owner could attach code to their relation, so it is only used as that role.
+ * owner could attach code, such as a trigger, to the backup's relation, so we
+ * only access that relation as its owner.
  */
 #include "postgres.h"
 
@@ -30,7 +31,10 @@
 
 #define CHUNK_BYTES (1024 * 1024)
 
-/* What a request over HTTP copies while other requests wait. */
+/*
+ * The most that a request over HTTP copies itself, since other requests wait
+ * meanwhile.
+ */
 #define QUICK_ITEMS 1000
 #define QUICK_BYTES (1024 * 1024)
 
@@ -238,7 +242,10 @@ describe_source(Table *table)
 	return source;
 }
 
-/* With no policy, row-level security keeps out pg_read_all_data too. */
+/*
+ * The relation has row-level security and no policy, which keeps out
+ * pg_read_all_data too.
+ */
 static void
 create_relation(const char *id, Oid owner)
 {
@@ -257,7 +264,7 @@ create_relation(const char *id, Oid owner)
 	role_leave(outer);
 }
 
-/* AWS's form: the time in milliseconds, and a random part. */
+/* An id has AWS's form: the time in milliseconds, and a random part. */
 static char *
 new_id(TimestampTz now)
 {
@@ -265,11 +272,11 @@ new_id(TimestampTz now)
 					pg_prng_uint32(&pg_global_prng_state));
 }
 
-/* Returns the id. */
+/* Returns the new backup's id. */
 static char *
 insert_row(const char *name, Table *table)
 {
-	/* In whole milliseconds, as the API shows it. */
+	/* Round down to milliseconds, as the API shows the time. */
 	TimestampTz now = GetCurrentTimestamp() / 1000 * 1000;
 	char *id = new_id(now);
 	Arguments arguments = arguments_of_text(id);
@@ -302,7 +309,7 @@ backup_create(Str table_parameter, const char *name)
 	return backup_open(id);
 }
 
-/* An event trigger deletes the row. */
+/* An event trigger deletes the backup's row in dynamo_internal.backups. */
 void
 backup_drop(const Backup *backup)
 {
@@ -364,7 +371,9 @@ mark_complete(const Backup *backup, JobProgress progress)
 						   &arguments, NULL, NULL);
 }
 
-/* One transaction does it all, so a crash leaves the backup empty. */
+/*
+ * One transaction copies the whole table, so a crash leaves the backup empty.
+ */
 static long
 backup_step(Job *job)
 {

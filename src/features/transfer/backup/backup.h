@@ -16,7 +16,9 @@
 		"BackupArn", FIELD_STRING, .min = 37, .max = 1024, .required = true \
 	}
 
-/* A member of the source, which is true if the table had it enabled. */
+/*
+ * This member of Backup.source is true if the table had row-level security on.
+ */
 #define BACKUP_ROW_SECURITY "RowSecurity"
 
 typedef struct Backup
@@ -46,7 +48,7 @@ typedef struct BackupFilter
 extern const JobKind backup_job;
 extern const JobKind restore_job;
 
-/* The backups that the current user owns, oldest first. */
+/* Returns the backups that the current user owns, oldest first. */
 extern List *backups_list(BackupFilter filter);
 
 /* These raise BackupNotFoundException, for another role's backup too. */
@@ -56,13 +58,19 @@ extern Backup *backup_of_job(const Job *job);
 
 extern char *backup_arn(const Backup *backup);
 
-/* Any region and account will do. */
+/*
+ * Returns the backup's id, and sets *table_name.  The ARN may have any region
+ * and account.
+ */
 extern char *backup_id_in_arn(Str arn, Str *table_name);
 
-/* The request of a job that works on the backup. */
+/* Builds the request of a job that works on the backup. */
 extern Json *backup_job_request(const Backup *backup);
 
-/* A request over HTTP must be quick, so only there is much work put off. */
+/*
+ * Returns true for a large copy that was asked for over HTTP, where a request
+ * must be quick.
+ */
 extern bool backup_needs_background(Estimate work);
 
 /* Checks privileges, and fills the backup now or in the background. */
@@ -72,13 +80,19 @@ extern void backup_drop(const Backup *backup);
 /* Is a background job of that kind yet to finish with the backup? */
 extern bool backup_has_job(const Backup *backup, const JobKind *kind);
 
-/* The items, as Jsonb *, in a chunk.  From 0 on, the first NIL is the end. */
+/*
+ * Returns a chunk's items, as Jsonb *.  Chunks are numbered from 0, and NIL
+ * means that there are no more.
+ */
 extern List *backup_read_chunk(const Backup *backup, int64 number);
 
 /* Keeps the backup from being deleted until the transaction ends. */
 extern void backup_lock(const Backup *backup);
 
-/* Parts of the source's description, in the words of CreateTable. */
+/*
+ * These return parts of the source table's description, as CreateTable takes
+ * them.
+ */
 extern Json *backup_billing_mode(const Backup *backup);
 extern Json *backup_capacity_units(const Json *described); /* or NULL */
 extern Json *backup_index_schema(const Json *index);

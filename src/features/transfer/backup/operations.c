@@ -32,8 +32,9 @@ static const Field list_shape[] = {
 };
 
 /*
- * DynamoDB has no status for a backup that failed.  The row is read again
- * because the job may have completed it meanwhile.
+ * Returns the backup's status.  DynamoDB has none for a backup that failed, so
+ * we say DELETED.  *backup may be read again, because its job may have
+ * completed it meanwhile.
  */
 static const char *
 settle_status(const Backup **backup)
@@ -205,7 +206,7 @@ list_backups(const Json *request)
 	Json *reply = json_object_with("BackupSummaries", summaries);
 	List *found;
 
-	/* Every backup here is a user's. */
+	/* Every backup here is of the type USER. */
 	if (json_member_is(request, "BackupType", "SYSTEM") ||
 		json_member_is(request, "BackupType", "AWS_BACKUP"))
 		return reply;

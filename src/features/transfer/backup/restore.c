@@ -63,7 +63,10 @@ override(Json *object, const char *member, Json *value)
 		json_set(object, member, value);
 }
 
-/* For a table or an index: what it had, if that suits the billing mode. */
+/*
+ * Gives a table or an index the throughput that it had, if that suits the
+ * billing mode.
+ */
 static void
 inherit_throughput(Json *object, const Json *described, bool on_demand)
 {
@@ -84,7 +87,10 @@ contains(const Json *a, const Json *b)
 											JsonbPGetDatum(json_to_jsonb(b))));
 }
 
-/* The backup's index that an override stands for. */
+/*
+ * Returns the backup's index that an override names.  Raises an error unless
+ * their schemas match.
+ */
 static const Json *
 matching_index(const Json *source, const char *list, const Json *given)
 {
@@ -166,7 +172,10 @@ record_summary(const Table *table, const Backup *backup, bool in_progress)
 	return catalog_row_update(table, definition);
 }
 
-/* A backup from version 1.0 does not say, but its table may still be there. */
+/*
+ * A backup made by version 1.0 does not record this, so we then ask its table,
+ * if that still exists.
+ */
 static bool
 had_row_security(const Backup *backup)
 {
@@ -179,8 +188,9 @@ had_row_security(const Backup *backup)
 }
 
 /*
- * pg_read_all_data, default privileges and IAM policies with a wildcard reach
- * the new table too, and would see the items that the old one's policies hid.
+ * Turns on row-level security if the source table had it.  pg_read_all_data,
+ * default privileges and IAM policies with a wildcard reach the new table too,
+ * and would see the items that the old table's policies hid.
  */
 static void
 keep_row_security(const Table *table, const Backup *backup)
@@ -251,7 +261,7 @@ open_target(const Job *job, LOCKMODE lock)
 	return table;
 }
 
-/* The backup's owner can change it, so nothing in it is taken on trust. */
+/* The backup's owner can change its items, so we validate each one again. */
 static BulkWrite
 prepare_write(const Table *table, const Jsonb *kept)
 {
@@ -276,7 +286,7 @@ put_items(Job *job, Table *table, const List *items)
 	job->progress.items += count;
 }
 
-/* False if there was no such chunk. */
+/* Returns false if there is no such chunk. */
 static bool
 load_chunk(Job *job, Table *table, const Backup *backup, int64 number)
 {
@@ -303,7 +313,10 @@ finish_restore(const Job *job, const Table *table, const Backup *backup)
 					   (long long) backup->items,
 					   (long long) job->progress.items));
 
-	/* In the foreground, the index worker sees nothing until we commit. */
+	/*
+	 * Wait for the global indexes.  A foreground job cannot: the index task
+	 * sees nothing until we commit.
+	 */
 	if (job->background && !index_wait(table, monotonic_now()))
 		return INDEX_POLL_MILLISECONDS;
 	record_summary(open_target(job, ShareUpdateExclusiveLock), backup, false);

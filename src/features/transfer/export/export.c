@@ -20,7 +20,10 @@
 #include "features/transfer/remote/s3.h"
 #include "features/transfer/snapshot.h"
 
-/* Before compression.  An import resumes by the file. */
+/*
+ * A data file's size before compression.  It is limited because a resumed
+ * import rereads its current file.
+ */
 #define DATA_FILE_BYTES (256 * 1024 * 1024)
 
 #define FORMAT_VERSION "2020-06-30"
@@ -65,7 +68,7 @@ export_start(const Table *table, const char *destination, const char *server,
 							  background);
 }
 
-/* Relative to the destination. */
+/* Returns the export's folder, relative to the destination. */
 static char *
 folder_name(const Job *job)
 {
@@ -78,7 +81,9 @@ file_name(const Job *job, const char *name)
 	return psprintf("%s/%s", folder_name(job), name);
 }
 
-/* A path has neither a bucket nor a prefix. */
+/*
+ * For a destination that is a path, both the bucket and the prefix are empty.
+ */
 static S3Url
 destination_url(const Job *job)
 {
@@ -113,7 +118,10 @@ write_file(const ExportWriter *export, const char *name, Str contents)
 	return export_file_finish(file).md5;
 }
 
-/* Before it is written, since an interrupted upload may yet arrive. */
+/*
+ * Call this before writing the file, since an interrupted upload may yet
+ * arrive.
+ */
 static void
 discard_on_failure(const ExportWriter *export, const char *name)
 {
@@ -192,7 +200,7 @@ write_item(const Jsonb *item, void *context)
 	export->file_bytes += line->len;
 }
 
-/* 2026-01-01T00:00:00.000Z */
+/* Formats a time like 2026-01-01T00:00:00.000Z. */
 static Json *
 iso_time(TimestampTz time)
 {
@@ -259,8 +267,9 @@ is_data_file(const char *name)
 }
 
 /*
- * AWS's ImportTable reads all of data/, whatever the manifests list.  Those go
- * before their files.  Whatever else is there is somebody else's.
+ * Removes an earlier attempt's files, because AWS's ImportTable reads all of
+ * data/, whatever the manifests list.  The manifests are removed before the
+ * files that they list.  Files with other names are not ours, and stay.
  */
 static void
 remove_earlier_attempt(const ExportWriter *export)
@@ -287,7 +296,10 @@ remove_earlier_attempt(const ExportWriter *export)
 	}
 }
 
-/* A bucket that does not take the marker is not troubled with a clean-up. */
+/*
+ * The marker is listed for clean-up only once it is written, so that we send
+ * no deletions to a bucket that refuses it.
+ */
 static void
 begin_folder(ExportWriter *export)
 {
@@ -314,7 +326,10 @@ export_step(Job *job)
 	initStringInfo(&export.line);
 	initStringInfo(&export.file_list);
 
-	/* If the snapshot is lost, the error then leaves no files behind. */
+	/*
+	 * Do this first, so that no files are left behind if the snapshot proves
+	 * lost.
+	 */
 	if (job->is_retry)
 		remove_earlier_attempt(&export);
 	begin_folder(&export);

@@ -1,4 +1,6 @@
-/* Exports of one snapshot of a table, laid out as AWS's to S3 are. */
+/*
+ * Exports one snapshot of a table, in the layout of DynamoDB's export to S3.
+ */
 #ifndef DYNAMO_TRANSFER_EXPORT_EXPORT_H
 #define DYNAMO_TRANSFER_EXPORT_EXPORT_H
 
@@ -14,7 +16,10 @@ extern Job *export_start(const Table *table, const char *destination,
 						 const char *server, const Json *api_request,
 						 bool background);
 
-/* The key of manifest-summary.json: in its bucket, or under its path. */
+/*
+ * Returns the key of manifest-summary.json, relative to the bucket or to the
+ * destination path.
+ */
 extern char *export_summary_key(const Job *job);
 
 #endif

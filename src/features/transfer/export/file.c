@@ -63,7 +63,10 @@ export_file_create(const Store *store, const char *name, bool compress)
 	file->stream =
 		(z_stream){.zalloc = allocate, .zfree = release, .opaque = memory};
 
-	/* The snapshot holds back vacuum for as long as this takes. */
+	/*
+	 * Compress for speed, since the export's snapshot holds back vacuum until
+	 * it ends.
+	 */
 	if (compress &&
 		deflateInit2(&file->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW,
 					 MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)

@@ -12,7 +12,7 @@ typedef struct ExportChecksums
 	Str etag;
 } ExportChecksums;
 
-/* It must be finished in the same transaction, or it is abandoned. */
+/* The file must be finished in the same transaction, or it is abandoned. */
 extern ExportFile *export_file_create(const Store *store, const char *name,
 									  bool compress);
 extern void export_file_write(ExportFile *file, Str bytes);

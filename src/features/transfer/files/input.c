@@ -143,7 +143,9 @@ input_skip_mark(Input *input)
 	return true;
 }
 
-/* What has been read so far turns out to be packed. */
+/*
+ * Switches to gzip.  The bytes read so far become the first compressed input.
+ */
 static void
 start_gzip(Input *input)
 {

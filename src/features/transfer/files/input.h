@@ -1,7 +1,9 @@
 /*
- * A file's text, a piece at a time, and unpacked if it is gzipped.
+ * Reads a file's text a piece at a time, and unpacks it if it is gzipped.
  *
- * Everything lives in the memory context that was current at input_open().
+ * "The rest" is the text that has been read from the file and not yet taken by
+ * the caller.  Everything lives in the memory context that was current at
+ * input_open().
  */
 #ifndef DYNAMO_TRANSFER_FILES_INPUT_H
 #define DYNAMO_TRANSFER_FILES_INPUT_H
@@ -33,7 +35,7 @@ typedef struct Input
 /* Skips a byte-order mark, and refuses what is plainly not text. */
 extern Input *input_open(const Store *store, const char *name, bool with_md5);
 
-/* What has been read and not yet taken.  A NUL follows it. */
+/* Returns the text that has been read and not yet taken.  A NUL follows it. */
 static inline Str
 input_rest(const Input *input)
 {
@@ -41,10 +43,13 @@ input_rest(const Input *input)
 				 input->text.len - input->text.cursor};
 }
 
-/* Lengthens the rest, and may move it.  False at the end of the file. */
+/*
+ * Reads more text, which may move the buffer.  Returns false at the end of the
+ * file.
+ */
 extern bool input_fill(Input *input);
 
-/* The byte at an offset in the rest, or EOF. */
+/* Returns the byte at an offset in the untaken text, or EOF. */
 static inline int
 input_peek(Input *input, int offset)
 {
@@ -56,16 +61,25 @@ input_peek(Input *input, int offset)
 	return (unsigned char) input_rest(input).data[offset];
 }
 
-/* The result lasts until more is read. */
+/*
+ * Takes bytes that have already been read.  The result is valid until more is
+ * read.
+ */
 extern Str input_take(Input *input, int length);
 
 /* Takes a byte-order mark, if one is next.  Joined files have several. */
 extern bool input_skip_mark(Input *input);
 
-/* The MD5 of the whole file, once it has been read. */
+/*
+ * Returns the file's MD5.  The file must have been opened with_md5, and read
+ * to its end.
+ */
 extern Str input_md5(Input *input);
 
-/* For ereport(): a message led by the place.  line may be 0. */
+/*
+ * Use this in ereport(), for a message that starts with the file and line.
+ * line may be 0.
+ */
 extern int errinput(const char *path, int64 line, const char *cause);
 
 #define input_error_hint(input, hint, ...) \
@@ -78,12 +92,12 @@ extern int errinput(const char *path, int64 line, const char *cause);
 			errinput((input)->path, (input)->line, psprintf(__VA_ARGS__)))
 
 /*
- * Runs work that holds nothing but memory.  Returns NULL, or the error that
- * bad data caused.
+ * Runs work without a subtransaction, so work must hold nothing but memory.
+ * Returns NULL, or the error that bad data caused.
  */
 extern ErrorData *input_try(void (*work)(void *context), void *context);
 
-/* Raises a caught error again, with the place added. */
+/* Raises a caught error again, with the file and line added. */
 extern NORETURN void input_blame(const char *path, int64 line,
 								 ErrorData *error);
 

@@ -83,7 +83,10 @@ take_byte(Scan *scan)
 	return c;
 }
 
-/* From after the opening quote.  False if the line ends first. */
+/*
+ * Moves from just after a string's opening quote to its end.  Returns false if
+ * the line ends first.
+ */
 static bool
 pass_string(Scan *scan)
 {
@@ -107,7 +110,7 @@ pass_string(Scan *scan)
 	return false;
 }
 
-/* Is the coming line unlike the continuation of an object? */
+/* Does the next line start in a way that cannot continue an object? */
 static bool
 starts_afresh(const Scan *scan)
 {
@@ -116,7 +119,7 @@ starts_afresh(const Scan *scan)
 	return c != EOF && !is_space(c) && strchr("\",]}", c) == NULL;
 }
 
-/* These return the length of the value. */
+/* This and measure_until() return the length of the next value. */
 static int
 measure_container(Scan *scan)
 {

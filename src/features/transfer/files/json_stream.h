@@ -21,9 +21,9 @@ extern Str json_stream_take_value(Input *input);
 extern Json *json_stream_read_value(Input *input);
 
 /*
- * Takes a value at the top level, where a line that is broken ends at its
- * newline.  If it is an object that has an array as a member, and documents
- * are wanted, nothing is taken and the result is false.
+ * Takes a top-level value into *text.  A malformed line ends at its newline.
+ * If documents is true and the value is an object with an array as a member,
+ * takes nothing and returns false.
  */
 extern bool json_stream_take_line(Input *input, bool documents, Str *text);
 

@@ -1,9 +1,9 @@
 /*
  * Files that other programs leave among data files.
  *
- * Only names that are known go in this list.  A stray file that is imported by
- * mistake ends in an error, but a data file that is passed over is lost
- * quietly.
+ * List only names that are known to hold no data.  A stray file that is
+ * imported by mistake ends in an error, but a data file that is skipped is
+ * lost silently.
  */
 #include "postgres.h"
 

@@ -4,7 +4,10 @@
 #include "core/util/exception.h"
 #include "features/transfer/files/records.h"
 
-/* An item's own attributes may be called "Item" or "Keys". */
+/*
+ * Is the record itself an item?  We look for the partition key, because an
+ * item's own attributes may be called "Item" or "Keys".
+ */
 static bool
 is_bare_item(const Json *record, const Table *table)
 {
@@ -42,7 +45,7 @@ record_unwrap(const Json *record, const Table *table)
 	if (delete)
 		return write_of(delete, "Key", true);
 
-	/* A record of an incremental export. */
+	/* This is a record of an incremental export. */
 	if (json_get(record, "Keys") && json_get(record, "Metadata"))
 	{
 		RecordWrite write = json_get(record, "NewImage") ?
@@ -66,8 +69,8 @@ is_typed_value(const Json *json)
 }
 
 /*
- * Some models have {"M": {"M": map}} for {"M": map}.  That is left alone where
- * it is legal, as a map with an attribute called M.
+ * Some Workbench models have {"M": {"M": map}} for {"M": map}.  We leave that
+ * alone where it is legal, as a map with an attribute called M.
  */
 void
 record_mend_model_item(const Json *item)

@@ -18,7 +18,7 @@ typedef struct RecordWrite
 {
 	const Json *item; /* or the key to delete */
 	bool deletes;
-	bool is_incremental; /* it is from such an export */
+	bool is_incremental; /* it is from an incremental export */
 } RecordWrite;
 
 typedef struct RecordReader RecordReader;
@@ -26,10 +26,13 @@ typedef struct RecordReader RecordReader;
 /* Each format puts this first in a struct of its own. */
 struct RecordReader
 {
-	/* False at the end.  After an error, the rest cannot be trusted. */
+	/*
+	 * Returns false at the end of the file.  After an error, the reader cannot
+	 * be used again.
+	 */
 	bool (*next)(RecordReader *reader, FileRecord *record);
 
-	/* Of the latest record.  An error concerns that record alone. */
+	/* Decodes the latest record.  An error concerns that record alone. */
 	RecordWrite (*decode)(RecordReader *reader, const Table *table,
 						  const FileRecord *record);
 
@@ -46,15 +49,18 @@ typedef struct RecordSource
 	const Json *options;
 } RecordSource;
 
-/* These keep the source, but not the table. */
+/* The reader keeps pointers into the source, but none into the table. */
 extern RecordReader *records_open_json(RecordSource source,
 									   const Table *table);
 extern RecordReader *records_open_csv(RecordSource source, const Table *table);
 
-/* One record of JSON, whichever way it is wrapped. */
+/* Finds the write in one JSON record, whichever way it is wrapped. */
 extern RecordWrite record_unwrap(const Json *record, const Table *table);
 
-/* Undoes a fault of NoSQL Workbench, in place. */
+/*
+ * Removes, in place, the doubled "M" that NoSQL Workbench puts around some
+ * maps.
+ */
 extern void record_mend_model_item(const Json *item);
 
 #endif

@@ -19,7 +19,7 @@
 #include "core/util/exception.h"
 #include "features/transfer/files/records.h"
 
-/* Those of DynamoDB's own import, the likeliest first. */
+/* The delimiters that DynamoDB's own import takes, the likeliest first. */
 #define DELIMITERS ",;\t|: "
 
 #define DECLARATION "sep="
@@ -41,13 +41,16 @@ typedef struct CsvReader
 	CsvColumn *columns;
 	int column_count;
 
-	/* The latest row. */
+	/* These describe the latest row. */
 	bool has_stray_quote;
 	char **fields;
 	int field_count;
 } CsvReader;
 
-/* What COPY has yet to be given; its callback takes no argument. */
+/*
+ * The text that COPY has yet to read.  It is static because COPY's callback
+ * takes no context.
+ */
 static Str unfed;
 
 static int
@@ -66,7 +69,10 @@ ends_row(int c)
 	return c == '\n' || c == '\r' || c == EOF;
 }
 
-/* From after the opening quote to after the closing one. */
+/*
+ * Given the offset after an opening quote, returns the offset after the
+ * closing one.
+ */
 static int
 pass_quoted(Input *input, int at)
 {
@@ -188,7 +194,7 @@ next_row(RecordReader *base, FileRecord *row)
 	return true;
 }
 
-/* In the stored form. */
+/* Returns a field of the latest row, escaped as strings are stored. */
 static Str
 field_text(const CsvReader *reader, int position)
 {
@@ -230,7 +236,10 @@ parse_binary(void *text)
 	(void) binary_from_base64(*(Str *) text);
 }
 
-/* The item's own check would not say which attribute is wrong. */
+/*
+ * We check each field here, because the whole item's validation would not say
+ * which attribute is wrong.
+ */
 static void
 check_field(const CsvColumn *column, void (*parse)(void *text), Str text)
 {
@@ -303,7 +312,9 @@ line_has_field(Str line, char delimiter, Str name)
 	return false;
 }
 
-/* Takes a first line such as "sep=;", which is for Excel.  0 if there is none.
+/*
+ * Takes a first line such as "sep=;", which is meant for Excel.  Returns its
+ * delimiter, or 0 if there is no such line.
  */
 static char
 take_declared_delimiter(Input *input)
@@ -325,7 +336,10 @@ take_declared_delimiter(Input *input)
 	return (char) delimiter;
 }
 
-/* The header must name the partition key, and that shows the delimiter. */
+/*
+ * The header must name the partition key, so we take the delimiter that makes
+ * that name a field.
+ */
 static char
 find_delimiter(Input *input, const Table *table)
 {
@@ -349,7 +363,10 @@ copy_option(char *name, char *value)
 	return makeDefElem(name, (Node *) makeString(value), -1);
 }
 
-/* COPY wants a relation to start, but none to split rows. */
+/*
+ * COPY needs a relation to start, but not to split rows, so we close it at
+ * once.
+ */
 static CopyFromState
 begin_copy(const Table *table, char delimiter, const Json *encoding)
 {
@@ -445,7 +462,10 @@ require_column(const CsvReader *reader, Str name)
 	return column;
 }
 
-/* The keys of the table and its indexes have types; the rest are strings. */
+/*
+ * Key attributes of the table and its indexes get their declared types.  Other
+ * columns are strings, unless given says otherwise.
+ */
 static void
 type_columns(const CsvReader *reader, const Table *table, const Json *given)
 {

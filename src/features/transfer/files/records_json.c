@@ -15,7 +15,10 @@
 #include "features/transfer/files/json_stream.h"
 #include "features/transfer/files/records.h"
 
-/* Document, models, table, facets, facet and records. */
+/*
+ * The deepest nesting is: document, list of tables, table, list of facets,
+ * facet, records.
+ */
 #define MAX_FRAMES 6
 #define MAX_TABLES 2500
 
@@ -41,13 +44,13 @@ typedef struct Frame
 	bool started;
 } Frame;
 
-/* What the latest document has shown of itself. */
+/* What we have learned so far about the current document. */
 typedef struct Document
 {
-	bool known; /* its format is */
+	bool known; /* its format is recognized */
 	bool is_scan;
 	bool has_more;
-	int64 count; /* as it says, or -1 */
+	int64 count; /* its Count member, or -1 */
 	int64 items;
 } Document;
 
@@ -72,9 +75,9 @@ typedef struct JsonReader
 
 	JsonPreview survey;
 	bool is_surveying;
-	const char *chosen; /* NULL until the survey is made */
+	const char *chosen; /* the table to import; NULL until the preview */
 	int models_seen;
-	bool is_wanted; /* the table that we are in */
+	bool is_wanted; /* we are inside the chosen table */
 } JsonReader;
 
 static bool next_record(RecordReader *base, FileRecord *record);
@@ -122,7 +125,10 @@ note_table(JsonReader *reader, const char *name, bool is_model)
 					MAX_TABLES);
 }
 
-/* A table's name may follow its items, and more tables may: so read ahead. */
+/*
+ * Reads the whole file once to list its tables.  A table's name may follow its
+ * items, and so may other tables.
+ */
 static void
 make_survey(JsonReader *reader)
 {
@@ -197,7 +203,7 @@ enter_model_table(JsonReader *reader)
 	enter(reader, IN_MODEL_TABLE);
 }
 
-/* For records that belong to no named table. */
+/* Enters an array of records that belong to no named table. */
 static void
 enter_records(JsonReader *reader, Container container)
 {
@@ -225,7 +231,7 @@ visit_document_array(JsonReader *reader, const char *name)
 	}
 	else if (json_stream_looks_like(input, "[]"))
 	{
-		/* It may be the table that is wanted. */
+		/* An empty array may still be the table that the user wants. */
 		if (reader->is_surveying)
 			note_table(reader, name, false);
 		(void) json_stream_take_value(input);
@@ -325,7 +331,7 @@ leave(JsonReader *reader, Container container)
 					document->count, document->items);
 }
 
-/* These are true if they have taken a record. */
+/* This and advance_at_top() return true if they have taken a record. */
 static bool
 advance_in_container(JsonReader *reader, FileRecord *record)
 {
@@ -413,7 +419,10 @@ next_record(RecordReader *base, FileRecord *record)
 		found = reader->depth > 0 ? advance_in_container(reader, record) :
 									advance_at_top(reader, record);
 
-		/* The way to the next record may be long. */
+		/*
+		 * Much may be parsed before the next record, so free memory on the
+		 * way.
+		 */
 		if (scratch != NULL)
 			MemoryContextReset(scratch);
 		else if (!found)

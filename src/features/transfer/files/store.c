@@ -8,7 +8,10 @@
 #include "features/transfer/files/store.h"
 #include "features/transfer/remote/s3.h"
 
-/* Nothing can interrupt a discard, so none begins after this long. */
+/*
+ * Nothing can interrupt a draft's clean-up, so it starts no removal after this
+ * long.
+ */
 #define DISCARD_MILLISECONDS 5000
 
 struct StoreDraft

@@ -26,7 +26,7 @@ typedef struct Store
 	const StoreMethods *methods;
 	const char *location; /* with no slash at its end */
 	const char *server;	  /* the foreign server with S3's address, or NULL */
-	bool is_folder;		  /* it was given with one, so it names no file */
+	bool is_folder;		  /* it was given with a final slash */
 } Store;
 
 /* Each kind of store puts this first in a struct of its own. */
@@ -34,7 +34,7 @@ typedef struct StoreFile
 {
 	const StoreMethods *methods;
 	const char *path; /* for messages */
-	const char *etag; /* S3's, once it is opened or finished; or NULL */
+	const char *etag; /* S3's, once opened or finished; or NULL */
 } StoreFile;
 
 struct StoreMethods
@@ -42,16 +42,16 @@ struct StoreMethods
 	/* Raises an error unless the current user has the access. */
 	void (*authorize)(const Store *store, StoreAccess access);
 
-	/* -1 if there is no file of that name; a folder is no file. */
+	/* Returns -1 if there is no file of that name.  A folder is not a file. */
 	int64 (*size)(const Store *store, const char *name);
 
 	/*
-	 * The names directly in a folder that start with the prefix, in any order.
-	 * A folder's ends in "/".
+	 * Returns the names directly in a folder that start with the prefix, in
+	 * any order.  A subfolder's name ends in "/".
 	 */
 	List *(*list)(const Store *store, const char *folder, const char *prefix);
 
-	/* Reading starts at the beginning, and gives 0 only at the end. */
+	/* Reading starts at the beginning, and returns 0 only at the end. */
 	StoreFile *(*open)(const Store *store, const char *name);
 	int (*read)(StoreFile *file, char *buffer, int size);
 
@@ -63,8 +63,9 @@ struct StoreMethods
 	void (*remove)(const Store *store, const char *name);
 
 	/*
-	 * Removal after an error, when it is too late to read a catalog or to
-	 * raise another.  The second takes what the first has returned.
+	 * These remove a file after an error, when it is too late to read a
+	 * catalog or to raise another error.  prepare_discard() runs beforehand,
+	 * and discard() takes its result.
 	 */
 	void *(*prepare_discard)(const Store *store, const char *name);
 	bool (*discard)(const void *prepared);
@@ -72,7 +73,7 @@ struct StoreMethods
 
 #define OBJECT_SCHEME "lo:"
 
-/* Ends the name of a file on the server while it is being written. */
+/* This suffix is on the name of a server file while it is being written. */
 #define UNFINISHED_SUFFIX ".unfinished"
 
 static inline bool
@@ -85,14 +86,19 @@ extern const StoreMethods server_store;
 extern const StoreMethods s3_store;
 extern const StoreMethods object_store;
 
-/* Checks privileges, so a job calls it at every step.  server may be NULL. */
+/*
+ * This checks privileges, so a job calls it at every step.  server may be
+ * NULL.
+ */
 extern Store *store_open(const char *location, const char *server,
 						 StoreAccess access);
 
-/* The folder that holds the location. */
+/* Returns a store for the folder that holds the location. */
 extern Store *store_parent(const Store *store);
 
-/* Refuses a name that leads out of the location. */
+/*
+ * Returns a file's full path.  Refuses a name that leads out of the location.
+ */
 extern char *store_path(const Store *store, const char *name);
 
 /* See StoreMethods. */
@@ -107,9 +113,10 @@ extern void store_finish(StoreFile *file);
 extern void store_remove(const Store *store, const char *name);
 
 /*
- * Files and folders that are discarded with the current memory context, unless
- * they have been kept.  The latest goes first, and one that cannot be removed
- * stays with all before it.
+ * A draft lists files and folders that are removed when the current memory
+ * context is, unless store_draft_keep() was called.  The latest is removed
+ * first.  If one cannot be removed, it stays, and so do all that were added
+ * before it.
  */
 typedef struct StoreDraft StoreDraft;
 

@@ -19,7 +19,7 @@
 #define PART_BYTES (8 * 1024 * 1024)
 #define MAX_PARTS 10000
 
-/* Room for an error's XML in place of a short part. */
+/* Even the reply for a short part needs room for an error's XML. */
 #define ERROR_BYTES (64 * 1024)
 
 #define BINARY_CONTENT \
@@ -75,7 +75,7 @@ stated_size(const RemoteRequest *request, const OutboundReply *reply)
 	return strtoi64(str_to_cstring(length), NULL, 10);
 }
 
-/* Without its quotes. */
+/* Copies the ETag into the file's memory, without its quotes. */
 static char *
 keep_etag(const S3File *file, Str etag)
 {
@@ -93,8 +93,9 @@ authorize(const Store *store, StoreAccess access)
 }
 
 /*
- * Leaves out the folder itself, which some tools store as an empty object.  A
- * Prefix element is a folder, unless it is the echo of the request's own.
+ * Adds the names in a page of a listing.  Leaves out the folder itself, which
+ * some tools store as an empty object.  A Prefix element is a folder, unless
+ * it echoes the request's own prefix.
  */
 static List *
 add_names(List *names, Str xml, const char *element, Str folder)
@@ -146,8 +147,9 @@ list_objects(const Store *store, const char *folder, const char *name_prefix)
 }
 
 /*
- * Under a policy that is scoped to a prefix, S3 denies a request for a missing
- * object, or for the key that names the folder.  A listing can still tell.
+ * Under a policy that is scoped to a prefix, S3 answers 403 for a missing
+ * object, or for the key that names the folder.  A listing can still tell
+ * whether the object exists.
  */
 static bool
 listing_shows_no_object(const Store *store, const char *name)
@@ -236,7 +238,7 @@ open_object(const Store *store, const char *name)
 	return &file->base;
 }
 
-/* The ETag keeps parts of two versions from being joined. */
+/* If-Match keeps us from joining parts of two versions of the object. */
 static void
 fetch_part(S3File *file)
 {
@@ -306,7 +308,7 @@ write_request(const S3File *file, const char *method, const char *query,
 	return request;
 }
 
-/* A bucket with Object Lock takes no upload without this. */
+/* A bucket with Object Lock refuses an upload that lacks Content-MD5. */
 static Header
 content_md5(Str body)
 {
@@ -344,7 +346,10 @@ begin_upload(S3File *file)
 	file->upload_id = MemoryContextStrdup(file->memory, s3_encode(id));
 }
 
-/* After an error, it is too late to look up the credentials. */
+/*
+ * Builds the abort request now, because after an error it is too late to look
+ * up the credentials.
+ */
 static void
 prepare_abort(S3File *file)
 {
@@ -446,7 +451,7 @@ remove_object(const Store *store, const char *name)
 	(void) s3_probe(&request);
 }
 
-/* S3 has no folders. */
+/* Returns NULL for a folder, since S3 has none to remove. */
 static void *
 prepare_discard(const Store *store, const char *name)
 {

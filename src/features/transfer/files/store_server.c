@@ -56,7 +56,7 @@ authorize(const Store *store, StoreAccess access)
 								"pg_write_server_files"));
 }
 
-/* 0 if nothing is there. */
+/* Returns the path's mode and sets *size.  Returns 0 if nothing is there. */
 static mode_t
 examine(const char *path, int64 *size)
 {
@@ -172,7 +172,7 @@ read_file(StoreFile *base, char *buffer, int size)
 	return count;
 }
 
-/* Each new folder is made durable in its parent. */
+/* Creates the path's missing folders, and syncs the parent of each. */
 static void
 make_folder_of(const char *path)
 {
@@ -238,7 +238,7 @@ prepare_discard(const Store *store, const char *name)
 	return store_path(store, name);
 }
 
-/* A folder goes only if it is empty. */
+/* A folder is removed only if it is empty. */
 static bool
 discard_path(const void *path)
 {

@@ -1,10 +1,11 @@
 /*
  * The job that imports files into a table.
  *
- * The checkpoint has the file, and the number and checksum of the records that
- * have been read from it.  Neither gzip nor a document can be entered in the
- * middle, so a job that has lost its place reads past those records again.  If
- * they differ, someone has mended the file, and it is imported afresh.
+ * The checkpoint has the current file, and the number and checksum of the
+ * records that have been read from it.  Neither gzip nor a JSON document can
+ * be entered in the middle, so a job that has lost its open file reads past
+ * those records again.  If they differ, someone has corrected the file, and it
+ * is imported from its start.
  */
 #include "postgres.h"
 
@@ -44,7 +45,7 @@ typedef struct Counts
 	int64 unindexed;
 } Counts;
 
-/* The job's cache. */
+/* What an import keeps between steps, in Job.cache. */
 typedef struct Import
 {
 	const Json *options;
@@ -53,12 +54,12 @@ typedef struct Import
 	int64 earlier_bytes;
 	Counts earlier;
 
-	/* The file at that position, if reader is not NULL. */
+	/* These describe the file at that position, if reader is not NULL. */
 	MemoryContext file_memory;
 	Input *input;
 	RecordReader *reader;
 	Mark read;
-	Mark imported; /* ahead of read while we look for our place */
+	Mark imported; /* ahead of read while we skip to the checkpoint */
 } Import;
 
 typedef struct Decoding
@@ -190,7 +191,10 @@ import_record(Import *import, Loader *loader, FileRecord record)
 	Decoding work = {import, loader->table, record};
 	ErrorData *error = input_try(decode, &work);
 
-	/* Only the manifests show the order of the files that windows share. */
+	/*
+	 * Incremental exports share a data folder, and only their manifests give
+	 * the files' order.
+	 */
 	if (work.is_incremental && import->plan.exports == NIL &&
 		list_length(import->plan.files) > 1)
 		input_error_hint(import->input,
@@ -205,7 +209,10 @@ import_record(Import *import, Loader *loader, FileRecord record)
 		return;
 	}
 
-	/* A line is no help in a document that has only one. */
+	/*
+	 * A line number is no help when many items share a line, so number the
+	 * item.
+	 */
 	if (record.line < import->read.records)
 		error->message = psprintf("item " INT64_FORMAT ": %s",
 								  import->read.records, error->message);
@@ -239,7 +246,10 @@ advance(Import *import, Loader *loader)
 		restart_file(import, loader);
 }
 
-/* Names the files before a position, which must not change under a job. */
+/*
+ * Returns a checksum of the names and sizes of the files before a position.
+ * Those must not change during a job.
+ */
 static int64
 plan_checksum(const ImportPlan *plan, int position)
 {
@@ -359,7 +369,10 @@ import_set_table_hidden(const char *table_name, bool hidden)
 	(void) catalog_row_update(table, definition);
 }
 
-/* As after a restore, ACTIVE covers the global indexes. */
+/*
+ * Makes the table ACTIVE, but only once its global indexes have caught up, as
+ * after a restore.
+ */
 static long
 reveal_table(const Job *job)
 {
@@ -425,7 +438,7 @@ import_step(Job *job)
 
 const JobKind import_job = {"import", import_step};
 
-/* An option that belongs to one format stands for that format. */
+/* If an option that belongs to one format is given, selects that format. */
 static void
 imply_format(Json *options, const char *option, const char *format)
 {

@@ -12,7 +12,9 @@ extern const JobKind import_job;
  */
 extern Job *import_start(Str table_name, Json *options, bool background);
 
-/* A hidden table is CREATING, until the import that is filling it ends. */
+/*
+ * A hidden table shows as CREATING, until the import that is filling it ends.
+ */
 extern void import_set_table_hidden(const char *table_name, bool hidden);
 
 #endif

@@ -53,7 +53,10 @@ time_member(const Input *input, const Json *object, const char *name)
 	return time;
 }
 
-/* AWS's guide has one name for the file, and real exports have another. */
+/*
+ * Checks a manifest against its checksum file.  AWS's guide has one ending for
+ * that file's name, and real exports have another.
+ */
 static void
 check_checksum(const Store *store, Input *manifest, const char *stem)
 {

@@ -19,7 +19,10 @@ typedef struct DataFile
 	const char *name;
 	int64 size;
 
-	/* What a manifest says of it; md5 is base64, or NULL without one. */
+	/*
+	 * These come from the manifest.  md5 is in base64, or NULL without a
+	 * manifest.
+	 */
 	const char *md5;
 	int64 items;
 } DataFile;
@@ -34,10 +37,13 @@ typedef struct Export
 	int64 items;
 } Export;
 
-/* The store is the export's own folder. */
+/* The store must be the export's own folder. */
 extern Export *manifest_read_summary(const Store *store);
 
-/* The DataFiles, which all exist, and whose counts add up. */
+/*
+ * Returns the export's DataFiles, having checked that all exist and that their
+ * counts add up.
+ */
 extern List *manifest_read_files(const Export *export);
 
 #endif

@@ -42,7 +42,7 @@ static const Field import_shape[] = {
 	{"InputCompressionType", FIELD_ENUM,
 	 .choices = CHOICES("GZIP", "ZSTD", "NONE")},
 
-	/* An object, which CreateTable checks. */
+	/* This is any object; CreateTable checks its members. */
 	{"TableCreationParameters", FIELD_ITEM, .required = true},
 	{0},
 };

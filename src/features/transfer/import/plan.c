@@ -1,4 +1,9 @@
-/* Which files an import reads, and how far exports have brought a table. */
+/*
+ * Decides which files an import reads, and tracks the source's point in time
+ * that exports have brought a table to.
+ *
+ * A "window" is an incremental export, which covers a span of time.
+ */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
@@ -15,10 +20,10 @@
 #define EXPORTS_FOLDER "AWSDynamoDB/"
 #define SHARED_DATA_FOLDER "data/"
 
-/* Also ends a loop of links. */
+/* This limit also ends a loop of symbolic links. */
 #define MAX_FOLDER_DEPTH 16
 
-/* The source table's state that a table of ours has reached. */
+/* The source table, and its point in time, that a local table has reached. */
 typedef struct ExportPosition
 {
 	const char *source_id; /* NULL if it has had no export */
@@ -71,7 +76,10 @@ compare_exports(const ListCell *left, const ListCell *right)
 							timestamptz_cmp_internal(b->from, a->from);
 }
 
-/* The full export, if there is one, and the windows that reach past it. */
+/*
+ * Returns, in order, the full export if there is one, and the incremental
+ * exports that end after it.
+ */
 static List *
 chain_exports(const Store *store, List *exports)
 {
@@ -99,7 +107,10 @@ chain_exports(const Store *store, List *exports)
 	return exports;
 }
 
-/* The exports alone would be imported, and this passed over. */
+/*
+ * Refuses a file that lies beside exports, since only the exports would be
+ * imported.
+ */
 static NORETURN void
 refuse_stray(const Store *store, const char *name, const Export *export)
 {
@@ -112,7 +123,9 @@ refuse_stray(const Store *store, const char *name, const Export *export)
 					export->store->location));
 }
 
-/* Adds the exports that are directly in the folder, and notes anything else.
+/*
+ * Adds the exports that are directly in the folder.  Sets *stray to any other
+ * entry.
  */
 static List *
 add_exports(List *exports, const Store *store, const char *folder,
@@ -169,13 +182,19 @@ add_file(ImportPlan *plan, const Store *store, const char *name)
 {
 	DataFile *file = palloc(sizeof(DataFile));
 
-	/* It may go into messages, which are stored. */
+	/*
+	 * The name may go into messages, which are stored, so it must be valid
+	 * text.
+	 */
 	(void) pg_verifymbstr(name, (int) strlen(name), false);
 	*file = (DataFile){store, name, store_size(store, name)};
 	plan->files = lappend(plan->files, file);
 }
 
-/* The files so far are only a part of what that job will write. */
+/*
+ * A Hadoop or Spark job that has not finished has written only some of its
+ * files.
+ */
 static void
 refuse_unfinished_output(const Store *store, const char *folder)
 {
@@ -296,8 +315,9 @@ time_text(TimestampTz time)
 }
 
 /*
- * A window gives each item's final state, but has no record of one that came
- * and went within it.  So an overlap is safe only if it ends where we are.
+ * An incremental export gives each item's final state, but has no record of an
+ * item that came and went within its span.  So it may overlap what the table
+ * has only if it ends at the table's position.
  */
 static void
 check_follows(const Export *export, ExportPosition position, bool allow_gaps)
@@ -352,7 +372,10 @@ import_plan_begin(const ImportPlan *plan, const Table *table, bool allow_gaps)
 	{
 		const Export *export = lfirst(cell);
 
-		/* Until a full export is all in, no window can follow it. */
+		/*
+		 * Forget the position: no incremental export can follow a
+		 * half-imported full one.
+		 */
 		if (!export->is_incremental)
 			statement_run_internal("DELETE FROM dynamo_internal.imported "
 								   "WHERE table_id = $1",

@@ -1,4 +1,7 @@
-/* Which files an import reads, and how far exports have brought a table. */
+/*
+ * Decides which files an import reads, and tracks the source's point in time
+ * that exports have brought a table to.
+ */
 #ifndef DYNAMO_TRANSFER_IMPORT_PLAN_H
 #define DYNAMO_TRANSFER_IMPORT_PLAN_H
 
@@ -8,13 +11,19 @@
 typedef struct ImportPlan
 {
 	List *files;   /* of DataFile */
-	List *exports; /* that they belong to, the oldest first; or NIL */
+	List *exports; /* their Exports, oldest first; or NIL */
 } ImportPlan;
 
-/* With is_prefix, the files whose paths start with the store's location. */
+/*
+ * With is_prefix, the plan has every file whose path starts with the store's
+ * location.
+ */
 extern ImportPlan import_plan_make(const Store *store, bool is_prefix);
 
-/* Refuses exports that do not follow on from what the table has. */
+/*
+ * Refuses incremental exports that do not continue from the last export that
+ * the table has had.
+ */
 extern void import_plan_begin(const ImportPlan *plan, const Table *table,
 							  bool allow_gaps);
 extern void import_plan_end(const ImportPlan *plan, const Table *table);

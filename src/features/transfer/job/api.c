@@ -15,8 +15,9 @@
 #define TOKEN_LIFE_MILLISECONDS (8 * SECS_PER_HOUR * 1000)
 
 /*
- * It names an export's folder, so it must differ between databases, and
- * between read-only transactions, whose jobs have no id.
+ * Returns the last part of a job's ARN.  That names an export's folder, so it
+ * must differ between databases, and between read-only transactions, whose
+ * jobs have no id.
  */
 static uint32
 arn_ending(const Job *job)

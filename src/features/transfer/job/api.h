@@ -1,7 +1,8 @@
 /*
  * Jobs as DynamoDB's API shows them.
  *
- * Only those that it started count, and only the current user's.
+ * These functions see only the current user's jobs, and only those that were
+ * started through the API.
  */
 #ifndef DYNAMO_TRANSFER_JOB_API_H
 #define DYNAMO_TRANSFER_JOB_API_H
@@ -9,7 +10,7 @@
 #include "core/util/exception.h"
 #include "features/transfer/job/job.h"
 
-/* The member of such a job's request that holds the API's own. */
+/* This member of a job's request holds the API request that started it. */
 #define JOB_API_REQUEST "api"
 
 #define JOB_PAGE_TOKEN_LENGTH 112
@@ -22,20 +23,23 @@ job_api_request(const Job *job)
 
 extern char *job_arn(const Job *job);
 
-/* StartTime, and EndTime if it has one. */
+/* Adds StartTime, and EndTime if the job has ended. */
 extern void job_put_times(Json *description, const Job *job);
 
-/* NULL if there is none. */
+/* Returns NULL if no such job has the ARN. */
 extern Job *job_find_by_arn(const JobKind *kind, Str arn);
 
 /*
- * The job that has the request's ClientToken, or NULL.  Raises the exception
- * if it was started by a different request.
+ * Returns the job that has the request's ClientToken, or NULL.  Raises
+ * conflict if a different request started that job.
  */
 extern Job *job_find_by_token(const JobKind *kind, const Json *request,
 							  Exception conflict);
 
-/* The reply to a request with TableArn and NextToken, the newest job first. */
+/*
+ * Builds the reply to a List request with TableArn and NextToken.  The newest
+ * job comes first.
+ */
 extern Json *job_list_page(const JobKind *kind, const Json *request, int limit,
 						   const char *member,
 						   Json *(*summarize)(const Job *job));

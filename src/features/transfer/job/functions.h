@@ -6,7 +6,7 @@
 
 #include "features/transfer/job/job.h"
 
-/* For a function that returns dynamo_job_result. */
+/* Builds the result of a function that returns dynamo_job_result. */
 extern Datum job_result(FunctionCallInfo fcinfo, const Job *job);
 
 #endif

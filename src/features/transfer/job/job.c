@@ -109,7 +109,10 @@ new_memory(void)
 								 ALLOCSET_DEFAULT_SIZES);
 }
 
-/* Each step's memory lasts until its checkpoint is copied to the next's. */
+/*
+ * Each step has its own memory, which lasts until the checkpoint is copied
+ * into the next step's.
+ */
 static void
 run_all_steps(Job *job, void *unused)
 {
@@ -192,7 +195,7 @@ job_record_error(int64 id, const ErrorData *error, bool fatal)
 	job_row_set_error(id, error, fatal);
 }
 
-/* Another role's job is as good as absent. */
+/* Another role's job gets the same error as one that does not exist. */
 static void
 require_job(int64 id, Oid role)
 {
@@ -219,7 +222,10 @@ job_cancel(int64 id)
 	Oid role = job ? job->role : InvalidOid;
 	ListCell *cell;
 
-	/* A job in the foreground has no row that we can see. */
+	/*
+	 * A foreground job's row is not committed yet, so look in shared memory
+	 * too.
+	 */
 	foreach(cell, job_progress_list())
 	{
 		const RunningJob *notice = lfirst(cell);
@@ -260,7 +266,7 @@ job_wait(int64 id)
 
 	while ((job = job_open(id))->finished_at == 0)
 	{
-		/* The worker may be waiting for this very transaction. */
+		/* The job may be waiting for this very transaction. */
 		if (TransactionIdIsValid(GetTopTransactionIdIfAny()) ||
 			IsolationUsesXactSnapshot())
 			ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),

@@ -3,8 +3,8 @@
  *
  * A job is a series of short steps, run as the role that started it.  In the
  * foreground they all run in the caller's transaction, as COPY would.  In the
- * background the job worker gives each step a transaction, which also saves
- * the checkpoint, so the job goes on from there after a crash.
+ * background, job_task gives each step a transaction, which also saves the
+ * checkpoint, so the job goes on from there after a crash.
  */
 #ifndef DYNAMO_TRANSFER_JOB_JOB_H
 #define DYNAMO_TRANSFER_JOB_JOB_H
@@ -32,15 +32,16 @@ typedef struct JobKind
 	 * Works until job_step_is_over(), in a memory context that is then reset.
 	 * Returns JOB_DONE, or the milliseconds to wait before the next step.
 	 *
-	 * An error fails the job.  In the background, one of contention, of
-	 * throttling or of a connection (class 08) only undoes the step, which is
-	 * tried again after a pause.
+	 * An error fails the job.  In the background, though, contention,
+	 * throttling or a connection error (class 08) only undoes the step, which
+	 * is tried again after a pause.
 	 */
 	long (*step)(Job *job);
 
 	/*
-	 * Gives up what the job holds outside its row, such as a snapshot, however
-	 * the job ends.  It may be NULL.  A job that has one cannot be resumed.
+	 * Releases what the job holds outside its row, such as a snapshot, however
+	 * the job ends.  This member may be NULL.  A job whose kind sets it cannot
+	 * be resumed.
 	 */
 	void (*release)(const Job *job);
 } JobKind;
@@ -84,35 +85,44 @@ struct Job
 	int64 step_ends;
 };
 
-/* Takes every kind of job, and then NULL. */
+/* all_kinds lists every kind of job, and ends with NULL. */
 extern void jobs_init(const JobKind *const *all_kinds);
 extern const JobKind *job_kind_find(const char *name);
 
 /*
- * Records a job of the current user.  The worker takes it up once this
- * transaction commits; or else it has run to its end when this returns.  The
+ * Starts a job as the current user.  A background job begins once this
+ * transaction commits.  Any other has run to its end when this returns.  The
  * request gains the member "table_id".
  */
 extern Job *job_start(const JobKind *kind, const Table *table, Json *request,
 					  bool background);
 
-/* The same, with a checkpoint for its first step. */
+/* Like job_start(), but with a checkpoint for the first step. */
 extern Job *job_start_from(const JobKind *kind, const Table *table,
 						   Json *request, Json *checkpoint, bool background);
 
-/* False for another table that has since taken the name of the job's. */
+/* Is this the job's table, and not another that has since taken its name? */
 extern bool job_is_of(const Job *job, const Table *table);
 
-/* For a step, which may run on if its work needs one transaction. */
+/*
+ * Has the step used up its time?  A step may run on if its work needs one
+ * transaction.
+ */
 extern bool job_step_is_over(const Job *job);
 
-/* Shows the progress, and raises an error if the job has been cancelled. */
+/*
+ * Publishes the job's progress, and raises an error if the job has been
+ * cancelled.
+ */
 extern void job_report(const Job *job);
 
-/* Runs one step in the current transaction, and returns what it does. */
+/*
+ * Runs and saves one step in the current transaction.  Returns JOB_DONE or the
+ * pause.
+ */
 extern long job_step(Job *job);
 
-/* Records the error of a running job, and with fatal ends it. */
+/* Records the error of a running job.  If fatal is true, the job fails. */
 extern void job_record_error(int64 id, const ErrorData *error, bool fatal);
 
 /* These check that the current user may act as the job's role. */

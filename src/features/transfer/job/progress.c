@@ -1,4 +1,4 @@
-/* The jobs that are at work right now, in shared memory. */
+/* The jobs that are running a step right now, in shared memory. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -47,7 +47,9 @@ post(const Job *job)
 				errmsg("%d jobs are at work already", NOTICE_COUNT));
 }
 
-/* Without the lock, which an error's cleanup should not wait for. */
+/*
+ * This does not take the lock, because cleanup after an error should not wait.
+ */
 static void
 take_down(int code, Datum unused)
 {

@@ -1,5 +1,5 @@
 /*
- * The jobs that are at work right now, in shared memory.
+ * The jobs that are running a step right now, in shared memory.
  *
  * Other sessions cannot see a job's row change until its transaction commits,
  * which in the foreground is only at the end.
@@ -14,7 +14,7 @@
 
 typedef struct RunningJob
 {
-	int pid; /* 0 for a free place */
+	int pid; /* 0 for a free slot */
 	Oid database;
 	int64 id;
 	const JobKind *kind;
@@ -27,16 +27,22 @@ typedef struct RunningJob
 
 extern void job_progress_init(void);
 
-/* Lists the job while the work runs.  A process has one job at a time. */
+/*
+ * Lists the job in shared memory while work() runs.  A process has one job at
+ * a time.
+ */
 extern void job_progress_show(Job *job, void (*work)(Job *job, void *context),
 							  void *context);
 
-/* False if the job has been cancelled. */
+/*
+ * Publishes progress from inside work().  Returns false if the job has been
+ * cancelled.
+ */
 extern bool job_progress_update(const Job *job);
 
 extern void job_progress_cancel(int64 id);
 
-/* Copies of this database's notices. */
+/* Returns a copy of each RunningJob of this database. */
 extern List *job_progress_list(void);
 
 #endif

@@ -17,7 +17,7 @@
 	"items, skipped, bytes, total_bytes, attempts > 1 OR error IS NOT NULL, " \
 	"settings FROM dynamo_internal.jobs "
 
-/* As long as DynamoDB lists imports and exports. */
+/* Finished jobs are kept for as long as DynamoDB lists imports and exports. */
 #define KEPT_FOR "90 days"
 
 static Json *

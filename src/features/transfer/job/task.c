@@ -17,10 +17,13 @@
 #include "features/transfer/feature.h"
 #include "features/transfer/job/rows.h"
 
-/* A job that holds a snapshot holds back vacuum, so it gives up in the end. */
+/*
+ * A job with a snapshot holds back vacuum, so it gives up after failing for
+ * this long.
+ */
 #define OUTAGE_MILLISECONDS (60 * 60 * 1000)
 
-/* A job that brings the server down must not do so for ever. */
+/* This limit keeps a job that crashes the server from doing so for ever. */
 #define MAX_ATTEMPTS 10
 
 typedef struct JobState
@@ -99,7 +102,10 @@ run_step(void *context)
 	state->cache = job->cache;
 }
 
-/* A cancel that commits also ends the job; one that is undone should not. */
+/*
+ * Is the step worth retrying?  That includes a cancel: one that commits has
+ * ended the job anyway, and one that is rolled back should not end it.
+ */
 static bool
 may_pass(const ErrorData *error)
 {
@@ -110,7 +116,10 @@ may_pass(const ErrorData *error)
 			   ERRCODE_CONNECTION_EXCEPTION;
 }
 
-/* The job's own row has the error too, since it may be the job's outcome. */
+/*
+ * Stores the error in the job's own row too, since it may be the job's
+ * outcome.
+ */
 static void
 tell_job(void *context)
 {
@@ -144,7 +153,10 @@ run(Work *work)
 	return NEVER;
 }
 
-/* Other jobs are waiting, but the lock timeout can interrupt autovacuum. */
+/*
+ * The lock timeout is short because other jobs are waiting, but long enough
+ * for a lock wait to cancel autovacuum.
+ */
 const Task job_task = {
 	.name = "jobs",
 	.action = "run job",

@@ -1,10 +1,11 @@
 /*
  * Compares a table with one in a remote DynamoDB.
  *
- * Each remote item is looked up here.  The digests of their keys then go
- * through one sort, which spills to disk, along with each local key behind its
- * own digest.  A local key that does not come out right after its digest alone
- * is not in the source.  Keys are canonical, so their bytes will do.
+ * Each remote item is looked up in the local table.  To find the items that
+ * only the local table has, we use one sort, which spills to disk.  It takes
+ * the digest of each remote key, and each local key prefixed with its digest.
+ * A local key is in the source only if it comes out right after the bare
+ * digest.  Keys are canonical, so comparing their bytes is enough.
  */
 #include "postgres.h"
 
@@ -48,7 +49,10 @@ new_memory(MemoryContext parent)
 								 ALLOCSET_DEFAULT_SIZES);
 }
 
-/* A hidden item would pass for one that is missing here. */
+/*
+ * An item hidden by row-level security would seem to be missing from the local
+ * table.
+ */
 void
 comparison_check_privileges(const Table *table)
 {
@@ -126,7 +130,7 @@ sort_of(Comparison *comparison)
 	return comparison->keys;
 }
 
-/* The key is NULL for the source's. */
+/* key is NULL for a digest that comes from the source. */
 static void
 add_to_sort(Comparison *comparison, const char *digest, const Jsonb *key)
 {
@@ -205,7 +209,10 @@ comparison_find_extras(Comparison *comparison)
 	comparison->keys = NULL;
 }
 
-/* Each round's memory lasts until the scan's state is copied to the next's. */
+/*
+ * Each round has its own memory, which lasts until the scan's state is copied
+ * into the next round's.
+ */
 static int64
 compare_source(Comparison *comparison, const Json *options)
 {

@@ -4,7 +4,7 @@
 
 #include "core/table/table.h"
 
-/* Either item may be NULL.  They last only for the call. */
+/* Either item may be NULL.  The arguments last only for the call. */
 typedef void (*DifferenceVisitor)(const Jsonb *key, const Jsonb *source_item,
 								  const Jsonb *local_item, void *context);
 
@@ -16,8 +16,9 @@ extern int64 comparison_run(Json *options, DifferenceVisitor visit,
 							void *context);
 
 /*
- * The rest are the parts of that, for a job, which has a Comparison for each
- * step.  One lasts as long as the current memory context and transaction.
+ * The functions below are the parts of comparison_run(), for a job, which has
+ * a Comparison for each step.  A Comparison lasts as long as the current
+ * memory context and transaction.
  */
 typedef struct Comparison Comparison;
 
@@ -27,14 +28,22 @@ extern void comparison_check_privileges(const Table *table);
 extern Comparison *comparison_begin(Table *table, DifferenceVisitor visit,
 									void *context);
 
-/* A RemoteScan's visitor, which reports a missing or changed item. */
+/*
+ * This visitor for a RemoteScan reports an item that is missing or different
+ * here.
+ */
 extern void comparison_check_item(const Json *typed, void *comparison);
 
-/* Digests of the keys checked since the last call, good until the next item.
+/*
+ * Returns the digests of the keys checked since the last call.  They are valid
+ * until the next item is checked.
  */
 extern Str comparison_take_keys(Comparison *comparison);
 
-/* Give back all that were taken, and then have the other items reported. */
+/*
+ * Pass back all the digests that were taken.  Then comparison_find_extras()
+ * reports the items that only the local table has.
+ */
 extern void comparison_add_keys(Comparison *comparison, Str digests);
 extern void comparison_find_extras(Comparison *comparison);
 

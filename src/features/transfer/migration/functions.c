@@ -17,7 +17,7 @@ PG_FUNCTION_INFO_V1(dynamo_guard_running_migration);
 PG_FUNCTION_INFO_V1(dynamo_compare);
 PG_FUNCTION_INFO_V1(dynamo_reverse_changes);
 
-/* dynamo_compare() lacks the last. */
+/* dynamo_compare() has all of these arguments but the last. */
 static Json *
 options_of(FunctionCallInfo fcinfo)
 {

@@ -1,9 +1,9 @@
 /*
  * Keeps other writers out of a table that a migration is filling.
  *
- * The mark is in the table's definition, and not in the job.  So it costs
- * other tables no lookup, and a half-copied table stays closed while its job
- * is stopped, and in a restored dump, which has no jobs.
+ * The table is marked as migrating in its definition, and not in the job.  So
+ * other tables pay for no lookup, and a half-copied table stays closed while
+ * its job is stopped, and in a restored dump, which has no jobs.
  */
 #include "postgres.h"
 
@@ -21,7 +21,7 @@ migration_guard_check(const Table *table)
 	if (!table->migrating || write_mode_is_on(table, WRITE_MODE_MIGRATION))
 		return;
 
-	/* A restore from a dump adds the primary key after the items. */
+	/* Let a dump's items in.  Its restore adds the primary key after them. */
 	if (!table->is_shard && !relation_has_primary_key(table->relid))
 		return;
 	ereport(ERROR,
@@ -52,7 +52,10 @@ on_truncate(Table *table, Relation partition)
 	migration_guard_check(table);
 }
 
-/* Without admit(), deleting an item that is yet to be copied would pass. */
+/*
+ * Without admit(), a deletion of an item that is yet to be copied would not be
+ * refused.
+ */
 const ChangeConsumer migration_consumer = {
 	.wants = wants,
 	.admit = migration_guard_check,

@@ -5,14 +5,14 @@
  * of the stream and a round of the scan, one after the other, and commits both
  * positions with the writes.  So a scan may outlast the stream's retention.
  *
- * No versions or tombstones are needed.  Take an item's last change.  If we
- * apply it after the page that covers its key, it stands.  If before, or if it
- * precedes the starting point, the page was asked for after the change, and a
- * consistent read shows just that state.  This is why a Scan must never be in
- * flight while records are fetched.
+ * No versions or tombstones are needed.  Consider an item's last change.  If
+ * we apply it after the scan page that covers its key, it stands.  If we apply
+ * it before, or if it precedes the starting point, then the page was requested
+ * after the change, and a consistent read shows just that state.  This is why
+ * a Scan must never be in flight while records are fetched.
  *
- * The job ends only with one of the proofs in migration_proof.c.  Until then,
- * features/transfer/migration/guard.c refuses every other writer.
+ * The job ends only with one of the proofs in proof.c.  Until then, guard.c
+ * refuses every other writer.
  */
 #include "postgres.h"
 
@@ -35,7 +35,7 @@
 
 #define MIGRATION_ABANDONED "ABANDONED"
 
-/* How often new shards are looked for. */
+/* How often we list the stream's shards to find new ones. */
 #define FOLLOWING_LISTING_MS 10000
 #define COMPARING_LISTING_MS 1000
 
@@ -137,8 +137,10 @@ require_no_other_ttl(const Table *table, const Json *attribute)
 }
 
 /*
- * A time to live that the source has since given up would delete items here,
- * and the proof would empty our table to match one that has replaced it.
+ * Checks that the source is still the same table, and reads its time to live
+ * again.  If the source had been replaced, the proof would empty our table to
+ * match it.  A time to live that the source has since turned off would delete
+ * items here.
  */
 static void
 look_at_source(const Migration *migration)
@@ -227,7 +229,10 @@ advance(Migration *migration)
 	return JOB_DONE;
 }
 
-/* The lock waits for writers that came before the guard. */
+/*
+ * Marks the table of a migration that version 1.0 began.  The lock waits for
+ * writers that began before the mark.
+ */
 static void
 take_over_unguarded(Job *job, const Table *table)
 {
@@ -254,7 +259,7 @@ migration_step(Job *job)
 		return 0;
 	}
 
-	/* A deletion would pass over a hidden item. */
+	/* Row-level security would keep a deletion from reaching a hidden item. */
 	comparison_check_privileges(table);
 	if (table->has_triggers)
 		proof_require_comparison(job, "a trigger could have changed items");
@@ -317,7 +322,7 @@ migration_cut_over(int64 id, int quiet_seconds)
 	job_row_amend_request(id, members);
 }
 
-/* The lock waits for the job's step. */
+/* The lock waits for the job's current step to end. */
 void
 migration_abandon(Str table_name)
 {
@@ -330,7 +335,9 @@ migration_abandon(Str table_name)
 	(void) set_status(table, MIGRATION_ABANDONED);
 }
 
-/* The update must not depend on other nodes, so there the job's step does it.
+/*
+ * The update must not depend on other nodes, so a distributed table is marked
+ * by the job's next step instead.
  */
 void
 migration_guard_running(Str table_name, Str id)

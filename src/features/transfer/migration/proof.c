@@ -3,23 +3,23 @@
  *
  * An open shard never says that it has no more records, so silence proves
  * nothing.  Either of two proofs shows that the table has every write that the
- * source acknowledged before the cut-over was asked for.
+ * source acknowledged before the cut-over was requested.
  *
- * By comparison: a consistent scan of the whole source, begun after that,
- * finds no difference.  Only the job writes the table, and any change but an
- * expiry starts the comparison again, so each item here was read from the
- * source before the scan began, and found there again after.  The table thus
- * equals the source as of that moment, however far behind the stream is.  A
- * comparison that finds differences repairs them, as the copy would, and
- * another must follow.
+ * By comparison: a consistent scan of the whole source, begun after the
+ * request, finds no difference.  Only the job writes the table, and any change
+ * but an expiry starts the comparison again.  So each local item was read from
+ * the source before the scan began, and found there again afterwards.  The
+ * table thus equals the source as of the scan's start, however far behind the
+ * stream is.  A comparison that finds differences repairs them, as the copy
+ * would, and another comparison must follow.
  *
- * By the stream: it was still enabled after the cut-over was asked for, and
- * has since been disabled and read to its end, with no possible gap.  Writes
- * after it was disabled would leave no trace, so any sign of a late writer
- * rules this proof out.
+ * By the stream: it was still enabled after the request, and has since been
+ * disabled and read to its end, with no possible gap.  Writes after it was
+ * disabled would leave no trace, so any sign of a late writer rules this proof
+ * out.
  *
- * The quiet times before and after a comparison are no part of the proof. They
- * only catch a writer that the user believes to have stopped.
+ * The quiet times before and after a comparison are no part of the proof.
+ * They only catch a writer that the user believes to have stopped.
  */
 #include "postgres.h"
 
@@ -36,7 +36,7 @@
 #include "features/transfer/migration/comparison.h"
 #include "features/transfer/migration/proof.h"
 
-/* Each costs a scan of the source. */
+/* Comparisons are limited because each costs a scan of the source. */
 #define MAX_UNEQUAL_COMPARISONS 5
 #define ERRCODE_STAYS_UNEQUAL ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE
 
@@ -84,9 +84,10 @@ has_expired(const Job *job, const Jsonb *item, int64 now)
 }
 
 /*
- * The source goes on expiring items after its writers have stopped.  We judge
- * by the item, since the record of another region's expiry looks like any
- * deletion, and a late record of an expiry may find a newer item here.
+ * Is the change a deletion by time to live?  The source goes on expiring items
+ * after its writers have stopped.  We judge by the local item, since the
+ * record of another region's expiry looks like any deletion, and a late record
+ * of an expiry may find a newer item here.
  */
 static bool
 is_expiry(const Migration *migration, const RemoteChange *change)
@@ -111,7 +112,9 @@ proof_note_change(Migration *migration, const RemoteChange *change)
 	if (migration->cut_over_at == 0 || (migration->saw_writer && !is_late))
 		return;
 
-	/* The item that we look at must not have a put still pending. */
+	/*
+	 * is_expiry() reads the local item, so no put of it may still be pending.
+	 */
 	if (migration->saw_writer && change->deletes)
 		loader_flush(migration->loader);
 	if (is_expiry(migration, change))
@@ -120,7 +123,9 @@ proof_note_change(Migration *migration, const RemoteChange *change)
 	migration->written_at = Max(migration->written_at, change->time);
 }
 
-/* By then, a writer that is still going has left a record with a later time.
+/*
+ * Was the stream still enabled a full step of record time after the cut-over?
+ * By then, a writer that is still going has left a record with a later time.
  */
 static bool
 stream_outlasted_writers(const Migration *migration)
@@ -240,7 +245,9 @@ count_repairs(const Migration *migration, Json *state)
 	proof_require_comparison(job, "a comparison found differences");
 }
 
-/* The local items are read in one step, so that it needs no checkpoint. */
+/*
+ * The local items are all read in one step, so that pass needs no checkpoint.
+ */
 static void
 end_comparison(Migration *migration, Comparison *comparison, Json *state)
 {
@@ -287,7 +294,10 @@ compare(Migration *migration, Json *state)
 	return pause;
 }
 
-/* The error undoes its step, so only the next one can begin the count anew. */
+/*
+ * Fails the job after too many unequal comparisons.  That error undoes its
+ * step, so the count is reset by the first step after the job is resumed.
+ */
 static bool
 may_compare_again(Job *job)
 {
@@ -316,7 +326,10 @@ begin_comparison(Job *job)
 	return state;
 }
 
-/* Was a round of the stream begun after that time, and is none behind? */
+/*
+ * Has a round of the stream, begun after that time, found no writer and no
+ * shard that is behind?
+ */
 static bool
 is_quiet_until(const Migration *migration, int64 time)
 {
@@ -361,7 +374,10 @@ proof_advance(Migration *migration)
 		return MIGRATION_POLL_MILLISECONDS;
 	}
 
-	/* The user may have asked again, after stopping another writer. */
+	/*
+	 * A comparison must begin after the latest request.  The user may have
+	 * asked again, after stopping another writer.
+	 */
 	if (json_get_integer(state, "begun_at", 0) < migration->cut_over_at)
 	{
 		json_set(job->checkpoint, "comparison", NULL);

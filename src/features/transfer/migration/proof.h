@@ -4,15 +4,17 @@
 
 #include "features/transfer/migration/step.h"
 
-/* Leaves only the proof by comparison.  The first reason is shown to the user.
+/*
+ * Rules out the proof by the stream.  The first reason given is shown to the
+ * user.
  */
 extern void proof_require_comparison(Job *job, const char *reason);
 
-/* Takes each of the stream's changes, before it is applied. */
+/* Call this for each of the stream's changes, before applying it. */
 extern void proof_note_change(Migration *migration,
 							  const RemoteChange *change);
 
-/* Takes the end of each round of the stream. */
+/* Call this at the end of each round of the stream. */
 extern void proof_note_round(const Migration *migration);
 
 /* Has a comparison begun, and not been given up? */

@@ -113,7 +113,10 @@ remote_table_stream(const RemoteTable *table)
 	return remote_required(table->description, "LatestStreamArn", JSON_STRING);
 }
 
-/* A stream would give its readers every copied item as a new write. */
+/*
+ * The copy gets no stream, which would give its readers every copied item as a
+ * new write.
+ */
 Json *
 remote_table_request(const RemoteTable *table, const char *name)
 {

@@ -15,17 +15,26 @@ typedef struct RemoteTable
 
 extern RemoteTable remote_table_describe(const Remote *remote, Json *name);
 
-/* Raises an error if that name now has a table with another id, if given. */
+/*
+ * Raises an error if the table of that name now has another id.  Does nothing
+ * if id is NULL.
+ */
 extern void remote_table_require_id(const Remote *remote, Json *name,
 									const Json *id);
 
-/* NULL if time to live is off. */
+/* Returns NULL if time to live is off. */
 extern Json *remote_table_ttl_attribute(const Remote *remote, Json *name);
 
-/* The ARN of its stream.  Raises an error unless that has new images. */
+/*
+ * Returns the ARN of the table's stream.  Raises an error unless it has a
+ * stream with new images.
+ */
 extern Json *remote_table_stream(const RemoteTable *table);
 
-/* A CreateTable request for its like, with no stream or time to live. */
+/*
+ * Returns a CreateTable request for a copy of the table, with no stream or
+ * time to live.
+ */
 extern Json *remote_table_request(const RemoteTable *table, const char *name);
 
 #endif

@@ -1,9 +1,10 @@
 /*
- * The way back from a migration that has been cut over.
+ * Undoes a cut-over, by listing the writes that bring the source up to date.
  *
  * The user sends these requests to the source, so a wrong one destroys data.
- * Both tables therefore come from a completed job, and not from arguments: an
- * item that is missing here was then deleted here, and not just never copied.
+ * Both tables therefore come from a completed job, and not from arguments.  An
+ * item that the local table lacks must then have been deleted from it, and
+ * cannot just be one that was never copied.
  */
 #include "postgres.h"
 

@@ -1,4 +1,6 @@
-/* The way back from a migration that has been cut over. */
+/*
+ * Undoes a cut-over, by listing the writes that bring the source up to date.
+ */
 #ifndef DYNAMO_TRANSFER_MIGRATION_REVERSE_H
 #define DYNAMO_TRANSFER_MIGRATION_REVERSE_H
 

@@ -14,7 +14,7 @@ typedef struct Migration
 	Table *table;
 	Loader *loader;
 	const Remote *remote;
-	int64 cut_over_at; /* 0 until it is asked for */
+	int64 cut_over_at; /* 0 until a cut-over is requested */
 
 	/* What this step's round of the stream gave. */
 	bool has_stream;
@@ -22,12 +22,14 @@ typedef struct Migration
 	int64 stream_read_at;
 	int64 changes;
 	bool saw_writer;
-	int64 written_at; /* the latest such write, by the source's clock */
+	int64 written_at; /* the latest write seen, by the source's clock */
 
 	int64 repairs; /* by this step's part of a comparison */
 } Migration;
 
-/* Says in the job's details what it waits for. */
+/*
+ * Shows in the job's details what the job is waiting for.  NULL clears that.
+ */
 static inline void
 migration_waits_for(const Migration *migration, const char *what)
 {

@@ -17,7 +17,7 @@ struct RemoteCall
 	RemoteRequest request;
 	Outbound *outbound;
 
-	/* Of the last attempt. */
+	/* These describe the last attempt. */
 	OutboundReply reply;
 	Json *body;
 	Str exception;
@@ -140,7 +140,7 @@ receive(RemoteCall *call)
 								.hopeless = true};
 	call->reply = reply;
 
-	/* The name follows a package and a "#". */
+	/* __type is a package, a "#", and the exception's name. */
 	type = text_member(call->body, "__type");
 	do
 		call->exception = str_split(&type, '#');

@@ -33,8 +33,8 @@ extern RemoteCall *remote_call_start(const Remote *remote,
 extern RemoteResult remote_call_finish(RemoteCall *call);
 
 /*
- * The same for a caller that has a better answer to throttling than to ask
- * again: it gets that as a result, at once.
+ * Like remote_call_finish(), but returns throttling as a result at once, for a
+ * caller that can do better than ask again.
  */
 extern RemoteResult remote_call_finish_unless_throttled(RemoteCall *call);
 

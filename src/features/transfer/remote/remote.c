@@ -32,7 +32,7 @@ typedef struct Option
 	bool required;
 } Option;
 
-/* It becomes part of a host name. */
+/* The check is strict because the region becomes part of a host name. */
 static bool
 is_region(const char *value)
 {
@@ -55,7 +55,7 @@ is_endpoint(const char *value)
 	return *rest == '\0' || strcmp(rest, "/") == 0;
 }
 
-/* These two give 0 for a bad value. */
+/* This and to_attempts() return 0 for a bad value. */
 static int
 to_milliseconds(const char *value)
 {
@@ -215,7 +215,10 @@ remote_open(const char *server)
 	const char *endpoint = option_value(place, "endpoint", NULL);
 	Remote *remote = palloc(sizeof(Remote));
 
-	/* A superuser can take the validator away. */
+	/*
+	 * Check the options again, since a superuser can remove the wrapper's
+	 * validator.
+	 */
 	remote_check_options(place, SERVER);
 	remote_check_options(secrets, MAPPING);
 

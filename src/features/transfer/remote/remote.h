@@ -1,8 +1,8 @@
 /*
  * Remote services that speak AWS's protocols.
  *
- * A foreign server of the wrapper "dynamo" says where they are, and a user
- * mapping holds the credentials.  Nothing else is ever asked for either.
+ * A foreign server of the wrapper "dynamo" gives the address, and a user
+ * mapping holds the credentials.  Neither is ever taken from anywhere else.
  */
 #ifndef DYNAMO_TRANSFER_REMOTE_REMOTE_H
 #define DYNAMO_TRANSFER_REMOTE_REMOTE_H
@@ -31,10 +31,13 @@ typedef struct Remote
  */
 extern Remote *remote_open(const char *server);
 
-/* https://PREFIX.REGION.amazonaws.com */
+/* Returns https://PREFIX.REGION.amazonaws.com, with ".cn" added for China. */
 extern char *remote_aws_endpoint(const Remote *remote, const char *prefix);
 
-/* For options about to be stored in a catalog. */
+/*
+ * Validates the options of a foreign server or a user mapping, as catalog
+ * says.
+ */
 extern void remote_check_options(List *options, Oid catalog);
 
 #endif

@@ -4,7 +4,9 @@
 
 #include "core/item/json.h"
 
-/* NULL if the member is absent.  One of another kind is an error. */
+/*
+ * Returns NULL if the member is absent.  A member of another kind is an error.
+ */
 extern Json *remote_optional(const Json *object, const char *name,
 							 JsonKind kind);
 extern Json *remote_required(const Json *object, const char *name,

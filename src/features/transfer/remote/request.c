@@ -20,7 +20,7 @@
 #define CLEANUP_TIMEOUT_MS 2000
 #define MAX_QUOTED_BYTES 500
 
-/* Host, date, the body's digest and the session token. */
+/* These are the host, the date, the body's digest and the session token. */
 #define COMMON_HEADERS 4
 
 static int
@@ -149,7 +149,10 @@ remote_request_back_off(const RemoteRequest *request)
 	if (request->attempts >= request->remote->max_attempts)
 		return false;
 
-	/* At random, so that requests refused together do not return together. */
+	/*
+	 * The pause is random, so that requests refused together are not retried
+	 * together.
+	 */
 	until = TimestampTzPlusMilliseconds(
 		GetCurrentTimestamp(),
 		(int64) pg_prng_uint64_range(&pg_global_prng_state, longest / 2,
@@ -161,8 +164,8 @@ remote_request_back_off(const RemoteRequest *request)
 }
 
 /*
- * AWS explains a bad signature by repeating the request, session token and
- * all, after the first line.
+ * We keep only the first line.  After it, AWS explains a bad signature by
+ * repeating the request, with its session token.
  */
 char *
 remote_quote(const Remote *remote, Str text)
@@ -183,7 +186,10 @@ remote_quote(const Remote *remote, Str text)
 	return quoted;
 }
 
-/* For ereport(). */
+/*
+ * Use this in ereport(), to add a hint if the request went to the wrong region
+ * or endpoint.
+ */
 static int
 errmisdirected(const Remote *remote, const OutboundReply *reply)
 {

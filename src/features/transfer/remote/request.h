@@ -24,30 +24,37 @@ typedef struct RemoteRequest
 	int attempts;		/* so far */
 } RemoteRequest;
 
-/* Signs it afresh. */
+/* Starts an attempt, with a new signature. */
 extern Outbound *remote_request_send(RemoteRequest *request);
 
 /*
- * For a memory context's callback: one short attempt, which no interrupt ends.
- * Returns whether it succeeded.
+ * Makes one short attempt that cannot be interrupted, for a memory context's
+ * callback.  Returns whether it succeeded.
  */
 extern bool remote_request_in_cleanup(const RemoteRequest *request);
 
-/* No reply, or a fault of the service: another attempt might succeed. */
+/*
+ * Might another attempt succeed?  It might after no reply, or a fault of the
+ * service.
+ */
 extern bool remote_reply_is_transient(const OutboundReply *reply);
 
-/* Pauses before another attempt.  False if there are to be no more. */
+/* Pauses before another attempt.  Returns false if no attempts are left. */
 extern bool remote_request_back_off(const RemoteRequest *request);
 
 /*
- * The SQLSTATE is of class 08 for what is transient, and otherwise HV000. code
- * and message are the service's, and may be empty.
+ * Raises the request's error.  The SQLSTATE is of class 08 if the failure is
+ * transient, and otherwise HV000.  code and message are the service's, and may
+ * be empty.
  */
 extern NORETURN void remote_request_fail(const RemoteRequest *request,
 										 const OutboundReply *reply, Str code,
 										 Str message);
 
-/* A service's text, made fit for a message and for the log. */
+/*
+ * Returns a service's text in a form that is safe for a message and for the
+ * log.
+ */
 extern char *remote_quote(const Remote *remote, Str text);
 
 #endif

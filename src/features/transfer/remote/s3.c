@@ -11,7 +11,9 @@
 #define MAX_BUCKET_LENGTH 255
 #define MAX_LABEL_LENGTH 63
 
-/* A page of 1,000 keys, each of 1 KB and escaped throughout. */
+/*
+ * This is room for a page of 1,000 keys, each of 1 KB and escaped throughout.
+ */
 #define MAX_XML_BYTES (8 * 1024 * 1024)
 
 static void
@@ -57,7 +59,10 @@ s3_open_server(const char *server)
 	return remote_open(server ? server : S3_DEFAULT_SERVER);
 }
 
-/* AWS's certificates cover one more label of a host name, and no dots. */
+/*
+ * AWS's certificates cover one more label of a host name, so the bucket's name
+ * can have no dots.
+ */
 static bool
 fits_in_host_name(const char *bucket)
 {
@@ -110,7 +115,7 @@ attempt(RemoteRequest *request)
 	return reply;
 }
 
-/* The refusal of a HEAD has no body, so only a GET can tell us why. */
+/* The refusal of a HEAD has no body, so we send a GET to learn the reason. */
 static OutboundReply
 explain_refusal(RemoteRequest request, OutboundReply refusal)
 {
@@ -173,7 +178,7 @@ s3_encode(Str text)
 	return encoded.data;
 }
 
-/* What stands between "&" and ";".  Servers escape only ASCII. */
+/* Decodes the text between "&" and ";".  Servers escape only ASCII. */
 static char
 unescape_one(Str entity)
 {

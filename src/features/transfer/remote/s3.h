@@ -28,29 +28,34 @@ extern S3Url s3_parse_url(const char *url);
 /* Checks privileges, like remote_open().  server may be NULL. */
 extern Remote *s3_open_server(const char *server);
 
-/* For the caller to add to.  verb is for messages. */
+/*
+ * Returns a request for the caller to complete.  verb is used in error
+ * messages.
+ */
 extern RemoteRequest s3_request(const char *server, const char *method,
 								S3Url url, const char *verb);
 
-/* Tries again while that may help, and returns the last reply. */
+/*
+ * Sends the request, retries transient failures, and returns the last reply.
+ */
 extern OutboundReply s3_try(RemoteRequest *request);
 
-/* Otherwise raises an error with S3's reason. */
+/* Raises an error with S3's reason, unless the reply is a success. */
 extern void s3_require_success(const RemoteRequest *request,
 							   OutboundReply reply);
 
-/* Both of those. */
+/* Calls s3_try() and then s3_require_success(). */
 extern OutboundReply s3_send(RemoteRequest *request);
 
-/* The same, but a 404 is returned too. */
+/* Like s3_send(), but a 404 is returned instead of raised. */
 extern OutboundReply s3_probe(RemoteRequest *request);
 
-/* A value for a query string. */
+/* Encodes a value for a query string. */
 extern char *s3_encode(Str text);
 
 /*
- * The text of the next element of that name, which is then taken off *xml.
- * data is NULL if there is none.
+ * Returns the text of the next element of that name, and moves *xml past it.
+ * The result's data is NULL if there is no such element.
  */
 extern Str s3_next_element(Str *xml, const char *name);
 

@@ -1,10 +1,11 @@
 /*
  * Scans a remote table.
  *
- * A round asks for about a second's worth of capacity, and the next waits
- * until that is paid for.  Throttling halves the rate, which then recovers.
- * A throttled page is asked for again in a later round, and smaller.  It is no
- * error, which would undo the pages that the source has already charged for.
+ * A round asks for about a second's worth of capacity, and the next round
+ * waits until the rate has covered it.  Throttling halves the rate, which then
+ * recovers.  A throttled page is asked for again in a later round, and
+ * smaller.  We raise no error for it, since that would undo the pages that the
+ * source has already charged for.
  */
 #include "postgres.h"
 
@@ -23,7 +24,9 @@
 #define READ_UNIT_BYTES 4096
 #define MAX_PAGE_ITEMS 10000
 
-/* After throttling.  The pause doubles while the smallest pages get nothing.
+/*
+ * The pause after throttling.  It doubles while even the smallest pages are
+ * throttled.
  */
 #define THROTTLED_BACKOFF ((Backoff){200, 6400})
 
@@ -115,7 +118,7 @@ current_rate(const RemoteScan *scan)
 	return json_get_integer(scan->state, "rate", max_rate(scan));
 }
 
-/* The next request of each segment that has more to give. */
+/* Returns the next request of each segment that has more to give. */
 static const Json *
 open_segments(const RemoteScan *scan)
 {
@@ -175,7 +178,10 @@ read_page(const RemoteScan *scan, const Json *reply, RoundTally *tally)
 	return remote_optional(reply, "LastEvaluatedKey", JSON_OBJECT);
 }
 
-/* Moves the segment's request on.  False at the segment's end. */
+/*
+ * Reads a segment's page, and moves its request past that page.  Returns false
+ * at the segment's end.
+ */
 static bool
 advance_segment(const RemoteScan *scan, Json *segment, RemoteCall *call,
 				RoundTally *tally, MemoryContext page_memory)
@@ -211,7 +217,10 @@ settle_round(const RemoteScan *scan, int segments, const RoundTally *tally,
 	starved = tally->pages == 0 && limit == 1 ? starved + 1 : 0;
 	if (tally->throttles > 0)
 	{
-		/* A rate far above what pages can hold would take long to matter. */
+		/*
+		 * Halve what the pages really asked for, since a rate far above that
+		 * would take long to matter.
+		 */
 		rate = Max(Min(rate, asked + 1) / 2, 1);
 		pause = backoff_pause(THROTTLED_BACKOFF, starved);
 	}

@@ -14,17 +14,22 @@ typedef struct RemoteScan
 	const Json *options; /* source_table, segments and max_read_units */
 	Json *state;		 /* starts as an empty object, and may be saved */
 
-	/* Gets each item, in memory that lasts for its page. */
+	/*
+	 * This is called for each item, in memory that lasts for the item's page.
+	 */
 	void (*visit)(const Json *typed, void *context);
 	void *context;
 } RemoteScan;
 
-/* Also requires table_name and server; source_table defaults to the former. */
+/*
+ * Checks the scan's options, and requires table_name and server.  source_table
+ * defaults to table_name.
+ */
 extern void remote_scan_check_options(Json *options);
 
 extern bool remote_scan_is_done(const RemoteScan *scan);
 
-/* Milliseconds until the limit allows the next round. */
+/* Returns the milliseconds until the capacity limit allows the next round. */
 extern long remote_scan_pause(const RemoteScan *scan);
 
 /*
@@ -36,7 +41,7 @@ extern void remote_scan_round(const RemoteScan *scan);
 /* Have even the smallest pages been throttled max_attempts times in a row? */
 extern bool remote_scan_is_starved(const RemoteScan *scan);
 
-/* Totals so far. */
+/* These return the totals so far. */
 extern int64 remote_scan_items(const RemoteScan *scan);
 extern int64 remote_scan_throttles(const RemoteScan *scan);
 

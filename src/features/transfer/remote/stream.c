@@ -34,7 +34,7 @@
 #define SHARDS_AT_ONCE 16
 #define CATCH_UP_MS 100
 
-/* While a shard is expected to show. */
+/* We list the shards this often while a new one is expected. */
 #define EAGER_LISTING_MS 500
 
 /* A reply this large suggests that more records are waiting. */
@@ -90,8 +90,8 @@ fetch_iterator(const RemoteStream *stream, const JsonMember *shard,
 }
 
 /*
- * TRIM_HORIZON passes over trimmed records without a word.  It has passed over
- * none if the shard's first position is still there afterwards.
+ * TRIM_HORIZON silently skips trimmed records.  It has skipped none if the
+ * shard's first position is still there afterwards.
  */
 static void
 fetch_oldest_iterator(const RemoteStream *stream, const JsonMember *shard)
@@ -112,7 +112,7 @@ fetch_oldest_iterator(const RemoteStream *stream, const JsonMember *shard)
 static bool
 has_open_ancestor(const Json *shards, const Json *shard)
 {
-	/* The bound is for a lineage that loops. */
+	/* The loop is bounded in case the shards' parents form a cycle. */
 	for (int i = 0; i < shards->count; i++)
 	{
 		shard = shard_parent(shards, shard);
@@ -123,9 +123,9 @@ has_open_ancestor(const Json *shards, const Json *shard)
 }
 
 /*
- * A shard that splits while we list may show as open beside its children.
- * Those are read from their start, or we might apply one of the parent's
- * changes and pass over a later one.
+ * A shard that splits while we list may show as open beside its children.  We
+ * read those children from their start, or we might apply one of the parent's
+ * changes and skip a later one.
  */
 bool
 remote_stream_begin(const RemoteStream *stream)
@@ -161,7 +161,10 @@ remote_stream_begin(const RemoteStream *stream)
 	return true;
 }
 
-/* Releases a shard whose parent is finished. */
+/*
+ * Can the shard be read now?  If its parent has just finished, this also
+ * unlinks the shard from it.
+ */
 static bool
 is_ready(const Json *shards, Json *shard)
 {
@@ -227,7 +230,10 @@ is_in_copy(const RemoteStream *stream, const RemoteChange *change)
 			   json_get_integer(stream->state, "begun_at", 0);
 }
 
-/* Returns how many of the records a rewound shard can pass over. */
+/*
+ * Returns how many of the records can be skipped, because a rewound shard is
+ * repeating changes that the copy has.
+ */
 static int
 count_repeated(const RemoteStream *stream, Json *shard, const Json *records)
 {
@@ -251,7 +257,10 @@ count_repeated(const RemoteStream *stream, Json *shard, const Json *records)
 	return count;
 }
 
-/* The time is that of the page's last record, or 0 if that is unknown. */
+/*
+ * Updates a shard's state after a page of records.  time is that of the last
+ * record, or 0 if that is unknown.
+ */
 static void
 note_records(const RemoteStream *stream, Json *shard, int64 time)
 {
@@ -267,7 +276,7 @@ note_records(const RemoteStream *stream, Json *shard, int64 time)
 							 DOUBTED_PAGES);
 }
 
-/* For the lag, and for nothing else, an empty page means that we are level. */
+/* An empty page counts as having caught up, but only for reporting the lag. */
 static void
 note_empty_page(Json *shard, int64 asked_at)
 {
@@ -279,7 +288,10 @@ note_empty_page(Json *shard, int64 asked_at)
 		json_set_integer(shard, "synced_to", asked_at);
 }
 
-/* Copies what it keeps of the reply. */
+/*
+ * Moves the shard past a page.  The state gets copies, because the reply is
+ * soon freed.
+ */
 static void
 move_past(const RemoteStream *stream, Json *shard, const Json *reply,
 		  int64 asked_at)
@@ -318,8 +330,8 @@ is_behind(const Json *shard)
 }
 
 /*
- * Is there reason to ask again at once?  A throttled shard waits for the next
- * round, so that it holds up no other.
+ * Reads one page of a shard, and returns whether to ask again at once.  A
+ * throttled shard waits for the next round, so that it holds up no other.
  */
 static bool
 read_page(const RemoteStream *stream, const JsonMember *shard,
@@ -414,7 +426,10 @@ read_shards(const RemoteStream *stream, List *ready)
 	return has_more;
 }
 
-/* A shard that predates our start may have had a child that is long gone. */
+/*
+ * Only a shard that we read to its end counts.  One that predates our start
+ * may have had a child that is long gone.
+ */
 static bool
 awaits_child(const Json *shard)
 {
@@ -471,8 +486,10 @@ listing_is_due(const RemoteStream *stream, int listing_ms)
 	return age >= listing_ms || age < 0;
 }
 
-/* Disabling leaves each lineage's last shard without a child, and so does
- * loss. */
+/*
+ * Notes a possible gap if a childless shard may have lost its child.
+ * Disabling the stream also leaves the last shard of each lineage without one.
+ */
 static void
 check_last_shards(const RemoteStream *stream)
 {
@@ -497,7 +514,10 @@ remote_stream_round(const RemoteStream *stream, int listing_ms)
 	List *ready = NIL;
 	bool has_more;
 
-	/* A day later, the source would no longer know the stream. */
+	/*
+	 * Ask no more, since a day later the source would no longer know the
+	 * stream.
+	 */
 	if (standing.has_ended)
 		return standing;
 

@@ -25,7 +25,10 @@ typedef struct RemoteStream
 	Json *arn;
 	Json *state; /* starts as an empty object, and may be saved */
 
-	/* Gets each change, in memory that lasts for its page. */
+	/*
+	 * This is called for each change, in memory that lasts for the change's
+	 * page.
+	 */
 	void (*visit)(const RemoteChange *change, void *context);
 	void *context;
 } RemoteStream;
@@ -33,7 +36,7 @@ typedef struct RemoteStream
 typedef struct StreamStanding
 {
 	int shards;		  /* yet to be read to their end */
-	int64 synced_to;  /* the time up to which changes seem to have been seen */
+	int64 synced_to;  /* changes seem to be read up to this time */
 	int64 enabled_at; /* it was still enabled at this time */
 	bool has_more;	  /* the next round should follow at once */
 	bool is_settled;  /* only open shards are left to read */
@@ -42,7 +45,10 @@ typedef struct StreamStanding
 	const char *gap;  /* why changes may have been missed, or NULL */
 } StreamStanding;
 
-/* Fixes the starting point, once.  False while the stream is being enabled. */
+/*
+ * Fixes the starting point, unless that is done.  Returns false while the
+ * stream is being enabled.
+ */
 extern bool remote_stream_begin(const RemoteStream *stream);
 
 /*

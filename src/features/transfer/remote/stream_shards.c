@@ -18,7 +18,10 @@
 /* DynamoDB allows 10 calls of DescribeStream a second. */
 #define DESCRIBE_INTERVAL_MS 100
 
-/* A shard is listed within both of these of its child or its sibling. */
+/*
+ * We allow a shard this many listings, and this long, to appear after its
+ * child or its sibling.
+ */
 #define LAG_LISTINGS 10
 #define LAG_MS 10000
 
@@ -69,7 +72,10 @@ describe_page(const RemoteStream *stream, const Json *request)
 	return remote_required(reply, "StreamDescription", JSON_OBJECT);
 }
 
-/* The descriptions of all shards.  Notes the stream's status in the state. */
+/*
+ * Returns the descriptions of all shards, and notes the stream's status in the
+ * state.
+ */
 static const Json *
 describe_shards(const RemoteStream *stream)
 {
@@ -92,7 +98,10 @@ describe_shards(const RemoteStream *stream)
 	return all;
 }
 
-/* One forgotten too soon might be listed again, and be taken for new. */
+/*
+ * Shards are kept well past the retention, since one forgotten too soon might
+ * be listed again and taken for new.
+ */
 static void
 forget_old_shards(Json *shards)
 {
@@ -119,7 +128,10 @@ add_shard(Json *shards, const Json *id)
 	return shard;
 }
 
-/* Were one read when it is listed later, its old items would replace newer. */
+/*
+ * If an ancestor were listed later and then read, its old items would replace
+ * newer ones.
+ */
 void
 shard_pass_over_ancestors(const RemoteStream *stream, Json *shard)
 {
@@ -133,7 +145,10 @@ shard_pass_over_ancestors(const RemoteStream *stream, Json *shard)
 		if (shard == NULL)
 			shard = add_shard(shards, id);
 
-		/* The shards that link it to ours were listed after it. */
+		/*
+		 * We have read this ancestor, because the shards that link it to ours
+		 * were listed after it.
+		 */
 		if (json_get(shard, "after") != NULL)
 			stream_note_gap(stream, "an old shard was read out of order");
 		shard_mark(shard, "closed");
@@ -178,7 +193,10 @@ wait_for_parent(const RemoteStream *stream, Json *orphan)
 {
 	int64 listings = json_get_integer(orphan, "orphan_listings", 0) + 1;
 
-	/* It has not been read, so that is still when it was first listed. */
+	/*
+	 * The orphan has not been read, so its synced_to is still the time when it
+	 * was first listed.
+	 */
 	if (listings > LAG_LISTINGS &&
 		wall_clock() - shard_synced_to(orphan) > LAG_MS)
 		stream_raise_trimmed(stream, json_get(orphan, "parent")->text);
@@ -195,7 +213,10 @@ link_to_parent(const RemoteStream *stream, Json *shard)
 	else if (json_get(shard, "parent") != NULL)
 		wait_for_parent(stream, shard);
 
-	/* Trimming has passed the parent, and may have gone on. */
+	/*
+	 * The parent has been trimmed from the stream, and so may some of this
+	 * shard's records.
+	 */
 	if (parent != NULL && !shard_is(parent, "listed"))
 		stream_note_gap(stream, "a shard may have been trimmed before it was "
 								"read");
@@ -246,9 +267,10 @@ stream_list_shards(const RemoteStream *stream)
 }
 
 /*
- * The second listing began after the stream was disabled.  A missing parent or
- * only child shows in the lineage, but nothing says how many children a shard
- * has, so a sibling must be given time to be listed.
+ * The second DISABLED listing is sure to have begun after the stream was
+ * disabled.  A missing parent or only child shows in the lineage, but nothing
+ * says how many children a shard has, so a sibling must be given time to be
+ * listed.
  */
 bool
 stream_listing_is_final(const RemoteStream *stream)

@@ -46,13 +46,19 @@ stream_shards(const RemoteStream *stream)
 	return json_ensure(stream->state, "shards", JSON_OBJECT);
 }
 
-/* NULL if it has none, or if that has not been listed. */
+/*
+ * Returns NULL if the shard has no parent, or if the parent has not been
+ * listed.
+ */
 extern Json *shard_parent(const Json *shards, const Json *shard);
 
-/* Also sets the state's status, listed_at and enabled_at. */
+/*
+ * Lists the shards into the state, and sets its status, listed_at and
+ * enabled_at.
+ */
 extern void stream_list_shards(const RemoteStream *stream);
 
-/* Is it disabled, and has every shard been listed? */
+/* Is the stream disabled, and has every shard been listed? */
 extern bool stream_listing_is_final(const RemoteStream *stream);
 
 /* Notes that all of a shard's ancestors, listed or not, predate our start. */
