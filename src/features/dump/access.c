@@ -29,7 +29,7 @@
 #include "features/dump/script.h"
 
 /* What this session's script found.  found_relids is an oid[] as text. */
-static bool surveyed;
+static bool state_is_known;
 static bool was_unused;
 static char *found_relids;
 
@@ -76,13 +76,13 @@ remember(bool unused, const char *relids)
 
 	found_relids = MemoryContextStrdup(TopMemoryContext, relids);
 	was_unused = unused;
-	surveyed = true;
+	state_is_known = true;
 	if (earlier != NULL)
 		pfree(earlier);
 }
 
 static bool
-collect_survey(TupleTableSlot *row, void *unused)
+collect_initial_state(TupleTableSlot *row, void *unused)
 {
 	remember(DatumGetBool(row->tts_values[0]),
 			 TextDatumGetCString(row->tts_values[1]));
@@ -95,7 +95,7 @@ collect_survey(TupleTableSlot *row, void *unused)
  * never overwrites one.
  */
 static void
-survey(bool cleaning)
+read_initial_state(bool cleaning)
 {
 	Arguments arguments = {0};
 
@@ -107,11 +107,11 @@ survey(bool cleaning)
 		"coalesce(array_agg(c.oid), '{}')::text "
 		"FROM dynamo_internal.tables JOIN pg_class c ON relname = relation "
 		"AND relnamespace = 'dynamo'::regnamespace",
-		&arguments, collect_survey, NULL);
+		&arguments, collect_initial_state, NULL);
 }
 
 static void
-store_survey(void)
+store_initial_state(void)
 {
 	Arguments arguments = arguments_of_text(found_relids);
 
@@ -129,16 +129,16 @@ store_survey(void)
  * again.
  */
 static void
-run_with_survey(const Utility *utility)
+run_and_store_initial_state(const Utility *utility)
 {
 	if (!has_catalog())
 		remember(true, "{}");
-	else if (!surveyed)
-		survey(IsA(utility->node, DropStmt));
+	else if (!state_is_known)
+		read_initial_state(IsA(utility->node, DropStmt));
 	utility_run(utility);
 	CommandCounterIncrement();
 	if (has_catalog())
-		store_survey();
+		store_initial_state();
 }
 
 static void
@@ -215,9 +215,9 @@ around_utility(const Utility *utility)
 	bool restoring = utility->top_level && restore_is_running() && superuser();
 
 	if (utility->top_level && script_begins(node))
-		surveyed = false;
+		state_is_known = false;
 	if (restoring && creates_or_drops(node))
-		run_with_survey(utility);
+		run_and_store_initial_state(utility);
 	else if (restoring && IsA(node, CopyStmt))
 		copy_and_report(utility);
 	else

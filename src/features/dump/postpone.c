@@ -39,7 +39,7 @@ typedef struct DropBatch
 {
 	const Drop *last;
 	List *tables; /* whose pieces to drop */
-	bool rehearsal;
+	bool dry_run;
 
 	List *done;
 	Oid blocked; /* the table that could not be dropped */
@@ -123,7 +123,7 @@ run_postponed(DropBatch *batch, bool pieces)
 			continue;
 		if (catch_refusal(run, drop) == NULL || pieces)
 			batch->done = lappend(batch->done, drop);
-		else if (OidIsValid(drop->table) && !batch->rehearsal)
+		else if (OidIsValid(drop->table) && !batch->dry_run)
 		{
 			batch->blocked = drop->table;
 			return;
@@ -143,7 +143,7 @@ run_batch(void *context)
 		run(unconstify(Drop *, batch->last));
 		batch->worked = true;
 	}
-	if (batch->rehearsal || !batch->worked)
+	if (batch->dry_run || !batch->worked)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg_internal("undoing the postponed drops"));
 }
@@ -188,7 +188,7 @@ is_blocked_only_by_pieces(const Drop *drop)
 	DropBatch batch = {
 		.last = drop,
 		.tables = list_concat(postponed_tables(true), postponed_tables(false)),
-		.rehearsal = true,
+		.dry_run = true,
 	};
 
 	(void) catch_refusal(run_batch, &batch);

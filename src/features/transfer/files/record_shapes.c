@@ -73,7 +73,7 @@ is_typed_value(const Json *json)
  * alone where it is legal, as a map with an attribute called M.
  */
 void
-record_mend_model_item(const Json *item)
+record_repair_model_item(const Json *item)
 {
 	for (int i = 0; item->kind == JSON_OBJECT && i < item->count; i++)
 	{

@@ -61,6 +61,6 @@ extern RecordWrite record_unwrap(const Json *record, const Table *table);
  * Removes, in place, the doubled "M" that NoSQL Workbench puts around some
  * maps.
  */
-extern void record_mend_model_item(const Json *item);
+extern void record_repair_model_item(const Json *item);
 
 #endif

@@ -73,8 +73,8 @@ typedef struct JsonReader
 	int depth;
 	Document document;
 
-	JsonPreview survey;
-	bool is_surveying;
+	JsonPreview preview;
+	bool is_previewing;
 	const char *chosen; /* the table to import; NULL until the preview */
 	int models_seen;
 	bool is_wanted; /* we are inside the chosen table */
@@ -111,15 +111,15 @@ static void
 note_table(JsonReader *reader, const char *name, bool is_model)
 {
 	MemoryContext outer = MemoryContextSwitchTo(reader->memory);
-	JsonPreview *survey = &reader->survey;
+	JsonPreview *preview = &reader->preview;
 
-	if (!has_name(survey->names, name))
-		survey->names = lappend(survey->names, pstrdup(name));
+	if (!has_name(preview->names, name))
+		preview->names = lappend(preview->names, pstrdup(name));
 	if (is_model)
-		survey->model_names = lappend(survey->model_names, pstrdup(name));
+		preview->model_names = lappend(preview->model_names, pstrdup(name));
 	MemoryContextSwitchTo(outer);
 
-	if (Max(list_length(survey->names), list_length(survey->model_names)) >
+	if (Max(list_length(preview->names), list_length(preview->model_names)) >
 		MAX_TABLES)
 		input_error(reader->source.input, "the file has over %d tables",
 					MAX_TABLES);
@@ -130,21 +130,21 @@ note_table(JsonReader *reader, const char *name, bool is_model)
  * items, and so may other tables.
  */
 static void
-make_survey(JsonReader *reader)
+make_preview(JsonReader *reader)
 {
 	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext,
 												 "dynamo survey",
 												 ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(memory);
-	JsonReader surveyor = {.source = reader->source,
-						   .memory = reader->memory,
-						   .is_surveying = true};
+	JsonReader previewer = {.source = reader->source,
+							.memory = reader->memory,
+							.is_previewing = true};
 	FileRecord record;
 
-	surveyor.source.input = input_open(reader->source.store,
-									   reader->source.name, false);
-	(void) next_record(&surveyor.base, &record);
-	reader->survey = surveyor.survey;
+	previewer.source.input = input_open(reader->source.store,
+										reader->source.name, false);
+	(void) next_record(&previewer.base, &record);
+	reader->preview = previewer.preview;
 	MemoryContextSwitchTo(outer);
 	MemoryContextDelete(memory);
 }
@@ -167,20 +167,20 @@ choose_table(JsonReader *reader)
 	const Json *option = json_get(reader->source.options, "source_table");
 	const char *name = option ? str_to_cstring(option->text) : reader->target;
 
-	make_survey(reader);
-	if (option == NULL && list_length(reader->survey.names) == 1)
-		name = linitial(reader->survey.names);
-	if (!has_name(reader->survey.names, name))
+	make_preview(reader);
+	if (option == NULL && list_length(reader->preview.names) == 1)
+		name = linitial(reader->preview.names);
+	if (!has_name(reader->preview.names, name))
 		input_error_hint(reader->source.input, "Choose one with source_table.",
 						 "the file has no table \"%s\", but has: %s", name,
-						 join_names(reader->survey.names));
+						 join_names(reader->preview.names));
 	reader->chosen = MemoryContextStrdup(reader->memory, name);
 }
 
 static void
 enter_batch_table(JsonReader *reader, const char *name)
 {
-	if (reader->is_surveying)
+	if (reader->is_previewing)
 		note_table(reader, name, false);
 	else if (reader->chosen == NULL)
 		choose_table(reader);
@@ -194,11 +194,11 @@ enter_model_table(JsonReader *reader)
 {
 	int position = reader->models_seen++;
 
-	if (!reader->is_surveying && reader->chosen == NULL)
+	if (!reader->is_previewing && reader->chosen == NULL)
 		choose_table(reader);
 	reader->is_wanted = reader->chosen &&
-						position < list_length(reader->survey.model_names) &&
-						strcmp(list_nth(reader->survey.model_names, position),
+						position < list_length(reader->preview.model_names) &&
+						strcmp(list_nth(reader->preview.model_names, position),
 							   reader->chosen) == 0;
 	enter(reader, IN_MODEL_TABLE);
 }
@@ -207,7 +207,7 @@ enter_model_table(JsonReader *reader)
 static void
 enter_records(JsonReader *reader, Container container)
 {
-	reader->is_wanted = !reader->is_surveying;
+	reader->is_wanted = !reader->is_previewing;
 	enter(reader, container);
 }
 
@@ -232,7 +232,7 @@ visit_document_array(JsonReader *reader, const char *name)
 	else if (json_stream_looks_like(input, "[]"))
 	{
 		/* An empty array may still be the table that the user wants. */
-		if (reader->is_surveying)
+		if (reader->is_previewing)
 			note_table(reader, name, false);
 		(void) json_stream_take_value(input);
 	}
@@ -283,7 +283,7 @@ visit_model_member(JsonReader *reader, Container container, const char *name)
 	else
 	{
 		value = json_stream_read_value(input);
-		if (reader->is_surveying && is_table && value->kind == JSON_STRING &&
+		if (reader->is_previewing && is_table && value->kind == JSON_STRING &&
 			strcmp(name, "TableName") == 0)
 			note_table(reader, str_to_cstring(value->text), true);
 	}
@@ -315,8 +315,8 @@ leave(JsonReader *reader, Container container)
 
 	(void) input_take(input, 1);
 	reader->depth--;
-	if (container == IN_MODEL_TABLE && reader->is_surveying &&
-		list_length(reader->survey.model_names) != reader->models_seen)
+	if (container == IN_MODEL_TABLE && reader->is_previewing &&
+		list_length(reader->preview.model_names) != reader->models_seen)
 		input_error(input, "a table of the model has no TableName");
 	if (container != IN_DOCUMENT)
 		return;
@@ -378,7 +378,7 @@ advance_at_top(JsonReader *reader, FileRecord *record)
 	else if (!(documents &&
 			   json_stream_looks_like(input, "{\"RequestItems\"")) &&
 			 json_stream_take_line(input, documents, &record->text))
-		return !reader->is_surveying;
+		return !reader->is_previewing;
 	else
 	{
 		reader->document = (Document){.count = -1};
@@ -399,7 +399,7 @@ check_ending(const JsonReader *reader)
 						 "=> true.",
 						 "the scan is partial: it ends with a NextToken or a "
 						 "LastEvaluatedKey");
-	if (!reader->is_surveying && reader->chosen == NULL &&
+	if (!reader->is_previewing && reader->chosen == NULL &&
 		json_get(options, "source_table"))
 		input_error(reader->source.input,
 					"source_table was given, but the file names no tables");
@@ -449,7 +449,7 @@ decode_record(RecordReader *base, const Table *table, const FileRecord *record)
 		return (RecordWrite){plain_to_typed(json)};
 	if (reader->depth > 0 &&
 		reader->frames[reader->depth - 1].container == IN_MODEL_RECORDS)
-		record_mend_model_item(json);
+		record_repair_model_item(json);
 	return record_unwrap(json, table);
 }
 

@@ -403,13 +403,13 @@ load_step(Job *job)
 	loader->unindexed = json_get_integer(job->details, "unindexed", 0);
 
 	outer = MemoryContextSwitchTo(scratch);
-	for (int64 turn = 1; !is_done(import); turn++)
+	for (int64 count = 1; !is_done(import); count++)
 	{
 		int position = import->position;
 
 		advance(import, loader);
 		MemoryContextReset(scratch);
-		if (turn % RECORDS_PER_REPORT != 0 && position == import->position)
+		if (count % RECORDS_PER_REPORT != 0 && position == import->position)
 			continue;
 		show_progress(import, job);
 		if (job_step_is_over(job))

@@ -68,20 +68,20 @@ dynamo_jobs_at_work(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, job_progress_list())
 	{
-		const RunningJob *notice = lfirst(cell);
-		Datum values[] = {Int64GetDatum(notice->id),
-						  Int32GetDatum(notice->pid),
-						  CStringGetTextDatum(notice->kind->name),
-						  CStringGetTextDatum(notice->table_name),
-						  ObjectIdGetDatum(notice->role),
-						  TimestampTzGetDatum(notice->started_at),
-						  Int64GetDatum(notice->progress.items),
-						  Int64GetDatum(notice->progress.skipped),
-						  Int64GetDatum(notice->progress.bytes),
-						  Int64GetDatum(notice->progress.total_bytes)};
-		bool nulls[lengthof(values)] = {notice->id == 0};
+		const RunningJob *running = lfirst(cell);
+		Datum values[] = {Int64GetDatum(running->id),
+						  Int32GetDatum(running->pid),
+						  CStringGetTextDatum(running->kind->name),
+						  CStringGetTextDatum(running->table_name),
+						  ObjectIdGetDatum(running->role),
+						  TimestampTzGetDatum(running->started_at),
+						  Int64GetDatum(running->progress.items),
+						  Int64GetDatum(running->progress.skipped),
+						  Int64GetDatum(running->progress.bytes),
+						  Int64GetDatum(running->progress.total_bytes)};
+		bool nulls[lengthof(values)] = {running->id == 0};
 
-		if (has_privs_of_role(GetUserId(), notice->role) ||
+		if (has_privs_of_role(GetUserId(), running->role) ||
 			has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS))
 			result_add_row(fcinfo, values, nulls);
 	}

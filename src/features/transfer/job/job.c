@@ -228,10 +228,10 @@ job_cancel(int64 id)
 	 */
 	foreach(cell, job_progress_list())
 	{
-		const RunningJob *notice = lfirst(cell);
+		const RunningJob *running = lfirst(cell);
 
-		if (id != 0 && notice->id == id)
-			role = notice->role;
+		if (id != 0 && running->id == id)
+			role = running->role;
 	}
 	require_job(id, role);
 	job_row_set_status(id, JOB_RUNNING, JOB_CANCELLED);

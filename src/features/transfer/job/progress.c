@@ -7,67 +7,68 @@
 #include "core/util/shared.h"
 #include "features/transfer/job/progress.h"
 
-#define NOTICE_COUNT 256
+#define SLOT_COUNT 256
 
-typedef struct Board
+typedef struct JobSlots
 {
 	LWLock lock;
-	RunningJob notices[NOTICE_COUNT];
-} Board;
+	RunningJob slots[SLOT_COUNT];
+} JobSlots;
 
-static Board *board;
-static RunningJob *mine;
+static JobSlots *shared;
+static RunningJob *my_slot;
 
 static void
-post(const Job *job)
+claim_slot(const Job *job)
 {
-	if (mine != NULL)
+	if (my_slot != NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot run a job from inside another"));
 
-	LWLockAcquire(&board->lock, LW_EXCLUSIVE);
-	for (int i = 0; i < NOTICE_COUNT && mine == NULL; i++)
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	for (int i = 0; i < SLOT_COUNT && my_slot == NULL; i++)
 	{
-		if (board->notices[i].pid != 0)
+		if (shared->slots[i].pid != 0)
 			continue;
-		mine = &board->notices[i];
-		*mine = (RunningJob){MyProcPid,
-							 MyDatabaseId,
-							 job->id,
-							 job->kind,
-							 .role = job->role,
-							 .started_at = job->started_at,
-							 .progress = job->progress};
-		strlcpy(mine->table_name, job->table_name, sizeof(mine->table_name));
+		my_slot = &shared->slots[i];
+		*my_slot = (RunningJob){MyProcPid,
+								MyDatabaseId,
+								job->id,
+								job->kind,
+								.role = job->role,
+								.started_at = job->started_at,
+								.progress = job->progress};
+		strlcpy(my_slot->table_name, job->table_name,
+				sizeof(my_slot->table_name));
 	}
-	LWLockRelease(&board->lock);
+	LWLockRelease(&shared->lock);
 
-	if (mine == NULL)
+	if (my_slot == NULL)
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				errmsg("%d jobs are at work already", NOTICE_COUNT));
+				errmsg("%d jobs are at work already", SLOT_COUNT));
 }
 
 /*
  * This does not take the lock, because cleanup after an error should not wait.
  */
 static void
-take_down(int code, Datum unused)
+release_slot(int code, Datum unused)
 {
-	mine->pid = 0;
-	mine = NULL;
+	my_slot->pid = 0;
+	my_slot = NULL;
 }
 
 void
 job_progress_show(Job *job, void (*work)(Job *job, void *context),
 				  void *context)
 {
-	post(job);
-	PG_ENSURE_ERROR_CLEANUP(take_down, 0);
+	claim_slot(job);
+	PG_ENSURE_ERROR_CLEANUP(release_slot, 0);
 	{
 		work(job, context);
 	}
-	PG_END_ENSURE_ERROR_CLEANUP(take_down, 0);
-	take_down(0, 0);
+	PG_END_ENSURE_ERROR_CLEANUP(release_slot, 0);
+	release_slot(0, 0);
 }
 
 bool
@@ -75,58 +76,58 @@ job_progress_update(const Job *job)
 {
 	bool cancelled;
 
-	LWLockAcquire(&board->lock, LW_EXCLUSIVE);
-	mine->progress = job->progress;
-	cancelled = mine->cancelled;
-	LWLockRelease(&board->lock);
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	my_slot->progress = job->progress;
+	cancelled = my_slot->cancelled;
+	LWLockRelease(&shared->lock);
 	return !cancelled;
 }
 
 static bool
-is_of_this_database(const RunningJob *notice)
+is_of_this_database(const RunningJob *slot)
 {
-	return notice->pid != 0 && notice->database == MyDatabaseId;
+	return slot->pid != 0 && slot->database == MyDatabaseId;
 }
 
 void
 job_progress_cancel(int64 id)
 {
-	LWLockAcquire(&board->lock, LW_EXCLUSIVE);
-	for (int i = 0; i < NOTICE_COUNT; i++)
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
+	for (int i = 0; i < SLOT_COUNT; i++)
 	{
-		RunningJob *notice = &board->notices[i];
+		RunningJob *slot = &shared->slots[i];
 
-		notice->cancelled |= is_of_this_database(notice) && notice->id == id;
+		slot->cancelled |= is_of_this_database(slot) && slot->id == id;
 	}
-	LWLockRelease(&board->lock);
+	LWLockRelease(&shared->lock);
 }
 
 List *
 job_progress_list(void)
 {
-	RunningJob *copies = palloc(sizeof(board->notices));
-	List *notices = NIL;
+	RunningJob *copies = palloc(sizeof(shared->slots));
+	List *slots = NIL;
 
-	LWLockAcquire(&board->lock, LW_SHARED);
-	memcpy(copies, board->notices, sizeof(board->notices));
-	LWLockRelease(&board->lock);
+	LWLockAcquire(&shared->lock, LW_SHARED);
+	memcpy(copies, shared->slots, sizeof(shared->slots));
+	LWLockRelease(&shared->lock);
 
-	for (int i = 0; i < NOTICE_COUNT; i++)
+	for (int i = 0; i < SLOT_COUNT; i++)
 	{
 		if (is_of_this_database(&copies[i]))
-			notices = lappend(notices, &copies[i]);
+			slots = lappend(slots, &copies[i]);
 	}
-	return notices;
+	return slots;
 }
 
 static void
-initialize_board(void)
+initialize_slots(void)
 {
-	shared_lock_initialize(&board->lock);
+	shared_lock_initialize(&shared->lock);
 }
 
 void
 job_progress_init(void)
 {
-	shared_request("dynamo jobs", sizeof(Board), &board, initialize_board);
+	shared_request("dynamo jobs", sizeof(JobSlots), &shared, initialize_slots);
 }

@@ -107,7 +107,7 @@ run_step(void *context)
  * ended the job anyway, and one that is rolled back should not end it.
  */
 static bool
-may_pass(const ErrorData *error)
+is_transient(const ErrorData *error)
 {
 	return error_is_contention(error) ||
 		   error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
@@ -121,11 +121,11 @@ may_pass(const ErrorData *error)
  * outcome.
  */
 static void
-tell_job(void *context)
+record_error(void *context)
 {
 	const JobStep *step = context;
 	const JobState *state = step->work->state;
-	bool is_fatal = !may_pass(step->error) ||
+	bool is_fatal = !is_transient(step->error) ||
 					(state->holds_snapshot &&
 					 monotonic_now() - step->work->failing_since >
 						 OUTAGE_MILLISECONDS);
@@ -149,7 +149,7 @@ run(Work *work)
 	MemoryContextReset(state->memory);
 	state->cache = NULL;
 	state->attempts = 0;
-	(void) task_transaction(work, tell_job, &step);
+	(void) task_transaction(work, record_error, &step);
 	return NEVER;
 }
 

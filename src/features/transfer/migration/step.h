@@ -18,7 +18,7 @@ typedef struct Migration
 
 	/* What this step's round of the stream gave. */
 	bool has_stream;
-	StreamStanding stream;
+	RemoteStreamStatus stream;
 	int64 stream_read_at;
 	int64 changes;
 	bool saw_writer;

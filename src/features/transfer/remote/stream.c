@@ -436,12 +436,12 @@ awaits_child(const Json *shard)
 	return shard_is(shard, "read_to_end") && !shard_is(shard, "has_child");
 }
 
-static StreamStanding
-standing_of(const RemoteStream *stream)
+static RemoteStreamStatus
+status_of(const RemoteStream *stream)
 {
 	const Json *state = stream->state;
 	const Json *shards = stream_shards(stream);
-	StreamStanding standing = {
+	RemoteStreamStatus status = {
 		.synced_to = wall_clock(),
 		.enabled_at = json_get_integer(state, "enabled_at", 0),
 		.is_settled = true,
@@ -454,20 +454,18 @@ standing_of(const RemoteStream *stream)
 		const Json *shard = shards->members[i].value;
 
 		if (!shard_is(shard, "finished") || awaits_child(shard))
-			standing.synced_to = Min(standing.synced_to,
-									 shard_synced_to(shard));
+			status.synced_to = Min(status.synced_to, shard_synced_to(shard));
 		if (shard_is(shard, "finished"))
 			continue;
-		standing.shards++;
+		status.shards++;
 		if (shard_is(shard, "closed") || json_get(shard, "parent") != NULL)
-			standing.is_settled = false;
+			status.is_settled = false;
 	}
-	standing.has_ended = standing.shards == 0 &&
-						 stream_listing_is_final(stream);
-	if (standing.is_disabled && standing.enabled_at != 0)
-		standing.synced_to = Min(standing.synced_to, standing.enabled_at);
-	standing.gap = json_get_cstring(state, "gap");
-	return standing;
+	status.has_ended = status.shards == 0 && stream_listing_is_final(stream);
+	if (status.is_disabled && status.enabled_at != 0)
+		status.synced_to = Min(status.synced_to, status.enabled_at);
+	status.gap = json_get_cstring(state, "gap");
+	return status;
 }
 
 static bool
@@ -506,11 +504,11 @@ check_last_shards(const RemoteStream *stream)
 	}
 }
 
-StreamStanding
+RemoteStreamStatus
 remote_stream_round(const RemoteStream *stream, int listing_ms)
 {
 	Json *shards = stream_shards(stream);
-	StreamStanding standing = standing_of(stream);
+	RemoteStreamStatus status = status_of(stream);
 	List *ready = NIL;
 	bool has_more;
 
@@ -518,8 +516,8 @@ remote_stream_round(const RemoteStream *stream, int listing_ms)
 	 * Ask no more, since a day later the source would no longer know the
 	 * stream.
 	 */
-	if (standing.has_ended)
-		return standing;
+	if (status.has_ended)
+		return status;
 
 	if (listing_is_due(stream, listing_ms))
 		stream_list_shards(stream);
@@ -530,9 +528,9 @@ remote_stream_round(const RemoteStream *stream, int listing_ms)
 	}
 	has_more = read_shards(stream, ready);
 
-	if (standing_of(stream).has_ended)
+	if (status_of(stream).has_ended)
 		check_last_shards(stream);
-	standing = standing_of(stream);
-	standing.has_more = has_more;
-	return standing;
+	status = status_of(stream);
+	status.has_more = has_more;
+	return status;
 }

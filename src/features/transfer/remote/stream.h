@@ -33,7 +33,7 @@ typedef struct RemoteStream
 	void *context;
 } RemoteStream;
 
-typedef struct StreamStanding
+typedef struct RemoteStreamStatus
 {
 	int shards;		  /* yet to be read to their end */
 	int64 synced_to;  /* changes seem to be read up to this time */
@@ -43,7 +43,7 @@ typedef struct StreamStanding
 	bool is_disabled; /* or is being disabled */
 	bool has_ended;	  /* it was disabled, and has been read to its end */
 	const char *gap;  /* why changes may have been missed, or NULL */
-} StreamStanding;
+} RemoteStreamStatus;
 
 /*
  * Fixes the starting point, unless that is done.  Returns false while the
@@ -56,7 +56,7 @@ extern bool remote_stream_begin(const RemoteStream *stream);
  * outlasts the call.  New shards are looked for every listing_ms, or sooner
  * when some are expected.
  */
-extern StreamStanding remote_stream_round(const RemoteStream *stream,
-										  int listing_ms);
+extern RemoteStreamStatus remote_stream_round(const RemoteStream *stream,
+											  int listing_ms);
 
 #endif
