@@ -73,6 +73,7 @@ finish_table(Oid relid)
 {
 	Table *table = catalog_find_relation(relid);
 
+	Assert(lock_is_held((LockId){LOCK_TABLE_NAME, relid}, ExclusiveLock));
 	if (table == NULL || table->distributed || !table_is_complete(table))
 		return;
 

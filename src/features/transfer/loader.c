@@ -269,6 +269,7 @@ try_to_add(Loader *loader, LoadedItem load, int64 line)
 	MemoryContextSwitchTo(outer);
 	if (!claim_key(batch, &key))
 		return false;
+	Assert(batch->count < BATCH_WRITES);
 	batch->writes[batch->count] = (BulkWrite){key, load.deletes ? NULL : item,
 											  load.is_unindexed};
 	batch->lines[batch->count++] = line;

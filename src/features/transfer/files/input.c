@@ -118,6 +118,7 @@ input_take(Input *input, int length)
 	Str taken = {input_rest(input).data, length};
 	const char *end = taken.data + length;
 
+	Assert(length >= 0 && length <= input_rest(input).len);
 	for (const char *at = taken.data;
 		 (at = memchr(at, '\n', end - at)) != NULL; at++)
 		input->line++;
@@ -204,6 +205,7 @@ input_md5(Input *input)
 	unsigned char *digest = palloc(EVP_MAX_MD_SIZE);
 	unsigned int length;
 
+	Assert(input->md5 != NULL);
 	if (!EVP_DigestFinal_ex(input->md5, digest, &length))
 		elog(ERROR, "could not compute MD5");
 	return (Str){(char *) digest, (int) length};

@@ -79,6 +79,7 @@ struct StoreMethods
 static inline bool
 store_is_folder(const char *name)
 {
+	Assert(name[0] != '\0');
 	return name[strlen(name) - 1] == '/';
 }
 

@@ -98,6 +98,7 @@ job_step(Job *job)
 {
 	long pause;
 
+	Assert(IsTransactionState());
 	job_progress_show(job, run_and_save_step, &pause);
 	return pause;
 }

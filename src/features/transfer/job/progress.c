@@ -76,6 +76,7 @@ job_progress_update(const Job *job)
 {
 	bool cancelled;
 
+	Assert(my_slot != NULL);
 	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
 	my_slot->progress = job->progress;
 	cancelled = my_slot->cancelled;

@@ -366,6 +366,7 @@ proof_advance(Migration *migration)
 	Json *state = json_get(job->checkpoint, "comparison");
 	int64 ended_at;
 
+	Assert(migration->cut_over_at != 0);
 	if (migration->stream.is_disabled && stream_can_prove(migration))
 	{
 		if (migration->stream.has_ended)
