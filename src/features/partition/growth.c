@@ -1,4 +1,7 @@
-/* Has partitions measured as they grow, and never while they are idle. */
+/*
+ * Wakes the split task to measure partitions as they grow, and never while
+ * they are idle.
+ */
 #include "postgres.h"
 
 #include "common/pg_prng.h"
@@ -7,10 +10,16 @@
 #include "core/task/schedule.h"
 #include "features/partition/feature.h"
 
-/* On average, while as much is written as a partition may hold. */
+/*
+ * Partitions are measured this many times, on average, for each
+ * dynamo.partition_size that is written.
+ */
 #define SURVEYS_PER_PARTITION 64
 
-/* A count would have to be shared, or short sessions would never reach it. */
+/*
+ * The wake-up is random, because a byte count would have to be shared, or
+ * short sessions would never reach it.
+ */
 static void
 note_growth(Size bytes)
 {

@@ -3,8 +3,8 @@
  *
  * Until the swap they are hidden.  pg_dump skips their schema for its name,
  * nobody is granted its use, and logical decoding skips them because they are
- * marked as the new heaps of a table rewrite are.  That mark also takes their
- * rows past the gate, which those have passed once.
+ * marked as the new heaps of a table rewrite are.  That mark also exempts
+ * their rows from row validation, which the rows have passed in the source.
  */
 #include "postgres.h"
 
@@ -77,7 +77,10 @@ half_relid(const Split *split, int half)
 							 get_namespace_oid(HIDDEN_SCHEMA, true));
 }
 
-/* Not in the install script, since pg_upgrade could not restore the name. */
+/*
+ * The install script cannot create the schema, since pg_upgrade could not
+ * restore a name that starts with pg_.
+ */
 static void
 create_schema(void)
 {
@@ -88,13 +91,13 @@ create_schema(void)
 	if (OidIsValid(get_namespace_oid(HIDDEN_SCHEMA, true)))
 		return;
 
-	/* All that "temporary" does here is to ignore default privileges. */
+	/* Passing isTemp only makes the schema ignore default privileges. */
 	schema.objectId = NamespaceCreate(HIDDEN_SCHEMA, extension_owner(), true);
 	recordDependencyOn(&schema, &extension, DEPENDENCY_AUTO);
 	CommandCounterIncrement();
 }
 
-/* The table's TOAST table follows it. */
+/* Sets relrewrite for the table and for its TOAST table. */
 static void
 mark_as_rewrite_of(Oid relid, Oid original)
 {
@@ -116,7 +119,10 @@ mark_as_rewrite_of(Oid relid, Oid original)
 	CommandCounterIncrement();
 }
 
-/* LIKE evaluates nothing that it is asked to include here. */
+/*
+ * This can run as the extension's owner, since LIKE evaluates none of the
+ * things that it includes here.
+ */
 static void
 create_table(Oid source, const char *name)
 {
@@ -143,12 +149,17 @@ create_table(Oid source, const char *name)
 	statement_run(linitial(sql), NULL, NULL, NULL);
 	relation_revoke_default_privileges(half);
 
-	/* Or pg_write_all_data could write rows that never meet the gate. */
+	/*
+	 * Otherwise pg_write_all_data could write rows that are never validated.
+	 */
 	statement_format("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", half);
 	role_leave(outer);
 }
 
-/* A name that derives from the source's, as TTL's does, keeps its suffix. */
+/*
+ * An index whose name derives from the source's, as a TTL index's does, keeps
+ * its suffix.
+ */
 static char *
 index_name(Relation source, Relation index, const char *half)
 {

@@ -34,16 +34,16 @@ extern HashBound bound_of(Oid partition);
 
 extern char *half_name(const Split *split, int half);
 
-/* InvalidOid before halves_create(), and once the half is published. */
+/* Returns InvalidOid before halves_create(), and after half_publish(). */
 extern Oid half_relid(const Split *split, int half);
 
 /*
- * Empty, with the source's columns and valid indexes.  Call it as the table's
- * owner.  Returns the OIDs of those indexes of the source.
+ * Creates empty halves, with the source's columns and valid indexes.  Call
+ * this as the table's owner.  Returns the OIDs of those indexes of the source.
  */
 extern List *halves_create(const Split *split);
 extern void halves_drop(const Split *split);
-extern void halves_drop_all(void); /* of this database */
+extern void halves_drop_all(void); /* in this database */
 
 /* Makes a half an ordinary table, beside the partitions. */
 extern void half_publish(Oid half);

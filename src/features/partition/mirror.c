@@ -6,7 +6,7 @@
  * by whoever has written or locked that key in the source, so nobody ever
  * waits for a row in a half.
  *
- * This goes below SQL: the source has already applied the constraints,
+ * This file bypasses SQL: the source has already applied the constraints,
  * policies and triggers, and a writer at REPEATABLE READ must find rows that
  * were copied after its snapshot.
  */
@@ -35,7 +35,7 @@
 #include "core/util/role.h"
 #include "features/partition/mirror.h"
 
-/* Writers may have to wait for the rows of a batch. */
+/* A batch is short, because writers may have to wait for its rows. */
 #define BATCH_MILLISECONDS 5
 #define BATCH_BLOCKS 1024
 
@@ -45,7 +45,7 @@ enum
 	ARGUMENT_PARENT = HALVES,
 	ARGUMENT_MODULUS,
 	ARGUMENT_FORMAT,
-	ARGUMENT_INDEXES /* and all the rest */
+	ARGUMENT_INDEXES /* and all later arguments */
 };
 
 typedef struct Half
@@ -60,7 +60,7 @@ typedef struct Mirror
 	Relation source;
 	Relation parent;
 	Relation primary_key; /* the source's */
-	int modulus;		  /* likewise */
+	int modulus;		  /* the source's */
 	AttrMap *columns;
 	EState *executor;
 	MemoryContext outer_memory;
@@ -83,7 +83,10 @@ mirror_column_map(Relation source)
 	return map;
 }
 
-/* Changes with TRUNCATE, a rewrite, or a new or dropped column. */
+/*
+ * Returns a string that changes with TRUNCATE, a rewrite, or a new or dropped
+ * column.
+ */
 static char *
 format_of(Relation source)
 {
@@ -160,8 +163,9 @@ mirror_start(const Split *split, const List *indexes)
 
 /*
  * After some DDL the halves cannot take the source's rows, or might refuse
- * them.  None of that DDL can be reversed so that this is true again, and the
- * worker notices all of it, so a write that is skipped is never missed.
+ * them.  None of that DDL can be reversed to make this function return true
+ * again, and the split task notices all of it and starts over, so a skipped
+ * write does no harm.
  */
 static bool
 halves_still_fit(Relation source, const Trigger *trigger)
@@ -235,7 +239,10 @@ open_half(Mirror *mirror, int n)
 	MemoryContextSwitchTo(outer);
 }
 
-/* Here and below, row is laid out as the source's are. */
+/*
+ * Returns the half that the row belongs in.  Here and below, row has the
+ * source's column layout.
+ */
 static const Half *
 half_for(Mirror *mirror, TupleTableSlot *row)
 {
@@ -257,7 +264,10 @@ half_for(Mirror *mirror, TupleTableSlot *row)
 	return &mirror->halves[n];
 }
 
-/* A copy of the row with the same key, in the source or a half, or NULL. */
+/*
+ * Returns a copy of the row with the same key in relation, which is the source
+ * or a half, or NULL.
+ */
 static HeapTuple
 find(const Mirror *mirror, Relation relation, TupleTableSlot *row,
 	 Snapshot snapshot)
@@ -290,7 +300,7 @@ find(const Mirror *mirror, Relation relation, TupleTableSlot *row,
 	return found;
 }
 
-/* Replaces the half's row old, if there is one. */
+/* Stores the row in the half, in place of old unless that is NULL. */
 static void
 store(Mirror *mirror, const Half *half, TupleTableSlot *row, HeapTuple old)
 {
@@ -320,8 +330,9 @@ store(Mirror *mirror, const Half *half, TupleTableSlot *row, HeapTuple old)
 }
 
 /*
- * Triggers that write can make the events come out of order, so this takes
- * only the key from one, and repeats whatever the source has by now.
+ * Triggers that write can make trigger events fire out of order.  So this
+ * takes only the key from an event's row, and copies whatever the source now
+ * has for that key.
  */
 static void
 mirror_key(Mirror *mirror, TupleTableSlot *row)
@@ -330,7 +341,7 @@ mirror_key(Mirror *mirror, TupleTableSlot *row)
 	HeapTuple wanted = find(mirror, mirror->source, row, SnapshotSelf);
 	HeapTuple old = find(mirror, half->relation, row, SnapshotSelf);
 
-	/* This very command may have written it. */
+	/* The current command may have written the half's row. */
 	if (old != NULL)
 		CommandCounterIncrement();
 	if (wanted != NULL)
@@ -386,7 +397,9 @@ mirror_change(const TriggerData *change)
 	role_leave(outer);
 }
 
-/* NULL unless the halves are being kept in step. */
+/*
+ * Returns the mirror trigger, or NULL unless it is keeping the halves in step.
+ */
 static const Trigger *
 working_trigger(Relation source)
 {
@@ -410,8 +423,9 @@ typedef enum CopyResult
 } CopyResult;
 
 /*
- * The lock shows that nobody has changed the row since the snapshot, and keeps
- * it so.  To wait for one while holding others could deadlock with a user.
+ * The row lock proves that nobody has changed the row since the snapshot, and
+ * keeps it so.  We never wait for it, since waiting while we hold other row
+ * locks could deadlock with a user.
  */
 static CopyResult
 copy_row(Mirror *mirror, TupleTableSlot *row, TupleTableSlot *locked)
@@ -434,7 +448,9 @@ copy_row(Mirror *mirror, TupleTableSlot *row, TupleTableSlot *locked)
 	return COPY_DONE;
 }
 
-/* Returns the first block that is unfinished.  It is safe to repeat one. */
+/*
+ * Returns the first block that is unfinished.  Copying a block again is safe.
+ */
 static BlockNumber
 copy_blocks(Mirror *mirror, BlockNumber first, BlockNumber end, bool *copied)
 {

@@ -7,12 +7,16 @@
 
 #include "features/partition/halves.h"
 
-/* For each column of the source, its number in a half, or 0 if dropped. */
+/*
+ * Returns, for each column of the source, its number in a half, or 0 if it is
+ * dropped.
+ */
 extern AttrMap *mirror_column_map(Relation source);
 
 /*
- * Waits for the source's writers; later ones write to the halves too.  indexes
- * is from halves_create().  Returns how many blocks hold earlier rows.
+ * Creates the trigger, after waiting for the source's writers.  Later writers
+ * write to the halves too.  indexes is from halves_create().  Returns how many
+ * blocks hold earlier rows.
  */
 extern BlockNumber mirror_start(const Split *split, const List *indexes);
 
@@ -20,8 +24,8 @@ extern BlockNumber mirror_start(const Split *split, const List *indexes);
 extern void mirror_change(const TriggerData *change);
 
 /*
- * Copies earlier rows for a moment, as the table's owner.  It moves *next
- * towards end, and returns false if it could do nothing.
+ * Copies earlier rows for a few milliseconds, and moves *next towards end.
+ * Call this as the table's owner.  Returns false if it made no progress.
  */
 extern bool mirror_copy(const Split *split, BlockNumber *next,
 						BlockNumber end);

@@ -47,7 +47,11 @@ split_parent(const Table *table, const SecondaryIndex *index)
 	return index ? index_relid(table, index) : table->relid;
 }
 
-/* dynamo_splits guards a failure's reason only while the split is blocked. */
+/*
+ * A request unblocks a failed split, and must clear the failure's reason,
+ * since the view dynamo_splits restricts who sees a reason only while the
+ * split is blocked.
+ */
 void
 split_request(const Table *table, const SecondaryIndex *index, int partitions)
 {
@@ -57,7 +61,7 @@ split_request(const Table *table, const SecondaryIndex *index, int partitions)
 
 	if (table->distributed)
 		return;
-	LockRelationOid(parent, AccessShareLock); /* against a swap */
+	LockRelationOid(parent, AccessShareLock); /* keeps out a swap */
 	present = find_inheritance_children(parent, NoLock);
 	foreach(cell, present)
 	{
@@ -103,7 +107,7 @@ follow_throughput(TableChange *change)
 
 const TableOption partition_option = {.apply = follow_throughput};
 
-/* One that DDL has locked can wait for the next survey. */
+/* A partition that DDL has locked is skipped until the next measurement. */
 static bool
 is_oversized(Oid partition)
 {

@@ -5,16 +5,23 @@
 #include "core/table/index_definition.h"
 
 /*
- * Has a table, or else its global index, split until it has this many
- * partitions at least: a power of two.  The caller checks privileges.
+ * Asks for a table, or its global index if index is set, to be split into at
+ * least this many partitions, which is a power of two.  The caller checks
+ * privileges.
  */
 extern void split_request(const Table *table, const SecondaryIndex *index,
 						  int partitions);
 
-/* The relation whose partitions those are. */
+/*
+ * Returns the partitioned relation of the index, or of the table if index is
+ * NULL.
+ */
 extern Oid split_parent(const Table *table, const SecondaryIndex *index);
 
-/* For every partition in the database that has outgrown the setting. */
+/*
+ * Asks for a split of every partition in the database that has outgrown
+ * dynamo.partition_size.
+ */
 extern void split_request_oversized(void);
 
 #endif

@@ -5,7 +5,7 @@
  * swap.  Each is one transaction that also updates the partition's row in
  * dynamo_internal.splits, so a crash loses one step at most.  No lock is held
  * between steps: each begins by looking for DDL that has made the halves
- * useless, and if so drops them.  doc/architecture.md has the argument.
+ * useless, and if so drops them.  README.md has the argument.
  */
 #include "postgres.h"
 
@@ -30,7 +30,10 @@
 #include "features/partition/split.h"
 #include "features/partition/swap.h"
 
-/* A wait that holds up no request may be this many times as long. */
+/*
+ * A lock wait that holds up no request may last this many times
+ * dynamo.split_lock_timeout.
+ */
 #define PATIENCE 10
 
 #define UPDATE_SPLIT(assignments) \
@@ -58,7 +61,10 @@ collect_step(TupleTableSlot *row, void *context)
 	return true;
 }
 
-/* One at a time, since a partition that is splitting needs twice the space. */
+/*
+ * A table or index splits one partition at a time, since a partition that is
+ * splitting needs twice the space.
+ */
 List *
 split_steps(void)
 {
@@ -75,7 +81,7 @@ split_steps(void)
 	return steps;
 }
 
-/* In sql, $1 is the partition, and $2 any text. */
+/* In sql, $1 is the partition, and $2 is text unless that is NULL. */
 static void
 run_on(Oid partition, const char *sql, const char *text, RowVisitor visit,
 	   void *context)
@@ -88,7 +94,10 @@ run_on(Oid partition, const char *sql, const char *text, RowVisitor visit,
 	statement_run_internal(sql, &arguments, visit, context);
 }
 
-/* The first answer of one of the install script's functions, or NULL. */
+/*
+ * Calls one of the install script's functions on the source.  Returns its
+ * first result, or NULL.
+ */
 static const char *
 ask(const char *function, const Split *split)
 {
@@ -113,7 +122,10 @@ collect_progress(TupleTableSlot *row, void *context)
 	return true;
 }
 
-/* A wait can be long, and must not write a row for each look. */
+/*
+ * The row is updated only if the reason has changed, since a wait can be long
+ * and is polled.
+ */
 static void
 note_delay(Oid partition, const char *reason)
 {
@@ -129,7 +141,10 @@ split_note_contention(const SplitStep *step)
 	note_delay(step->partition, "waiting for a lock");
 }
 
-/* No partition has an empty fingerprint, so the next step drops any halves. */
+/*
+ * This empties the fingerprint, which then matches no partition, so the next
+ * step drops any halves.
+ */
 void
 split_note_failure(const SplitStep *step, const char *reason)
 {
@@ -148,8 +163,9 @@ limit_lock_waits(int factor)
 }
 
 /*
- * Requests would queue behind our wait for a lock.  So first see its present
- * holders out, which delays nobody, and fails if one of them is slow.
+ * Requests would queue behind our wait for a lock.  So we first wait for its
+ * present holders without asking for it, which delays nobody, and times out if
+ * one of them is slow.
  */
 static void
 outwait_holders(Oid relid, LOCKMODE mode)
@@ -209,7 +225,10 @@ abandon(const Split *split)
 static bool
 copy(const Split *split, SplitProgress progress)
 {
-	/* A requester may hold this row, and go on to write items. */
+	/*
+	 * Lock the split's row before any item, since a user who asked for a split
+	 * may hold that row and go on to write items.
+	 */
 	run_on(split->source,
 		   "SELECT FROM dynamo_internal.splits WHERE partition = $1 "
 		   "FOR UPDATE",
@@ -279,7 +298,7 @@ finish(const Split *split, SplitProgress progress, SplitStep *step)
 	if (must_wait(split, progress))
 		return false;
 
-	/* These keep out DDL, VACUUM and the index worker, but no request. */
+	/* These locks keep out DDL, VACUUM and the index task, but no request. */
 	outwait_holders(split->parent, AccessExclusiveLock);
 	if (split->index != NULL)
 		queue_lock(split->index->id);
@@ -302,8 +321,8 @@ finish(const Split *split, SplitProgress progress, SplitStep *step)
 }
 
 /*
- * False if the partition has been dropped, and any halves with it, or was
- * distributed before it had any.
+ * Returns false if the partition has been dropped, and any halves with it, or
+ * if its table was distributed before the split began.
  */
 static bool
 open_split(const SplitStep *step, Split *split)
@@ -365,7 +384,10 @@ split_advance(SplitStep *step)
 		return;
 	}
 
-	/* Merely to open an index can run the functions in its expressions. */
+	/*
+	 * Become the owner, since merely opening an index can run the functions in
+	 * its expressions.
+	 */
 	session_become(split.table->owner);
 	outer = role_enter(split.table->owner);
 	step->advanced = take_step(&split, step);

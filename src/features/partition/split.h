@@ -11,20 +11,28 @@ typedef struct SplitStep
 	int64 index_id;
 	int64 due; /* by monotonic_now() */
 
-	/* Set by split_advance(). */
+	/* split_advance() sets these. */
 	bool advanced;
 	bool goes_on;		 /* the same partition has another step due */
-	const char *swapped; /* the partition's name, if it is no more */
-	int64 blocked_since; /* when requests began to wait for that */
+	const char *swapped; /* the partition's name, if the halves replaced it */
+	int64 blocked_since; /* when the swap began to block requests */
 } SplitStep;
 
-/* The next partition of each table and index that has one to split. */
+/*
+ * Returns a SplitStep for each table and index that has a partition to split.
+ */
 extern List *split_steps(void);
 
-/* Each call needs a transaction of its own, from session_run(). */
+/*
+ * Takes one step.  Each call needs a transaction of its own, from
+ * task_transaction().
+ */
 extern void split_advance(SplitStep *step);
 
-/* After split_advance() has failed: for want of a lock, or otherwise. */
+/*
+ * These record why split_advance() failed: for want of a lock, or for another
+ * reason.
+ */
 extern void split_note_contention(const SplitStep *step);
 extern void split_note_failure(const SplitStep *step, const char *reason);
 

@@ -31,7 +31,7 @@
 
 #define BOUND_CONSTRAINT "dynamo#bound"
 
-/* This is VACUUM's horizon, so it covers standbys that send feedback. */
+/* This uses VACUUM's horizon, so it covers standbys that send feedback. */
 bool
 swap_is_safe(const Split *split, FullTransactionId copied_by)
 {
@@ -46,8 +46,8 @@ swap_is_safe(const Split *split, FullTransactionId copied_by)
 }
 
 /*
- * Other standbys must cancel their older snapshots, as they do for VACUUM.
- * That is all that replaying this record does.
+ * Standbys that send no feedback must cancel their older snapshots, as they do
+ * for VACUUM.  Replaying a btree page-reuse record does that and nothing else.
  */
 static void
 warn_standbys(Relation source, FullTransactionId copied_by)
@@ -121,7 +121,10 @@ check_constraint(const char *name, List *conditions, Relation from,
 	return check;
 }
 
-/* Parsed from text, it would differ from ATTACH's own in its collation. */
+/*
+ * The constraint is built as a tree.  Parsed from text, it would differ in
+ * collation from the one that ATTACH PARTITION looks for.
+ */
 static Constraint *
 bound_constraint(Relation parent, Relation half, HashBound bound)
 {
@@ -162,7 +165,10 @@ add_checks(Relation parent, Relation source, Oid relid, HashBound bound)
 	CommandCounterIncrement();
 }
 
-/* A foreign key is valid yet unchecked, as one in CREATE TABLE is. */
+/*
+ * Runs a utility statement.  A foreign key that it adds is marked valid
+ * without a check, as one in CREATE TABLE is.
+ */
 static void
 run_unchecked(const char *sql)
 {

@@ -13,13 +13,19 @@ typedef struct Swap
 	List *statements;
 } Swap;
 
-/* Does every snapshot, now and to come, see what this transaction wrote? */
+/*
+ * Returns whether every snapshot, present or future, sees what the transaction
+ * copied_by wrote.
+ */
 extern bool swap_is_safe(const Split *split, FullTransactionId copied_by);
 
 /* The caller's locks must keep DDL out from here on. */
 extern Swap swap_prepare(const Split *split);
 
-/* As the table's owner, with all four relations locked exclusively. */
+/*
+ * Call this as the table's owner, with AccessExclusiveLock on the parent, the
+ * source and both halves.
+ */
 extern void swap_perform(const Split *split, const Swap *swap,
 						 FullTransactionId copied_by);
 

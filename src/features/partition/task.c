@@ -15,9 +15,11 @@
 #include "features/partition/split.h"
 
 #define MEASURE_KEY "sizes"
-#define MEASURE_MILLISECONDS 1000 /* apart, at least */
+#define MEASURE_MILLISECONDS 1000 /* the least time between measurements */
 
-/* A split that is waiting gets few tries while another is busy for this long.
+/*
+ * A batch is limited to this long.  A split that is waiting gets few tries
+ * while another is busy.
  */
 #define BATCH_MILLISECONDS 500
 #define WAITING_BACKOFF ((Backoff){20, 2000})
@@ -74,7 +76,10 @@ advance(void *step)
 	split_advance(step);
 }
 
-/* The split's own row has the reason too, since a failure blocks the split. */
+/*
+ * Records the reason in the split's own row too, since a failure blocks the
+ * split.
+ */
 static void
 tell_split(void *context)
 {
@@ -94,7 +99,10 @@ take_step(Work *work, SplitStep *step)
 
 	if (failure.error != NULL)
 	{
-		/* Dropping its halves will succeed, but it stays blocked. */
+		/*
+		 * The next step will drop the halves and succeed, but the split stays
+		 * blocked, so its error must stay.
+		 */
 		work->keeps_error |= !error_is_contention(failure.error);
 		(void) task_transaction(work, tell_split, &failure);
 		return false;
@@ -151,8 +159,9 @@ run(Work *work)
 
 /*
  * Writers wait for our locks, so commits do not wait for the disk: a step that
- * a crash undoes is redone.  The short deadlock_timeout has autovacuum make
- * way for us in time, and us for users.
+ * a crash undoes is redone.  The short deadlock_timeout cancels autovacuum
+ * before our lock wait times out, and makes this task lose any deadlock with a
+ * user.
  */
 const Task split_task = {
 	.name = "split",

@@ -20,7 +20,10 @@
 
 static planner_hook_type next_planner;
 
-/* A query is planned before it takes the snapshot that it runs with. */
+/*
+ * This uses the planner hook because a query is planned before it takes the
+ * snapshot that it runs with.
+ */
 static PlannedStmt *
 plan_query(Query *query, const char *sql, int options,
 		   ParamListInfo parameters)

@@ -9,14 +9,20 @@
 #include "features/region/apply.h"
 #include "features/region/replicate.h"
 
-/* Between two transactions, another table can take the name. */
+/*
+ * Checks the group's id, since another table can take the name between two
+ * transactions.
+ */
 static bool
 is_for(const Replica *replica, const Message *message)
 {
 	return strcmp(message->table_id, replica->group->id) == 0;
 }
 
-/* Whatever came before a replica's first report, its fill sends again. */
+/*
+ * Returns NULL if the sender has yet to report.  Its earlier writes can be
+ * dropped, since its resync sends them again.
+ */
 static Peer *
 sender_of(const Replica *replica, const Message *message)
 {
@@ -27,7 +33,10 @@ sender_of(const Replica *replica, const Message *message)
 			   NULL;
 }
 
-/* Its sender is gone, so nobody else will send it again, here or elsewhere. */
+/*
+ * Returns whether the write comes from a replica that is gone.  Nobody else
+ * will send such a write again, to this region or another.
+ */
 static bool
 is_left_behind(const Replica *replica, const Message *message)
 {
@@ -40,7 +49,10 @@ apply(Replica *replica, Peer *sender, const Message *message)
 {
 	int64 stamp = message->version.stamp;
 
-	/* We have had it, and the tombstone that it lost to may be gone. */
+	/*
+	 * We have had this write before, and the tombstone that it lost to may be
+	 * gone.
+	 */
 	if (stamp != 0 && stamp <= replica->forgotten)
 		return false;
 	if (replicate_apply(replica->table, message) || message->resent ||
@@ -124,7 +136,10 @@ collect_reject(TupleTableSlot *row, void *context)
 	return true;
 }
 
-/* The pause doubles up to 10 s.  One from the future is due, too. */
+/*
+ * The pause between tries doubles up to 10 s.  A reject whose last try seems
+ * to lie in the future becomes due too.
+ */
 List *
 rejects_due(const Replica *replica)
 {
@@ -156,7 +171,10 @@ reject_retry(Replica *replica, const Message *message)
 						   "WHERE replica = $1 AND digest = $2",
 						   &arguments, NULL, NULL);
 
-	/* The fill that followed the sender's departure did not have it. */
+	/*
+	 * The resync that followed the sender's departure did not include this
+	 * write.
+	 */
 	if (sender == NULL || replica->group->draining)
 		replica_resync_all(replica);
 }

@@ -8,20 +8,23 @@
 #include "features/region/message.h"
 #include "features/region/replica.h"
 
-/* A write from the inbox.  True if it changed the replica's state. */
+/*
+ * Applies a write from the inbox.  Returns true if the caller must save the
+ * replica's state.
+ */
 extern bool apply_write(Replica *replica, const Message *message);
 
-/* Keeps only an item's latest. */
+/* Sets a write aside.  Only the latest reject of each item is kept. */
 extern void reject_add(const Replica *replica, const Message *message,
 					   const char *error);
 
-/* A few that are due, as Message *. */
+/* Returns some of the rejects that are due for a retry, as Message *. */
 extern List *rejects_due(const Replica *replica);
 
 /* Applies the write, and removes the reject. */
 extern void reject_retry(Replica *replica, const Message *message);
 
-/* PG_INT64_MAX if there are none. */
+/* Returns PG_INT64_MAX if the replica has no rejects. */
 extern int64 rejects_lowest_stamp(const Replica *replica);
 
 #endif

@@ -31,7 +31,10 @@ clock_observe(int64 stamp)
 	}
 }
 
-/* SQL cannot run inside the access method. */
+/*
+ * This reads the table directly, since SQL cannot run inside the access
+ * method.
+ */
 static void
 observe_saved(void)
 {

@@ -11,20 +11,31 @@ extern void clock_init(void);
 extern int64 clock_tick(void);
 extern void clock_observe(int64 stamp);
 
-/* Once this commits, no restart can take the clock back past the result. */
+/*
+ * Stores and returns a new stamp.  Once the transaction commits, no restart
+ * can take the clock back past that stamp.
+ */
 extern int64 clock_save(void);
 
-/* Every write with a stamp up to reached has ended, and none will be made. */
+/*
+ * Every local write with a stamp up to reached has ended, and no more will be
+ * made.
+ */
 typedef struct Watermark
 {
 	int64 reached;
 
-	/* Reached once the transactions before next_xid have ended. */
+	/*
+	 * next becomes reached once the transactions before next_xid have ended.
+	 */
 	int64 next;
 	TransactionId next_xid;
 } Watermark;
 
-/* Starts from zeros.  The result holds if the transaction commits. */
+/*
+ * Advances the last watermark, which is all zeros at first.  The result holds
+ * only if the transaction commits.
+ */
 extern Watermark clock_watermark(Watermark last);
 
 #endif

@@ -24,8 +24,10 @@
 #define POLL_MILLISECONDS 10
 
 /*
- * A version stays until the peer has reported its write.  A peer that is owed
- * a fill may lack even its own writes.  An old snapshot cannot tell.
+ * A version is kept until the peer has reported its write as applied, so the
+ * versions show what the peer may lack.  A peer that is owed a resync may lack
+ * even its own writes.  With an old snapshot we cannot tell, and assume the
+ * worst.
  */
 static bool
 may_lack_writes(const Replica *replica, const Peer *peer)
@@ -53,7 +55,10 @@ slot_has(const Link *link, const char *condition)
 								  &arguments, NULL, NULL) > 0;
 }
 
-/* A subscription confirms a position once all before it is on its disk. */
+/*
+ * The other region's subscription confirms a position once everything before
+ * it is on that region's disk.
+ */
 static bool
 await_receipt(const Link *link, XLogRecPtr position, int64 began)
 {
@@ -72,7 +77,10 @@ await_receipt(const Link *link, XLogRecPtr position, int64 began)
 	return true;
 }
 
-/* One that is being created gets its items from those that stay. */
+/*
+ * A replica that is being created does not count, since it gets its items from
+ * the replicas that stay.
+ */
 static bool
 is_full(const Replica *replica, const Peer *peer)
 {
@@ -88,7 +96,7 @@ departure_await(Replica *replica)
 	const List *links;
 	ListCell *cell;
 
-	/* A copy that is on hold is nobody's replica. */
+	/* A restored server that is on hold is nobody's replica. */
 	if (replica->table->restoring || hold_is_on())
 		return NULL;
 	links = links_list();
@@ -106,7 +114,11 @@ departure_await(Replica *replica)
 			!may_lack_writes(replica, peer))
 			continue;
 
-		/* Our lock on the table keeps its next report from being read. */
+		/*
+		 * This peer must report the writes as applied.  We cannot wait for
+		 * that, since our lock on the table keeps its next report from being
+		 * read.
+		 */
 		if (!peer->drains)
 			return psprintf("has writes that region %s has yet to apply",
 							peer->region);

@@ -5,13 +5,16 @@
 #include "features/region/replica.h"
 
 /*
- * The caller has locked out writers.  Waits a few seconds at most for the
- * other replicas to receive its writes, and returns NULL, or else what is in
- * the way.
+ * Waits a few seconds at most for the other replicas to receive this one's
+ * writes.  Returns NULL if they have, or else the reason why the replica must
+ * stay.  The caller has locked out writers.
  */
 extern const char *departure_await(Replica *replica);
 
-/* False if that wait would be hopeless, as when a region is far behind. */
+/*
+ * Returns false if departure_await() would be hopeless, as when a region is
+ * far behind.
+ */
 extern bool departure_is_worth_trying(const Replica *replica);
 
 #endif

@@ -18,7 +18,9 @@ int setting_replica_interval;
 int setting_replica_history;
 int setting_replica_inbox_size;
 
-/* All databases share this catalog, with or without the extension. */
+/*
+ * All databases share pg_subscription, whether or not they have the extension.
+ */
 static bool
 server_has_regions(void)
 {

@@ -198,7 +198,10 @@ member_find(const List *members, const char *region)
 	return NULL;
 }
 
-/* A deletion skips a step, to outrank the end of a fill that it races with. */
+/*
+ * A deletion skips a step, so that it outranks a concurrent change to ACTIVE
+ * at the end of the first resync.
+ */
 void
 member_move(Member *member, MemberStatus status, const char *reason)
 {

@@ -2,7 +2,8 @@
  * The regions that hold a global table, as its definition lists them.
  *
  * Each region has its own copy of the list, and merges the others' into it.
- * An entry only moves forward, so the copies agree whatever the order of news.
+ * An entry only moves forward, so the copies agree whatever the order of the
+ * reports.
  */
 #ifndef DYNAMO_REGION_GROUP_H
 #define DYNAMO_REGION_GROUP_H
@@ -15,7 +16,7 @@ typedef enum MemberStatus
 	MEMBER_ACTIVE,
 	MEMBER_DELETING,
 	MEMBER_FAILED,
-	MEMBER_GONE /* stays listed, so that old news cannot bring it back */
+	MEMBER_GONE /* stays listed, so that an old report cannot revive it */
 } MemberStatus;
 
 typedef struct Member
@@ -32,29 +33,38 @@ typedef struct ReplicaGroup
 {
 	const char *id;		/* the same in every region */
 	const char *region; /* ours */
-	int64 local_id;		/* in this database, for ever */
-	List *members;		/* of Member, ours included */
-	bool draining;		/* writes of a member that is gone have yet to apply */
+
+	/* Identifies the replica in this database, and is never reused. */
+	int64 local_id;
+
+	List *members; /* of Member, ours included */
+	bool draining; /* writes of a member that is gone have yet to apply */
 } ReplicaGroup;
 
-/* A copy to change.  The table must be replicated. */
+/* Returns a copy that the caller may change.  The table must be replicated. */
 extern ReplicaGroup *group_of(const Table *table);
 
-/* With this region as the only member. */
+/* Returns a new group with this region as its only member. */
 extern ReplicaGroup *group_found(const char *id, const char *region);
 
-/* With no other member left and nothing to drain, the table is not global. */
+/*
+ * Writes the group into a definition.  With no other member left and nothing
+ * to drain, the table stops being global.
+ */
 extern void group_store(Json *definition, const ReplicaGroup *group);
 extern void group_describe(Json *description, const Table *table);
 
-/* Does it exchange writes with the rest?  False for NULL. */
+/*
+ * Returns whether the member exchanges writes with the others.  member may be
+ * NULL.
+ */
 static inline bool
 member_is_live(const Member *member)
 {
 	return member != NULL && member->status < MEMBER_FAILED;
 }
 
-/* The live members in other regions. */
+/* Returns the live members in other regions. */
 extern List *group_others(const ReplicaGroup *group);
 
 extern Member *member_find(const List *members, const char *region);
@@ -64,10 +74,10 @@ extern void member_move(Member *member, MemberStatus status,
 extern Json *members_to_json(const List *members);
 extern List *members_from_json(const Json *json);
 
-/* Takes whatever is newer in news.  False if there was nothing. */
+/* Takes the members that are newer in news.  Returns false if none was. */
 extern bool group_merge(ReplicaGroup *group, const List *news);
 
-/* Do both list the same live replicas? */
+/* Returns whether both lists have the same live replicas. */
 extern bool members_agree(const List *a, const List *b);
 
 #endif

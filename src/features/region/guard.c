@@ -50,9 +50,11 @@ on_authentication(Port *port, int status)
 }
 
 /*
- * An apply worker reads its subscription in a transaction, and then connects.
- * That commit is the only hook in between.  PostgreSQL starts the worker again
- * after wal_retrieve_retry_interval, so it needs no waking at the release.
+ * Stops our apply workers while a restored server is on hold.  An apply worker
+ * reads its subscription in a transaction, and then connects, so that commit
+ * is the only hook in between.  PostgreSQL restarts the worker after
+ * wal_retrieve_retry_interval, so it needs no waking when the hold is
+ * released.
  */
 static void
 on_transaction_event(XactEvent event, void *unused)
@@ -66,7 +68,10 @@ on_transaction_event(XactEvent event, void *unused)
 	checked = true;
 }
 
-/* The regions worker has waited already, before it deletes a replica. */
+/*
+ * Refuses to drop a replica whose writes have not reached the other regions.
+ * The regions task is exempt, since it waits before it deletes a replica.
+ */
 static void
 on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 				 void *argument)
@@ -118,7 +123,10 @@ around_utility(const Utility *utility)
 	utility_run(utility);
 }
 
-/* A former primary's slots would keep all WAL from then on. */
+/*
+ * Drops the links' slots on a standby.  A former primary's slots would
+ * otherwise keep all WAL from then on.
+ */
 void
 dynamo_standby_slots_main(Datum unused)
 {

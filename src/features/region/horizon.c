@@ -1,4 +1,4 @@
-/* How far all replicas have come.  doc/architecture.md has the argument. */
+/* How far all replicas have come.  README.md has the argument. */
 #include "postgres.h"
 
 #include "utils/timestamp.h"
@@ -8,7 +8,7 @@
 #include "features/region/horizon.h"
 #include "features/region/lifecycle.h"
 
-/* In each dynamo.replica_history. */
+/* The versions are swept this many times in each dynamo.replica_history. */
 #define SWEEPS 8
 
 void
@@ -19,7 +19,7 @@ horizon_advance(Replica *replica, int64 promised)
 	bool has_source = false;
 	ListCell *cell;
 
-	/* No promise covers what a departed replica has left in the inbox. */
+	/* No watermark covers what a departed replica has left in the inbox. */
 	if (replica->group->draining)
 		return;
 	foreach(cell, replica->peers)
@@ -37,7 +37,10 @@ horizon_advance(Replica *replica, int64 promised)
 		lifecycle_activate(replica);
 }
 
-/* Every replica has every write up to this stamp, and has told us so. */
+/*
+ * Returns the stamp up to which every replica has reported having every write,
+ * or 0.
+ */
 static int64
 settled_stamp(const Replica *replica)
 {

@@ -5,12 +5,15 @@
 #include "features/region/replica.h"
 
 /*
- * Moves the replica's applied stamp, given our own promise.  Opens a new
- * replica that has become full.
+ * Advances the replica's applied stamp, given this region's own watermark.
+ * Activates a new replica once it has all the items.
  */
 extern void horizon_advance(Replica *replica, int64 promised);
 
-/* One step of removing versions.  True if more could follow at once. */
+/*
+ * Removes one batch of versions.  Returns true if another could follow at
+ * once.
+ */
 extern bool horizon_forget(Replica *replica);
 
 #endif

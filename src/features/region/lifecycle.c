@@ -27,11 +27,17 @@ own_member(const Replica *replica)
 	return member_find(replica->group->members, replica->group->region);
 }
 
-/* Why the replica cannot even be tried, or NULL. */
+/*
+ * Returns why the replica cannot be created, as far as is known before trying,
+ * or NULL.
+ */
 static const char *
 find_obstacle(const Invitation *invitation, Oid owner)
 {
-	/* A refusal lasts, and the worker's list may lack a region just added. */
+	/*
+	 * Read the links afresh: a refusal is permanent, and the task's list may
+	 * lack a region that was just added.
+	 */
 	const List *links = links_list();
 	ReplicaGroup group = {.region = invitation->home,
 						  .members = invitation->members};
@@ -56,7 +62,10 @@ find_obstacle(const Invitation *invitation, Oid owner)
 	return NULL;
 }
 
-/* As the owner, with just the rights and policies that it has here. */
+/*
+ * This runs as the table's owner, with only the privileges and policies that
+ * the role has in this region.
+ */
 static void
 create_replica(void *context)
 {
@@ -144,7 +153,10 @@ lifecycle_activate(Replica *replica)
 	json_set(definition, JOINING, NULL);
 	replica->table = catalog_row_update(replica->table, definition);
 
-	/* Our writes must beat the versions that came without their stamps. */
+	/*
+	 * Our future writes must outrank the items that arrived without their
+	 * stamps.
+	 */
 	clock_observe(replica->applied);
 	(void) clock_save();
 }
@@ -185,7 +197,10 @@ lifecycle_delete(Replica *replica)
 	replica_lock(replica, AccessExclusiveLock);
 	obstacle = departure_await(replica);
 
-	/* Writes arrive in the end, but draining may need the owner's help. */
+	/*
+	 * Our writes will arrive in the end, so try again later.  Draining may
+	 * need the owner's help, so then the deletion is refused.
+	 */
 	if (obstacle != NULL && !replica->group->draining)
 		return;
 

@@ -18,17 +18,18 @@ typedef struct Invitation
 } Invitation;
 
 /*
- * For a group that lists this region, though the table is not here.  Creates
- * the replica, or else returns false with our member moved to say why not.
+ * Answers a group that lists this region, although the table is not here.
+ * Creates the replica, or else returns false and sets our member's status to
+ * say why not.
  */
 extern bool lifecycle_answer(const Invitation *invitation);
 
-/* Opens a replica that has been filled. */
+/* Makes a new replica ACTIVE, once it has all the items. */
 extern void lifecycle_activate(Replica *replica);
 
 /*
- * For a replica that is DELETING, which it remains until the others have its
- * writes.  One that has to stay is ACTIVE again.
+ * Deletes a replica that is DELETING, once the others have its writes.  A
+ * replica that cannot be deleted becomes ACTIVE again.
  */
 extern void lifecycle_delete(Replica *replica);
 

@@ -66,7 +66,10 @@ collect_link(TupleTableSlot *row, void *context)
 	return true;
 }
 
-/* After a promotion, even a slot of the right name may have missed rows. */
+/*
+ * A link also counts as broken on a new timeline: after a promotion, even a
+ * slot of the right name may have missed rows.
+ */
 List *
 links_list(void)
 {
@@ -139,8 +142,9 @@ link_break(const char *region)
 }
 
 /*
- * pg_upgrade loses the slots, and from 16 or earlier also the subscription's
- * list of tables.  Without that, it would discard every message.
+ * pg_upgrade loses the slots, and from PostgreSQL 16 or earlier also the
+ * subscription's list of tables.  Without that list, the subscription would
+ * discard every message.
  */
 static void
 restore_subscribed_table(const Link *link)
@@ -156,7 +160,10 @@ restore_subscribed_table(const Link *link)
 		subscription_add_ready_table(subscription, outbox);
 }
 
-/* The old slot goes first, so whoever hears of the epoch reads the new one. */
+/*
+ * The old slot is dropped first, so that a region that hears of the new epoch
+ * is reading the new slot.
+ */
 void
 link_renew(Link *link)
 {

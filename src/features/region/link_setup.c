@@ -22,7 +22,7 @@
 #include "features/region/link_setup.h"
 #include "features/region/replica.h"
 
-/* Two of them must fit in the name of a slot. */
+/* Two region names must fit in the name of a slot. */
 #define REGION_NAME_MAX 22
 
 static int64
@@ -49,7 +49,7 @@ check_name(const char *region)
 						  REGION_NAME_MAX));
 }
 
-/* Passes over a setting that this version lacks. */
+/* A setting that this PostgreSQL version lacks is ignored. */
 static void
 require_setting(const char *name, int64 needed)
 {
@@ -64,7 +64,9 @@ require_setting(const char *name, int64 needed)
 						"server."));
 }
 
-/* Counts the new link, whose row and subscription are already there. */
+/*
+ * The counts include the new link, whose row and subscription already exist.
+ */
 static void
 check_server(void)
 {
@@ -91,7 +93,10 @@ check_server(void)
 	require_setting("max_worker_processes", workers);
 }
 
-/* Slots belong to the cluster, and their names say nothing of a database. */
+/*
+ * Only one database in a cluster can have a given link, since slots belong to
+ * the cluster and our slot names do not include the database.
+ */
 static void
 check_other_databases(const char *incoming)
 {
@@ -146,7 +151,10 @@ drop_objects(const char *home, const char *region)
 	statement_format("DROP PUBLICATION IF EXISTS %s", link_name(home, region));
 }
 
-/* The connection string is in no statement, which an error would quote. */
+/*
+ * The connection string is put in the parse tree and not in the SQL text,
+ * which an error would quote.
+ */
 static void
 subscribe(const char *name, const char *connection)
 {
@@ -166,7 +174,10 @@ subscribe(const char *name, const char *connection)
 	statement_format("ALTER SUBSCRIPTION %s ENABLE", name);
 }
 
-/* PostgreSQL would warn that the subscription has no tables and no slot. */
+/*
+ * Warnings are silenced, since PostgreSQL would warn that the subscription has
+ * no tables and no slot.
+ */
 static RoleSwitch
 begin_change(void)
 {
@@ -191,7 +202,9 @@ link_remove(const char *region)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("region \"%s\" has not been added", region));
 
-	/* First, so that nothing lands after the replicas have seen their inboxes.
+	/*
+	 * Drop the subscription first, so that no message arrives after the
+	 * replicas have checked their inboxes.
 	 */
 	drop_objects(link_home(), region);
 	replicas_part_with(region);
@@ -240,7 +253,9 @@ link_add(const char *region, const char *connection)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("region \"%s\" has already been added", region));
 
-	drop_objects(setting_region, region); /* those of a restored dump */
+	/* A restored dump may have left a publication and a subscription. */
+	drop_objects(setting_region, region);
+
 	subscribe(incoming, connection);
 	check_server();
 	statement_format("CREATE PUBLICATION %s "

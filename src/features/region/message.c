@@ -27,10 +27,13 @@
 /* About what a row of the inbox and its index entry take, beside the body. */
 #define ROW_OVERHEAD 160
 
-/* Of the inbox, for each dynamo.replica_inbox_size that arrives. */
+/*
+ * The inbox is measured this many times for each dynamo.replica_inbox_size of
+ * arriving messages.
+ */
 #define MEASUREMENTS 8
 
-/* Of both tables. */
+/* The columns of both the outbox and the inbox. */
 enum
 {
 	COLUMN_RECIPIENTS,
@@ -121,7 +124,10 @@ outbox_sweep(void)
 	return rows == SWEEP_ROWS;
 }
 
-/* A restored subscription would take messages that are the original's. */
+/*
+ * A subscription restored from a dump would take messages that are meant for
+ * the original database.
+ */
 static void
 require_region(void)
 {
@@ -153,11 +159,16 @@ require_known_kind(const Datum *values)
 						"it wait in the other."));
 }
 
-/* Only as a transaction begins, or a large one could never land. */
+/*
+ * The limit is enforced only as a transaction begins, or a large transaction
+ * could never be received.
+ */
 static void
 require_room(const Datum *values)
 {
-	static int64 unmeasured = PG_INT64_MAX / 2; /* bytes; a restart measures */
+	/* Bytes since the last measurement. A new process measures at once. */
+	static int64 unmeasured = PG_INT64_MAX / 2;
+
 	int64 limit = setting_replica_inbox_size * (int64) 1024;
 	int64 used = 0;
 
@@ -247,7 +258,10 @@ inbox_read(const char *table_name)
 	return delivery.messages;
 }
 
-/* Not by range: another sender may commit a lower id at any time. */
+/*
+ * Messages are deleted by id and not by range, since another sender may commit
+ * a lower id at any time.
+ */
 void
 inbox_remove(const char *table_name, const List *messages)
 {

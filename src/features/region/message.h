@@ -19,7 +19,7 @@
 typedef enum MessageKind
 {
 	MESSAGE_PUT = 'p',	  /* the body is an item */
-	MESSAGE_DELETE = 'd', /* a key */
+	MESSAGE_DELETE = 'd', /* the body is a key */
 	MESSAGE_REPORT = 'r'  /* see report.h */
 } MessageKind;
 
@@ -38,9 +38,9 @@ typedef struct Message
 	MessageKind kind;
 	const Jsonb *body;
 	Version version; /* of a write; stamp 0 if the sender has forgotten it */
-	bool resent;	 /* is part of a fill */
+	bool resent;	 /* it is part of a resync */
 
-	/* Set on arrival. */
+	/* These are set on arrival. */
 	int64 id;
 	const char *table_id;
 	const char *sender;
@@ -50,22 +50,26 @@ typedef struct Message
 extern Envelope envelope_make(const char *table_name, const char *table_id,
 							  const char *sender, const List *recipients);
 
-/* Runs no SQL, so the access method can call it. */
+/* This runs no SQL, so the access method can call it. */
 extern void outbox_add(const Envelope *envelope, Message message);
 
-/* Committed rows are in the WAL, and of no more use.  True if more remain. */
+/*
+ * Deletes committed rows of the outbox, which are in the WAL and of no more
+ * use.  Returns true if more may remain.
+ */
 extern bool outbox_sweep(void);
 
 /*
- * Takes a row of another region's outbox.  After an error the subscription
- * starts again at that row's transaction, which the sender's slot has kept.
+ * Puts a row of another region's outbox in our inbox.  After an error the
+ * subscription starts again at that row's transaction, which the sender's slot
+ * has kept.
  */
 extern void inbox_land(HeapTuple row, TupleDesc columns);
 
-/* The names of the tables that have messages. */
+/* Returns the names of the tables that have messages. */
 extern List *inbox_tables(void);
 
-/* A table's first few, as Message *. */
+/* Returns the table's first few messages, as Message *. */
 extern List *inbox_read(const char *table_name);
 extern void inbox_remove(const char *table_name, const List *messages);
 

@@ -32,7 +32,10 @@ static const Field update_fields[] = {
 	{0},
 };
 
-/* Every writer must know of a new replica before its fill starts. */
+/*
+ * Adding a replica locks out writers, since each must know of the replica
+ * before its resync starts.
+ */
 static void
 prepare(TableChange *change)
 {
@@ -63,7 +66,10 @@ prepare(TableChange *change)
 		change->lock = Max(change->lock, ShareRowExclusiveLock);
 }
 
-/* What DynamoDB asks for in the replica's region. */
+/*
+ * Raises an error if a policy denies any of the actions that DynamoDB requires
+ * in the replica's region.
+ */
 static void
 check_denials(const Table *table, const char *const *needed)
 {
@@ -71,7 +77,10 @@ check_denials(const Table *table, const char *const *needed)
 		policy_check_denial(*needed, str_from_cstring(table->name));
 }
 
-/* Returns our own name.  The lock keeps the region from being removed. */
+/*
+ * Returns this region's name.  The row lock keeps the other region from being
+ * removed.
+ */
 static const char *
 require_region(const char *region)
 {

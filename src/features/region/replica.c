@@ -21,7 +21,11 @@
 /* How far behind a peer may be, beyond the reports' own delay. */
 #define WINDOW_MILLISECONDS 2000
 
-/* An int64 in a struct, and its name in the stored state. */
+/*
+ * An int64 in a struct, and its name in the stored state.  The names date from
+ * version 1.0 and must not change: "Promised" is the watermark, and "Fill" and
+ * "FillAfter" are the resync's phase and cursor.
+ */
 typedef struct Number
 {
 	const char *name;
@@ -202,7 +206,10 @@ has_writes_to_drain(const Replica *replica)
 			   &arguments, NULL, NULL) > 0;
 }
 
-/* An old snapshot may miss writes, so the worker then has to look. */
+/*
+ * An old snapshot may miss writes that need draining, so we then mark the
+ * group as draining and let the regions task check.
+ */
 bool
 replica_store_group(Replica *replica)
 {
@@ -225,8 +232,9 @@ replica_finish_draining(Replica *replica)
 }
 
 /*
- * Rejects are still drained.  Under a new id, the others take the table for a
- * stranger meanwhile, and never hear that we list them as gone.
+ * The table may stay global while its rejects drain.  It gets a new group id,
+ * so that the other regions treat it as an unrelated table meanwhile, and
+ * never hear that we list them as gone.
  */
 void
 replica_leave(Replica *replica, const char *reason)
@@ -281,7 +289,7 @@ peer_keeps_up(const Peer *peer)
 										   WINDOW_MILLISECONDS);
 }
 
-/* It may be filling us too, so its last promise no longer holds. */
+/* The peer may be resyncing us too, so its last watermark no longer holds. */
 static void
 refill(Peer *peer)
 {
@@ -330,7 +338,7 @@ replica_match_peers(Replica *replica, const List *links)
 	}
 	replica->peers = peers;
 
-	/* The last writes of one that has gone may have reached only us. */
+	/* The last writes of a replica that is gone may have reached only us. */
 	if (unmatched > 0)
 		replica_resync_all(replica);
 }

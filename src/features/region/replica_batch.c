@@ -18,7 +18,7 @@
 
 #define BATCH_MILLISECONDS 100
 
-/* A user's trigger must not keep the worker from the other tables. */
+/* A user's trigger must not keep the task from the other tables. */
 #define WRITE_TIMEOUT_MILLISECONDS 2000
 
 /* Requests queue behind the locks that a change of definition waits for. */
@@ -33,8 +33,8 @@ typedef struct ReplicaBatch
 	bool more;
 
 	List *messages;
-	int applied;		/* how many of them have been */
-	bool reached_items; /* the table itself was no obstacle */
+	int applied;		/* how many messages have been applied */
+	bool reached_items; /* the table was opened, so an error is a write's */
 	const ErrorData *error;
 
 	int64 promised;
@@ -103,7 +103,10 @@ receive_report(void *context)
 	inbox_remove(batch->table_name, batch->messages);
 }
 
-/* Local writers wait for our rows, so this stops when the time is up. */
+/*
+ * Local writers wait for our row locks, so this stops when the batch's time is
+ * up.
+ */
 static void
 receive_writes(void *context)
 {
@@ -145,9 +148,9 @@ is_report(const Message *message)
 }
 
 /*
- * Takes some of batch->messages, which are writes, and leaves just those
- * there. After a failure it takes the ones before the culprit, or sets that
- * aside.
+ * Applies some of batch->messages, which are writes, and truncates the list to
+ * those.  If a write fails, this applies the ones before it, or sets it aside
+ * if it is the first.  Returns false if it made no progress.
  */
 static bool
 take_writes(ReplicaBatch *batch)
@@ -173,14 +176,20 @@ take_writes(ReplicaBatch *batch)
 			return run(reject_write, batch);
 		}
 
-		/* A deferred constraint fails only at commit, and names no culprit. */
+		/*
+		 * A deferred constraint fails only at commit, and does not say for
+		 * which write, so halve the batch.
+		 */
 		if (batch->applied == list_length(batch->messages))
 			batch->applied = Max(batch->applied / 2, 1);
 		batch->messages = list_truncate(batch->messages, batch->applied);
 	}
 }
 
-/* A report, or else the writes up to the next one. */
+/*
+ * Returns the first message if it is a report, or else the writes up to the
+ * next report.
+ */
 static List *
 next_run(const List *messages)
 {

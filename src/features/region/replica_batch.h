@@ -7,14 +7,19 @@
 
 #include "core/task/task.h"
 
-/* Takes from the inbox.  The table need not exist.  Returns false if stuck. */
+/*
+ * Applies messages from the inbox.  The table need not exist.  Returns false
+ * after a failure.
+ */
 extern bool replica_batch_receive(Work *work, const List *links);
 
 /* Sends reports, and follows what the other regions have asked for. */
 extern void replica_batch_report(Work *work, const List *links,
 								 int64 promised);
 
-/* Resyncs, retries rejects and forgets versions.  True if there is more to do.
+/*
+ * Resyncs, retries rejects and forgets versions.  Returns true if there is
+ * more to do.
  */
 extern bool replica_batch_catch_up(Work *work, const List *links);
 

@@ -1,9 +1,10 @@
 /*
  * Writes to a global table.
  *
- * Everybody takes the item's row first and its version second.  An absent item
- * has no row to take, so an insert from another region can deadlock with a
- * local one.  The worker's short lock_timeout makes it the one that gives way.
+ * Everybody locks the item's row first and its version second.  An absent item
+ * has no row to lock, so an insert from another region can deadlock with a
+ * local one.  The regions task's short lock_timeout makes it the one that
+ * gives way.
  */
 #include "postgres.h"
 
@@ -25,7 +26,10 @@ typedef struct Route
 	Envelope envelope;
 } Route;
 
-/* The one write that the worker may now make, to this relation. */
+/*
+ * The one write that the regions task may now make, and the table that it is
+ * for.
+ */
 static const Message *expected;
 static Oid expected_in;
 
@@ -65,7 +69,11 @@ send_write(Table *table, const Jsonb *key, const Jsonb *item)
 							 item ? item : key, version});
 }
 
-/* Any other write could loop if sent, and would part the replicas if not. */
+/*
+ * The regions task may make only the write that it is applying.  Any other,
+ * such as a trigger's, could loop if it were sent, and would make the replicas
+ * diverge if it were not.
+ */
 static void
 require_expected(const Table *table, const Jsonb *old, const Jsonb *new)
 {
@@ -95,7 +103,10 @@ on_change(Table *table, RowChange *change)
 		return;
 	}
 
-	/* It would replace, everywhere, an item that has yet to arrive. */
+	/*
+	 * A write now would replace, in every region, an item that has yet to
+	 * arrive here.
+	 */
 	if (table->restoring)
 		exception_raise(EXC_RESOURCE_IN_USE,
 						"Table %s is still being filled from another region",
@@ -110,7 +121,10 @@ on_change(Table *table, RowChange *change)
 		send_write(table, new_key, new);
 }
 
-/* The writer's region may not have known of one of our global indexes. */
+/*
+ * The item need not suit our global indexes, since the writer's region may not
+ * have known of one of them.
+ */
 static void
 store(Table *table, const Key *key, const Message *message)
 {
@@ -140,7 +154,10 @@ replicate_apply(Table *table, const Message *message)
 	const Jsonb *key_item = key_of_stored(table, message->body);
 	int order;
 
-	/* Only a replica that is being filled lacks what others have forgotten. */
+	/*
+	 * Stamp 0 means that the sender has forgotten the version.  Only a new
+	 * replica can lack such an item.
+	 */
 	if (message->version.stamp == 0)
 		order = table->restoring && !version_exists(versions, key_item);
 	else

@@ -6,13 +6,14 @@
  * Epoch, Heard		the sender's epoch of the link, and the last it had from us
  * SentAt, Echo		its wall clock, and the last SentAt that it had from us
  * Previous			the SentAt of its last report to us
- * Joining			it is being filled
+ * Joining			it is still receiving its first items
  * Drains			it applies what it has received even after its sender has
  *					gone; absent from version 1.0, which drops that
  * Forgotten		see Replica
  * Applied			see Replica
  * Promised			all its writes up to this stamp came before the report;
- *					absent while it owes us a fill
+ *					absent while it owes us a resync.  This is the sender's
+ *watermark, under the name that version 1.0 expects
  *
  * Members that we do not know are passed over: see MessageKind.
  */
@@ -91,7 +92,10 @@ is_answer(const Json *report)
 	return json_get(report, "Settings") == NULL;
 }
 
-/* For a region that gets no reports from us.  Nobody answers an answer. */
+/*
+ * Sends our list of members to a region that gets no reports from us.  An
+ * answer is never answered.
+ */
 static void
 answer(const char *table_name, const Message *message, const List *members)
 {
@@ -141,7 +145,7 @@ has_newcomer(const Replica *replica, const ReplicaGroup *merged)
 	return false;
 }
 
-/* False if the table is then no longer global. */
+/* Returns false if the table is then no longer global. */
 static bool
 merge_members(Replica *replica, const List *news)
 {
@@ -159,7 +163,7 @@ merge_members(Replica *replica, const List *news)
 		return false;
 	}
 
-	/* Every writer must know of a new replica before its fill starts. */
+	/* Every writer must know of a new replica before its resync starts. */
 	replica_lock(replica, has_newcomer(replica, merged) ?
 							  ShareRowExclusiveLock :
 							  ShareUpdateExclusiveLock);
@@ -167,7 +171,10 @@ merge_members(Replica *replica, const List *news)
 	return replica_store_group(replica);
 }
 
-/* Is the report between the two replicas that are live now? */
+/*
+ * Returns whether the report is between the present incarnations of both
+ * replicas.
+ */
 static bool
 is_current(const Replica *replica, const Peer *peer, const List *members)
 {
@@ -182,9 +189,10 @@ is_current(const Replica *replica, const Peer *peer, const List *members)
 }
 
 /*
- * A region restored from a copy of its disk has its slots and its timeline,
- * and PostgreSQL passes over what the two sides no longer agree on in silence.
- * A change of epoch explains a gap, and mends it.
+ * Returns whether a report was lost before this one.  A region restored from a
+ * copy of its disk keeps its slots and its timeline, and PostgreSQL silently
+ * skips what the two sides no longer agree on.  A gap at a change of epoch
+ * does not count, since the new epoch starts a resync anyway.
  */
 static bool
 follows_gap(const Peer *peer, const Json *report)
@@ -201,7 +209,9 @@ note_progress(Replica *replica, Peer *peer, const Json *report,
 	int64 epoch = json_get_integer(report, "Epoch", 0);
 	int64 promised = json_get_integer(report, "Promised", 0);
 
-	/* After a failover, it may lack writes of its own that only we have. */
+	/*
+	 * After a failover, the peer may lack writes of its own that only we have.
+	 */
 	if (peer->their_epoch != 0 && peer->their_epoch != epoch)
 		replica_resync_all(replica);
 	peer->their_epoch = epoch;

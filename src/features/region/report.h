@@ -1,7 +1,7 @@
 /*
  * The reports that each replica sends to the others at every interval.
  *
- * A report says all that there is to say, so a lost one needs no repeat.
+ * A report carries the sender's whole state, so a lost one needs no repeat.
  */
 #ifndef DYNAMO_REGION_REPORT_H
 #define DYNAMO_REGION_REPORT_H
@@ -9,10 +9,13 @@
 #include "features/region/message.h"
 #include "features/region/replica.h"
 
-/* promised is a Watermark that has been reached.  Save the replica after. */
+/*
+ * Sends each peer a report.  watermark is a Watermark's reached stamp.  The
+ * caller saves the replica afterwards.
+ */
 extern void report_send(Replica *replica, const List *links, int64 promised);
 
-/* The table need not exist. */
+/* Handles another region's report.  The table need not exist. */
 extern void report_receive(const char *table_name, const Message *message,
 						   const List *links);
 

@@ -2,7 +2,7 @@
  * Sends another replica what it may lack.
  *
  * Writers send their own changes meanwhile, and versions settle the order.  No
- * version is forgotten during a fill, so an item that the first phase passes
+ * version is forgotten during a resync, so an item that the first phase passes
  * over is met in the second.
  */
 #include "postgres.h"
@@ -104,7 +104,10 @@ send_versions(Step *step, Peer *peer)
 		peer->fill = FILL_DONE;
 }
 
-/* The region that invited it sends the items, or if that cannot, all do. */
+/*
+ * Returns whether we must send a new replica all the items.  The region that
+ * invited it does so, or every region if that one cannot.
+ */
 static bool
 owes_items(const Replica *replica, const Peer *peer)
 {
@@ -117,7 +120,10 @@ owes_items(const Replica *replica, const Peer *peer)
 			inviter->status != MEMBER_ACTIVE);
 }
 
-/* Waiting for its echo keeps the fill from piling up in WAL or an inbox. */
+/*
+ * Waiting for the peer's echo keeps the resync from piling up in the WAL or an
+ * inbox.
+ */
 static bool
 is_ready(const Peer *peer)
 {

@@ -7,7 +7,10 @@
 
 #include "features/region/replica.h"
 
-/* One step for each peer that is ready.  True if more could follow at once. */
+/*
+ * Sends one batch to each peer that is ready.  Returns true if more could
+ * follow at once.
+ */
 extern bool resync_advance(Replica *replica);
 
 #endif

@@ -4,10 +4,11 @@
  * A group's value is an object, whose members are its parts.  The replica's
  * state has, for each group, the local value as last Seen, and each part as
  * Agreed: a Value with its Stamp and Author.  A part that was removed stays
- * there without a Value, so that old news cannot bring it back.
+ * there without a Value, so that an old report cannot bring it back.
  *
- * A later version's group is passed over; every report has it again.  What a
- * later version adds to one of these groups keeps that from being applied.
+ * A group that only a later version of dynamo knows is ignored, which loses
+ * nothing, since every report repeats it.  A known group is not applied if a
+ * later version has added to it.
  */
 #include "postgres.h"
 
@@ -78,7 +79,9 @@ wanted_value(const ReplicatedSetting *group, const Json *agreed)
 	return wanted;
 }
 
-/* Returns the local value: a copy, since the definition may leave the cache.
+/*
+ * Records the local value as Seen, and returns it.  The value is a copy, since
+ * the definition may leave the cache.
  */
 static Json *
 mark_seen(Replica *replica, const ReplicatedSetting *group)
@@ -211,7 +214,10 @@ sync_apply(Replica *replica, const ReplicatedSetting *group)
 							  group->prepare(replica->table, wanted) :
 							  ShareUpdateExclusiveLock);
 
-	/* A user's change meanwhile may call for another lock, or for nothing. */
+	/*
+	 * A user may have changed the setting before we got the lock.  Then
+	 * another lock may be needed, or no change at all.
+	 */
 	if (!is_behind(replica, group) ||
 		!json_equal(wanted, wanted_value(group, agreed_parts(replica, group))))
 		return;
@@ -247,7 +253,10 @@ exported_value(const Json *theirs, const ReplicatedSetting *group)
 	return wanted;
 }
 
-/* A setting that needs more than an edit waits until the replica is full. */
+/*
+ * A setting that needs more than an edit of the definition is applied later,
+ * once the replica has all its items.
+ */
 Json *
 sync_definition(const Json *theirs)
 {

@@ -30,7 +30,10 @@ index_part(const Json *definition, const Json *index)
 	Json *part = without_local_state(index);
 	Json *types = json_put(part, TYPES, json_new(JSON_ARRAY));
 
-	/* In the key's order, since each region's list has an order of its own. */
+	/*
+	 * List the types in the key's order, since each region's
+	 * AttributeDefinitions has an order of its own.
+	 */
 	for (int i = 0; i < key->count; i++)
 	{
 		Str name = attribute_name(key->elements[i]);
@@ -94,7 +97,7 @@ sync_layout_reconcile(Json *layout)
 	}
 }
 
-/* Our index that holds the same entries as the wanted one, or NULL. */
+/* Returns our index that holds the same entries as the wanted one, or NULL. */
 static const SecondaryIndex *
 same_index(const Table *table, const Json *definition, const Json *index)
 {
@@ -170,7 +173,10 @@ sync_layout_write(Json *definition, const Json *layout)
 	rules_check(definition);
 }
 
-/* As UpdateTable would choose.  A layout that is refused waits for no lock. */
+/*
+ * Chooses the lock as UpdateTable would.  An invalid layout raises its error
+ * here, before any wait for a lock.
+ */
 LOCKMODE
 sync_layout_lock(const Table *table, const Json *layout)
 {

@@ -9,7 +9,10 @@
 
 #include "core/table/table.h"
 
-/* An index's name follows.  Its part has the types of its own key, too. */
+/*
+ * An index's part is named with this prefix and the index's name.  The part
+ * also holds the types of the index's key attributes.
+ */
 #define INDEX_PART "Index "
 #define TABLE_PART "Table"
 
@@ -18,11 +21,14 @@ extern Json *sync_layout_read(const Json *definition);
 /* Makes the indexes fit the billing mode, alike in every region. */
 extern void sync_layout_reconcile(Json *layout);
 
-/* The lock that applying it needs. */
+/* Returns the lock that applying the layout needs. */
 extern LOCKMODE sync_layout_lock(const Table *table, const Json *layout);
 extern void sync_layout_apply(Table *table, const Json *layout);
 
-/* The members of a definition that never change: its key and local indexes. */
+/*
+ * Returns the members of a definition that never change: its key and local
+ * indexes.
+ */
 extern Json *sync_layout_base(const Json *definition);
 
 /* Gives a definition the layout, with indexes that have no id. */

@@ -12,7 +12,7 @@
 
 extern void sync_check_base(const Json *base);
 
-/* The value of a group: see sync.c. */
+/* These check the value of a group: see sync.c. */
 extern void sync_check_layout(const Json *layout);
 extern void sync_check_shape(const Field *shape, const Json *value);
 

@@ -27,12 +27,12 @@
 /* A new slot waits for every transaction that has written. */
 #define SLOT_LOCK_TIMEOUT "1s"
 
-/* The views of regions and replicas know the last two. */
+/* The SQL views of regions and replicas depend on the two prefixes. */
 #define INTERVAL_KEY "interval"
 #define LINK_KEY_PREFIX "link "
 #define TABLE_KEY_PREFIX "table "
 
-/* What an interval finds as it begins. */
+/* The state that the task reads at the start of each interval. */
 typedef struct RegionInterval
 {
 	List *links;
@@ -47,8 +47,13 @@ typedef struct ReplicaState
 {
 	bool has_messages;
 	bool is_catching_up;
-	int64 stuck_in; /* each try could hold up requests, so it waits an interval
-					 */
+
+	/*
+	 * The interval in which receiving last failed.  Each try could hold up
+	 * requests, so the next waits for a new interval.
+	 */
+	int64 stuck_in;
+
 	int64 failures_seen;
 } ReplicaState;
 
@@ -57,7 +62,10 @@ static MemoryContext interval_memory;
 static RegionInterval interval;
 static int64 interval_number;
 
-/* Several steps share the work's error, so no one batch can clear it. */
+/*
+ * Several steps share the work's error, so no single batch may clear it: see
+ * report_table().
+ */
 static Work *
 table_work(const char *table_name)
 {
@@ -158,7 +166,8 @@ try_to_make_slot(Link *link)
 					  .sqlerrcode = error->sqlerrcode});
 }
 
-/* Returns false if a link that may have lost messages still has its old epoch.
+/*
+ * Returns false if a link that may have lost messages still has its old epoch.
  */
 static bool
 mend_links(Work *work, const List *links)
@@ -212,7 +221,9 @@ report_tables(void)
 	MemoryContextSwitchTo(outer);
 }
 
-/* Returns the pause until the next, or NEVER if there is nothing left to do.
+/*
+ * Returns the pause until the next interval, or NEVER if there is nothing left
+ * to do.
  */
 static int64
 begin_interval(Work *work)
@@ -280,9 +291,9 @@ run(Work *work)
 
 /*
  * The lock timeout is far below users' deadlock_timeout, so that it is never a
- * user who gives way.  Ours has autovacuum make way before a change of
- * definition gives up.  The inbox is usually empty when it is analyzed, so the
- * planner is kept to its index.
+ * user who gives way.  The task's deadlock_timeout cancels autovacuum before a
+ * change of definition times out.  The inbox is usually empty when it is
+ * analyzed, so the planner is kept to its index.
  */
 const Task region_task = {
 	.name = "regions",

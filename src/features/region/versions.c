@@ -2,8 +2,9 @@
  * The stamp of each item's last write.
  *
  * Versions are written from inside the access method, where SQL cannot run, so
- * this uses the relation directly.  A short lock on the key covers each look
- * and the change that follows it; nobody waits for anything while holding one.
+ * this uses the relation directly.  A short lock on the key covers each lookup
+ * and the change that follows it; nobody waits for anything while holding that
+ * lock.
  */
 #include "postgres.h"
 
@@ -102,7 +103,10 @@ match(ScanKey keys, Versions versions, StrategyNumber strategy, Str digest)
 				bytes_to_datum(digest));
 }
 
-/* Also says which command of ours wrote it, if one did. */
+/*
+ * Finds the version's row.  Sets *command to the command that wrote it, if
+ * this transaction did.
+ */
 static Row
 find(const Claim *claim, Snapshot snapshot, CommandId *command)
 {
@@ -136,7 +140,11 @@ release(const Claim *claim)
 	lock_release(claim_lock(claim), ExclusiveLock);
 }
 
-/* Fails by returning another transaction that has changed the version. */
+/*
+ * Returns InvalidTransactionId, with the key's lock held.  If another running
+ * transaction has changed the version, returns that transaction instead,
+ * without the lock.
+ */
 static TransactionId
 try_to_claim(Claim *claim)
 {

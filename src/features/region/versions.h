@@ -32,28 +32,40 @@ extern Versions versions_of(int64 replica);
 /* A key is an item with just its key attributes. */
 extern Str version_digest(const Jsonb *key);
 
-/* For a local write, already made.  Its stamp beats the one it replaces. */
+/*
+ * Stores and returns the version of a local write that has just been made.
+ * Its stamp is higher than the one that it replaces.
+ */
 extern Version version_stamp(Versions versions, const Jsonb *key,
 							 const char *region);
 
-/* Compares with the version here, and if positive, has replaced it. */
+/*
+ * Compares the offered version with the stored one, as strcmp() would.  If the
+ * result is positive, the offered version has been stored.
+ */
 extern int version_offer(Versions versions, const Jsonb *key, Version offered);
 
-/* As of the latest commit. */
+/* This sees the latest commit, whatever the snapshot. */
 extern bool version_exists(Versions versions, const Jsonb *key);
 
 /*
- * These two walk in order of digest, from just past *after.  They move that,
- * and make it NULL at the end, as it is for the start.
+ * The next two functions walk in order of digest, from just past *after, which
+ * they advance.  *after is NULL at the start, and again at the end.
  */
 
-/* As the active snapshot sees them.  False stops the walk. */
+/*
+ * Visits the versions that the active snapshot sees, until the visitor returns
+ * false.
+ */
 typedef bool (*VersionVisitor)(const Jsonb *key, Version version,
 							   void *context);
 extern void versions_read(Versions versions, const char **after,
 						  VersionVisitor visit, void *context);
 
-/* One step.  Returns the highest stamp that it removed, or 0. */
+/*
+ * Removes one batch of versions.  Returns the highest stamp that it removed,
+ * or 0.
+ */
 extern int64 versions_forget(Versions versions, const char **after,
 							 int64 up_to, TimestampTz written_before);
 

@@ -83,7 +83,10 @@ is_granted(const Stream *stream)
 								  &arguments, NULL, NULL) > 0;
 }
 
-/* NULL if it has been deleted, in which case the stream is read afresh. */
+/*
+ * Locks and returns the stream's table.  If the table has been deleted, this
+ * returns NULL and reads *stream again.
+ */
 static const Table *
 lock_table(const Stream **stream)
 {
@@ -121,7 +124,10 @@ iam_admits(const Stream *stream, const char *action, Oid owner)
 	return policy_admits(&access);
 }
 
-/* A deleted table's policies are gone, so no grantee may pass them. */
+/*
+ * A deleted table's row-level security policies are gone, so if it had any,
+ * grantees who were subject to them are refused.
+ */
 void
 access_check(const Stream *stream, const char *action)
 {
@@ -147,7 +153,10 @@ access_check(const Stream *stream, const char *action)
 			errhint("The table's owner can call dynamo_grant_stream()."));
 }
 
-/* Any permissive policy, and every restrictive one. */
+/*
+ * Returns the condition that a row passes at least one permissive policy and
+ * every restrictive one.
+ */
 static Node *
 policy_condition(const Table *table)
 {
@@ -185,7 +194,10 @@ column_as_parameter(Var *column, replace_rte_variables_context *context)
 	return (Node *) parameter;
 }
 
-/* From the policies' trees, since text would depend on settings. */
+/*
+ * The query is built from the policies' parse trees, since their text would
+ * depend on settings.
+ */
 static PlannedStmt *
 plan_condition(Policies *policies)
 {

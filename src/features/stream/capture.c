@@ -22,7 +22,10 @@
 #include "features/stream/log.h"
 #include "features/stream/slot.h"
 
-/* Between looks at the catalog, and at commits that did not wake us. */
+/*
+ * The task reads the catalog this often, and also looks then for commits that
+ * did not wake it.
+ */
 #define SURVEY_MILLISECONDS 250
 
 /* How long a new slot waits for the stream that it was made for. */
@@ -34,13 +37,13 @@ typedef struct Capture
 	Oid extension;
 	int64 started;
 	int64 last_survey;
-	uint32 listening; /* a bit for each listener, as of the last survey */
+	uint32 listening; /* a bit for each listener, as last read */
 } Capture;
 
-/* What the catalog says, just before the worker catches up. */
+/* What the catalog says, read just before the task catches up with the WAL. */
 typedef struct StreamNeeds
 {
-	bool stale; /* the extension is gone, or is another */
+	bool stale; /* the extension was dropped, or created again */
 	bool needed;
 	uint32 listening;
 	List *closing;
@@ -116,7 +119,10 @@ end_decoding(void)
 	capture.has_slot = false;
 }
 
-/* Under the lock, no stream is about to appear. */
+/*
+ * Drops the slot if no stream needs it.  While we hold the slot's lock, nobody
+ * can be about to open a stream.
+ */
 static void
 stop_unless_needed(void *unused)
 {
@@ -157,7 +163,10 @@ break_streams_if_slot_is_lost(void *installed)
 		give_up_slot("The replication slot was lost.");
 }
 
-/* The position goes only together with the streams that depend on it. */
+/*
+ * A stored position means that the slot exists, because a lost slot's position
+ * is deleted only as its streams are marked broken.
+ */
 static void
 create_slot_if_missing(void *unused)
 {
@@ -188,14 +197,16 @@ drop_abandoned_slot(void *unused)
 		slot_drop();
 }
 
-/* Returns false if there can be no slot.  Upkeep wakes us while one is needed.
+/*
+ * Begins decoding, or returns false if there can be no slot.  The upkeep task
+ * wakes this one again for as long as a slot is needed.
  */
 static bool
 start(Work *work)
 {
 	bool installed;
 
-	/* A cancel would end the wait for the standbys. */
+	/* A query cancel would end the wait for the synchronous standbys. */
 	pqsignal(SIGINT, SIG_IGN);
 	replorigin_session_origin = DoNotReplicateId;
 
@@ -208,7 +219,9 @@ start(Work *work)
 	if (task_transaction(work, create_slot_if_missing, NULL) != NULL)
 	{
 
-		/* An abort frees neither a half-made slot nor its reader's file. */
+		/*
+		 * An abort frees neither a half-made slot nor its WAL reader's file.
+		 */
 		if (MyReplicationSlot != NULL)
 			proc_exit(1);
 		return false;
@@ -224,7 +237,7 @@ start(Work *work)
 		return false;
 	}
 
-	/* Tables whose streams broke, or were restored, are due new ones. */
+	/* Tables that were restored, or whose streams broke, need new streams. */
 	task_wake(&stream_upkeep_task);
 	return true;
 }
@@ -245,7 +258,7 @@ run(Work *work)
 		survey.needed = false;
 		decoder_transact(take_survey, &survey);
 
-		/* The batches since a listener began to listen have not woken it. */
+		/* A new listener was not woken for the records logged so far. */
 		wake_listeners(survey.listening & ~capture.listening);
 		capture.listening = survey.listening;
 	}
@@ -264,8 +277,8 @@ run(Work *work)
 
 /*
  * The pace lets many commits share a batch.  In a deadlock with DROP
- * EXTENSION, the short deadlock_timeout makes us the one to give way.  Patroni
- * makes slots that nobody asked for, which only the launcher notices.
+ * EXTENSION, the short deadlock_timeout makes this task the one that fails.
+ * Patroni makes slots that nobody asked for, which only the launcher notices.
  */
 const Task stream_task = {
 	.name = "stream",

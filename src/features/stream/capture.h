@@ -9,11 +9,11 @@ typedef struct StreamListener
 {
 	const Task *task;
 
-	/* The stream task asks this a few times a second, in a transaction. */
+	/* The stream task calls this a few times a second, in a transaction. */
 	bool (*is_listening)(void);
 } StreamListener;
 
-/* Call it while the library loads. */
+/* Call this while the library loads. */
 extern void capture_add_listener(const StreamListener *listener);
 
 #endif

@@ -1,4 +1,4 @@
-/* What dynamo_check() asks of streams. */
+/* The SQL function through which dynamo_check() tests streams. */
 #include "postgres.h"
 
 #include "fmgr.h"
@@ -16,7 +16,7 @@ check_server(void *unused)
 	slot_check_server();
 }
 
-/* Why the server would refuse to enable a stream, or NULL. */
+/* Returns why the server would refuse to enable a stream, or NULL. */
 Datum
 dynamo_stream_obstacle(PG_FUNCTION_ARGS)
 {

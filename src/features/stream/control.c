@@ -22,7 +22,7 @@
 #include "features/stream/control.h"
 #include "features/stream/feature.h"
 
-/* Only with FULL does the WAL hold the old item. */
+/* The WAL holds a row's old item only under REPLICA IDENTITY FULL. */
 static void
 set_replica_identity(const Table *table, char identity, Oid role)
 {
@@ -104,13 +104,16 @@ control_distribute(const Table *table)
 {
 	const Stream *stream = stream_latest_of(table->relid);
 
-	/* No other role can see the shards yet. */
+	/* Only the extension's owner can see the shards so far. */
 	set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, extension_owner());
 	if (stream != NULL && stream->state == STREAM_OPEN)
 		feed_from_journal(stream, table);
 }
 
-/* The worker may break the stream at any moment. */
+/*
+ * The UPDATE tests the state again, because the stream task may mark the
+ * stream broken at any moment.
+ */
 static void
 close_stream(Oid relid)
 {
@@ -176,7 +179,10 @@ control_break(const Stream *stream, int64 last, const char *why)
 	finish(stream, STREAM_BROKEN, last);
 }
 
-/* A DROP TABLE at REPEATABLE READ may not see the row that it should close. */
+/*
+ * A DROP TABLE at REPEATABLE READ may not see the row of the stream that it
+ * should close.
+ */
 bool
 control_is_orphan(const Stream *stream)
 {

@@ -5,32 +5,39 @@
 #include "core/table/table.h"
 #include "features/stream/stream.h"
 
-/* For a restored table, so that opening its stream needs no strong lock. */
+/*
+ * Sets a restored table's replica identity now, so that opening its stream
+ * later needs no strong lock.
+ */
 extern void control_prepare(const Table *table);
 
 /*
  * Opens the stream that the table's definition asks for, unless it is open.
- * The caller has kept the slot, and has locked out the table's writers.
+ * The caller holds the slot's shared lock (see slot_require()), and has locked
+ * out the table's writers.
  */
 extern void control_open(const Table *table);
 
 /* Closes the table's stream, which its definition no longer asks for. */
 extern void control_close(const Table *table);
 
-/* For a table that has just been distributed. */
+/* Makes the stream of a newly distributed table read from its journal. */
 extern void control_distribute(const Table *table);
 
-/* The table is about to lose its relation, or only a partition. */
+/*
+ * Closes the stream of a table that is being dropped.  wholly is false if only
+ * a partition is being dropped.
+ */
 extern void control_forget(const Table *table, bool wholly);
 
-/* For the worker.  last is the ordinal of the last record. */
+/* The stream task calls these.  last is the ordinal of the last record. */
 extern void control_end(const Stream *stream, int64 last);
 extern void control_break(const Stream *stream, int64 last, const char *why);
 
-/* Is it open, although its table has gone? */
+/* Returns whether the stream is still open although its table is gone. */
 extern bool control_is_orphan(const Stream *stream);
 
-/* The names of the tables whose definitions ask for a stream. */
+/* Returns the names of the tables whose definitions ask for a stream. */
 extern List *control_streamed_tables(void);
 
 #endif

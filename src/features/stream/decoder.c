@@ -1,12 +1,12 @@
 /*
- * From the slot into the log.
+ * Decodes the slot into the log.
  *
  * Decoding cannot write, so records wait in a spool, which spills to disk.
  * One transaction then moves them to the log and stores the position.  It
  * commits synchronously, after the changes that it copies, so neither readers
  * nor the slot get ahead of the synchronous standbys.  A commit whose wait is
- * cut short still becomes visible, so we first wait for them to have the
- * changes.
+ * cut short still becomes visible, so we first wait for the standbys to have
+ * the changes.
  */
 #include "postgres.h"
 
@@ -36,10 +36,16 @@
 /* A batch ends with the transaction that reaches this much WAL. */
 #define BATCH_WAL_BYTES (16 * 1024 * 1024)
 
-/* WAL without records is let go in steps, since each step writes more WAL. */
+/*
+ * WAL that gives no records is released in steps of this size, since each step
+ * writes more WAL.
+ */
 #define IDLE_WAL_BYTES (1024 * 1024)
 
-/* Between lists of running transactions.  The server's are 15 s apart. */
+/*
+ * How often we log the list of running transactions.  The server does so only
+ * every 15 s.
+ */
 #define CENSUS_MILLISECONDS 2000
 
 #define SPOOL_MEMORY_KILOBYTES 8192
@@ -63,8 +69,12 @@ typedef struct Decoder
 	HTAB *tails;
 	int64 last_census;
 	XLogRecPtr stored_at_census;
-	bool crowded;		/* the last census had transactions */
-	XLogRecPtr calm_at; /* the end of the first empty census after that */
+
+	/* The last list of running transactions was not empty. */
+	bool crowded;
+
+	/* Where the latest empty list that followed a non-empty one ends. */
+	XLogRecPtr calm_at;
 } Decoder;
 
 static Decoder decoder;
@@ -77,13 +87,18 @@ decoder_transact(void (*work)(void *context), void *context)
 	if (error != NULL)
 		ReThrowError(error);
 
-	/* Being told to die ends the wait for the standbys early. */
+	/*
+	 * A request to terminate ends the wait for the standbys early, so exit
+	 * before acting on the commit.
+	 */
 	if (ProcDiePending)
 		InterruptPending = true;
 	CHECK_FOR_INTERRUPTS();
 }
 
-/* Outside any transaction, so that its file belongs to none. */
+/*
+ * Call this outside a transaction, so that no commit closes the spool's file.
+ */
 static void
 begin_spool(void)
 {
@@ -138,7 +153,10 @@ append(LogWriter *writer, Record record)
 		return;
 	}
 
-	/* A transaction reads the clock just before it takes its place. */
+	/*
+	 * A transaction reads the clock just before it writes its commit record,
+	 * so commit times can be slightly out of order.
+	 */
 	tail->committed_at = Max(tail->committed_at, record.committed_at);
 	record.committed_at = tail->committed_at;
 	record.ordinal = ++tail->ordinal;
@@ -182,7 +200,10 @@ decode_record(XLogReaderState *reader)
 	LogicalDecodingProcessRecord(decoder.decoding, reader);
 }
 
-/* The slot may restart at the very position, on a census. */
+/*
+ * The loop reads at least one WAL record, because the slot may restart exactly
+ * at the position, on a list of running transactions.
+ */
 bool
 decoder_reach_position(void)
 {
@@ -206,8 +227,8 @@ decoder_reach_position(void)
 }
 
 /*
- * Decoding fills the caches with the catalogs' past, and transactions with
- * their present.  Neither may see the other's entries.
+ * Decoding fills the system caches with past catalog rows, and transactions
+ * fill them with present ones.  Neither may see the other's entries.
  */
 static void
 decode_batch(XLogRecPtr target)
@@ -234,8 +255,9 @@ decode_batch(XLogRecPtr target)
 }
 
 /*
- * Would confirming the slot let much WAL go, or make a copy of it usable?  A
- * new standby lacks earlier segments, and the snapshots that we have saved.
+ * Returns whether confirming the slot would release much WAL, or make a
+ * standby's copy of the slot usable.  A new standby lacks earlier WAL
+ * segments, and the snapshots that decoding has saved here.
  */
 static bool
 slot_is_behind(void)
@@ -255,8 +277,9 @@ slot_is_behind(void)
 }
 
 /*
- * A slot restarts at a census, and a copy of it needs up to three to build its
- * snapshot.  So they come more often while there are changes.
+ * A slot restarts at a list of running transactions, and a standby's copy
+ * needs up to three lists to build its snapshot.  So we log extra lists while
+ * there are changes.
  */
 static void
 take_census(void)
@@ -281,7 +304,7 @@ decoder_catch_up(void (*on_records)(void))
 	take_census();
 	target = durability_end_of_wal();
 
-	/* A commit that did not wait for the disk is not yet readable. */
+	/* An asynchronous commit cannot be decoded until it is flushed. */
 	XLogFlush(target);
 	while (decoder.decoded < target)
 	{

@@ -1,26 +1,36 @@
-/* From the slot into the log.  Only the stream worker calls these. */
+/*
+ * Decodes the slot into the log.  Only the stream task calls these functions.
+ */
 #ifndef DYNAMO_STREAM_DECODER_H
 #define DYNAMO_STREAM_DECODER_H
 
 #include "features/stream/stream.h"
 
-/* An error ends the process, and the next one resumes at the stored position.
+/*
+ * Runs work in a transaction.  An error ends the process, and the next process
+ * resumes at the stored position.
  */
 extern void decoder_transact(void (*work)(void *context), void *context);
 
-/* In a transaction.  Holds the slot until decoder_end(). */
+/* Acquires the slot until decoder_end().  Call this in a transaction. */
 extern void decoder_begin(void);
 
 /*
- * Next, outside one: decodes what the log already has.  False if later changes
- * would be missed: see wal.h.
+ * Decodes up to the stored position.  Call this after decoder_begin(), outside
+ * a transaction.  Returns false if later changes would be missed: see wal.h.
  */
 extern bool decoder_reach_position(void);
 
-/* Also outside one.  Puts all that has committed so far in the log. */
+/*
+ * Puts all changes committed so far in the log.  Call this outside a
+ * transaction.
+ */
 extern void decoder_catch_up(void (*on_records)(void));
 
-/* In a transaction, for a stream that closed before the last catching up. */
+/*
+ * Ends a stream that was closed before the last decoder_catch_up().  Call this
+ * in a transaction.
+ */
 extern void decoder_end_stream(const Stream *stream);
 
 extern void decoder_end(void);

@@ -67,8 +67,9 @@ open_reader(FunctionCallInfo fcinfo)
 }
 
 /*
- * Stops at the record that was last when it began, so that it ends however
- * fast the table is written.  A break is raised only if no record comes first.
+ * Stops at the record that was last when the call began, so that it ends
+ * however fast the table is written.  A broken stream raises its error only if
+ * the call has no record to return.
  */
 Datum
 dynamo_stream_records(PG_FUNCTION_ARGS)

@@ -22,7 +22,7 @@
 
 static object_access_hook_type next_object_access;
 
-/* The table that a relation is, or is a partition of. */
+/* Returns the table that the relation is, or is a partition of, or NULL. */
 static Table *
 table_of(Oid relid)
 {
@@ -45,7 +45,7 @@ stream_table_being_dropped(ObjectAccessType access, Oid class, Oid object,
 		(table = table_of(object)) == NULL)
 		return NULL;
 
-	/* A partition that has split lives on in its halves. */
+	/* A split drops a partition too, but the items live on in its halves. */
 	if (object != table->relid &&
 		(((const ObjectAccessDrop *) argument)->dropflags &
 		 PERFORM_DELETION_INTERNAL))
@@ -53,7 +53,10 @@ stream_table_being_dropped(ObjectAccessType access, Oid class, Oid object,
 	return table;
 }
 
-/* A stream outlives its table, so this is the last chance to ask its owner. */
+/*
+ * A stream outlives its table, so the drop is the last chance to record the
+ * table's owner.
+ */
 static void
 on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 				 void *argument)
@@ -70,8 +73,8 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 
 /*
  * PostgreSQL refuses to drop a database whose slot is in use, or whose workers
- * are slow to leave.  The lock, which it is about to take anyway, keeps others
- * out.
+ * are slow to leave.  So we stop the workers first, under the lock that DROP
+ * DATABASE is about to take anyway, which keeps new ones out.
  */
 static void
 make_way_for_drop(const DropdbStmt *statement)

@@ -1,12 +1,13 @@
 /*
- * The log: a ring of tables, which the clock fills in turn.
+ * The log: a ring of tables, called segments.  The clock decides which one
+ * receives new records.
  *
  * A segment is truncated once its newest record has expired, so there are no
  * dead rows to vacuum.  Nothing relies on which segment holds a record, so the
  * clock and dynamo.stream_retention may change.
  *
  * Ordinals have no gaps, and a reader takes only the very next one.  So no
- * race with the worker or with trimming can make it skip a record.
+ * race with the stream task or with trimming can make it skip a record.
  */
 #include "postgres.h"
 
@@ -28,7 +29,10 @@
 #include "features/stream/feature.h"
 #include "features/stream/log.h"
 
-/* As in the install script.  One is filling, and one waits to be emptied. */
+/*
+ * The count must match the install script.  At any time one segment is being
+ * written, and one waits to be emptied.
+ */
 #define SEGMENT_COUNT 8
 #define SEGMENTS_RETAINED (SEGMENT_COUNT - 2)
 
@@ -133,7 +137,10 @@ log_row_to_record(const Datum *values, const bool *nulls)
 	};
 }
 
-/* All streams share one of durability's buckets. */
+/*
+ * Durability tracks reads and writes by key hash, and all streams share this
+ * one.
+ */
 #define LOG_KEY_HASH 0
 
 LogWriter *
@@ -200,7 +207,10 @@ scan_next(SegmentScan *scan, ScanDirection direction)
 	return DatumGetInt64(scan->values[COLUMN_ORDINAL]);
 }
 
-/* The locks go at once, so that a long transaction cannot hold up trimming. */
+/*
+ * The locks are released at once, so that a long transaction cannot hold up
+ * trimming.
+ */
 static void
 scan_end(SegmentScan *scan)
 {
@@ -250,7 +260,10 @@ log_commit_time(int64 stream_id, int64 ordinal)
 	return time;
 }
 
-/* The stream's last record in the segment: its ordinal, or 0, and its age. */
+/*
+ * Returns the ordinal of the stream's last record in the segment, and sets
+ * *logged_at.  Returns 0 if the segment has none.
+ */
 static int64
 last_in_segment(int number, int64 stream_id, TimestampTz *logged_at)
 {
@@ -280,12 +293,18 @@ log_last_ordinal(int64 stream_id)
 		last = Max(last, ordinal);
 	}
 
-	/* Last, so that it accounts for any segment that we found empty. */
+	/*
+	 * Read the stream's row last, so that its trimmed mark covers any segment
+	 * that we found empty.
+	 */
 	stream = stream_find(stream_id);
 	return stream ? Max(last, stream->trimmed) : last;
 }
 
-/* A segment that a failed transaction filled has pages but no records. */
+/*
+ * A segment that only an aborted transaction wrote has pages but no records,
+ * and counts as expired.
+ */
 static bool
 segment_has_expired(int number)
 {
@@ -337,7 +356,10 @@ log_trim(void)
 		if (!segment_has_expired(number))
 			continue;
 
-		/* The worker may have been writing to it. */
+		/*
+		 * Check again under the lock: the stream task may have been writing to
+		 * the segment.
+		 */
 		LockRelationOid(segment_relid(number, ""), AccessExclusiveLock);
 		if (segment_has_expired(number))
 			empty_segment(number);

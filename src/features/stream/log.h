@@ -1,8 +1,8 @@
 /*
  * The log, which holds the records of all of a database's streams.
  *
- * Only the stream worker appends.  Reads see the latest commit at any
- * isolation level, check no privilege, and keep no lock.
+ * Only the stream task appends.  Reads see the latest commit at any isolation
+ * level, check no privilege, and keep no lock.
  */
 #ifndef DYNAMO_STREAM_LOG_H
 #define DYNAMO_STREAM_LOG_H
@@ -11,7 +11,9 @@
 
 #include "features/stream/record.h"
 
-/* A record as a row of the log, in the columns of log_columns(). */
+/*
+ * These convert a record to and from a row with the columns of log_columns().
+ */
 #define LOG_COLUMN_COUNT 10
 extern TupleDesc log_columns(void);
 extern void log_row_from_record(const Record *record, Datum *values,
@@ -24,23 +26,34 @@ extern LogWriter *log_begin_writing(void);
 extern void log_append(LogWriter *writer, const Record *record);
 extern void log_end_writing(LogWriter *writer);
 
-/* Gets a record that is in the caller's memory.  False stops the read. */
+/*
+ * The record is in the caller's memory context.  Returning false stops the
+ * read.
+ */
 typedef bool (*RecordVisitor)(Record *record, void *context);
 
 /* Visits the records after an ordinal, up to the first that is missing. */
 extern void log_read(int64 stream_id, int64 after, RecordVisitor visit,
 					 void *context);
 
-/* DT_NOBEGIN if there is no such record. */
+/* Returns DT_NOBEGIN if there is no such record. */
 extern TimestampTz log_commit_time(int64 stream_id, int64 ordinal);
 
-/* The ordinal of the stream's last record, trimmed or not; 0 for none. */
+/*
+ * Returns the ordinal of the stream's last record, even if that has been
+ * trimmed, or 0 if it has had none.
+ */
 extern int64 log_last_ordinal(int64 stream_id);
 
-/* Empties one segment whose records have all expired.  False if none has. */
+/*
+ * Empties one segment whose records have all expired.  Returns false if there
+ * is no such segment.
+ */
 extern bool log_trim(void);
 
-/* How long each segment takes records for. */
+/*
+ * Returns how long each segment receives records before the next takes over.
+ */
 extern int64 log_segment_milliseconds(void);
 
 #endif

@@ -148,7 +148,10 @@ list_streams(const Json *request)
 	return reply;
 }
 
-/* KCL reads the first number as the shard's age. */
+/*
+ * The Kinesis Client Library reads the first number as the shard's creation
+ * time.
+ */
 static Str
 shard_id(const Stream *stream)
 {
@@ -258,8 +261,9 @@ iterator_number(Str *rest)
 }
 
 /*
- * A new iterator's first page takes in what was committed before it.  An HTTP
- * worker must not sleep, and tries again after this error.
+ * A new iterator's first page must include what was committed before the
+ * iterator was made.  An HTTP worker must not sleep, so it gets an error,
+ * after which it retries the request.
  */
 static void
 await_worker(XLogRecPtr position, int64 seconds_waited)
@@ -297,7 +301,7 @@ iterator_read(Str text)
 	return reader;
 }
 
-/* Records show whole seconds, so a fraction counts as the next. */
+/* Records show whole seconds, so a fraction is rounded up. */
 static TimestampTz
 timestamp_parse(const Json *json)
 {
@@ -312,7 +316,7 @@ timestamp_parse(const Json *json)
 	return Max(0, time_t_to_timestamptz((pg_time_t) ceil(Max(seconds, 0))));
 }
 
-/* The member that goes with some types of iterator, and only with those. */
+/* Returns a member that some iterator types require and the others forbid. */
 static const Json *
 position_member(const Json *request, const char *name, bool wanted)
 {
@@ -360,7 +364,10 @@ get_shard_iterator(const Json *request)
 		exception_raise(EXC_RESOURCE_NOT_FOUND,
 						"Requested resource not found: Shard does not exist");
 
-	/* For LATEST, changes count as made once they have been collected. */
+	/*
+	 * On a distributed table, LATEST counts a change as made once it has been
+	 * collected from the journal, so wait for that first.
+	 */
 	collected = progress_target(stream);
 	reader = starting_position(stream, request);
 	json_put(reply, "ShardIterator", iterator_write(&reader, collected));

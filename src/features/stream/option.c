@@ -45,7 +45,7 @@ prepare_slot(const Json *request)
 		slot_require();
 }
 
-/* The caller holds AccessExclusiveLock.  Returns the changed table. */
+/* The caller keeps out the table's writers.  Returns the changed table. */
 static Table *
 set_stream(Table *table, const Json *request)
 {
@@ -121,7 +121,10 @@ prepare_shared(const Table *table, const Json *wanted)
 	return AccessExclusiveLock;
 }
 
-/* Changing the view type takes two steps, as it does for users. */
+/*
+ * Changing the view type takes two calls, to disable and then to enable, as it
+ * does for users.
+ */
 static void
 apply_shared(Table *table, const Json *wanted)
 {

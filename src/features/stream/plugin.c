@@ -34,8 +34,8 @@ typedef struct Plugin
 	MemoryContext change_memory;
 	MemoryContext cache_memory;
 	HTAB *cache;
-	const Stream *relayed; /* the last that a relayed change was for */
-	uint64 cached_at;	   /* the invalidation_count of its entries */
+	const Stream *relayed; /* the stream of the last relayed change */
+	uint64 cached_at;	   /* invalidation_count when the cache was made */
 	uint64 records_in_transaction;
 } Plugin;
 
@@ -96,7 +96,10 @@ open_stream_of(Plugin *plugin, Oid parent)
 	return entry->stream;
 }
 
-/* Open or not.  Its state is never used, so it needs no invalidation. */
+/*
+ * Returns the stream, whether or not it is open.  Its state is never used, so
+ * the cached copy needs no invalidation.
+ */
 static const Stream *
 stream_of_relayed(Plugin *plugin, int64 id)
 {
@@ -130,7 +133,10 @@ keys_of(const Stream *stream, const Jsonb *item)
 	return stored_from_item(keys);
 }
 
-/* No log numbers these records, so the commit's position does. */
+/*
+ * These records have no ordinal from the log, so their sequence numbers are
+ * made from the commit's WAL position.
+ */
 static void
 write_json(const Change *change)
 {
@@ -155,7 +161,10 @@ write_json(const Change *change)
 	OutputPluginWrite(decoding, true);
 }
 
-/* With neither item, this reports a change that could not be decoded. */
+/*
+ * If old and new are both NULL, this reports a change that could not be
+ * decoded.
+ */
 static void
 emit(Change *change, const Jsonb *old, const Jsonb *new)
 {
@@ -305,7 +314,9 @@ on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *transaction,
 	OutputPluginUpdateProgress(decoding, plugin->records_in_transaction == 0);
 }
 
-/* This origin marks housekeeping, such as the writes to the log itself. */
+/*
+ * DoNotReplicateId marks housekeeping, such as the writes to the log itself.
+ */
 static bool
 is_filtered(LogicalDecodingContext *decoding, RepOriginId origin)
 {

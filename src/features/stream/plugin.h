@@ -7,12 +7,15 @@
 #define PLUGIN_NAME "dynamo"
 
 /*
- * Called while decoding, so it must not write to the database.  The record has
- * no ordinal yet, and no keys if the change could not be decoded.
+ * A sink is called during decoding, so it must not write to the database.  The
+ * record has no ordinal yet, and has no keys if the change could not be
+ * decoded.
  */
 typedef void (*RecordSink)(const Record *record);
 
-/* In this process, records go to the sink instead of out as JSON. */
+/*
+ * Sends this process's records to the sink, instead of writing them as JSON.
+ */
 extern void plugin_divert(RecordSink sink);
 
 #endif

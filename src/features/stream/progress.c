@@ -1,4 +1,7 @@
-/* How far the worker has got, so that readers can see their own writes. */
+/*
+ * How far the stream task has decoded, so that readers can see their own
+ * writes.
+ */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -23,7 +26,7 @@
 #define REQUIRE_MILLISECONDS 30000
 #define REQUIRE_POLL_MILLISECONDS 5
 
-/* One for each replication slot. */
+/* The decoded position of each replication slot. */
 static pg_atomic_uint64 *positions;
 
 static void
@@ -58,9 +61,10 @@ await_journal(void *stream)
 }
 
 /*
- * The log can be read without a node that is down, or that this transaction
- * has written as another role.  A look at the journal that fails rolls itself
- * back, unless it fails as its subtransaction starts.
+ * The log can still be read if a node is down, or if this transaction has
+ * written to a node as another role, so those two errors are ignored.  That is
+ * safe because a failed read of the journal rolls itself back, unless it fails
+ * as its subtransaction starts.
  */
 static void
 await_collection(const Stream *stream)

@@ -1,4 +1,7 @@
-/* How far the worker has got, so that readers can see their own writes. */
+/*
+ * How far the stream task has decoded, so that readers can see their own
+ * writes.
+ */
 #ifndef DYNAMO_STREAM_PROGRESS_H
 #define DYNAMO_STREAM_PROGRESS_H
 
@@ -6,27 +9,37 @@
 
 #include "features/stream/stream.h"
 
-/* A worker that is further behind than this is not waited for. */
+/* A reader waits no longer than this for the stream task. */
 #define PROGRESS_WAIT_SECONDS 1
 
 extern void progress_init(void);
 
-/* For the worker: all that committed before the position is in the log. */
+/*
+ * The stream task calls this once all that committed before the position is in
+ * the log.
+ */
 extern void progress_publish(XLogRecPtr position);
 
 /*
- * A position past the stream's commits so far.  Invalid on a standby.  For a
- * distributed table it waits, up to PROGRESS_WAIT_SECONDS, to collect them.
+ * Returns a WAL position past the stream's commits so far, or
+ * InvalidXLogRecPtr on a standby.  For a distributed table, it first waits up
+ * to PROGRESS_WAIT_SECONDS for the changes to be collected.
  */
 extern XLogRecPtr progress_target(const Stream *stream);
 
-/* Wakes the worker if not.  True as well if no worker is running. */
+/*
+ * Returns true if the stream task has reached the position, or is not running.
+ * Otherwise it wakes the task.
+ */
 extern bool progress_has_reached(XLogRecPtr position);
 
-/* Waits for that, up to PROGRESS_WAIT_SECONDS. */
+/* Waits up to PROGRESS_WAIT_SECONDS for progress_has_reached(). */
 extern void progress_await(XLogRecPtr position);
 
-/* Likewise, but true only if a worker has really got there in that time. */
+/*
+ * Waits too, but returns true only if a running stream task has reached the
+ * position in the given time.
+ */
 extern bool progress_confirm(XLogRecPtr position, int milliseconds);
 
 /* Waits until the log has the stream's commits so far, or raises an error. */

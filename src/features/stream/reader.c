@@ -14,7 +14,7 @@
 
 #define PAGE_MAX_BYTES (1024 * 1024)
 
-/* As many as fit in a shard iterator. */
+/* This many transaction IDs fit in a shard iterator. */
 #define HORIZON_MAX_RUNNING 100
 
 typedef struct RecordPage
@@ -33,7 +33,10 @@ raise_trimmed(void)
 					"record in a shard");
 }
 
-/* The time also keeps an idle reader safe from the wraparound of xids. */
+/*
+ * Returns whether to skip the record.  Testing the time first keeps an idle
+ * reader safe from transaction ID wraparound.
+ */
 static bool
 is_behind(const Horizon *horizon, const Record *record)
 {
@@ -68,7 +71,10 @@ add_to_page(Record *record, void *context)
 	return reader->caught_up;
 }
 
-/* Looks at the stream after the log, so as to miss no trimming. */
+/*
+ * Finds out why the log had no next record.  The stream's row is read after
+ * the log, so that no trimming is missed.
+ */
 static void
 check_end(StreamReader *reader, bool moved)
 {
@@ -127,8 +133,8 @@ reader_at_oldest(const Stream *stream)
 }
 
 /*
- * The log lags a little, so this also passes over what has yet to reach it
- * from the transactions that the caller can already see.
+ * The log lags a little, so the reader also skips records that have yet to
+ * reach the log from transactions that the caller can already see.
  */
 StreamReader
 reader_at_latest(const Stream *stream)

@@ -16,25 +16,28 @@
 
 #define PAGE_MAX_RECORDS 1000
 
-/* Says which of the records that are not yet in the log to pass over. */
+/* Says which records to skip, among those that are not yet in the log. */
 typedef struct Horizon
 {
-	TimestampTz time; /* those that committed before it */
+	TimestampTz time; /* skip those that committed before this */
 
-	/* If xmax is valid, only those of earlier transactions, not running. */
+	/*
+	 * If xmax is valid, a record is skipped only if its transaction also
+	 * precedes xmax and is not in running.
+	 */
 	TransactionId xmax;
-	List *running; /* of OIDs */
+	List *running; /* transaction IDs, stored as OIDs */
 } Horizon;
 
 typedef struct StreamReader
 {
 	const Stream *stream;
 	int64 after;
-	Horizon horizon; /* is cleared by the first record beyond it */
+	Horizon horizon; /* cleared by the first record that is not skipped */
 
-	/* Set by each page. */
+	/* reader_next_page() sets these. */
 	bool caught_up; /* the log has no more at present */
-	bool finished;	/* and never will */
+	bool finished;	/* the stream has ended too */
 } StreamReader;
 
 /*
@@ -43,13 +46,16 @@ typedef struct StreamReader
  */
 extern List *reader_next_page(StreamReader *reader, int limit);
 
-/* These check that the current user may read, and the position. */
+/*
+ * These check that the current user may read the stream, and that the position
+ * is valid.
+ */
 extern StreamReader reader_at_oldest(const Stream *stream);
 extern StreamReader reader_at_latest(const Stream *stream);
 extern StreamReader reader_at_time(const Stream *stream, TimestampTz time);
 extern StreamReader reader_after(const Stream *stream, int64 ordinal);
 
-/* As GetRecords gives it. */
+/* Returns the record as GetRecords gives it. */
 extern Json *reader_record_to_json(const StreamReader *reader,
 								   const Record *record);
 

@@ -1,4 +1,4 @@
-/* A stream record in DynamoDB's words. */
+/* Converts a stream record to DynamoDB's JSON. */
 #include "postgres.h"
 
 #include "core/item/stored.h"

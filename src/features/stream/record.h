@@ -5,7 +5,7 @@
 #include "core/item/json.h"
 #include "features/stream/stream.h"
 
-/* Who deleted an item that expired. */
+/* The principal that records name as the deleter of an expired item. */
 #define EXPIRY_PRINCIPAL "dynamodb.amazonaws.com"
 
 typedef enum EventKind
@@ -24,7 +24,10 @@ typedef struct Record
 	EventKind event;
 	bool expired; /* deleted by the TTL sweep */
 
-	/* Stored items.  An image is NULL unless the event and view have it. */
+	/*
+	 * These are in the stored format.  An image is NULL unless both the event
+	 * and the view type have it.
+	 */
 	const Jsonb *keys;
 	const Jsonb *old_image;
 	const Jsonb *new_image;
@@ -32,10 +35,10 @@ typedef struct Record
 
 extern const char *event_name(EventKind event);
 
-/* By DynamoDB's rule for items. */
+/* Returns the size by DynamoDB's rule for items. */
 extern int64 record_size(const Record *record);
 
-/* As GetRecords gives it.  number is the record's SequenceNumber. */
+/* Returns the record as GetRecords gives it.  number is its SequenceNumber. */
 extern Json *record_to_json(const Record *record, ViewType view,
 							const char *number);
 

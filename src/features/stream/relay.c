@@ -24,7 +24,7 @@ enum
 	COLUMN_COUNT
 };
 
-/* Only the WAL record is wanted, so the row goes at once. */
+/* Only the WAL record is wanted, so the row is deleted at once. */
 void
 relay_change(Relation relation, const RelayedChange *entry)
 {

@@ -24,13 +24,14 @@ typedef struct RelayedChange
 extern Relation relay_open(void);
 extern void relay_change(Relation relation, const RelayedChange *entry);
 
-/* For the plugin. */
+/* The output plugin uses these to recognize and read a relayed change. */
 extern bool relay_uses(Relation relation);
 extern RelayedChange relay_decode(Relation relation, HeapTuple row);
 
 /*
- * Lets the table's closed streams end, or all of them if it is gone.  The
- * caller has emptied the journal under a lock that keeps them as they are.
+ * Lets the table's closed streams end, or all its streams if the table is
+ * gone.  The caller has emptied the journal, under a lock that keeps the
+ * streams from changing.
  */
 extern void relay_finish(const char *table_id, bool table_is_gone);
 

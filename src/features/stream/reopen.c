@@ -6,10 +6,11 @@
  * stream, so it waits.  The writer cannot open the stream itself, because the
  * slot is made only once every transaction that has written is over.
  *
- * Those who wait have already locked the table, so the worker cannot lock out
- * all writers, as UpdateTable does.  It opens the stream at a moment when each
- * one is waiting.  Whoever locks the table later sees that it has no stream,
- * and waits too.  So no transaction's changes lie partly outside the stream.
+ * The waiting writers have already locked the table, so the upkeep task cannot
+ * lock out all writers, as UpdateTable does.  It opens the stream at a moment
+ * when every writer is waiting.  Whoever locks the table later sees that it
+ * has no stream, and waits too.  So no transaction's changes lie partly
+ * outside the stream.
  */
 #include "postgres.h"
 
@@ -32,7 +33,7 @@
 #define POLL_MILLISECONDS 5
 #define WAIT_MILLISECONDS 30000
 
-/* The transactions whose locks would keep out one of some mode. */
+/* The transactions that hold locks in conflict with some lock mode. */
 typedef struct LockHolders
 {
 	VirtualTransactionId *transactions;
@@ -59,7 +60,10 @@ is_among(LockHolders holders, VirtualTransactionId transaction)
 	return false;
 }
 
-/* Those who wait share this lock.  PostgreSQL never takes it for a table. */
+/*
+ * Writers hold this lock in share mode while they wait for the stream.
+ * PostgreSQL itself never takes an object lock on a table.
+ */
 static LOCKTAG
 waiting_tag(const Table *table)
 {
@@ -69,7 +73,11 @@ waiting_tag(const Table *table)
 	return tag;
 }
 
-/* Of the locks that keep out a ShareLock, only a writer's lets VACUUM in. */
+/*
+ * Returns whether all the relation's writers are waiting for the stream.  A
+ * writer is recognized by its lock, the only one that conflicts with ShareLock
+ * but not with ShareUpdateExclusiveLock.
+ */
 static bool
 writers_are_waiting(const Table *table, Oid relid)
 {
@@ -105,7 +113,7 @@ reopen_stream(const char *table_name)
 		return false;
 	}
 
-	/* A table that is being restored is left alone until it is done. */
+	/* A table is left alone until its restore has finished. */
 	table = catalog_find(name, AccessShareLock);
 	if (table != NULL && !table_is_complete(table))
 		return false;
@@ -124,7 +132,10 @@ reopen_stream(const char *table_name)
 	return true;
 }
 
-/* The worker takes up a slot only if decoding can resume from it. */
+/*
+ * An active slot works, since the stream task acquires a slot only if decoding
+ * can resume from it.
+ */
 static bool
 slot_works(void)
 {
@@ -140,7 +151,10 @@ stream_works(const Table *table)
 	if (stream == NULL || stream->state != STREAM_OPEN || !slot_works())
 		return false;
 
-	/* A lost slot is replaced only after its streams are marked broken. */
+	/*
+	 * Read the state again: the slot may be a replacement, which is made only
+	 * after the lost slot's streams are marked broken.
+	 */
 	return stream_find(stream->id)->state == STREAM_OPEN;
 }
 
@@ -192,7 +206,10 @@ wait_for_stream(const Table *table)
 	MemoryContextDelete(memory);
 }
 
-/* A restore's own rows are in no stream.  A break invalidates the Table. */
+/*
+ * The rows that a restore loads belong in no stream.  The result can be
+ * cached, because a break invalidates the Table.
+ */
 void
 reopen_await(Table *table)
 {

@@ -4,7 +4,7 @@
 
 #include "core/table/table.h"
 
-/* For the upkeep worker.  False if it should try again soon. */
+/* The upkeep task calls this.  Returns false if it should try again soon. */
 extern bool reopen_stream(const char *table_name);
 
 /* Waits until a write to the table would be in its stream. */

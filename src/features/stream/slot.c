@@ -109,7 +109,7 @@ slot_index_if_active(void)
 	return slot.usable && slot.process != 0 ? slot.index : -1;
 }
 
-/* The latest, at any isolation level. */
+/* Returns the latest committed position, at any isolation level. */
 static XLogRecPtr
 stored_position(void)
 {
@@ -129,7 +129,10 @@ stored_position(void)
 	return position;
 }
 
-/* In this order, because the worker may be moving both. */
+/*
+ * The slot is read before the position, because the stream task may be
+ * advancing both, and advances the position first.
+ */
 XLogRecPtr
 slot_resume_position(void)
 {
@@ -157,8 +160,8 @@ slot_is_ready(void)
 }
 
 /*
- * Going by the indexed column keeps this quick while a long transaction holds
- * back vacuum.
+ * Searching by the indexed column keeps this quick while a long transaction
+ * holds back vacuum.
  */
 void
 slot_store_position(XLogRecPtr from, XLogRecPtr to)
@@ -173,7 +176,7 @@ slot_store_position(XLogRecPtr from, XLogRecPtr to)
 		elog(ERROR, "the stream position has changed unexpectedly");
 }
 
-/* Older minor releases have no such setting. */
+/* Older minor releases lack output_plugin_libraries, and allow any plugin. */
 static bool
 plugin_is_allowed(void)
 {
@@ -226,7 +229,10 @@ slot_check_server(void)
 						"PostgreSQL setting max_replication_slots");
 }
 
-/* For one who has just taken the shared lock. */
+/*
+ * The caller has just taken the shared lock, which this releases if the slot
+ * is not ready.
+ */
 static bool
 keep_if_ready(void)
 {
@@ -264,8 +270,9 @@ check_can_wait(int64 waited)
 }
 
 /*
- * While the slot is being made we wait on the lock, where deadlocks show.  The
- * worker gives way in those and tries again, so the time there counts too.
+ * While the slot is being made we wait on its lock, so that the deadlock
+ * detector sees the wait.  The stream task loses such a deadlock and tries
+ * again, so time spent on the lock counts towards the timeouts too.
  */
 void
 slot_require(void)
@@ -338,8 +345,8 @@ slot_drop(void)
 }
 
 /*
- * Made outside a transaction, the context would mark the process as one whose
- * writes other snapshots may ignore.
+ * Call this in a transaction.  Outside one, creating the context would mark
+ * the process as one whose writes other snapshots may ignore.
  */
 LogicalDecodingContext *
 slot_begin_decoding(XLogRecPtr position)

@@ -1,9 +1,9 @@
 /*
  * The database's replication slot, and how far it has been read.
  *
- * The stream worker makes and drops the slot, under an exclusive lock. Whoever
- * opens a stream shares that lock until commit.  A cluster manager may make
- * one of the same name, which the worker replaces.
+ * The stream task makes and drops the slot, under an exclusive lock.  Whoever
+ * opens a stream shares that lock until commit.  A cluster manager may make a
+ * slot of the same name, which the stream task replaces.
  */
 #ifndef DYNAMO_STREAM_SLOT_H
 #define DYNAMO_STREAM_SLOT_H
@@ -12,43 +12,67 @@
 
 extern char *slot_name(Oid database);
 
-/* Refuses, naming the setting, if the server cannot give us a slot. */
+/*
+ * Raises an error that names the setting at fault if the server cannot provide
+ * a slot.
+ */
 extern void slot_check_server(void);
 
 /*
- * Has the slot made, if need be, and keeps it until the transaction ends.
- * Call it before writing anything or taking an exclusive lock.
+ * Has the stream task make the slot, if need be, and keeps the slot from being
+ * dropped until the transaction ends.  Call this before writing anything or
+ * taking an exclusive lock.
  */
 extern void slot_require(void);
 
-/* The same without waiting or asking for one.  False if it is not ready. */
+/* Like slot_require(), but returns false at once if the slot is not ready. */
 extern bool slot_try_keep(void);
 
 extern void slot_lock(void);
 extern bool slot_try_lock(void);
 
-extern bool slot_is_idle(Oid database); /* exists, and nobody is reading it */
-extern int slot_index_if_active(void);	/* or -1 */
+/* Returns whether the slot exists and nobody is reading it. */
+extern bool slot_is_idle(Oid database);
 
-/* Could streams go on from this slot, after a promotion or a restart? */
+/* Returns the slot's index if it is usable and being read, or else -1. */
+extern int slot_index_if_active(void);
+
+/*
+ * Returns whether streams could continue from this slot after a promotion or a
+ * restart.
+ */
 extern bool slot_is_ready(void);
 
 /*
- * Where decoding must resume: all that committed before is in the log.
- * InvalidXLogRecPtr if the slot cannot give what came after.
+ * Returns where decoding must resume: all that committed earlier is in the
+ * log.  Returns InvalidXLogRecPtr if the slot cannot give the later changes.
  */
 extern XLogRecPtr slot_resume_position(void);
-extern bool slot_has_position(void); /* even if it cannot resume there */
+
+/*
+ * Returns whether a position is stored, even one that the slot cannot serve.
+ */
+extern bool slot_has_position(void);
+
 extern void slot_store_position(XLogRecPtr from, XLogRecPtr to);
 
-/* These need the exclusive lock.  The first waits for running writers. */
+/*
+ * These need the exclusive lock from slot_lock().  slot_create() waits for
+ * running transactions that have written.
+ */
 extern void slot_create(void);
 extern void slot_drop(void);
 
-/* Acquires the slot.  The context is in the current memory context. */
+/*
+ * Acquires the slot, and returns a decoding context that is allocated in the
+ * current memory context.
+ */
 extern LogicalDecodingContext *slot_begin_decoding(XLogRecPtr position);
 
-/* Stops another database's worker, and waits until it has let go. */
+/*
+ * Stops another database's stream worker, and waits until it has released the
+ * slot.
+ */
 extern void slot_evict_worker(Oid database);
 
 #endif

@@ -107,8 +107,9 @@ compare_ids(const ListCell *left, const ListCell *right)
 }
 
 /*
- * key may be NULL.  The catalog is missing late in DROP EXTENSION.  Decoding
- * follows a user catalog through VACUUM FULL, but not its indexes.
+ * Returns the streams that match the key, or all if it is NULL.  The catalog
+ * is missing late in DROP EXTENSION.  Decoding uses no index, because it can
+ * follow a user catalog through VACUUM FULL, but not the catalog's indexes.
  */
 static List *
 scan_streams(const char *index_name, ScanKey key)
@@ -277,7 +278,7 @@ stream_insert(Stream *stream)
 	const Stream *previous = newest(streams_named(stream->table_name));
 	Arguments arguments = {0};
 
-	/* Labels must differ and rise, whatever the clock does. */
+	/* A table's stream labels must increase, whatever the clock does. */
 	stream->id = GetCurrentTimestamp() + UNIX_EPOCH_OFFSET;
 	if (previous != NULL)
 		stream->id = Max(stream->id, previous->id + USECS_PER_MSEC);

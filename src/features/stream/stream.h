@@ -1,9 +1,10 @@
 /*
  * Streams, and the rows of dynamo_internal.streams.
  *
- * A stream is one spell of a table's StreamSpecification being on.  It
- * outlives both, until its records have been trimmed.  Its records have the
- * ordinals 1, 2, 3... with no gaps, in commit order.
+ * A stream is one period during which a table's StreamSpecification is
+ * enabled.  It outlives the period and the table, until its records have been
+ * trimmed.  Its records have the ordinals 1, 2, 3...  with no gaps, in commit
+ * order.
  */
 #ifndef DYNAMO_STREAM_STREAM_H
 #define DYNAMO_STREAM_STREAM_H
@@ -41,8 +42,12 @@ typedef struct Stream
 	ViewType view;
 	StreamState state;
 	int64 trimmed; /* records up to this ordinal are gone */
-	int64 last;	   /* once it has ended or broken */
-	Oid journal;   /* while one may hold some of its changes */
+	int64 last;	   /* the last ordinal, once it has ended or broken */
+
+	/*
+	 * The Citus journal, for as long as it may hold changes for this stream.
+	 */
+	Oid journal;
 
 	/* What the table was like when it was deleted. */
 	Oid last_owner;
@@ -57,7 +62,8 @@ stream_is_over(const Stream *stream)
 
 /*
  * These see the latest commit at any isolation level, or in logical decoding
- * the state at the change being decoded.  They give NULL if there is none.
+ * the state at the change being decoded.  They return NULL or NIL if there is
+ * no such stream.
  */
 extern Stream *stream_find(int64 id);
 extern Stream *stream_latest_of(Oid relid);
@@ -65,8 +71,9 @@ extern List *streams_named(const char *table_name); /* oldest first */
 extern List *streams_all(void);						/* oldest first */
 
 /*
- * These raise ResourceNotFoundException.  The second also takes a table's name
- * or ARN, for its latest stream.
+ * These raise ResourceNotFoundException if there is no such stream.
+ * stream_open() also takes a table's name or ARN, and returns that table's
+ * latest stream.
  */
 extern Stream *stream_open_arn(Str arn);
 extern Stream *stream_open(Str parameter);
@@ -74,13 +81,19 @@ extern Stream *stream_open(Str parameter);
 extern char *stream_label(const Stream *stream);
 extern char *stream_arn(const Stream *stream);
 
-/* Is it the ARN of something within a table, and not a table's name or ARN? */
+/*
+ * Returns whether the parameter is the ARN of something within a table, as
+ * opposed to a table's name or ARN.
+ */
 extern bool stream_is_arn(Str parameter);
 
-/* Returns the label. */
+/* Returns the stream's label, and sets *table_name. */
 extern Str stream_arn_parse(Str arn, Str *table_name);
 
-/* Sets the id.  The caller keeps out other changes to the table's streams. */
+/*
+ * Inserts the stream's row, and sets stream->id.  The caller keeps out other
+ * changes to the table's streams.
+ */
 extern void stream_insert(Stream *stream);
 
 /* assignments is the SQL that follows SET. */
@@ -92,7 +105,7 @@ extern ViewType view_type_from_name(Str name);
 /* A sequence number is the stream's id followed by the record's ordinal. */
 extern char *sequence_number(int64 stream_id, int64 ordinal);
 
-/* Returns the ordinal.  Refuses a number from another stream. */
+/* Returns the ordinal.  Raises an error for a number from another stream. */
 extern int64 sequence_number_parse(int64 stream_id, Str number);
 
 #endif

@@ -1,8 +1,8 @@
 /*
  * The task that does what streams need besides decoding.
  *
- * It wakes the stream task, opens the streams that tables are due, and trims
- * the log.
+ * It wakes the stream task, opens the streams that tables lack after a restore
+ * or a break, and trims the log.
  */
 #include "postgres.h"
 
@@ -64,7 +64,10 @@ list_work(void)
 		task_work(TRIM_KEY, "the log")->due = 0;
 }
 
-/* A table's readers are forgotten once it and its streams are gone. */
+/*
+ * Deletes the rows of expired streams.  A table's grants are deleted once the
+ * table and all its streams are gone.
+ */
 static void
 forget_old_streams(void)
 {
@@ -92,7 +95,10 @@ run_batch(Work *work)
 	return Min(log_segment_milliseconds(), TRIM_MAX_MILLISECONDS);
 }
 
-/* Readers and writers queue behind a lock that we wait for. */
+/*
+ * The lock timeout is short, because readers and writers queue behind a lock
+ * that this task waits for.
+ */
 const Task stream_upkeep_task = {
 	.name = "stream upkeep",
 	.action = "keep up the stream of",

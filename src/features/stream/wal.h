@@ -3,8 +3,8 @@
  *
  * A slot that was copied from another server may restart in WAL that this one
  * lacks, or at a saved snapshot that stayed behind.  Decoding then has to
- * build a snapshot, and skips without a word whatever commits before it has
- * one.
+ * build a snapshot, and silently skips whatever commits before the snapshot is
+ * ready.
  */
 #ifndef DYNAMO_STREAM_WAL_H
 #define DYNAMO_STREAM_WAL_H
@@ -16,14 +16,23 @@
 			   .segment_open = wal_segment_open, \
 			   .segment_close = wal_segment_close)
 
-/* Moves to the next record.  False if there is no such file or record. */
+/*
+ * Reads the next WAL record.  Returns false if its file or the record is
+ * missing.
+ */
 extern bool wal_try_read(XLogReaderState *reader);
 
-/* Whether the record lists the running transactions, and whether none. */
+/*
+ * These return whether the current record is a list of running transactions,
+ * and whether it is an empty list.
+ */
 extern bool wal_is_running_xacts(XLogReaderState *reader);
 extern bool wal_has_no_running_xacts(XLogReaderState *reader);
 
-/* Is decoding from restart sure to have its snapshot by position? */
+/*
+ * Returns whether decoding from restart is sure to have its snapshot by
+ * position.
+ */
 extern bool wal_gives_snapshot(XLogRecPtr restart, XLogRecPtr position);
 
 #endif

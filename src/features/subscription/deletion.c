@@ -1,10 +1,10 @@
 /*
- * Whether a table can be deleted without costing a subscriber any records.
+ * Refuses to delete a table if a subscriber would lose records.
  *
  * A subscription outlives its table, but row-level security policies do not,
  * and without them nothing can filter its records.  So the table stays until
- * the subscriptions that they apply to have had every change.  We wait only
- * for the stream worker, since our lock on the table keeps deliveries out.
+ * the subscriptions that its policies apply to have had every change.  We wait
+ * only for the stream task, since our lock on the table keeps deliveries out.
  */
 #include "postgres.h"
 
@@ -51,7 +51,10 @@ collect_subscriber(TupleTableSlot *row, void *list)
 	return true;
 }
 
-/* The transaction's own snapshot may be older than a subscription. */
+/*
+ * This reads with the latest snapshot, since the transaction's own may be
+ * older than a subscription.
+ */
 static List *
 subscribers_under_policies(const Table *table)
 {
@@ -106,8 +109,10 @@ require_log_delivered(const Table *table, const List *subscribers)
 }
 
 /*
- * A retry must wait for a later position, since writers got in meanwhile.  It
- * does not sleep at all until the worker has reached the earlier one.
+ * Returns whether the stream task has decoded all commits so far.  An HTTP
+ * request waits only briefly, and gets an error that makes it retry.  Each
+ * retry needs a later position, since writers got in meanwhile, and does not
+ * sleep at all until the task has reached the earlier position.
  */
 static bool
 await_decoding(void)
@@ -129,7 +134,10 @@ await_decoding(void)
 			errmsg("the stream worker has yet to catch up"));
 }
 
-/* The collector needs a lock on the table, so we cannot wait for a journal. */
+/*
+ * We cannot wait for a Citus journal to empty, because its collector needs a
+ * lock on the table that we are dropping.
+ */
 static bool
 log_is_complete(const Stream *stream)
 {
@@ -140,7 +148,10 @@ log_is_complete(const Stream *stream)
 	return await_decoding();
 }
 
-/* DROP EXTENSION locks the subscriptions first, and takes them too. */
+/*
+ * Returns false during DROP EXTENSION, which locks the subscriptions first and
+ * drops them too.
+ */
 static bool
 subscriptions_stay(void)
 {
@@ -153,7 +164,7 @@ subscriptions_stay(void)
 
 /*
  * Runs for each relation of a table that is being dropped, with writers locked
- * out.  It refuses if a subscription still needs the table's policies.
+ * out.  Raises an error if a subscription still needs the table's policies.
  */
 static void
 check_subscribers(const Table *table, Oid relid)
@@ -185,7 +196,10 @@ check_subscribers(const Table *table, Oid relid)
 	require_log_delivered(table, subscribers);
 }
 
-/* This must come before the stream's own hook, which closes the stream. */
+/*
+ * The check must run before the stream feature's hook, which closes the
+ * stream.
+ */
 static void
 on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 				 void *argument)

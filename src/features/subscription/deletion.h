@@ -1,4 +1,4 @@
-/* Whether a table can be deleted without costing a subscriber any records. */
+/* Refuses to delete a table if a subscriber would lose records. */
 #ifndef DYNAMO_SUBSCRIPTION_DELETION_H
 #define DYNAMO_SUBSCRIPTION_DELETION_H
 

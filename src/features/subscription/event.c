@@ -1,4 +1,4 @@
-/* A batch of records, and a subscriber's reply, as they are in Lambda. */
+/* A batch of records, and a subscriber's reply, in AWS Lambda's formats. */
 #include "postgres.h"
 
 #include "core/item/json_text.h"
@@ -6,7 +6,7 @@
 
 #define FAILURES_MEMBER "batchItemFailures"
 
-/* Lambda spells these members in another case than GetRecords does. */
+/* Lambda capitalizes these members differently from GetRecords. */
 static Json *
 service_identity(void)
 {
@@ -39,7 +39,10 @@ event_read(StreamReader *reader, int limit)
 	return page != NIL ? event : NULL;
 }
 
-/* NULL if there are none.  Other replies need not be JSON. */
+/*
+ * Returns the reply's list of failures, or NULL if there are none.  A reply
+ * that does not mention them need not be JSON.
+ */
 static const Json *
 failures_in(const char *reply)
 {

@@ -44,7 +44,7 @@ typedef struct Reference
 	const char *name;
 } Reference;
 
-/* The ordinal of the last change that has committed so far. */
+/* Returns the ordinal of the last change that has committed so far. */
 static int64
 last_change(int64 stream_id)
 {
@@ -162,8 +162,9 @@ has_label(const Subscription *subscription, const char *label)
 }
 
 /*
- * The first of that name that is the caller's, or with or_owner, is on the
- * caller's table.  It may have outlived its table.
+ * Returns the first subscription of that name that belongs to the caller or,
+ * with or_owner, is on the caller's table.  The subscription may have outlived
+ * its table.
  */
 static Subscription *
 open_subscription(const Reference *reference, bool or_owner)
@@ -195,7 +196,7 @@ open_subscription(const Reference *reference, bool or_owner)
 					exception_excerpt(str_from_cstring(reference->name)));
 }
 
-/* This comes before the subscription's row, as it does in DeleteTable. */
+/* Lock the table before the subscription's row, as DeleteTable does. */
 static const Table *
 lock_table_if_any(const Reference *reference)
 {
@@ -213,7 +214,8 @@ dynamo_unsubscribe(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* A deleted table's subscription never moves on to a table of the same name.
+/*
+ * A deleted table's subscription never moves on to a table of the same name.
  */
 static const Stream *
 stream_to_resume(const Subscription *subscription, const Table *table)
@@ -230,7 +232,10 @@ stream_to_resume(const Subscription *subscription, const Table *table)
 	return stream;
 }
 
-/* The caller may be serving another tenant, so its settings are not taken. */
+/*
+ * The subscription keeps its stored settings, since the caller may be serving
+ * another tenant.
+ */
 Datum
 dynamo_resume_subscription(PG_FUNCTION_ARGS)
 {
@@ -239,7 +244,10 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 	Subscription *subscription = open_subscription(&reference, false);
 	const Stream *stream = NULL;
 
-	/* This comes before any write, which could keep a stream from starting. */
+	/*
+	 * Find the stream before any write, which could keep a new stream from
+	 * starting.
+	 */
 	if (!PG_ARGISNULL(2) || subscription->ended ||
 		subscription->broken_because != NULL)
 		stream = stream_to_resume(subscription, table);
@@ -266,7 +274,11 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* A failure from before the wait began may have been mended. */
+/*
+ * Returns whether delivery has reached last, and raises an error if it is
+ * stuck.  Failures from before the wait are ignored, since their cause may
+ * have been fixed.
+ */
 static bool
 has_reached(const Subscription *now, const Subscription *before, int64 last)
 {
@@ -288,8 +300,9 @@ has_reached(const Subscription *now, const Subscription *before, int64 last)
 }
 
 /*
- * Its table may have been deleted meanwhile, and the name taken.  It is on
- * another stream only if it has been resumed.
+ * The subscription's table may have been deleted meanwhile, and the name
+ * reused, so we match on the stream.  A subscription changes streams only when
+ * it is resumed.
  */
 static const Subscription *
 read_again(const Reference *reference, const Subscription *before)
@@ -308,7 +321,9 @@ read_again(const Reference *reference, const Subscription *before)
 	return open_subscription(reference, false);
 }
 
-/* It locks no table, since DDL that queued behind would keep the worker out.
+/*
+ * This locks no table, since DDL that queued behind the lock would block the
+ * delivery.
  */
 Datum
 dynamo_wait_for_subscription(PG_FUNCTION_ARGS)
@@ -320,7 +335,10 @@ dynamo_wait_for_subscription(PG_FUNCTION_ARGS)
 												 ALLOCSET_DEFAULT_SIZES);
 	int64 last;
 
-	/* We would never see the worker's progress, or it would wait for us. */
+	/*
+	 * An old snapshot would never show the delivery's progress, and the
+	 * delivery could wait for our writes.
+	 */
 	if (IsolationUsesXactSnapshot() ||
 		TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
@@ -340,7 +358,10 @@ dynamo_wait_for_subscription(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* Both are NULL if there is no such stream. */
+/*
+ * Returns how many records follow an ordinal, and when the oldest of them
+ * committed.  Both are NULL if there is no such stream.
+ */
 Datum
 dynamo_stream_backlog(PG_FUNCTION_ARGS)
 {

@@ -66,7 +66,11 @@ subscriber_choose(Subscription *subscription, Oid function)
 	subscription->function_owner = owner_of(function);
 }
 
-/* An owner with either role's privileges gains nothing by being called. */
+/*
+ * Looks the function up by name.  Its owner must have the privileges of the
+ * original owner or of the subscribing role, and so gains nothing by being
+ * called.
+ */
 static Oid
 find_function(const Subscription *subscription)
 {

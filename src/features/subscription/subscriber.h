@@ -5,10 +5,16 @@
 #include "core/item/json.h"
 #include "features/subscription/subscription.h"
 
-/* Fills in the function and its owner, if the current user may call it. */
+/*
+ * Sets the subscription's function and function_owner.  Raises an error unless
+ * the current user may call the function.
+ */
 extern void subscriber_choose(Subscription *subscription, Oid function);
 
-/* As the current user.  Checks its reply too. */
+/*
+ * Calls the function as the current user.  Raises an error if its reply
+ * reports a failure.
+ */
 extern void subscriber_call(const Subscription *subscription,
 							const Json *event);
 

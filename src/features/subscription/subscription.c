@@ -173,7 +173,10 @@ subscription_insert(const Subscription *subscription,
 			   &arguments, NULL, NULL) > 0;
 }
 
-/* The statement's WHERE is added.  Its arguments are kept. */
+/*
+ * Runs sql on the subscription's row, by adding a WHERE clause and one more
+ * argument.
+ */
 static void
 change_row(const Subscription *subscription, const char *sql,
 		   Arguments *arguments)
@@ -206,7 +209,10 @@ collect_role(TupleTableSlot *row, void *roles)
 	return true;
 }
 
-/* DeleteTable may run in a context that exempts the owner from FORCE. */
+/*
+ * DeleteTable may run in a security context that exempts the owner from FORCE
+ * ROW LEVEL SECURITY, so the check leaves that context.
+ */
 bool
 subscription_role_is_under_policies(const Table *table, Oid role)
 {
@@ -222,9 +228,10 @@ subscription_role_is_under_policies(const Table *table, Oid role)
 }
 
 /*
- * The policies go with the table, so this is the last chance to ask whom they
- * restricted.  Those have no records left, but can be moved back later.  A
- * subscription without a stream or a role has nothing to get.
+ * The policies are dropped with the table, so this is the last chance to
+ * record which subscriptions they restricted.  Those have no records left to
+ * get, but can be moved back later.  A subscription whose stream or role is
+ * gone has nothing to get, and is deleted.
  */
 void
 subscriptions_outlive_table(const Table *table)
@@ -233,7 +240,7 @@ subscriptions_outlive_table(const Table *table)
 	List *roles = NIL;
 	ListCell *cell;
 
-	/* DROP EXTENSION may have taken these first. */
+	/* DROP EXTENSION may have dropped these catalogs first. */
 	if (!extension_is_installed() ||
 		!OidIsValid(internal_relid("subscriptions")) ||
 		!OidIsValid(internal_relid("streams")))
@@ -297,7 +304,10 @@ subscription_retry_now(const Subscription *subscription)
 			   &(Arguments){0});
 }
 
-/* The subscriber may have removed or moved its own subscription. */
+/*
+ * The row may be missing, since the subscriber's function may have removed or
+ * moved its own subscription.
+ */
 void
 subscription_advance(const Subscription *subscription)
 {

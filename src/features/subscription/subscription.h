@@ -14,43 +14,55 @@ typedef struct Subscription
 	const char *id;
 	const char *table_name;
 	bool table_is_deleted;
-	Oid table_owner; /* or its last one; InvalidOid once that is forgotten */
+
+	/*
+	 * The table's owner, or its last owner; InvalidOid once that is forgotten.
+	 */
+	Oid table_owner;
+
 	const char *name;
 	Oid role;
 	Oid creator;		  /* see Principals */
 	const char *function; /* qualified and quoted; NULL if it has a URL */
-	Oid function_owner;	  /* when it was named */
+	Oid function_owner;	  /* when the function was chosen */
 	const char *url;
 	const char *settings; /* see core/task/kept_settings.h */
 	int batch_size;
 
 	int64 stream_id;
-	int64 checkpoint; /* the ordinal of the last record that it has had */
-	bool slow;		  /* see features/subscription/task.c */
+	int64 checkpoint; /* the ordinal of the last record delivered */
+	bool slow;		  /* runs in the slow task: see task.c */
 
 	int failures; /* in a row */
 	const char *last_error;
 	int64 retry_in; /* milliseconds */
 
 	bool ended;
-	const char *broken_because; /* NULL unless it is */
-	const char *paused_because; /* likewise */
+	const char *broken_because; /* NULL unless it is broken */
+	const char *paused_because; /* NULL unless it is paused */
 } Subscription;
 
 /*
- * A table has one subscription of a name at most, which comes first.  Those
- * that outlive deleted tables of the same name follow, the latest first.
+ * Returns the subscriptions of that name.  The present table has at most one,
+ * which comes first.  Those of deleted tables of the same name follow, the
+ * latest first.
  */
 extern List *subscriptions_named(const char *table_name, const char *name);
 
-/* NULL if there is none, or another transaction has it. */
+/*
+ * Returns NULL if the subscription is gone, or another transaction has locked
+ * it.
+ */
 extern Subscription *subscription_try_lock(const char *id);
 
-/* Those with records waiting, the longest unserved first; NIL on hold. */
+/*
+ * Returns the subscriptions with records waiting, the longest unserved first.
+ * Returns NIL while a restored server is on hold.
+ */
 extern List *subscriptions_pending(void);
 extern bool subscriptions_exist(void);
 
-/* False if the name is taken. */
+/* Returns false if the name is taken. */
 extern bool subscription_insert(const Subscription *subscription,
 								const Principals *principals);
 extern void subscription_delete(const Subscription *subscription);
@@ -58,10 +70,16 @@ extern void subscription_delete(const Subscription *subscription);
 /* Does the table's row-level security apply to a subscriber of that role? */
 extern bool subscription_role_is_under_policies(const Table *table, Oid role);
 
-/* For a table that is being dropped.  Its subscriptions read on to the end. */
+/*
+ * Marks the subscriptions of a table that is being dropped.  They go on to
+ * read the rest of the stream.
+ */
 extern void subscriptions_outlive_table(const Table *table);
 
-/* Stores its stream and checkpoint.  A delivery under way is disregarded. */
+/*
+ * Stores the subscription's stream and checkpoint, under a new id, so that a
+ * delivery under way is disregarded.
+ */
 extern void subscription_move(const Subscription *subscription);
 extern void subscription_retry_now(const Subscription *subscription);
 
@@ -69,7 +87,7 @@ extern void subscription_retry_now(const Subscription *subscription);
 extern void subscription_store_function(const Subscription *subscription,
 										const Principals *principals);
 
-/* For the worker, which has locked the row. */
+/* The delivery tasks call these, with the subscription's row locked. */
 extern void subscription_advance(const Subscription *subscription);
 extern void subscription_set_slow(const Subscription *subscription);
 extern void subscription_fail(const Subscription *subscription,

@@ -4,9 +4,10 @@
  * A function runs in the transaction that moves its checkpoint.  A URL's
  * checkpoint moves after its reply, and no transaction is open meanwhile.
  *
- * Requests overlap, but functions run one at a time.  So the quick worker
- * gives a function only a moment.  If that is not enough, the batch is undone
- * and the subscription passes to the slow worker, until it is quick again.
+ * HTTP requests overlap, but functions run one at a time.  So the quick task,
+ * subscription_task, gives a function only QUICK_MILLISECONDS.  If that is not
+ * enough, the batch is undone and the subscription passes to the slow task,
+ * until it is quick again.
  */
 #include "postgres.h"
 
@@ -38,12 +39,12 @@
 #define RETRY_BACKOFF ((Backoff){100, 60000})
 #define MAX_HALVINGS 10
 
-/* The work of waiting for replies.  No subscription has this id. */
+/* The key of the work that waits for replies.  No subscription has this id. */
 #define REPLIES_KEY "replies"
 #define POLL_MILLISECONDS 10
 #define MAX_POLLS 5
 
-/* One batch for one subscriber.  It lives in its own memory. */
+/* One batch for one subscriber.  It lives in its own memory context. */
 typedef struct Delivery
 {
 	MemoryContext memory;
@@ -53,14 +54,20 @@ typedef struct Delivery
 	int64 after;			   /* the checkpoint before the batch */
 	Outbound *request;
 	OutboundReply reply;
-	bool partly_accepted; /* up to the checkpoint, although it failed */
+
+	/* The batch failed, but its records up to the checkpoint were accepted. */
+	bool partly_accepted;
+
 	const char *error;
-	bool outran; /* the quick worker's time */
+	bool outran; /* it took longer than the quick task allows */
 } Delivery;
 
 static List *under_way; /* Deliveries that await a reply */
 
-/* The timer repeats, in case a function traps the first cancellation. */
+/*
+ * Runs work in a transaction with a timeout.  The timer repeats, in case a
+ * function traps the first cancellation.
+ */
 static ErrorData *
 run_within(int milliseconds, void (*work)(void *context), void *context)
 {
@@ -81,7 +88,10 @@ call_function(Subscription *subscription, const Json *event)
 		subscription->slow = false;
 }
 
-/* The table comes first, as it does for whoever deletes it. */
+/*
+ * Locks the table and then the subscription, in the same order as DeleteTable.
+ * Returns NULL if either is unavailable.
+ */
 static Subscription *
 try_lock(const Subscription *listed, const Stream *stream)
 {
@@ -110,7 +120,10 @@ deliver(void *context)
 	session_attribute_to(subscription->creator);
 	kept_settings_apply(subscription->settings);
 
-	/* Halving gets past a batch that is too much, and up to a bad record. */
+	/*
+	 * Each failure halves the batch, which gets past a batch that is too
+	 * large, and delivers the records before a bad one.
+	 */
 	reader.after = delivery->after = subscription->checkpoint;
 	event = event_read(&reader,
 					   Max(1, subscription->batch_size >>
@@ -148,7 +161,9 @@ record_outcome(void *context)
 		subscription_advance(subscription);
 }
 
-/* Its errors can quote what only its own role may read, so it is no table's.
+/*
+ * A subscription's errors can quote what only its role may read, so this is
+ * not table work, whose errors the table's readers see.
  */
 static Work *
 work_of(const Subscription *subscription)
@@ -176,8 +191,9 @@ report_outcome(const Delivery *delivery)
 }
 
 /*
- * The subscription's own row has the error too, since it decides when the
- * batch is tried again.  If that cannot be stored, it is simply tried again.
+ * Records the delivery's outcome.  An error also goes in the subscription's
+ * row, which decides when the batch is retried.  If the outcome cannot be
+ * stored, the batch is simply tried again.
  */
 static void
 conclude(Delivery *delivery)
@@ -220,7 +236,7 @@ attempt(Delivery *delivery)
 	conclude(delivery);
 }
 
-/* Returns the pause until the subscription is next worth a look. */
+/* Returns the milliseconds until the subscription should be checked again. */
 static int64
 start_delivery(const Subscription *listed, bool in_slow_worker)
 {
@@ -325,7 +341,9 @@ take_replies(void)
 	return any;
 }
 
-/* Each return costs a listing, so this polls for a while if nothing happens.
+/*
+ * Each return to the scheduler lists the subscriptions again, so this polls
+ * several times if nothing happens.
  */
 static int64
 await_replies(void)
@@ -338,7 +356,11 @@ await_replies(void)
 	return under_way != NIL ? 0 : NEVER;
 }
 
-/* Otherwise a URL that is slower than the worker's stay would never finish. */
+/*
+ * The task waits for its replies before it gives up its worker.  Otherwise a
+ * URL that takes longer than the task keeps a worker would never get through a
+ * batch.
+ */
 static void
 await_all_replies(void)
 {
@@ -358,7 +380,10 @@ list_subscriptions(void)
 		Subscription *subscription = lfirst(cell);
 		Work *work;
 
-		/* The quick worker watches the slow ones too, to call their worker. */
+		/*
+		 * The quick task lists slow subscriptions too, so that it can wake the
+		 * slow task.
+		 */
 		if (in_slow_worker && !subscription->slow)
 			continue;
 		work = work_of(subscription);
@@ -395,7 +420,10 @@ run(Work *work)
 	return NEVER;
 }
 
-/* A checkpoint that a failover loses goes together with its effects. */
+/*
+ * Commits need not wait for standbys: a failover that loses a checkpoint also
+ * loses the function's effects.
+ */
 static const char *const settings[] = {"synchronous_commit", "local", NULL};
 
 const Task subscription_task = {

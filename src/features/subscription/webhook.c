@@ -54,7 +54,10 @@ is_lambda_route(const char *url)
 		   str_is(str_split(&rest, '/'), "invocations") && rest.len == 0;
 }
 
-/* A reply's bytes need not be valid in the database's encoding. */
+/*
+ * Returns an ASCII excerpt, since a reply's bytes need not be valid in the
+ * database's encoding.
+ */
 static char *
 printable(Str text)
 {
@@ -85,7 +88,8 @@ has_text(const Json *object, const char *name)
 		   member->text.len > 0;
 }
 
-/* A handler's result is JSON.  The emulator reports a timeout in plain text.
+/*
+ * A handler's result is JSON.  The emulator reports a timeout in plain text.
  */
 static bool
 is_lambda_error(Str text)

@@ -11,7 +11,7 @@ extern Outbound *webhook_post(const Subscription *subscription,
 							  const Json *event);
 
 /*
- * Raises an error if the reply fails the whole batch.  One that passes may
+ * Raises an error if the reply fails the whole batch.  A reply that passes may
  * still report failed records: see event_last_accepted().
  */
 extern void webhook_check_reply(const char *url, const OutboundReply *reply);

@@ -114,7 +114,9 @@ find_misfit(const Table *table, PartitionIndex *index)
 	return false;
 }
 
-/* Drops a misfit if it exists, and otherwise builds it. */
+/*
+ * Returns the SQL that drops the index if it exists, and otherwise builds it.
+ */
 static char *
 statement_for(const Table *table, PartitionIndex index, const char *manner)
 {
@@ -171,8 +173,9 @@ store(const Table *table, const Json *specification)
 }
 
 /*
- * The table's owner may not create in our schema.  PostgreSQL switches to them
- * for the build, so no code of theirs runs as the extension's owner.
+ * This runs as the extension's owner, since the table's owner may not create
+ * objects in our schema.  PostgreSQL switches to the table's owner for the
+ * build, so no code of theirs runs as the extension's owner.
  */
 static void
 change_at_once(const Table *table)
@@ -195,8 +198,9 @@ change_at_once(const Table *table)
 }
 
 /*
- * Citus lets only one role change a shard in a transaction, so there we must
- * neither follow the caller's writes nor stand in the way of later ones.
+ * Citus lets only one role change a shard in a transaction, so on a
+ * distributed table we must neither follow the caller's writes nor stand in
+ * the way of later ones.
  */
 static bool
 may_change_at_once(const Table *table)
@@ -261,7 +265,8 @@ run_at_top_level(const char *sql)
 
 /*
  * Citus's DROP INDEX CONCURRENTLY can fail with the index gone here and left
- * on shards.  This one is atomic, and holds up requests only briefly.
+ * on shards.  A plain DROP INDEX is atomic, and holds up requests only
+ * briefly.
  */
 static void
 drop_on_nodes(const char *sql)
@@ -294,7 +299,10 @@ expiry_advance(const char *table_name)
 	}
 	else if (!is_wanted(table))
 	{
-		/* UpdateTimeToLive takes the locks in the other order. */
+		/*
+		 * Release our lock before locking the table, since UpdateTimeToLive
+		 * locks the table first.
+		 */
 		lock_release(expiry_lock(table_name), ShareLock);
 		(void) store(catalog_open(str_from_cstring(table_name),
 								  ShareUpdateExclusiveLock),

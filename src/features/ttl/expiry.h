@@ -21,27 +21,31 @@ extern ExpiryStatus expiry_status(const Table *table);
 
 /* These two are for a table whose status is not EXPIRY_DISABLED. */
 extern Str expiry_attribute(const Table *table);
-extern char *expiry_sql(const Table *table); /* an item's time, as float8 */
 
-/* The names of all such tables. */
+/* Returns the SQL for an item's expiry time, as float8. */
+extern char *expiry_sql(const Table *table);
+
+/* Returns the names of the tables whose status is not EXPIRY_DISABLED. */
 extern List *expiry_tables(void);
 
 /*
- * Takes a TimeToLiveSpecification that suits the status.  The caller holds
- * ShareUpdateExclusiveLock.  A large table is left to the worker.
+ * Applies a TimeToLiveSpecification, which must suit the status.  The caller
+ * holds ShareUpdateExclusiveLock.  A large table's indexes are left to
+ * ttl_index_task.
  */
 extern void expiry_change(const Table *table, const Json *specification);
 
 /*
- * For a worker.  The table is not being restored, and its time to live cannot
- * change until the transaction ends.  NULL if it is gone.
+ * Opens a table for the TTL tasks, or returns NULL if it is gone.  On return
+ * the table is not being restored, and its time to live cannot change until
+ * the transaction ends.
  */
 extern Table *expiry_open(const char *table_name);
 
 /*
  * Builds or drops one index without blocking writers, or returns false if none
  * is left.  It commits transactions, so the caller must be the only work of a
- * session_run(), as a superuser.
+ * task_try(), and run as a superuser.
  */
 extern bool expiry_advance(const char *table_name);
 

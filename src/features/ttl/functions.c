@@ -12,7 +12,7 @@
 PG_FUNCTION_INFO_V1(dynamo_expiry);
 PG_FUNCTION_INFO_V1(dynamo_note_restore);
 
-/* NULL unless the attribute is a number. */
+/* Returns an item's expiry time, or NULL unless the attribute is a number. */
 Datum
 dynamo_expiry(PG_FUNCTION_ARGS)
 {
@@ -24,7 +24,10 @@ dynamo_expiry(PG_FUNCTION_ARGS)
 	PG_RETURN_FLOAT8(strtod(str_to_cstring(value->text), NULL));
 }
 
-/* A row trigger, on a table whose first column is the name. */
+/*
+ * A row trigger, on a catalog whose first column is a table's name.  It notes
+ * that this session may be restoring that table.
+ */
 Datum
 dynamo_note_restore(PG_FUNCTION_ARGS)
 {

@@ -1,7 +1,7 @@
 /*
  * The task that builds and drops the indexes behind time to live.
  *
- * The sweep wakes it again for any table that it leaves unfinished.
+ * ttl_task wakes this task again for any table whose indexes are unfinished.
  */
 #include "postgres.h"
 
@@ -71,8 +71,9 @@ run(Work *work)
 }
 
 /*
- * A build must outwait every older transaction, and needs no helpers.  It may
- * come to wait for DDL that waits for it, and should then be the one to lose.
+ * A build must wait for every older transaction, so it has no lock timeout.
+ * It needs no parallel workers.  It may deadlock with DDL, and the short
+ * deadlock_timeout makes the build the one that fails.
  */
 const Task ttl_index_task = {
 	.name = "ttl indexes",

@@ -1,6 +1,6 @@
 /*
- * Time to live as a table option.  It has operations of its own, so this is
- * only for dumps and replicas.
+ * Time to live as a table option.  It has operations of its own, so the option
+ * is only for dumps and replicas.
  */
 #include "postgres.h"
 
@@ -32,7 +32,10 @@ read_expiry(const Json *definition)
 			   json_new(JSON_OBJECT);
 }
 
-/* Another attribute takes two steps, as it does for users. */
+/*
+ * Changing the attribute takes two calls, to disable and then to enable, as it
+ * does for users.
+ */
 static void
 apply_expiry(Table *table, const Json *wanted)
 {

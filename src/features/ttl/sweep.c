@@ -22,7 +22,10 @@
 
 #define LOCK_OR_SKIP "FOR UPDATE SKIP LOCKED"
 
-/* Writers and other duties are waiting, and triggers may be slow. */
+/*
+ * A batch is short, since writers and other tasks are waiting, and triggers
+ * may be slow.
+ */
 #define BATCH_MILLISECONDS 50
 
 static const char *
@@ -31,7 +34,7 @@ key_columns(const Table *table)
 	return table_has_sort_key(table) ? "pk, sk" : "pk";
 }
 
-/* Returns the placeholders. */
+/* Adds the key to the arguments, and returns its placeholders. */
 static char *
 add_key(Arguments *arguments, const Table *table, const SweepPlace *place)
 {
@@ -111,7 +114,10 @@ if_unchanged(Table *table, PlanKind kind, const char *command,
 							  item) > 0;
 }
 
-/* The row comes first, since only the item has the whole of a long key. */
+/*
+ * Locks an item of a distributed table, or returns false.  The row is locked
+ * before the key, since only the item has the whole of a long key.
+ */
 static bool
 lock_on_node(Table *table, const char *time, const SweepPlace *place)
 {
@@ -136,8 +142,9 @@ delete_item(Table *table, const char *time, const SweepPlace *place)
 }
 
 /*
- * Items expire even under FORCE ROW LEVEL SECURITY.  role_enter() would see to
- * that, but would break triggers that are deferred or rely on search_path.
+ * Items expire even under FORCE ROW LEVEL SECURITY.  role_enter() would also
+ * bypass the policies, but would break triggers that are deferred or rely on
+ * search_path.
  */
 static void
 become_owner(const Table *table)

@@ -4,7 +4,10 @@
 
 #include "core/table/table.h"
 
-/* A place in the order of time and key.  pk is NULL before a time's keys. */
+/*
+ * A position in the order of expiry time and key.  A NULL pk stands before all
+ * the keys of that time.
+ */
 typedef struct SweepPlace
 {
 	double time;
@@ -18,15 +21,15 @@ typedef struct SweepBatch
 	double until;
 	int limit;
 
-	/* Results, which are also set if there is an error. */
+	/* These results are set even if there is an error. */
 	int found;
 	SweepPlace last; /* the item last tried, if any was found */
 	bool more;
 } SweepBatch;
 
 /*
- * Becomes the table's owner for the rest of the worker's transaction.  The
- * table's status must be EXPIRY_ENABLED.
+ * Deletes one batch, and becomes the table's owner for the rest of the
+ * transaction.  The table's status must be EXPIRY_ENABLED.
  */
 extern void sweep_batch(Table *table, SweepBatch *batch);
 

@@ -23,10 +23,16 @@
 
 #define BATCH_ITEMS 200
 
-/* Work that deletes nothing is repeated only after this multiple of it. */
+/*
+ * Work that deletes nothing is repeated only after this many times its
+ * duration.
+ */
 #define WASTE_FACTOR 200
 
-/* A pass rests after a failure, but not so long that its worker leaves. */
+/*
+ * After a failure, a pass rests for this many times the batch's duration, but
+ * not so long that its worker exits.
+ */
 #define REST_FACTOR 4
 #define MAX_REST_MILLISECONDS 4000
 
@@ -55,7 +61,9 @@ typedef struct PassBatch
 } PassBatch;
 
 static int64 interval_started;
-static double idle_milliseconds; /* of CPU, in this interval */
+
+/* CPU time of this interval's empty batches. */
+static double idle_milliseconds;
 
 /* Many idle tables stretch the interval, so that they cost little. */
 static int64
@@ -79,7 +87,7 @@ list_tables(void)
 		Work *work = task_table_work(lfirst(cell), lfirst(cell));
 		Pass *pass = work->state;
 
-		/* An error stands until a whole pass has succeeded. */
+		/* An error is kept until a whole pass has succeeded. */
 		work->keeps_error = true;
 		if (!pass->is_running)
 		{
@@ -118,11 +126,12 @@ run_batch(void *context)
 	if (status != EXPIRY_ENABLED || !setting_ttl_sweep || table->migrating)
 		return;
 
-	/* A restored server may be wanted for the items that have since expired.
+	/*
+	 * A restored server may be wanted for the items that have since expired.
 	 */
 	hold_check();
 
-	/* The place means nothing in a new table of the same name. */
+	/* The pass's position means nothing in a new table of the same name. */
 	if (OidIsValid(pass->relid) && pass->relid != table->relid)
 		return;
 	pass->relid = table->relid;
@@ -198,7 +207,7 @@ handle_failure(PassBatch *batch, const ErrorData *error, int64 elapsed)
 	Work *work = batch->work;
 	Pass *pass = work->state;
 
-	/* No item is to blame. */
+	/* The batch failed before it tried any item. */
 	if (batch->batch.last.pk == NULL)
 	{
 		task_fail(work, error);
