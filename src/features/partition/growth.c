@@ -14,7 +14,7 @@
  * Partitions are measured this many times, on average, for each
  * dynamo.partition_size that is written.
  */
-#define SURVEYS_PER_PARTITION 64
+#define MEASUREMENTS_PER_PARTITION 64
 
 /*
  * The wake-up is random, because a byte count would have to be shared, or
@@ -23,7 +23,8 @@
 static void
 note_growth(Size bytes)
 {
-	double interval = 1024.0 * setting_partition_size / SURVEYS_PER_PARTITION;
+	double interval = 1024.0 * setting_partition_size /
+					  MEASUREMENTS_PER_PARTITION;
 
 	if (interval > 0 &&
 		pg_prng_double(&pg_global_prng_state) * interval < (double) bytes)

@@ -20,6 +20,7 @@
 #include "commands/defrem.h"
 #include "commands/extension.h"
 #include "commands/tablecmds.h"
+#include "miscadmin.h"
 #include "parser/parse_utilcmd.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -212,6 +213,8 @@ halves_create(const Split *split)
 	List *all = RelationGetIndexList(source);
 	List *indexes = NIL;
 	ListCell *cell;
+
+	Assert(GetUserId() == split->table->owner);
 
 	foreach(cell, all)
 	{

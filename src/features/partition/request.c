@@ -125,7 +125,7 @@ is_oversized(Oid partition)
 }
 
 static bool
-survey_partition(TupleTableSlot *row, void *unused)
+request_if_oversized(TupleTableSlot *row, void *unused)
 {
 	Oid partition = DatumGetObjectId(row->tts_values[0]);
 
@@ -150,5 +150,5 @@ split_request_oversized(void)
 		"JOIN pg_class c ON relname = relation AND relnamespace = schema "
 		"JOIN pg_inherits ON inhparent = c.oid "
 		"WHERE NOT dynamo_internal.is_distributed(c.oid)",
-		NULL, survey_partition, NULL);
+		NULL, request_if_oversized, NULL);
 }

@@ -34,7 +34,7 @@
  * A lock wait that holds up no request may last this many times
  * dynamo.split_lock_timeout.
  */
-#define PATIENCE 10
+#define LONG_WAIT_FACTOR 10
 
 #define UPDATE_SPLIT(assignments) \
 	"UPDATE dynamo_internal.splits SET " assignments " WHERE partition = $1"
@@ -168,7 +168,7 @@ limit_lock_waits(int factor)
  * one of them is slow.
  */
 static void
-outwait_holders(Oid relid, LOCKMODE mode)
+wait_for_lock_holders(Oid relid, LOCKMODE mode)
 {
 	LOCKTAG tag;
 
@@ -196,7 +196,7 @@ start(const Split *split)
 	(void) catalog_open(str_from_cstring(split->table->name), AccessShareLock);
 	refuse_obstacles(split);
 
-	outwait_holders(split->source, ShareLock);
+	wait_for_lock_holders(split->source, ShareLock);
 	indexes = halves_create(split);
 	limit_lock_waits(1);
 	blocks = mirror_start(split, indexes);
@@ -210,9 +210,9 @@ start(const Split *split)
 static void
 abandon(const Split *split)
 {
-	outwait_holders(split->source, ShareLock);
+	wait_for_lock_holders(split->source, ShareLock);
 	LockRelationOid(split->source, ShareUpdateExclusiveLock);
-	outwait_holders(split->source, AccessExclusiveLock);
+	wait_for_lock_holders(split->source, AccessExclusiveLock);
 	limit_lock_waits(1);
 	LockRelationOid(split->source, AccessExclusiveLock);
 	halves_drop(split);
@@ -299,7 +299,7 @@ finish(const Split *split, SplitProgress progress, SplitStep *step)
 		return false;
 
 	/* These locks keep out DDL, VACUUM and the index task, but no request. */
-	outwait_holders(split->parent, AccessExclusiveLock);
+	wait_for_lock_holders(split->parent, AccessExclusiveLock);
 	if (split->index != NULL)
 		queue_lock(split->index->id);
 	lock_all(split, ShareUpdateExclusiveLock);
@@ -374,7 +374,7 @@ split_advance(SplitStep *step)
 	Split split;
 
 	step->goes_on = false;
-	limit_lock_waits(PATIENCE);
+	limit_lock_waits(LONG_WAIT_FACTOR);
 	if (!open_split(step, &split))
 	{
 		run_on(step->partition,

@@ -17,6 +17,7 @@
 #include "catalog/partition.h"
 #include "nodes/makefuncs.h"
 #include "partitioning/partbounds.h"
+#include "storage/lmgr.h"
 #include "storage/procarray.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
@@ -195,6 +196,9 @@ swap_perform(const Split *split, const Swap *swap, FullTransactionId copied_by)
 	Relation parent = table_open(split->parent, NoLock);
 	Relation source = table_open(split->source, NoLock);
 	const ListCell *cell;
+
+	Assert(CheckRelationLockedByMe(parent, AccessExclusiveLock, false));
+	Assert(CheckRelationLockedByMe(source, AccessExclusiveLock, false));
 
 	warn_standbys(source, copied_by);
 	for (int n = 0; n < HALVES; n++)

@@ -81,7 +81,7 @@ advance(void *step)
  * split.
  */
 static void
-tell_split(void *context)
+record_failure(void *context)
 {
 	const SplitFailure *failure = context;
 
@@ -104,7 +104,7 @@ take_step(Work *work, SplitStep *step)
 		 * blocked, so its error must stay.
 		 */
 		work->keeps_error |= !error_is_contention(failure.error);
-		(void) task_transaction(work, tell_split, &failure);
+		(void) task_transaction(work, record_failure, &failure);
 		return false;
 	}
 	work->keeps_error &= !step->goes_on;

@@ -79,14 +79,14 @@ clock_save(void)
 Watermark
 clock_watermark(Watermark last)
 {
-	Watermark promise = {last.next};
+	Watermark watermark = {last.next};
 
 	if (last.next != 0 &&
 		TransactionIdPrecedes(GetActiveSnapshot()->xmin, last.next_xid))
 		return last;
-	promise.next = clock_save();
-	promise.next_xid = ReadNextTransactionId();
-	return promise;
+	watermark.next = clock_save();
+	watermark.next_xid = ReadNextTransactionId();
+	return watermark;
 }
 
 static void

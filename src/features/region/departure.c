@@ -33,7 +33,7 @@ static bool
 may_lack_writes(const Replica *replica, const Peer *peer)
 {
 	Arguments arguments = arguments_of_text(
-		peer->fill == FILL_DONE ? peer->region : "");
+		peer->resync == RESYNC_DONE ? peer->region : "");
 
 	argument_add(&arguments, INT8OID, Int64GetDatum(replica->group->local_id));
 	argument_add(&arguments, INT8OID, Int64GetDatum(peer->applied));
@@ -122,7 +122,7 @@ departure_await(Replica *replica)
 		if (!peer->drains)
 			return psprintf("has writes that region %s has yet to apply",
 							peer->region);
-		if (link->is_broken || peer->fill != FILL_DONE ||
+		if (link->is_broken || peer->resync != RESYNC_DONE ||
 			!await_receipt(link, position, began))
 			return psprintf("has writes that have yet to reach region %s",
 							peer->region);

@@ -12,10 +12,10 @@
 #define SWEEPS 8
 
 void
-horizon_advance(Replica *replica, int64 promised)
+horizon_advance(Replica *replica, int64 watermark)
 {
 	int64 rejected = rejects_lowest_stamp(replica);
-	int64 reached = Min(promised, rejected - 1);
+	int64 reached = Min(watermark, rejected - 1);
 	bool has_source = false;
 	ListCell *cell;
 
@@ -26,7 +26,7 @@ horizon_advance(Replica *replica, int64 promised)
 	{
 		const Peer *peer = lfirst(cell);
 
-		reached = Min(reached, peer->promised);
+		reached = Min(reached, peer->watermark);
 		has_source |= !peer->joining;
 	}
 	if (replica->table->restoring &&
@@ -51,7 +51,8 @@ settled_stamp(const Replica *replica)
 	{
 		const Peer *peer = lfirst(cell);
 
-		settled = peer->fill == FILL_DONE ? Min(settled, peer->applied) : 0;
+		settled = peer->resync == RESYNC_DONE ? Min(settled, peer->applied) :
+												0;
 	}
 	return settled;
 }

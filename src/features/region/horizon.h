@@ -8,7 +8,7 @@
  * Advances the replica's applied stamp, given this region's own watermark.
  * Activates a new replica once it has all the items.
  */
-extern void horizon_advance(Replica *replica, int64 promised);
+extern void horizon_advance(Replica *replica, int64 watermark);
 
 /*
  * Removes one batch of versions.  Returns true if another could follow at

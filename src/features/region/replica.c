@@ -47,11 +47,11 @@ static const Number peer_numbers[] = {
 	{"ReportedAt", offsetof(Peer, reported_at)},
 	{"Joining", offsetof(Peer, joining)},
 	{"Drains", offsetof(Peer, drains)},
-	{"Promised", offsetof(Peer, promised)},
+	{"Promised", offsetof(Peer, watermark)},
 	{"Applied", offsetof(Peer, applied)},
 	{"SentAt", offsetof(Peer, sent_at)},
 	{"Echo", offsetof(Peer, echo)},
-	{"Fill", offsetof(Peer, fill)},
+	{"Fill", offsetof(Peer, resync)},
 	{"Conflicts", offsetof(Peer, conflicts)},
 	{0},
 };
@@ -101,7 +101,7 @@ load_state(Replica *replica, const Json *state)
 
 		peer->region = str_to_cstring(peers->members[i].name);
 		load_numbers(peer_numbers, peer, peers->members[i].value);
-		peer->fill_after = json_get(peers->members[i].value, "FillAfter");
+		peer->resync_after = json_get(peers->members[i].value, "FillAfter");
 		replica->peers = lappend(replica->peers, peer);
 	}
 }
@@ -150,7 +150,7 @@ replica_save(const Replica *replica)
 
 		json_set(json_put(peers, peer->region,
 						  store_numbers(peer_numbers, peer)),
-				 "FillAfter", peer->fill_after);
+				 "FillAfter", peer->resync_after);
 	}
 	argument_add(&arguments, INT8OID, Int64GetDatum(replica->group->local_id));
 	argument_add(&arguments, JSONBOID, PointerGetDatum(json_to_jsonb(state)));
@@ -291,11 +291,11 @@ peer_keeps_up(const Peer *peer)
 
 /* The peer may be resyncing us too, so its last watermark no longer holds. */
 static void
-refill(Peer *peer)
+restart_resync(Peer *peer)
 {
-	peer->fill = FILL_DUE;
-	peer->fill_after = NULL;
-	peer->promised = peer->applied = 0;
+	peer->resync = RESYNC_DUE;
+	peer->resync_after = NULL;
+	peer->watermark = peer->applied = 0;
 }
 
 void
@@ -304,7 +304,7 @@ replica_resync_all(Replica *replica)
 	ListCell *cell;
 
 	foreach(cell, replica->peers)
-		refill(lfirst(cell));
+		restart_resync(lfirst(cell));
 }
 
 void
@@ -326,13 +326,13 @@ replica_match_peers(Replica *replica, const List *links)
 		{
 			peer = palloc(sizeof(Peer));
 			*peer = (Peer){member->region, member->incarnation,
-						   .fill = FILL_DUE};
+						   .resync = RESYNC_DUE};
 		}
 		if (link != NULL && peer->our_epoch != link->epoch)
 		{
 			peer->our_epoch = link->epoch;
 			peer->hears_us = false;
-			refill(peer);
+			restart_resync(peer);
 		}
 		peers = lappend(peers, peer);
 	}

@@ -11,13 +11,13 @@
 
 typedef enum ResyncPhase
 {
-	FILL_DONE,
-	FILL_DUE,
+	RESYNC_DONE,
+	RESYNC_DUE,
 
 	/* Sending the items without a version, which only a new replica needs. */
-	FILL_ITEMS,
+	RESYNC_ITEMS,
 
-	FILL_VERSIONS
+	RESYNC_VERSIONS
 } ResyncPhase;
 
 /*
@@ -38,13 +38,13 @@ typedef struct Peer
 	/* These come from the peer's reports: see report.c. */
 	int64 joining;
 	int64 drains;
-	int64 promised;
+	int64 watermark;
 	int64 applied;
 	int64 sent_at;
 	int64 echo;
 
-	int64 fill;		  /* a ResyncPhase */
-	Json *fill_after; /* the last key or digest sent, or NULL */
+	int64 resync;		/* a ResyncPhase */
+	Json *resync_after; /* the last key or digest sent, or NULL */
 	int64 conflicts;
 } Peer;
 

@@ -37,7 +37,7 @@ typedef struct ReplicaBatch
 	bool reached_items; /* the table was opened, so an error is a write's */
 	const ErrorData *error;
 
-	int64 promised;
+	int64 watermark;
 	List *behind; /* see sync_groups_behind() */
 	const ReplicatedSetting *group;
 } ReplicaBatch;
@@ -233,11 +233,11 @@ send_reports(void *context)
 
 	if (replica == NULL || !replica_finish_draining(replica))
 		return;
-	horizon_advance(replica, batch->promised);
+	horizon_advance(replica, batch->watermark);
 	batch->behind = sync_groups_behind(replica);
 	if (replica->table->restoring)
 		batch->behind = NIL;
-	report_send(replica, batch->links, batch->promised);
+	report_send(replica, batch->links, batch->watermark);
 	replica_save(replica);
 
 	group = replica->group;
@@ -269,11 +269,11 @@ apply_settings(void *context)
 }
 
 void
-replica_batch_report(Work *work, const List *links, int64 promised)
+replica_batch_report(Work *work, const List *links, int64 watermark)
 {
 	ReplicaBatch batch = batch_begin(work, links);
 
-	batch.promised = promised;
+	batch.watermark = watermark;
 	if (!run(send_reports, &batch))
 		return;
 	if (batch.more)

@@ -15,7 +15,7 @@ extern bool replica_batch_receive(Work *work, const List *links);
 
 /* Sends reports, and follows what the other regions have asked for. */
 extern void replica_batch_report(Work *work, const List *links,
-								 int64 promised);
+								 int64 watermark);
 
 /*
  * Resyncs, retries rejects and forgets versions.  Returns true if there is

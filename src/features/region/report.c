@@ -12,10 +12,10 @@
  * Forgotten		see Replica
  * Applied			see Replica
  * Promised			all its writes up to this stamp came before the report;
- *					absent while it owes us a resync.  This is the sender's
- *watermark, under the name that version 1.0 expects
+ *					absent while it owes us a resync
  *
- * Members that we do not know are passed over: see MessageKind.
+ * Promised is the sender's watermark, under the name that version 1.0 expects.
+ * Members that we do not know are ignored: see MessageKind.
  */
 #include "postgres.h"
 
@@ -45,7 +45,7 @@ post(const char *table_name, const char *table_id, const char *home,
 }
 
 static Json *
-report_for(const Replica *replica, Peer *peer, int64 promised)
+report_for(const Replica *replica, Peer *peer, int64 watermark)
 {
 	Oid owner = replica->table->owner;
 	Json *report = json_object_with("Members",
@@ -65,13 +65,13 @@ report_for(const Replica *replica, Peer *peer, int64 promised)
 	put_integer(report, "Echo", peer->sent_at);
 	put_integer(report, "Forgotten", replica->forgotten);
 	put_integer(report, "Applied", replica->applied);
-	if (peer->fill == FILL_DONE)
-		put_integer(report, "Promised", promised);
+	if (peer->resync == RESYNC_DONE)
+		put_integer(report, "Promised", watermark);
 	return report;
 }
 
 void
-report_send(Replica *replica, const List *links, int64 promised)
+report_send(Replica *replica, const List *links, int64 watermark)
 {
 	ListCell *cell;
 
@@ -82,7 +82,7 @@ report_send(Replica *replica, const List *links, int64 promised)
 		if (link_find(links, peer->region) != NULL)
 			post(replica->table->name, replica->group->id,
 				 replica->group->region, peer->region,
-				 report_for(replica, peer, promised));
+				 report_for(replica, peer, watermark));
 	}
 }
 
@@ -207,7 +207,7 @@ note_progress(Replica *replica, Peer *peer, const Json *report,
 			  const List *members)
 {
 	int64 epoch = json_get_integer(report, "Epoch", 0);
-	int64 promised = json_get_integer(report, "Promised", 0);
+	int64 watermark = json_get_integer(report, "Promised", 0);
 
 	/*
 	 * After a failover, the peer may lack writes of its own that only we have.
@@ -221,11 +221,11 @@ note_progress(Replica *replica, Peer *peer, const Json *report,
 	peer->sent_at = json_get_integer(report, "SentAt", 0);
 	peer->echo = json_get_integer(report, "Echo", 0);
 
-	clock_observe(promised);
-	if (promised != 0 && peer->hears_us &&
+	clock_observe(watermark);
+	if (watermark != 0 && peer->hears_us &&
 		members_agree(members, replica->group->members))
 	{
-		peer->promised = promised;
+		peer->watermark = watermark;
 		peer->applied = json_get_integer(report, "Applied", 0);
 	}
 }

@@ -13,7 +13,7 @@
  * Sends each peer a report.  watermark is a Watermark's reached stamp.  The
  * caller saves the replica afterwards.
  */
-extern void report_send(Replica *replica, const List *links, int64 promised);
+extern void report_send(Replica *replica, const List *links, int64 watermark);
 
 /* Handles another region's report.  The table need not exist. */
 extern void report_receive(const char *table_name, const Message *message,

@@ -62,18 +62,19 @@ send_items(Step *step, Peer *peer)
 	RowRange range = {0};
 	Position start;
 
-	if (peer->fill_after != NULL)
+	if (peer->resync_after != NULL)
 	{
 		Key key = key_from_stored(step->table,
-								  json_to_jsonb(peer->fill_after));
+								  json_to_jsonb(peer->resync_after));
 
 		start = (Position){key.pk, key.sk};
 		range.after = &start;
 	}
 	storage_read_range(step->table, &source, &range, visit_item, step);
-	peer->fill_after = step->last_key ? json_from_jsonb(step->last_key) : NULL;
-	if (peer->fill_after == NULL)
-		peer->fill = FILL_VERSIONS;
+	peer->resync_after = step->last_key ? json_from_jsonb(step->last_key) :
+										  NULL;
+	if (peer->resync_after == NULL)
+		peer->resync = RESYNC_VERSIONS;
 }
 
 static bool
@@ -92,16 +93,16 @@ visit_version(const Jsonb *key_item, Version version, void *context)
 static void
 send_versions(Step *step, Peer *peer)
 {
-	const char *after = peer->fill_after ?
-							str_to_cstring(peer->fill_after->text) :
+	const char *after = peer->resync_after ?
+							str_to_cstring(peer->resync_after->text) :
 							NULL;
 
 	PushCopiedSnapshot(GetTransactionSnapshot());
 	versions_read(step->versions, &after, visit_version, step);
 	PopActiveSnapshot();
-	peer->fill_after = after ? json_new_cstring(after) : NULL;
+	peer->resync_after = after ? json_new_cstring(after) : NULL;
 	if (after == NULL)
-		peer->fill = FILL_DONE;
+		peer->resync = RESYNC_DONE;
 }
 
 /*
@@ -127,7 +128,7 @@ owes_items(const Replica *replica, const Peer *peer)
 static bool
 is_ready(const Peer *peer)
 {
-	return peer->fill != FILL_DONE && peer_keeps_up(peer);
+	return peer->resync != RESYNC_DONE && peer_keeps_up(peer);
 }
 
 bool
@@ -149,14 +150,14 @@ resync_advance(Replica *replica)
 									  group->region,
 									  list_make1((char *) peer->region));
 		replica_become_owner(replica);
-		if (peer->fill == FILL_DUE)
-			peer->fill = owes_items(replica, peer) ? FILL_ITEMS :
-													 FILL_VERSIONS;
-		if (peer->fill == FILL_ITEMS)
+		if (peer->resync == RESYNC_DUE)
+			peer->resync = owes_items(replica, peer) ? RESYNC_ITEMS :
+													   RESYNC_VERSIONS;
+		if (peer->resync == RESYNC_ITEMS)
 			send_items(&step, peer);
 		else
 			send_versions(&step, peer);
-		more |= peer->fill != FILL_DONE;
+		more |= peer->resync != RESYNC_DONE;
 	}
 	return more;
 }

@@ -125,7 +125,7 @@ clean_up(void *context)
 }
 
 static void
-look_around(void *context)
+read_interval_state(void *context)
 {
 	RegionInterval *next = context;
 
@@ -170,7 +170,7 @@ try_to_make_slot(Link *link)
  * Returns false if a link that may have lost messages still has its old epoch.
  */
 static bool
-mend_links(Work *work, const List *links)
+repair_links(Work *work, const List *links)
 {
 	const ListCell *cell;
 
@@ -242,12 +242,12 @@ begin_interval(Work *work)
 	outer = MemoryContextSwitchTo(interval_memory);
 	is_clean = task_transaction(work, clean_up, &next) == NULL &&
 			   !next.more_to_clean;
-	if (task_transaction(work, look_around, &next) != NULL)
+	if (task_transaction(work, read_interval_state, &next) != NULL)
 	{
 		MemoryContextSwitchTo(outer);
 		return setting_replica_interval;
 	}
-	next.ready = !next.held && mend_links(work, next.links);
+	next.ready = !next.held && repair_links(work, next.links);
 	MemoryContextSwitchTo(outer);
 
 	if (!next.ready)

@@ -195,6 +195,8 @@ claim_store(Claim *claim, const Jsonb *key, Version version)
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(claim->relation),
 									  values, nulls);
 
+	Assert(lock_is_held(claim_lock(claim), ExclusiveLock));
+
 	if (claim->row.found)
 		CatalogTupleUpdate(claim->relation, &claim->row.place, tuple);
 	else

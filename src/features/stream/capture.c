@@ -26,7 +26,7 @@
  * The task reads the catalog this often, and also looks then for commits that
  * did not wake it.
  */
-#define SURVEY_MILLISECONDS 250
+#define CATALOG_POLL_MILLISECONDS 250
 
 /* How long a new slot waits for the stream that it was made for. */
 #define GRACE_MILLISECONDS 2000
@@ -36,7 +36,7 @@ typedef struct Capture
 	bool has_slot;
 	Oid extension;
 	int64 started;
-	int64 last_survey;
+	int64 needs_read_at;
 	uint32 listening; /* a bit for each listener, as last read */
 } Capture;
 
@@ -75,32 +75,32 @@ announce_records(void)
 }
 
 static void
-take_survey(void *context)
+read_needs(void *context)
 {
-	StreamNeeds *survey = context;
+	StreamNeeds *needs = context;
 	List *streams;
 	ListCell *cell;
 
-	survey->stale = get_extension_oid("dynamo", true) != capture.extension;
-	if (survey->stale)
+	needs->stale = get_extension_oid("dynamo", true) != capture.extension;
+	if (needs->stale)
 		return;
 	for (int i = 0; i < list_length(listeners); i++)
 	{
 		if (((const StreamListener *) list_nth(listeners, i))->is_listening())
-			survey->listening |= 1U << i;
+			needs->listening |= 1U << i;
 	}
 	streams = streams_all();
 	foreach(cell, streams)
 	{
 		const Stream *stream = lfirst(cell);
 
-		survey->needed |= !stream_is_over(stream);
+		needs->needed |= !stream_is_over(stream);
 		if (!OidIsValid(stream->journal) &&
 			(stream->state == STREAM_CLOSING || control_is_orphan(stream)))
-			survey->closing = lappend(survey->closing, lfirst(cell));
+			needs->closing = lappend(needs->closing, lfirst(cell));
 	}
-	survey->needed = survey->needed || setting_permanent_slot ||
-					 control_streamed_tables() != NIL;
+	needs->needed = needs->needed || setting_permanent_slot ||
+					control_streamed_tables() != NIL;
 }
 
 static void
@@ -126,12 +126,12 @@ end_decoding(void)
 static void
 stop_unless_needed(void *unused)
 {
-	StreamNeeds survey = {0};
+	StreamNeeds needs = {0};
 
 	if (!slot_try_lock())
 		return;
-	take_survey(&survey);
-	if (survey.needed)
+	read_needs(&needs);
+	if (needs.needed)
 		return;
 	end_decoding();
 	slot_drop();
@@ -245,34 +245,36 @@ start(Work *work)
 static int64
 run(Work *work)
 {
-	StreamNeeds survey = {.needed = true};
+	StreamNeeds needs = {.needed = true};
 	int64 now;
 
 	if (!capture.has_slot && !start(work))
 		return NEVER;
 
 	now = monotonic_now();
-	if (now >= capture.last_survey + SURVEY_MILLISECONDS)
+	if (now >= capture.needs_read_at + CATALOG_POLL_MILLISECONDS)
 	{
-		capture.last_survey = now;
-		survey.needed = false;
-		decoder_transact(take_survey, &survey);
+		capture.needs_read_at = now;
+		needs.needed = false;
+		decoder_transact(read_needs, &needs);
 
 		/* A new listener was not woken for the records logged so far. */
-		wake_listeners(survey.listening & ~capture.listening);
-		capture.listening = survey.listening;
+		wake_listeners(needs.listening & ~capture.listening);
+		capture.listening = needs.listening;
 	}
-	if (!survey.stale)
+	if (!needs.stale)
 		decoder_catch_up(announce_records);
-	if (survey.closing != NIL)
-		decoder_transact(end_streams, survey.closing);
-	if (survey.stale ||
-		(!survey.needed && now > capture.started + GRACE_MILLISECONDS))
+	if (needs.closing != NIL)
+		decoder_transact(end_streams, needs.closing);
+	if (needs.stale ||
+		(!needs.needed && now > capture.started + GRACE_MILLISECONDS))
 		decoder_transact(stop_unless_needed, NULL);
 
 	if (!capture.has_slot)
 		return NEVER;
-	return Max(capture.last_survey + SURVEY_MILLISECONDS - monotonic_now(), 0);
+	return Max(capture.needs_read_at + CATALOG_POLL_MILLISECONDS -
+				   monotonic_now(),
+			   0);
 }
 
 /*

@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "access/xlog.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
@@ -46,7 +47,7 @@
  * How often we log the list of running transactions.  The server does so only
  * every 15 s.
  */
-#define CENSUS_MILLISECONDS 2000
+#define RUNNING_XACTS_MILLISECONDS 2000
 
 #define SPOOL_MEMORY_KILOBYTES 8192
 
@@ -67,14 +68,14 @@ typedef struct Decoder
 	Tuplestorestate *spool;
 	TupleTableSlot *row;
 	HTAB *tails;
-	int64 last_census;
-	XLogRecPtr stored_at_census;
+	int64 xacts_logged_at;
+	XLogRecPtr stored_when_xacts_logged;
 
 	/* The last list of running transactions was not empty. */
-	bool crowded;
+	bool had_running_xacts;
 
 	/* Where the latest empty list that followed a non-empty one ends. */
-	XLogRecPtr calm_at;
+	XLogRecPtr no_running_xacts_at;
 } Decoder;
 
 static Decoder decoder;
@@ -103,6 +104,8 @@ static void
 begin_spool(void)
 {
 	MemoryContext outer = MemoryContextSwitchTo(decoder.memory);
+
+	Assert(!IsTransactionState());
 
 	decoder.spool = tuplestore_begin_heap(false, true, SPOOL_MEMORY_KILOBYTES);
 	MemoryContextSwitchTo(outer);
@@ -193,9 +196,9 @@ decode_record(XLogReaderState *reader)
 {
 	if (wal_is_running_xacts(reader))
 	{
-		if (decoder.crowded && wal_has_no_running_xacts(reader))
-			decoder.calm_at = reader->EndRecPtr;
-		decoder.crowded = !wal_has_no_running_xacts(reader);
+		if (decoder.had_running_xacts && wal_has_no_running_xacts(reader))
+			decoder.no_running_xacts_at = reader->EndRecPtr;
+		decoder.had_running_xacts = !wal_has_no_running_xacts(reader);
 	}
 	LogicalDecodingProcessRecord(decoder.decoding, reader);
 }
@@ -267,7 +270,7 @@ slot_is_behind(void)
 								 InvalidXLogRecPtr ||
 							 slot->candidate_xmin_lsn != InvalidXLogRecPtr;
 
-	if (decoder.calm_at > decoder.stored ||
+	if (decoder.no_running_xacts_at > decoder.stored ||
 		(can_restart_later && slot->data.restart_lsn / wal_segment_size !=
 								  decoder.decoded / wal_segment_size))
 		return true;
@@ -282,13 +285,13 @@ slot_is_behind(void)
  * there are changes.
  */
 static void
-take_census(void)
+log_running_xacts(void)
 {
-	if (decoder.stored == decoder.stored_at_census ||
-		monotonic_now() < decoder.last_census + CENSUS_MILLISECONDS)
+	if (decoder.stored == decoder.stored_when_xacts_logged ||
+		monotonic_now() < decoder.xacts_logged_at + RUNNING_XACTS_MILLISECONDS)
 		return;
-	decoder.last_census = monotonic_now();
-	decoder.stored_at_census = decoder.stored;
+	decoder.xacts_logged_at = monotonic_now();
+	decoder.stored_when_xacts_logged = decoder.stored;
 	(void) LogStandbySnapshot();
 }
 
@@ -301,7 +304,9 @@ decoder_catch_up(void (*on_records)(void))
 	MemoryContext outer = MemoryContextSwitchTo(memory);
 	XLogRecPtr target;
 
-	take_census();
+	Assert(!IsTransactionState());
+
+	log_running_xacts();
 	target = durability_end_of_wal();
 
 	/* An asynchronous commit cannot be decoded until it is flushed. */

@@ -45,7 +45,7 @@ prepare_slot(const Json *request)
 		slot_require();
 }
 
-/* The caller keeps out the table's writers.  Returns the changed table. */
+/* The caller holds AccessExclusiveLock.  Returns the changed table. */
 static Table *
 set_stream(Table *table, const Json *request)
 {

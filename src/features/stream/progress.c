@@ -47,6 +47,8 @@ progress_init(void)
 void
 progress_publish(XLogRecPtr position)
 {
+	Assert(MyReplicationSlot != NULL);
+
 	pg_write_barrier();
 	pg_atomic_write_u64(&positions[ReplicationSlotIndex(MyReplicationSlot)],
 						position);

@@ -236,6 +236,8 @@ slot_check_server(void)
 static bool
 keep_if_ready(void)
 {
+	Assert(lock_is_held(SLOT_LOCK, ShareLock));
+
 	if (slot_resume_position() != InvalidXLogRecPtr)
 		return true;
 	lock_release(SLOT_LOCK, ShareLock);
@@ -317,6 +319,8 @@ slot_create(void)
 	Arguments arguments = {0};
 	LogicalDecodingContext *decoding;
 
+	Assert(lock_is_held(SLOT_LOCK, ExclusiveLock));
+
 	CheckLogicalDecodingRequirements();
 	drop_if_present();
 	slot_create_ephemeral(slot_name(MyDatabaseId));
@@ -338,6 +342,8 @@ slot_create(void)
 void
 slot_drop(void)
 {
+	Assert(lock_is_held(SLOT_LOCK, ExclusiveLock));
+
 	drop_if_present();
 	if (extension_is_installed())
 		statement_run_internal("DELETE FROM dynamo_internal.stream_position",

@@ -63,9 +63,9 @@ has_saved_snapshot(XLogRecPtr position)
 }
 
 /*
- * snapbuild.c gets a snapshot at once from an empty list of running
- * transactions, or from a saved snapshot.  Its slow way needs no test here,
- * since it saves a snapshot soon after it has succeeded.
+ * PostgreSQL's snapbuild.c gets a snapshot at once from an empty list of
+ * running transactions, or from a saved snapshot.  Its slow way needs no test
+ * here, since it saves a snapshot soon after it has succeeded.
  */
 bool
 wal_gives_snapshot(XLogRecPtr restart, XLogRecPtr position)

@@ -59,7 +59,7 @@ typedef struct Delivery
 	bool partly_accepted;
 
 	const char *error;
-	bool outran; /* it took longer than the quick task allows */
+	bool was_too_slow; /* it took longer than the quick task allows */
 } Delivery;
 
 static List *under_way; /* Deliveries that await a reply */
@@ -151,7 +151,7 @@ record_outcome(void *context)
 		return;
 	if (delivery->partly_accepted)
 		subscription_advance(subscription);
-	if (delivery->outran)
+	if (delivery->was_too_slow)
 		subscription_set_slow(subscription);
 	else if (delivery->error != NULL)
 		subscription_fail(subscription, delivery->error,
@@ -184,7 +184,7 @@ report_outcome(const Delivery *delivery)
 
 	if (delivery->error == NULL)
 		task_succeed(work);
-	else if (!delivery->outran)
+	else if (!delivery->was_too_slow)
 		task_fail(work, &(ErrorData){.message = (char *) delivery->error,
 									 .sqlerrcode =
 										 ERRCODE_EXTERNAL_ROUTINE_EXCEPTION});
@@ -229,7 +229,7 @@ attempt(Delivery *delivery)
 	delivery->request = NULL;
 	timed_out = error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
 				monotonic_now() - start >= limit;
-	delivery->outran = timed_out && !has_full_time;
+	delivery->was_too_slow = timed_out && !has_full_time;
 	delivery->error = timed_out ? "the batch took longer than "
 								  "dynamo.subscription_timeout" :
 								  error->message;

@@ -98,7 +98,7 @@ index_of(const Table *table, Oid partition)
 
 /* Finds an index that is missing, invalid or no longer wanted. */
 static bool
-find_misfit(const Table *table, PartitionIndex *index)
+find_index_to_change(const Table *table, PartitionIndex *index)
 {
 	List *partitions = find_inheritance_children(table->relid, NoLock);
 	ListCell *cell;
@@ -139,7 +139,8 @@ expiry_status(const Table *table)
 		return EXPIRY_DISABLED;
 	if (!is_wanted(table))
 		return EXPIRY_DISABLING;
-	return find_misfit(table, &index) ? EXPIRY_ENABLING : EXPIRY_ENABLED;
+	return find_index_to_change(table, &index) ? EXPIRY_ENABLING :
+												 EXPIRY_ENABLED;
 }
 
 List *
@@ -183,7 +184,7 @@ change_at_once(const Table *table)
 	RoleSwitch outer = role_enter(extension_owner());
 	PartitionIndex index;
 
-	while (find_misfit(table, &index))
+	while (find_index_to_change(table, &index))
 	{
 		const char *sql = statement_for(table, index, "");
 
@@ -289,7 +290,7 @@ expiry_advance(const char *table_name)
 	if (table == NULL || specification_of(table) == NULL)
 		return false;
 
-	found = find_misfit(table, &index);
+	found = find_index_to_change(table, &index);
 	if (found && table->distributed && OidIsValid(index.relid))
 		drop_on_nodes(statement_for(table, index, ""));
 	else if (found)

@@ -44,7 +44,7 @@ advance(void *context)
 }
 
 static void
-put_off(void *context)
+store_retry(void *context)
 {
 	const BuildStep *step = context;
 
@@ -65,7 +65,7 @@ run(Work *work)
 
 	step.retry.retry_at = now + Max(RETRY_FACTOR * (now - start),
 									setting_ttl_interval / 1000.0);
-	(void) task_transaction(work, put_off, &step);
+	(void) task_transaction(work, store_retry, &step);
 	task_fail(work, error);
 	return NEVER;
 }
