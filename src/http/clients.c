@@ -1,9 +1,9 @@
 /*
- * The open connections, and how long each may keep us waiting.
+ * Tracks the open connections, and how long each may keep the worker waiting.
  *
  * libmicrohttpd's own timeout starts again at every byte, so a trickle would
- * hold a connection for ever.  We end one by shutting its socket down, which
- * libmicrohttpd takes for the client's leaving.
+ * hold a connection for ever.  This file ends a connection by shutting its
+ * socket down, which libmicrohttpd takes for the client's leaving.
  */
 #include "postgres.h"
 
@@ -32,10 +32,16 @@ typedef struct Client
 	int64 since;
 } Client;
 
-/* The one that has been quiet longest comes first. */
+/*
+ * The clients that the worker is waiting for.  The one that has been quiet
+ * longest comes first.
+ */
 static dlist_head awaited = DLIST_STATIC_INIT(awaited);
 
-/* Closed as far as libmicrohttpd knows; we hold a copy of each socket. */
+/*
+ * The clients that libmicrohttpd has closed, but whose input is still being
+ * drained through a copy of the socket.
+ */
 static dlist_head lingering = DLIST_STATIC_INIT(lingering);
 
 static int client_count;
@@ -64,7 +70,7 @@ quietest(void)
 }
 
 static void
-dismiss(Client *client)
+disconnect(Client *client)
 {
 	stop_clock(client);
 	(void) shutdown(client->socket, SHUT_RDWR);
@@ -78,7 +84,7 @@ admit(int socket)
 	client->socket = socket;
 	start_clock(client);
 	if (++client_count > setting_http_max_connections)
-		dismiss(quietest());
+		disconnect(quietest());
 	return client;
 }
 
@@ -104,7 +110,10 @@ clients_notify(void *unused, struct MHD_Connection *connection, void **client,
 		return;
 	}
 
-	/* Out of descriptors, libmicrohttpd listens again only in its next run. */
+	/*
+	 * If libmicrohttpd had run out of descriptors, it listens again only in
+	 * its next run, so make that come soon.
+	 */
 	SetLatch(MyLatch);
 
 	stop_clock(leaving);
@@ -123,13 +132,13 @@ client_of(struct MHD_Connection *connection)
 }
 
 void
-client_await(struct MHD_Connection *connection)
+client_start_clock(struct MHD_Connection *connection)
 {
 	start_clock(client_of(connection));
 }
 
 void
-client_excuse(struct MHD_Connection *connection)
+client_stop_clock(struct MHD_Connection *connection)
 {
 	stop_clock(client_of(connection));
 }
@@ -140,7 +149,7 @@ client_linger(struct MHD_Connection *connection)
 	client_of(connection)->lingers = true;
 }
 
-/* Throws away what has arrived.  False once the client has closed. */
+/* Throws away what has arrived.  Returns false once the client has closed. */
 static bool
 drain(int socket)
 {
@@ -157,14 +166,14 @@ drain(int socket)
 }
 
 long
-clients_tend(void)
+clients_close_overdue(void)
 {
 	int64 now = monotonic_now();
 	int64 cutoff = now - setting_http_client_timeout;
 	dlist_mutable_iter each;
 
 	while (!dlist_is_empty(&awaited) && quietest()->since <= cutoff)
-		dismiss(quietest());
+		disconnect(quietest());
 
 	dlist_foreach_modify(each, &lingering)
 	{

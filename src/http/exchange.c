@@ -11,7 +11,10 @@
 #include "http/exchange.h"
 #include "http/feature.h"
 
-/* So that large transfers cannot shut out ordinary requests. */
+/*
+ * An exchange smaller than this is exempt from the buffer limit, so that large
+ * transfers cannot shut out ordinary requests.
+ */
 #define ALWAYS_ADMITTED_BYTES (64 * 1024)
 
 static int64 all_buffered;
@@ -136,7 +139,7 @@ write_error(StringInfo reply, const ExceptionForm *form, const char *message,
 	RESUME_INTERRUPTS();
 }
 
-/* body may hold further members. */
+/* "body" is NULL, or holds further members for the error's JSON object. */
 static void
 reply_with_error(Exchange *exchange, Exception exception, const char *message,
 				 Json *body)

@@ -25,7 +25,7 @@ typedef struct Exchange
 {
 	struct MHD_Connection *connection;
 	MemoryContext memory; /* holds all of this */
-	int64 buffered;		  /* our share of the worker's buffered bytes */
+	int64 buffered;		  /* its share of the worker's buffered bytes */
 
 	SignedRequest request;
 	StringInfoData body;
@@ -41,7 +41,7 @@ typedef struct Exchange
 	RequestContext context;
 	Usage usage;
 
-	/* These belong to parking.c. */
+	/* Only parking.c uses these fields. */
 	dlist_node node;
 	bool must_park;
 	int attempts;
@@ -63,7 +63,7 @@ exchange_header(const Exchange *exchange, const char *name)
 	return header_find(&exchange->request, str_from_cstring(name));
 }
 
-/* Is it a request for /metrics, where that is allowed? */
+/* Is this a request for /metrics, on a server that allows those? */
 extern bool exchange_wants_metrics(const Exchange *exchange);
 
 /* Adds to the body; past a limit, refuses the request instead. */
@@ -71,7 +71,10 @@ extern void exchange_receive(Exchange *exchange, Str bytes);
 
 extern void exchange_clear_reply(Exchange *exchange);
 
-/* Counts the buffers again.  False if they are too large to keep. */
+/*
+ * Counts the exchange's buffered bytes again.  Returns false if they are too
+ * many to keep.
+ */
 extern bool exchange_account(Exchange *exchange);
 
 #define BUSY_MESSAGE "Too many bytes are in transit; try again"
@@ -82,7 +85,10 @@ extern void exchange_refuse(Exchange *exchange, Exception exception,
 							const char *message);
 extern void exchange_fail(Exchange *exchange, const ErrorData *error);
 
-/* For an attempt that met a lock, and for when no more will be made. */
+/*
+ * Call the first after an attempt that met a lock, and the second when no more
+ * attempts will be made.
+ */
 extern void exchange_note_contention(Exchange *exchange,
 									 const ErrorData *error);
 extern void exchange_give_up(Exchange *exchange);

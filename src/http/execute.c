@@ -30,10 +30,13 @@
 #include "http/gzip.h"
 #include "http/health.h"
 
-/* Enough for most requests, so that they need no malloc(). */
+/* This is enough for most requests, so that they need no malloc(). */
 #define KEPT_MEMORY_BYTES (256 * 1024)
 
-/* Enough for the largest items, whose time would otherwise be page faults. */
+/*
+ * malloc() keeps this much freed memory.  That is enough for the largest
+ * items, whose time would otherwise go on page faults.
+ */
 #define UNTRIMMED_BYTES (24 * 1024 * 1024)
 
 static MemoryContext attempt_memory;
@@ -53,8 +56,8 @@ execute_connect(void)
 	session_connect(setting_http_database, InvalidOid);
 
 	/*
-	 * Other connections are waiting, so we hardly wait for a lock.  The
-	 * deadlock check comes first because it is what interrupts autovacuum.
+	 * Other connections are waiting, so the worker hardly waits for a lock.
+	 * The deadlock check comes first because it is what interrupts autovacuum.
 	 */
 	background_set("deadlock_timeout", "1");
 	background_set("lock_timeout", "2");
@@ -134,8 +137,9 @@ find_target(const Exchange *exchange)
 }
 
 /*
- * This comes before authentication, as a standby may not know a new key yet,
- * and SDKs do not retry that error.
+ * Refuses a request that this standby cannot serve.  This comes before
+ * authentication, as a standby may not know a new key yet, and SDKs do not
+ * retry the error for an unknown key.
  */
 static const Operation *
 admit_on_standby(Exchange *exchange)
@@ -188,7 +192,7 @@ run_operation(Exchange *exchange)
 								 json_read(gzip_decode_body(exchange))));
 }
 
-/* Prometheus signs nothing. */
+/* This checks no signature, because Prometheus signs nothing. */
 static void
 write_metrics(Exchange *exchange)
 {
@@ -254,7 +258,10 @@ execute_request(Exchange *exchange)
 	else
 		exchange_fail(exchange, error);
 
-	/* Those that come while it waits for a flush must see what it used. */
+	/*
+	 * Requests that arrive while this one waits for a flush must see the
+	 * capacity that it used.
+	 */
 	usage_record_charges(&exchange->usage);
 
 	MemoryContextSwitchTo(outer);

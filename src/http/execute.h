@@ -8,8 +8,8 @@
 extern void execute_connect(void);
 
 /*
- * Makes one attempt, and raises no error.  If that met a lock, the exchange is
- * left without a reply.
+ * Makes one attempt, and raises no error.  If the attempt met a lock, the
+ * exchange is left without a reply.
  */
 extern void execute_request(Exchange *exchange);
 

@@ -4,7 +4,10 @@
 
 #include "http/exchange.h"
 
-/* The body as its Content-Encoding gives it, or an exception. */
+/*
+ * Returns the body, decoded as its Content-Encoding says, or raises an
+ * exception.
+ */
 extern Str gzip_decode_body(const Exchange *exchange);
 
 /* Compresses the reply, if the client accepts that and it is worth it. */

@@ -1,9 +1,10 @@
 /*
- * What libmicrohttpd calls: once with the head, then with each piece of the
- * body, then with none, and again when a parked request resumes.
+ * libmicrohttpd calls handle_request() once with a request's head, then with
+ * each piece of the body, then with none, and again when a parked request
+ * resumes.
  *
  * No error may be caught above these frames, as libmicrohttpd could not go on
- * after a longjmp().  One that escapes session_run() ends the worker.
+ * after a longjmp().  An error that escapes session_run() ends the worker.
  */
 #include "postgres.h"
 
@@ -16,7 +17,10 @@
 
 #define REPLY_HEAD_BYTES 1024
 
-/* At most what libmicrohttpd needs to note one header, cookie or argument. */
+/*
+ * libmicrohttpd needs at most this much to record one header, cookie or
+ * argument.
+ */
 #define FIELD_BYTES 64
 
 /* A chunked body can end with more fields. */
@@ -37,7 +41,8 @@ add_trailer_size(void *total, enum MHD_ValueKind kind, const char *name,
 
 /*
  * Without room for the reply's head, libmicrohttpd drops the connection, and
- * an SDK sends again a write that has happened.  Cookies are kept twice.
+ * an SDK sends again a write that has happened.  libmicrohttpd keeps cookies
+ * twice.
  */
 static bool
 reply_will_fit(const Exchange *exchange)
@@ -61,8 +66,9 @@ reply_will_fit(const Exchange *exchange)
 }
 
 /*
- * Before 1.0, libmicrohttpd would read any other until the client left, even
- * "chunked" with a space after it.
+ * Is the Transfer-Encoding absent, or exactly "chunked"?  Before 1.0,
+ * libmicrohttpd would read a body with any other encoding until the client
+ * left, even "chunked" with a space after it.
  */
 static bool
 framing_is_known(const Exchange *exchange)
@@ -79,7 +85,7 @@ handle_head(Exchange *exchange)
 {
 	Str length = exchange_header(exchange, "Content-Length");
 
-	client_await(exchange->connection);
+	client_start_clock(exchange->connection);
 	if (!reply_will_fit(exchange))
 		exchange->status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
 	else if (!framing_is_known(exchange))
@@ -99,8 +105,8 @@ static void
 route(Exchange *exchange)
 {
 	Str method = exchange->request.method;
-	bool looks = str_is(method, MHD_HTTP_METHOD_GET) ||
-				 str_is(method, MHD_HTTP_METHOD_HEAD);
+	bool is_get_or_head = str_is(method, MHD_HTTP_METHOD_GET) ||
+						  str_is(method, MHD_HTTP_METHOD_HEAD);
 
 	if (str_is(method, MHD_HTTP_METHOD_POST))
 	{
@@ -113,9 +119,9 @@ route(Exchange *exchange)
 		exchange->status = response_origin_is_allowed(exchange) ?
 							   MHD_HTTP_OK :
 							   MHD_HTTP_FORBIDDEN;
-	else if (looks && health_probe_of(exchange) != PROBE_NONE)
+	else if (is_get_or_head && health_probe_of(exchange) != PROBE_NONE)
 		exchange->probe = health_probe_of(exchange);
-	else if (looks && str_is(exchange->request.path, "/"))
+	else if (is_get_or_head && str_is(exchange->request.path, "/"))
 	{
 		exchange->status = MHD_HTTP_OK;
 		appendStringInfo(&exchange->reply, "healthy: dynamodb.%s\n",
@@ -154,11 +160,11 @@ handle_request(void *unused, struct MHD_Connection *connection,
 		route(exchange);
 	if (exchange->status == 0 && !parking_submit(exchange))
 	{
-		client_excuse(connection);
+		client_stop_clock(connection);
 		return MHD_YES;
 	}
 	exchange_count(exchange);
-	client_await(connection);
+	client_start_clock(connection);
 	return response_send(exchange);
 }
 
@@ -169,5 +175,5 @@ handle_completion(void *unused, struct MHD_Connection *connection,
 	if (*state != NULL)
 		exchange_free(*state);
 	*state = NULL;
-	client_await(connection);
+	client_start_clock(connection);
 }

@@ -4,7 +4,10 @@
 
 #include <microhttpd.h>
 
-/* In which libmicrohttpd keeps a request's head, and builds its reply's. */
+/*
+ * libmicrohttpd keeps a request's head, and builds the reply's head, in this
+ * much memory.
+ */
 #define CONNECTION_MEMORY_BYTES (16 * 1024)
 
 extern enum MHD_Result handle_request(void *unused,

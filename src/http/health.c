@@ -34,7 +34,9 @@ health_check(Exchange *exchange)
 						"The extension \"dynamo\" is not installed");
 	format_require();
 
-	/* A deposed leader is out of recovery too. */
+	/*
+	 * A deposed leader is out of recovery too, so require proof of leadership.
+	 */
 	if (!on_standby)
 		durability_note_need_of_leader();
 	appendStringInfo(&exchange->reply, "healthy: %s\n", role);

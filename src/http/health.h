@@ -7,7 +7,7 @@
 /* How long /primary waits for the synchronous standbys. */
 #define HEALTH_TIMEOUT_MS 2000
 
-/* PROBE_NONE unless the request is for /primary or /standby. */
+/* Returns PROBE_NONE unless the request is for /primary or /standby. */
 extern Probe health_probe_of(const Exchange *exchange);
 
 /* Writes the reply, or raises an error.  Call it in a transaction. */

@@ -1,9 +1,9 @@
 /*
  * Requests that wait, for a lock or a flush, while the worker serves others.
  *
- * One that meets a lock is rolled back and tried again.  Each failed retry
- * costs the worker its lock_timeout, so they are spaced out, however many
- * requests are stuck.
+ * A request that meets a lock is rolled back and tried again.  Each failed
+ * retry costs the worker its lock_timeout, so retries are spaced out, however
+ * many requests are stuck.
  */
 #include "postgres.h"
 
@@ -18,7 +18,6 @@
 
 #define PAUSE_AFTER_FAILED_RETRY_MS 20
 #define RETRY_BACKOFF ((Backoff){1, 128})
-#define NEVER PG_INT64_MAX
 
 static dlist_head locked_out = DLIST_STATIC_INIT(locked_out);
 static dlist_head unflushed = DLIST_STATIC_INIT(unflushed);
@@ -51,7 +50,10 @@ park(Exchange *exchange)
 					&exchange->node);
 }
 
-/* True if the reply is ready; otherwise the exchange must be parked. */
+/*
+ * Runs the request once.  Returns true if the reply is ready; otherwise the
+ * exchange must be parked.
+ */
 static bool
 attempt(Exchange *exchange)
 {
@@ -86,8 +88,9 @@ parking_submit(Exchange *exchange)
 }
 
 /*
- * Not in the call that brought the request's last byte.  libmicrohttpd would
- * resume by reading, and so drop a client that has only stopped sending.
+ * A connection must not be suspended in the handler call that brought the
+ * request's last byte.  libmicrohttpd would resume by reading, and so drop a
+ * client that has only stopped sending.
  */
 bool
 parking_suspend(Exchange *exchange)
@@ -111,11 +114,12 @@ release(Exchange *exchange)
 }
 
 /*
- * This and the next return when the worker must go round again.  After a
- * release that is now: resuming does not wake libmicrohttpd's descriptor.
+ * Releases the replies whose flush has finished or timed out.  Returns when
+ * the worker must next run its loop.  After a release that is at once, because
+ * resuming does not wake libmicrohttpd's descriptor.
  */
 static int64
-tend_unflushed(int64 now)
+release_flushed(int64 now)
 {
 	XLogRecPtr reached = durability_reached();
 	int64 next = NEVER;
@@ -143,9 +147,12 @@ tend_unflushed(int64 now)
 	return next;
 }
 
-/* Of those that are due, retries the one with the fewest attempts. */
+/*
+ * Of the requests that are due, retries the one with the fewest attempts.
+ * Returns when the worker must next run its loop.
+ */
 static int64
-tend_locked_out(int64 now)
+retry_locked_out(int64 now)
 {
 	Exchange *retry = NULL;
 	int64 next = NEVER;
@@ -179,11 +186,11 @@ tend_locked_out(int64 now)
 }
 
 long
-parking_tend(void)
+parking_advance(void)
 {
 	int64 now = monotonic_now();
-	int64 for_flush = tend_unflushed(now);
-	int64 for_lock = tend_locked_out(now);
+	int64 for_flush = release_flushed(now);
+	int64 for_lock = retry_locked_out(now);
 	int64 next = Min(for_flush, for_lock);
 
 	return next == NEVER ? -1 : next - now;

@@ -4,16 +4,20 @@
 
 #include "http/exchange.h"
 
-/* Runs the request.  True if its reply may be sent now. */
+/* Runs the request.  Returns true if its reply may be sent now. */
 extern bool parking_submit(Exchange *exchange);
 
 /*
- * For each later call of the handler.  True if the request has yet to wait:
- * the connection is then suspended until its reply may be sent.
+ * Call this in each later call of the handler.  Returns true if the request
+ * still has to wait: the connection is then suspended until its reply may be
+ * sent.
  */
 extern bool parking_suspend(Exchange *exchange);
 
-/* Moves the parked on.  Returns the milliseconds until next time, or -1. */
-extern long parking_tend(void);
+/*
+ * Retries, releases or times out parked requests.  Returns the milliseconds
+ * until the next call is due, or -1 for never.
+ */
+extern long parking_advance(void);
 
 #endif

@@ -32,7 +32,10 @@
 /* TLS 1.2 or later, as in PostgreSQL's own default. */
 #define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
-/* Room for newcomers while those that they replace are closing. */
+/*
+ * These leave room for new connections while those that they replace are
+ * closing.
+ */
 #define SPARE_CONNECTIONS 64
 
 PGDLLEXPORT void dynamo_http_main(Datum number);
@@ -91,14 +94,20 @@ read_pem_file(const char *path)
 	return text.data;
 }
 
-/* The signature covers the path as it was sent. */
+/*
+ * Leaves the path's escapes as they are, because the signature covers the path
+ * as it was sent.
+ */
 static size_t
 keep_escapes(void *unused, struct MHD_Connection *connection, char *text)
 {
 	return strlen(text);
 }
 
-/* libmicrohttpd would call abort(), which restarts the whole server. */
+/*
+ * By default libmicrohttpd would call abort(), which restarts the whole
+ * server.
+ */
 static void
 on_panic(void *unused, const char *file, unsigned line, const char *reason)
 {
@@ -151,14 +160,17 @@ start_daemon(void)
 	return daemon;
 }
 
-/* -1 stands for never. */
+/* Returns the shorter of two timeouts, where -1 stands for never. */
 static long
 sooner(long a, long b)
 {
 	return a < 0 || (b >= 0 && b < a) ? b : a;
 }
 
-/* Returns the milliseconds that the worker may then sleep. */
+/*
+ * Serves whatever is ready, and returns the milliseconds that the worker may
+ * then sleep.
+ */
 static long
 serve(struct MHD_Daemon *daemon)
 {
@@ -167,13 +179,13 @@ serve(struct MHD_Daemon *daemon)
 	long statistics;
 
 	background_tend();
-	(void) parking_tend();
+	(void) parking_advance();
 	if (MHD_run(daemon) != MHD_YES)
 		elog(ERROR, "could not serve HTTP connections");
 
 	/* A request's own waits may have reset the latch that a signal set. */
 	background_tend();
-	timeout = sooner(parking_tend(), clients_tend());
+	timeout = sooner(parking_advance(), clients_close_overdue());
 
 	if (MHD_get_timeout(daemon, &daemon_timeout) == MHD_YES)
 		timeout = sooner(timeout, (long) daemon_timeout);

@@ -1,10 +1,11 @@
 /*
  * The SQL functions that give the value at a document path as a SQL type.
  *
- * Each gives NULL for a value that is missing or of another type, and raises
+ * Each returns NULL for a value that is missing or of another type, and raises
  * an error for a bad path or for JSON that is no typed item.  Those that give
- * a string's true value also raise one for U+0000, since neither NULL nor any
- * text would be the right answer.  In a row policy they give U+FFFD for it.
+ * a string's true value also raise an error for U+0000, since neither NULL nor
+ * any text would be the right answer.  In a row policy they give U+FFFD for
+ * it.
  *
  * The C functions dynamo_text(), dynamo_text_array() and dynamo_jsonb() leave
  * strings as they are stored, and are dynamo_stored_text() and so on in SQL.
@@ -53,7 +54,7 @@ PG_FUNCTION_INFO_V1(dynamo_true_jsonb);
 typedef Datum (*ScalarMaker)(FunctionCallInfo fcinfo, ValueType type,
 							 Str text);
 
-/* The last path of one call site. */
+/* Caches the last path that one call site parsed. */
 typedef struct PathCache
 {
 	MemoryContext memory;
@@ -62,7 +63,10 @@ typedef struct PathCache
 	bool is_constant;
 } PathCache;
 
-/* Not get_fn_expr_arg_stable(): a PL/pgSQL variable would pass that. */
+/*
+ * get_fn_expr_arg_stable() would not do, because a PL/pgSQL variable passes
+ * that test.
+ */
 static bool
 path_is_constant(const FmgrInfo *function)
 {

@@ -12,7 +12,7 @@
 
 PG_FUNCTION_INFO_V1(dynamo_matches);
 
-/* Those after the item. */
+/* The arguments that follow the item. */
 static const Argument arguments[] = {
 	{"ConditionExpression", ARG_TEXT},
 	{"ExpressionAttributeValues", ARG_ITEM},
@@ -22,7 +22,10 @@ static const Argument arguments[] = {
 
 #define ARGUMENT_COUNT ((int) lengthof(arguments))
 
-/* The last condition of one call site, and the arguments that it came from. */
+/*
+ * Caches the last condition of one call site, and the arguments that it came
+ * from.
+ */
 typedef struct Matcher
 {
 	MemoryContext memory;
@@ -126,7 +129,8 @@ matcher_for(FunctionCallInfo fcinfo)
 
 /*
  * The evaluator relies on canonical form, which a user's jsonb need not have.
- * So it gets a checked copy of just the attributes that it will read.
+ * So the evaluator gets a checked copy of just the attributes that it will
+ * read.
  */
 static const Jsonb *
 checked_attributes(Datum item, const List *names)

@@ -31,8 +31,9 @@ return_row(FunctionCallInfo fcinfo, Datum value)
 }
 
 /*
- * Returns the next page's key or token, in an array, or NULL if the caller has
- * enough.
+ * Adds one page's items to the result.  Returns the next page's key or token,
+ * wrapped in an array, or NULL if there are no more pages or the caller has
+ * enough items.
  */
 static const Jsonb *
 return_page(FunctionCallInfo fcinfo, const Operation *operation, Call *call,
@@ -156,7 +157,8 @@ dynamo_execute_statement(PG_FUNCTION_ARGS)
 
 /*
  * The operation decides whether the caller may list tables.  The names come
- * from one statement, since its pages would each have a snapshot of their own.
+ * from one statement, since the operation's pages would each have a snapshot
+ * of their own.
  */
 Datum
 dynamo_list_tables(PG_FUNCTION_ARGS)

@@ -53,7 +53,7 @@ dynamo_secret_is_blank(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(*secret_text(PG_GETARG_DATUM(0)) == '\0');
 }
 
-/* Once for each statement, which in a dump is once for each table. */
+/* Warns once for each statement, which in a dump is once for each table. */
 static void
 warn_of_withholding(FunctionCallInfo fcinfo, Oid row_type)
 {
@@ -66,7 +66,10 @@ warn_of_withholding(FunctionCallInfo fcinfo, Oid row_type)
 					"subscriptions' URLs and settings."));
 }
 
-/* Another role gets the row as it is, so that its dump does not fail. */
+/*
+ * Reveals a row's secrets to a superuser.  Another role gets the row as it is,
+ * so that its dump does not fail.
+ */
 Datum
 dynamo_disclose(PG_FUNCTION_ARGS)
 {
@@ -104,7 +107,10 @@ collect_secret(TupleTableSlot *row, void *text)
 	return false;
 }
 
-/* It takes the id, since a caller who gave the secret could name any role. */
+/*
+ * The argument is the subscription's id, since a caller who passed the secret
+ * itself could name any role as its holder.
+ */
 Datum
 dynamo_subscription_url(PG_FUNCTION_ARGS)
 {

@@ -1,9 +1,9 @@
 /*
- * Access keys, and each worker's cache of them.
+ * Access keys, and each HTTP worker's cache of them.
  *
  * A trigger on the table sends an invalidation, which every transaction reads
  * as it starts, so a revoked key fails the very next request.  Roles are not
- * cached here: each request checks that its key's are not locked out.
+ * cached here: each request checks that its key's roles are not locked out.
  */
 #include "postgres.h"
 
@@ -124,7 +124,7 @@ access_key_authenticate(const SignedRequest *request)
 	Signature signature = signature_parse(request);
 	CachedKey *key = find_key(signature.key_id);
 
-	/* We issue no session tokens. */
+	/* The extension issues no session tokens, so any token is invalid. */
 	if (key == NULL || lockout_reason(&key->principals) != NULL ||
 		header_find(request, STR("X-Amz-Security-Token")).len > 0)
 		exception_raise(EXC_UNRECOGNIZED_CLIENT,
@@ -144,7 +144,10 @@ random_bytes(int count)
 	return bytes;
 }
 
-/* As long as AWS's, but with a prefix that no scanner takes for theirs. */
+/*
+ * An id is as long as AWS's, but has a prefix that no secret scanner takes for
+ * AWS's.
+ */
 static char *
 generate_id(void)
 {
@@ -169,7 +172,7 @@ generate_secret(void)
 	ereport(ERROR, errcode(code), errmsg(__VA_ARGS__), errhidestmt(true), \
 			errhidecontext(true))
 
-/* False if the id is taken. */
+/* Returns false if the id is taken. */
 static bool
 insert_key(Oid role, const char *id, const char *secret)
 {

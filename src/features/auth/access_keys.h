@@ -5,7 +5,10 @@
 #include "core/net/signature.h"
 #include "features/auth/lockout.h"
 
-/* Who holds the key of a correctly signed request, or DynamoDB's error. */
+/*
+ * Returns the roles behind the key of a correctly signed request.  Raises
+ * DynamoDB's error for any other request.
+ */
 extern Principals access_key_authenticate(const SignedRequest *request);
 
 /* A NULL id or secret is generated, and returned in its place. */

@@ -4,14 +4,20 @@
 
 typedef enum ActionClass
 {
-	/* A Deny stops it; no Allow admits it.  The class of any not listed. */
+	/*
+	 * A Deny stops such an action, and no Allow admits it.  Any action that is
+	 * not listed has this class.
+	 */
 	CLASS_GRANT_ONLY,
 
 	CLASS_OPEN,		/* needs no privilege */
 	CLASS_DESCRIBE, /* needs any privilege on the table */
 	CLASS_CHANGE,	/* needs the table's owner */
 
-	/* These ask policy_admits() themselves, once they know what they touch. */
+	/*
+	 * Operations of these classes call policy_admits() themselves, once they
+	 * know what they touch.
+	 */
 	CLASS_DATA,
 	CLASS_COMPOUND /* not an action, but an operation made of several */
 } ActionClass;
@@ -22,7 +28,7 @@ typedef struct IamAction
 	ActionClass class;
 } IamAction;
 
-/* Ends with a NULL name. */
+/* The array ends with a NULL name. */
 extern const IamAction iam_actions[];
 
 extern ActionClass action_class(const char *name);

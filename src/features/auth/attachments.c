@@ -35,7 +35,10 @@
 
 #define OF_POLICY "WHERE role = $1 AND name = $2"
 
-/* Both catalogs begin with the first two. */
+/*
+ * The catalogs policies and policy_grantors both begin with the role and the
+ * name.
+ */
 enum
 {
 	COLUMN_ROLE = 1,
@@ -76,7 +79,7 @@ json_column(Relation catalog, HeapTuple tuple, int number)
 	return value ? json_from_jsonb(DatumGetJsonbPCopy(value)) : NULL;
 }
 
-/* A copy of the row, in either catalog, or NULL. */
+/* Returns a copy of the policy's row in either catalog, or NULL. */
 static HeapTuple
 find_row(Relation catalog, Oid role, const char *name)
 {
@@ -199,7 +202,10 @@ reset_cache(void)
 	cache_is_current = true;
 }
 
-/* What an error leaves half-built goes with the request's memory. */
+/*
+ * The memory context joins the cache only at the end, so whatever an error
+ * leaves half-built is freed with the request's memory.
+ */
 static List *
 load(Oid user)
 {
@@ -268,7 +274,10 @@ attachment_may_deny(const Attachment *attachment, Oid owner, Str table_name,
 	return attached_for != NULL && str_equal(attached_for->text, table_id);
 }
 
-/* It belongs to the owners of the tables that it binds, or to its grantor. */
+/*
+ * A policy is managed by the owners of the tables that it binds, or by its
+ * grantor if it binds none.
+ */
 bool
 attachment_is_managed_by_user(const Attachment *attachment)
 {
@@ -305,7 +314,11 @@ require_owned_table(Json *tables, const char *name)
 	json_set(tables, name, json_get(table->definition, "TableId"));
 }
 
-/* A wildcard would cover tables that others have yet to create. */
+/*
+ * Returns the TableId of each table that the statements name, all of which the
+ * user must own.  A wildcard is refused, since it would cover tables that
+ * others have yet to create.
+ */
 static Json *
 owned_tables(const List *statements)
 {
@@ -344,7 +357,10 @@ attachments_bind_table(const Table *table)
 {
 	Arguments arguments = arguments_of_text(table->name);
 
-	/* An UPDATE would wait for any transaction that has attached a policy. */
+	/*
+	 * Look first, because an UPDATE would wait for any transaction that has
+	 * attached a policy.
+	 */
 	argument_add(&arguments, OIDOID, ObjectIdGetDatum(table->owner));
 	if (statement_run_internal(
 			"SELECT FROM dynamo_internal.policies " NAMES_OWNERS_TABLE,
@@ -379,7 +395,10 @@ delete_rows(const char *condition, const Arguments *arguments)
 		arguments, NULL, NULL);
 }
 
-/* False if there is no such policy.  Changes queue up, and stop no reader. */
+/*
+ * Returns false if there is no such policy.  The lock makes changes to
+ * policies wait for each other, and blocks no reader.
+ */
 static bool
 remove_policy(Oid role, const char *name)
 {
@@ -395,7 +414,10 @@ remove_policy(Oid role, const char *name)
 				errdetail("It was attached by a superuser, or is for another "
 						  "role's tables."));
 
-	/* At REPEATABLE READ, SQL does not see a row that is newer than we are. */
+	/*
+	 * At REPEATABLE READ, SQL does not see a row that is newer than the
+	 * transaction's snapshot.
+	 */
 	if (delete_rows(OF_POLICY, &arguments) == 0)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("could not serialize access due to concurrent update"));

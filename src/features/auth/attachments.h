@@ -13,8 +13,9 @@ typedef struct Attachment
 	List *statements; /* only from attachments_of_user() */
 
 	/*
-	 * The TableId that each table in it had when it was attached, by name.
-	 * NULL if a superuser attached it, and then there is no grantor.
+	 * Maps the name of each table in the policy to the TableId that it had
+	 * when the policy was attached.  It is NULL if a superuser attached the
+	 * policy, and then there is no grantor.
 	 */
 	const Json *tables;
 	Oid grantor; /* InvalidOid if that role has been dropped */
@@ -23,27 +24,34 @@ typedef struct Attachment
 extern void attachments_init(void);
 
 /*
- * Those of the current user, and of the roles that it inherits from; none for
- * a superuser.  The list lasts until the next call.
+ * Returns the policies of the current user, and of the roles that it inherits
+ * from.  A superuser has none.  The list lasts until the next call.
  */
 extern const List *attachments_of_user(void);
 
-/* NULL if there is none. */
+/* Returns NULL if the role has no policy of that name. */
 extern const Attachment *attachment_find(Oid role, const char *name);
 
-/* Has its grantor the right, today, to give away a table of this owner? */
+/*
+ * Does the policy's grantor still have the right to give away a table of this
+ * owner?
+ */
 extern bool attachment_may_allow(const Attachment *attachment, Oid owner);
 
-/* A Deny also outlasts that right, on the tables that it was attached for. */
+/*
+ * A Deny applies wherever an Allow would.  On the tables that the policy was
+ * attached for, it also outlasts the grantor's right.
+ */
 extern bool attachment_may_deny(const Attachment *attachment, Oid owner,
 								Str table_name, Str table_id);
 
-/* May the current user replace or detach it? */
+/* May the current user replace or detach the policy? */
 extern bool attachment_is_managed_by_user(const Attachment *attachment);
 
 /*
- * For a new table.  The policies that name it, and that its owner stands
- * behind, then keep their Denies on it if they lose their grantor.
+ * Binds a new table to the policies that name it, and whose grantors have its
+ * owner's privileges.  Their Denies then stay on the table even if they lose
+ * their grantor.
  */
 extern void attachments_bind_table(const Table *table);
 

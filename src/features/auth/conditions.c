@@ -2,9 +2,10 @@
  * The Condition element of a policy's statement.
  *
  * IAM tests only the values that a request names.  A Scan names no key, so it
- * passes any ForAllValues on keys, and then reads them all.  We test such a
- * request twice: as IAM would, and as if it named every value.  An Allow must
- * hold both ways, and a Deny either way, so we never admit more than IAM.
+ * passes any ForAllValues on keys, and then reads them all.  This file tests
+ * such a request twice: as IAM would, and as if it named every value.  An
+ * Allow must hold both ways, and a Deny either way, so it never admits more
+ * than IAM.
  */
 #include "postgres.h"
 
@@ -241,7 +242,10 @@ holds_for_values(const Test *test, const List *values, bool for_all)
 	return for_all;
 }
 
-/* Some string matches any pattern, and some fails any but "*". */
+/*
+ * Evaluates the test as if the request named every string.  Some string
+ * matches any pattern, and some string fails any pattern but "*".
+ */
 static bool
 holds_for_every_string(const Test *test, bool for_all)
 {

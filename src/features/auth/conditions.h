@@ -22,25 +22,34 @@ typedef struct ConditionContext
 {
 	List *named[CONTEXT_KEY_COUNT]; /* of Str *; NIL if the key is absent */
 
-	/* It also reaches values that it does not name, as a Scan does keys. */
+	/*
+	 * The request also reaches values that it does not name, as a Scan reaches
+	 * keys.
+	 */
 	bool unbounded[CONTEXT_KEY_COUNT];
 } ConditionContext;
 
-/* Neither copies the text. */
+/* Neither function copies the text. */
 extern void context_add(ConditionContext *context, ContextKey key, Str value);
 extern void context_add_cstring(ConditionContext *context, ContextKey key,
 								const char *value);
 
-/* Every item and every attribute, as in a stream or a backup. */
+/*
+ * Marks the request as reaching every item and every attribute, as a stream or
+ * a backup does.
+ */
 extern void context_reach_all(ConditionContext *context);
 
-/* A string, or a list of one or more, as a list of Str *. */
+/* Returns a JSON string, or an array of one or more, as a list of Str *. */
 extern List *policy_strings(const Json *json, Str element);
 
 /* caller is as for pattern_compile(). */
 extern List *conditions_parse(const Json *element, const char *caller);
 
-/* Where a request can be read in two ways, this is the one that refuses it. */
+/*
+ * Do all the conditions hold?  Where a request can be read in two ways, this
+ * takes the reading that refuses it.
+ */
 extern bool conditions_hold(const List *conditions,
 							const ConditionContext *context, bool in_deny);
 

@@ -1,5 +1,5 @@
 /*
- * What the current user's policies say to one access.
+ * Decides whether the current user's policies allow or deny one access.
  *
  * As in IAM, any Deny wins over every Allow.  But a grant on a table covers
  * all that is derived from it, so a Deny on the table does too.
@@ -38,13 +38,16 @@ access_to_name(const char *action, Str table_name)
 	if (table == NULL)
 		return (Access){action, table_name, .table_id = STR("")};
 
-	/* The operation may want a stronger lock, and two such would deadlock. */
+	/*
+	 * Release the lock, since two operations that both went on to take a
+	 * stronger one would deadlock.
+	 */
 	access = access_to_table(action, table);
 	UnlockRelationOid(table->relid, AccessShareLock);
 	return access;
 }
 
-/* As in an ARN, after "table/". */
+/* Returns the part of the resource's ARN that follows "table/". */
 static char *
 path_of(const Access *access)
 {

@@ -1,4 +1,4 @@
-/* What the current user's policies say to one access. */
+/* Decides whether the current user's policies allow or deny one access. */
 #ifndef DYNAMO_AUTH_DECISION_H
 #define DYNAMO_AUTH_DECISION_H
 
@@ -20,7 +20,10 @@ typedef struct Access
 	bool keyed_otherwise; /* its leading keys are not the table's */
 } Access;
 
-/* If not, which is quick to tell, there is no need to ask the rest. */
+/*
+ * This is quick.  If it returns false, there is no need to call the functions
+ * below.
+ */
 extern bool user_has_policies(void);
 
 extern Access access_to_table(const char *action, const Table *table);
@@ -28,13 +31,19 @@ extern Access access_to_table(const char *action, const Table *table);
 /* The table need not exist. */
 extern Access access_to_name(const char *action, Str table_name);
 
-/* Raises AccessDeniedException for a Deny.  True if an Allow covers it. */
+/*
+ * Raises AccessDeniedException for a Deny.  Returns true if an Allow covers
+ * the access.
+ */
 extern bool policy_admits(const Access *access);
 
-/* For an access that neither a policy nor a grant admits. */
+/* Raises the error for an access that neither a policy nor a grant admits. */
 extern NORETURN void policy_none_admits(const Access *access);
 
-/* For work outside the operations that reads or writes a whole table. */
+/*
+ * Raises an error if a Deny covers the action.  This is for work outside the
+ * API's operations that reads or writes a whole table.
+ */
 extern void policy_check_denial(const char *action, Str table_name);
 
 #endif

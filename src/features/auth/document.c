@@ -74,7 +74,10 @@ statement_covers_resource(const PolicyStatement *statement,
 	return selector_covers(&statement->resources, str_from_cstring(resource));
 }
 
-/* The strings of whichever of an element and its negation is present. */
+/*
+ * Returns the strings of an element, such as Action, or of its negation,
+ * whichever is present.
+ */
 static List *
 selector_strings(Selector *selector, const Json *statement, const char *name)
 {
@@ -88,7 +91,9 @@ selector_strings(Selector *selector, const Json *statement, const char *name)
 						  str_from_cstring(name));
 }
 
-/* The classes of the actions that it covers, as a mask. */
+/*
+ * Returns a bit mask of the classes of the actions that the selector covers.
+ */
 static int
 classes_covered(const Selector *actions)
 {
@@ -143,7 +148,10 @@ parse_actions(PolicyStatement *statement, const Json *json)
 													 !actions->negated));
 }
 
-/* As in a request, any partition, region and account will do. */
+/*
+ * Returns the resource part of an ARN.  As in a request, any partition, region
+ * and account will do.
+ */
 static Str
 arn_resource(Str arn)
 {
@@ -230,7 +238,10 @@ document_parse(const Json *document, const char *caller)
 	check_elements(document, "the document",
 				   ELEMENTS("Version", "Id", "Statement"));
 
-	/* To the older version a variable is plain text, which nobody means. */
+	/*
+	 * In the older version a variable is plain text, which no author means, so
+	 * variables are refused.
+	 */
 	if (json_get(document, "Version") == NULL ||
 		element_is(document, "Version", "2008-10-17"))
 		caller = NULL;

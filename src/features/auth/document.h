@@ -20,14 +20,17 @@ typedef struct PolicyStatement
 	Selector resources; /* the end of an ARN, from "table/" */
 	List *conditions;
 
-	/* What its author must control: these tables, or else every table. */
+	/*
+	 * The statement's author must control these tables, or every table if
+	 * wildcard is set.
+	 */
 	List *tables; /* of names */
 	const char *wildcard;
 } PolicyStatement;
 
 /*
  * Returns the statements, with caller's name in place of their variables.
- * Refuses whatever we could not enforce.
+ * Refuses whatever the extension could not enforce.
  */
 extern List *document_parse(const Json *document, const char *caller);
 

@@ -1,4 +1,4 @@
-/* This folder's settings, and what feature.c hands to the core. */
+/* What feature.c hands to the core. */
 #ifndef DYNAMO_AUTH_FEATURE_H
 #define DYNAMO_AUTH_FEATURE_H
 

@@ -22,7 +22,10 @@ dynamo_create_access_key(PG_FUNCTION_ARGS)
 	const char *secret = cstring_argument(fcinfo, 2);
 	TupleDesc columns;
 
-	/* Only its errors keep the statement, and so a secret, out of the log. */
+	/*
+	 * Leave all checks to access_key_create(), because only its errors keep
+	 * the statement, and so a secret, out of the log.
+	 */
 	access_key_create(PG_ARGISNULL(0) ? InvalidOid : PG_GETARG_OID(0), &id,
 					  &secret);
 	if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)

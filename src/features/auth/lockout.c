@@ -1,8 +1,8 @@
 /*
- * When a key or a subscription stops, because a role is locked out.
+ * Stops an access key or a subscription when one of its roles is locked out.
  *
  * PostgreSQL looks at LOGIN and VALID UNTIL only as a client connects.  Keys
- * and subscriptions never connect, so each use of one asks here.
+ * and subscriptions never connect, so each use of one is checked here.
  */
 #include "postgres.h"
 
@@ -43,7 +43,10 @@ role_state(Oid role)
 	return state;
 }
 
-/* NOLOGIN is no lockout for a group, or a role made only to hold keys. */
+/*
+ * NOLOGIN counts only if the role once had LOGIN.  It is no lockout for a
+ * group, or for a role made only to hold keys.
+ */
 static const char *
 role_lockout(const char *subject, Oid role, bool had_login)
 {
@@ -75,8 +78,9 @@ lockout_reason(const Principals *principals)
 }
 
 /*
- * A member who acts as the role keeps the secret or chooses the subscriber, so
- * those must stop when the member goes.  A superuser acts for the
+ * Returns the member to record as the creator, or InvalidOid.  A member who
+ * acts as the role keeps the secret or chooses the subscriber, so the key or
+ * subscription must stop when the member goes.  A superuser acts for the
  * installation, as in a GRANT.
  */
 static Oid
@@ -91,13 +95,16 @@ creator_for(Oid role)
 	return user;
 }
 
-/* A session outlives both its role's LOGIN and its right to its SET ROLE. */
+/*
+ * Returns why this session is locked out, or NULL.  A session outlives both
+ * its role's LOGIN and its right to its SET ROLE.
+ */
 static const char *
 session_lockout(void)
 {
 	const char *reason;
 
-	/* A worker has no client, and never logged in. */
+	/* A background worker has no client, and never logged in. */
 	if (MyProcPort == NULL)
 		return NULL;
 	reason = role_lockout("the role that logged in", GetAuthenticatedUserId(),
@@ -115,7 +122,10 @@ lockout_new_principals(Oid role)
 	Principals principals = {role, role_state(role).can_log_in, creator,
 							 role_state(creator).can_log_in};
 
-	/* This comes last, so it sees any lockout that the principals reflect. */
+	/*
+	 * The session is checked last, so that the check sees any lockout that the
+	 * principals reflect.
+	 */
 	const char *reason = session_lockout();
 
 	/* The statement may hold a secret, so it stays out of the log. */
@@ -124,7 +134,9 @@ lockout_new_principals(Oid role)
 				errmsg("this session is locked out: %s", reason),
 				errhidestmt(true), errhidecontext(true));
 
-	/* A member could otherwise have a job's trigger make one with no creator.
+	/*
+	 * A member could otherwise have a trigger, fired by a job, make a key or a
+	 * subscription that has no creator.
 	 */
 	if (session_is_unattributed() && !superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),

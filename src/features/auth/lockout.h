@@ -1,26 +1,38 @@
-/* When a key or a subscription stops, because a role is locked out. */
+/*
+ * Stops an access key or a subscription when one of its roles is locked out.
+ */
 #ifndef DYNAMO_AUTH_LOCKOUT_H
 #define DYNAMO_AUTH_LOCKOUT_H
 
 #include "core/util/statement.h"
 
-/* The roles that it stands or falls with, as they were when it was made. */
+/*
+ * The roles that a key or a subscription depends on, as they were when it was
+ * made.
+ */
 typedef struct Principals
 {
 	Oid role;
 	bool had_login;
 
-	/* The member of the role who made it, or else InvalidOid. */
+	/*
+	 * The member of the role who made the key or subscription, or else
+	 * InvalidOid.
+	 */
 	Oid creator;
 	bool creator_had_login;
 } Principals;
 
-/* Why what they hold does not work at present, or NULL. */
+/*
+ * Returns why the principals' key or subscription does not work at present, or
+ * NULL if it works.
+ */
 extern const char *lockout_reason(const Principals *principals);
 
 /*
- * The principals of what this session makes for the role.  It refuses a
- * session that is locked out, whose work would otherwise outlast it.
+ * Returns the principals of a key or subscription that this session makes for
+ * the role.  Refuses a session that is locked out, whose key or subscription
+ * would otherwise outlast it.
  */
 extern Principals lockout_new_principals(Oid role);
 

@@ -15,7 +15,10 @@
 #define ANY_RUN '\xFF'
 #define ANY_CHARACTER '\xFE'
 
-/* A role has only a name, so each of AWS's ways to name a caller gives it. */
+/*
+ * A role has only a name, so each of AWS's ways to name a caller gives that
+ * name.
+ */
 static const char *const caller_variables[] = {
 	"aws:username",
 	"aws:userid",
@@ -99,7 +102,10 @@ character_length(const char *at)
 	return *at == ESCAPE_BYTE ? 2 : pg_utf_mblen((const unsigned char *) at);
 }
 
-/* On a mismatch only the latest run need grow, so there is no recursion. */
+/*
+ * On a mismatch only the latest "*" needs to match more, so there is no
+ * recursion.
+ */
 static bool
 glob_matches(Str glob, Str text)
 {

@@ -17,15 +17,15 @@ typedef enum PatternOption
 } PatternOption;
 
 /*
- * caller is the name that variables stand for, or NULL to refuse them.  It is
- * never taken for a wildcard.
+ * caller is the name that variables stand for, or NULL to refuse them.  No
+ * character of that name is taken for a wildcard.
  */
 extern Pattern *pattern_compile(Str text, const char *caller, int options);
 
 extern bool pattern_matches(const Pattern *pattern, Str text);
 extern bool pattern_matches_everything(const Pattern *pattern);
 
-/* For whatever is wrong with a policy document. */
+/* Raises the error for anything that is wrong with a policy document. */
 #define policy_refuse(...) \
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), \
 			errmsg("invalid policy: " __VA_ARGS__))

@@ -14,9 +14,10 @@
 #include "features/auth/row_policies.h"
 
 /*
- * This marks a call as part of a policy.  The field reaches parallel workers,
- * and equal() ignores it, so the call still matches an index.  The value means
- * something only for PostgreSQL's own functions.
+ * This value of FuncExpr.funcformat marks a call as part of a policy.  The
+ * field reaches parallel workers, and equal() ignores it, so the call still
+ * matches an index.  PostgreSQL gives the value a meaning only for its own
+ * functions.
  */
 #define POLICY_CALL COERCE_SQL_SYNTAX
 
@@ -37,7 +38,7 @@ mark_calls(Node *node, void *unused)
 	return expression_tree_walker(node, mark_calls, NULL);
 }
 
-/* The relation cache's own policies, with their calls marked. */
+/* Returns the relation cache's own policies, with their calls marked. */
 static List *
 marked_policies(Relation relation)
 {
@@ -54,7 +55,10 @@ marked_policies(Relation relation)
 	return policies;
 }
 
-/* The rewriter copies the policies' conditions after it has called this. */
+/*
+ * The rewriter copies the policies' conditions after it has called this hook,
+ * so the copies have the marks.
+ */
 static List *
 on_policies(CmdType command, Relation relation)
 {

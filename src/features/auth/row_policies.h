@@ -12,15 +12,15 @@ extern void row_policies_init(void);
 extern bool row_policy_is_caller(const FmgrInfo *function);
 
 /*
- * Copies of the conditions of the permissive SELECT policies, or of the
- * restrictive ones.  The table must be locked.
+ * Returns copies of the conditions of the permissive SELECT policies, or of
+ * the restrictive ones.  The table must be locked.
  */
 extern List *row_policy_conditions(const Table *table, bool permissive);
 
 /*
- * For a role that only an IAM policy admits.  Refuses it if row-level security
- * applies and no policy could show it a row, so that it does not take the
- * table for an empty one.
+ * Call this for a role that only an IAM policy admits.  It refuses the role if
+ * row-level security applies and no row policy could show it a row, so that
+ * the role does not take the table for an empty one.
  */
 extern void row_policy_require(const Table *table);
 

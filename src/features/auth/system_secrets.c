@@ -1,5 +1,6 @@
 /*
- * Keeps pg_read_all_data from our secrets in PostgreSQL's own catalogs.
+ * Keeps pg_read_all_data from reading the extension's secrets in PostgreSQL's
+ * own catalogs.
  *
  * A remote server's secret key is in a user mapping, and a region's connection
  * string is in a subscription.  PostgreSQL grants those columns to nobody, but

@@ -1,4 +1,7 @@
-/* Keeps pg_read_all_data from our secrets in PostgreSQL's own catalogs. */
+/*
+ * Keeps pg_read_all_data from reading the extension's secrets in PostgreSQL's
+ * own catalogs.
+ */
 #ifndef DYNAMO_AUTH_SYSTEM_SECRETS_H
 #define DYNAMO_AUTH_SYSTEM_SECRETS_H
 
@@ -13,7 +16,7 @@ typedef struct SecretColumn
 
 extern void system_secrets_init(void);
 
-/* Call it while the library loads. */
+/* Protects a column.  Call this while the library loads. */
 extern void system_secrets_add(const SecretColumn *column);
 
 /* Could ANALYZE's samples of the relation show the current user a secret? */

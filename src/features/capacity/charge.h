@@ -12,7 +12,7 @@ typedef enum Flow
 	FLOW_COUNT
 } Flow;
 
-/* It points into no Table, so that it can outlast its transaction. */
+/* A Charge points into no Table, so that it can outlast its transaction. */
 typedef struct Charge
 {
 	Oid table;
@@ -26,7 +26,7 @@ typedef struct Charge
 	double units;
 	bool throttled; /* and so it has no units */
 
-	/* The partition key.  A Scan has none, and no data. */
+	/* The partition key.  A Scan has none, so its key.data is NULL. */
 	Str key;
 	uint64 key_hash;
 } Charge;

@@ -65,7 +65,7 @@ consumed_by_item_write(const Jsonb *old, const Jsonb *new)
 	return Max(before, after);
 }
 
-/* An entry that moves is deleted and put again, and costs both. */
+/* An index entry that moves is deleted and put again, and costs both. */
 EntryUnits
 consumed_by_entry(const Table *table, const SecondaryIndex *index,
 				  const Jsonb *old, const Jsonb *new)

@@ -34,7 +34,10 @@ extern void consumed_add_index_read(Consumed *consumed,
 									const SecondaryIndex *index, int64 bytes,
 									bool consistent);
 
-/* On the table and its indexes.  Either item may be NULL. */
+/*
+ * Adds a write's cost to the table and to its indexes.  Either item may be
+ * NULL.
+ */
 extern void consumed_add_write(Consumed *consumed, const Jsonb *old,
 							   const Jsonb *new);
 
@@ -43,7 +46,7 @@ extern double consumed_total(const Consumed *consumed);
 /* Does the request ask for ConsumedCapacity? */
 extern bool consumed_is_wanted(const Json *request);
 
-/* The ConsumedCapacity that the request asks for. */
+/* Returns the ConsumedCapacity that the request asks for. */
 extern Json *consumed_to_json(const Consumed *consumed, const Json *request);
 
 #endif

@@ -1,4 +1,4 @@
-/* This folder's settings, and what feature.c hands to the core. */
+/* This folder's settings. */
 #ifndef DYNAMO_CAPACITY_FEATURE_H
 #define DYNAMO_CAPACITY_FEATURE_H
 

@@ -1,8 +1,8 @@
 /*
  * Frees the statistics of whatever is dropped.
  *
- * What this misses, as on a standby, no view shows, and it gives way when its
- * pool is full.
+ * This file misses some drops, as on a standby.  No view shows the slots that
+ * they leave, and a full pool reuses them.
  */
 #include "postgres.h"
 
@@ -23,7 +23,10 @@
 
 static object_access_hook_type next_object_access;
 
-/* In this transaction, though a subtransaction may have been rolled back. */
+/*
+ * The relations that this transaction has dropped, including any whose
+ * subtransaction was rolled back.
+ */
 static List *dropped;
 
 static bool

@@ -103,7 +103,10 @@ errors_by_name(const Tally *tally, int64 *total)
 	return JsonbPGetDatum(json_to_jsonb(errors));
 }
 
-/* Pairs of a bound in microseconds, and how many requests kept within it. */
+/*
+ * Returns pairs of a bound in microseconds, and how many requests kept within
+ * it.
+ */
 static Datum
 histogram(const Tally *tally)
 {

@@ -1,9 +1,11 @@
 /*
- * The reads, or the writes, of a table, a global index or a partition.
+ * Counts and limits the reads, or the writes, of a table, a global index or a
+ * partition.
  *
- * A request's cost is known only once it has run.  So it may begin while its
- * buckets have any room, and those that follow wait for the excess to drain.
- * Each charge brings the limit with it, which is how UpdateTable takes effect.
+ * A request's cost is known only once it has run.  So a request may begin
+ * while its buckets have any room, and the requests that follow wait for the
+ * excess to drain.  Each charge brings the limit with it, which is how
+ * UpdateTable takes effect.
  */
 #include "postgres.h"
 
@@ -53,7 +55,10 @@ lock_load(const Charge *charge, Limit limit, int64 now, slock_t **held)
 	return pool_lock(&load_pool, key, now, held);
 }
 
-/* Another process may have read the clock after us, and locked first. */
+/*
+ * Another process may have read the clock later and yet locked the slot first,
+ * so time can seem to go backwards.
+ */
 static void
 drain(Bucket *bucket, Limit limit, int64 now)
 {
@@ -62,7 +67,10 @@ drain(Bucket *bucket, Limit limit, int64 now)
 	bucket->level = Max(bucket->level - seconds * bucket->rate, 0);
 	bucket->drained_at = Max(now, bucket->drained_at);
 
-	/* What was a second's work could be a day's at a lower rate. */
+	/*
+	 * Cap the level when the limit falls, since a second's work at the old
+	 * rate could take a day to drain at the new one.
+	 */
 	if (limit.rate < bucket->rate)
 		bucket->level = Min(bucket->level, limit.burst - limit.rate);
 	bucket->rate = limit.rate;

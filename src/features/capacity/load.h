@@ -1,11 +1,14 @@
-/* The reads, or the writes, of a table, a global index or a partition. */
+/*
+ * Counts and limits the reads, or the writes, of a table, a global index or a
+ * partition.
+ */
 #ifndef DYNAMO_CAPACITY_LOAD_H
 #define DYNAMO_CAPACITY_LOAD_H
 
 #include "features/capacity/charge.h"
 #include "features/capacity/pool.h"
 
-/* Empty when all of its burst is still to be had. */
+/* A leaky bucket, which is empty when the whole burst is available. */
 typedef struct Bucket
 {
 	double level;
@@ -13,7 +16,7 @@ typedef struct Bucket
 	int64 drained_at;
 } Bucket;
 
-/* Its key's part is a Flow. */
+/* A slot of load_pool.  The "part" of its SlotKey is a Flow. */
 typedef struct Load
 {
 	double units;
@@ -31,11 +34,14 @@ extern Pool load_pool;
 /* Adds to the loads of the charge's relation and partition. */
 extern void load_record(const Charge *charge, int64 now);
 
-/* May the charge begin, beside so many units that are not recorded yet? */
+/* May the charge begin, given "pending" units that are not recorded yet? */
 extern bool load_relation_has_room(const Charge *charge, double pending);
 extern bool load_partition_has_room(const Charge *charge, double pending);
 
-/* Recent units a second, for a copy. */
+/*
+ * Returns the recent units a second.  This changes the Load, so pass a copy
+ * from pool_copy().
+ */
 extern double load_rate(Load *load, int64 now);
 
 #endif

@@ -27,7 +27,7 @@ typedef struct Resource
 	int partition_weight;
 } Resource;
 
-/* A charge in the making. */
+/* A charge that is being built, with the table and index that it is for. */
 typedef struct Target
 {
 	Table *table;
@@ -35,7 +35,10 @@ typedef struct Target
 	Charge charge;
 } Target;
 
-/* A distributed table does not split, but gets the throughput as if it had. */
+/*
+ * Returns how many partitions' throughput each partition gets.  A distributed
+ * table does not split, but gets the throughput as if it had.
+ */
 static int
 partition_weight(const Table *table, Oid relid, const Json *definition)
 {
@@ -55,7 +58,9 @@ resource_from(const Table *table, Oid relid, const Json *definition)
 					  partition_weight(table, relid, definition)};
 }
 
-/* The table's comes first, and then its indexes' by number. */
+/*
+ * Returns an array of the table's Resource, and then its indexes' by number.
+ */
 static Resource *
 load_resources(const Table *table)
 {
@@ -207,7 +212,10 @@ admit(Throttle *throttle, Target target)
 	if (relation_fits && partition_fits)
 		return throttle;
 
-	/* A stranger is about to be denied, and need not learn what is busy. */
+	/*
+	 * A role with no privilege on the table is about to be denied, and need
+	 * not learn what is busy.
+	 */
 	if (!target.table->as_owner && !meter_user_has_privilege(charge->table))
 		return throttle;
 
@@ -229,7 +237,10 @@ meter_admit_read(Table *table, const Key *key)
 						   NULL;
 }
 
-/* A Scan merges all partitions, so any of them can hold it up. */
+/*
+ * Returns a partition that has no room, or InvalidOid.  A Scan merges all
+ * partitions, so any of them can hold it up.
+ */
 static Oid
 full_partition(Charge charge)
 {

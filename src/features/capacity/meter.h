@@ -1,9 +1,10 @@
 /*
  * Admits reads and writes, and charges them to the running request.
  *
- * The functions that admit return NULL, or why the access must not happen.
- * They count what the request has been charged so far, so a batch can be cut
- * short; a request that is all or nothing must be admitted whole first.
+ * The functions that admit return NULL if the access may go ahead, or else why
+ * it must not.  They count what the request has been charged so far, so a
+ * batch can be cut short; a request that is all or nothing must be admitted
+ * whole first.
  */
 #ifndef DYNAMO_CAPACITY_METER_H
 #define DYNAMO_CAPACITY_METER_H
@@ -25,11 +26,14 @@ typedef struct PageSource
 extern Throttle *meter_admit_read(Table *table, const Key *key);
 extern Throttle *meter_admit_page(PageSource source);
 
-/* new is the item, if it is known already. */
+/* "new" is the item to be written, or NULL if that is not known yet. */
 extern Throttle *meter_admit_write(Table *table, const Key *key,
 								   const Jsonb *new);
 
-/* For the index partitions of an item that was not. */
+/*
+ * Admits a write to its global indexes' partitions, if meter_admit_write() was
+ * not given the item.
+ */
 extern Throttle *meter_admit_entries(Table *table, const Jsonb *old,
 									 const Jsonb *new);
 

@@ -2,7 +2,7 @@
  * Which partition of a table or a global index holds a key.
  *
  * The relcache knows, but asking it takes a lock, and a write must not wait
- * for one on an index.  So each backend keeps copies.
+ * for a lock on a global index.  So each backend keeps copies.
  */
 #include "postgres.h"
 

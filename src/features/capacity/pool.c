@@ -18,7 +18,10 @@
 
 #define WAYS 16
 
-/* Its slots follow it.  A free one has no database, and was used at 0. */
+/*
+ * A set's slots follow it in memory.  A free slot has no database in its key,
+ * and a used_at of 0.
+ */
 typedef struct Set
 {
 	slock_t mutex;

@@ -24,7 +24,7 @@ typedef struct Pool
 	Size slot_size;
 	int slots_per_table; /* of dynamo.metered_tables */
 
-	/* These belong to pool.c. */
+	/* Only pool.c uses these fields. */
 	int set_count;
 	Size offset;
 } Pool;
@@ -43,23 +43,29 @@ typedef struct PoolFill
 	int64 replaced;
 } PoolFill;
 
-/* While the library loads.  The array ends with NULL, and must last. */
+/*
+ * Call this while the library loads.  The array ends with NULL, and must never
+ * be freed.
+ */
 extern void pools_init(Pool *const *all);
 
-/* Microseconds on a clock that never jumps. */
+/* Returns microseconds on a clock that never jumps. */
 extern int64 pool_clock(void);
 
-/* The key's slot, of zeros if it is new.  The caller releases *held. */
+/*
+ * Locks and returns the key's slot, which is zeroed if it is new.  The caller
+ * releases the spinlock *held.
+ */
 extern void *pool_lock(const Pool *pool, SlotKey key, int64 now,
 					   slock_t **held);
 
-/* A SlotCopy for each slot of this database. */
+/* Returns a SlotCopy for each slot of this database. */
 extern List *pool_copy(const Pool *pool);
 
 /* Frees a relation's slots, or all of the database's for InvalidOid. */
 extern void pools_forget(Oid database, Oid relid);
 
-/* A PoolFill for each pool. */
+/* Returns a PoolFill for each pool. */
 extern List *pools_fill(void);
 
 #endif

@@ -17,13 +17,16 @@ typedef struct HotKey
 	char text[SKETCH_KEY_BYTES];
 } HotKey;
 
-/* Its key's part is a Flow. */
+/* A slot of sketch_pool.  The "part" of its SlotKey is a Flow. */
 typedef struct Sketch
 {
 	int64 aged_at;
 	int count;
 
-	/* Apart from the rest, since every charge searches them. */
+	/*
+	 * These arrays are kept apart from the keys, since every charge searches
+	 * them.
+	 */
 	uint64 hashes[SKETCH_KEYS];
 	double weights[SKETCH_KEYS];
 	HotKey keys[SKETCH_KEYS];
@@ -33,7 +36,10 @@ extern Pool sketch_pool;
 
 extern void sketch_record(const Charge *charge, int64 now);
 
-/* Brings a copy up to date. */
+/*
+ * Halves the weights for each minute that has passed.  A reader calls this on
+ * its copy of a Sketch.
+ */
 extern void sketch_age(Sketch *sketch, int64 now);
 
 #endif

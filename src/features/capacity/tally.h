@@ -6,7 +6,7 @@
 #include "features/capacity/charge.h"
 #include "features/capacity/pool.h"
 
-/* In place of an Exception, for a request that succeeded. */
+/* This stands in for an Exception, for a request that succeeded. */
 #define NO_EXCEPTION EXCEPTION_COUNT
 
 #define LATENCY_BUCKETS 20
@@ -40,18 +40,18 @@ typedef struct Outcome
 
 extern Pool tally_pool;
 
-/* table is InvalidOid for a request that reached none. */
+/* The table is InvalidOid for a request that reached no table. */
 extern void tally_record(Oid table, const Outcome *outcome,
 						 const Spending *spending);
 
-/* The longest time in a bucket.  The last one has no bound. */
+/* Returns the longest time in a bucket.  The last bucket has no bound. */
 static inline int64
 latency_bound(int bucket)
 {
 	return INT64CONST(32) << bucket;
 }
 
-/* A time that at least this fraction of the requests kept within. */
+/* Returns a time that at least this fraction of the requests kept within. */
 extern int64 tally_percentile(const Tally *tally, double fraction);
 
 #endif

@@ -18,7 +18,7 @@
 	"Throughput exceeds the maximum OnDemandThroughput configured on table " \
 	"or index"
 
-/* DynamoDB goes on to promise that it is scaling. */
+/* DynamoDB's own message goes on to say that it is scaling the table. */
 #define TABLE_ON_DEMAND \
 	"Throughput exceeds the current capacity of your table or index. If " \
 	"exceptions persist, check if you have a hot key."
@@ -106,7 +106,7 @@ throttle_raise_if_any(const Throttle *throttle)
 	if (throttle == NULL)
 		return;
 
-	/* The two exceptions do spell it differently. */
+	/* DynamoDB's two exceptions really do spell this member differently. */
 	body = json_new(JSON_OBJECT);
 	json_put(body,
 			 throttle->exception == EXC_THROTTLING ? "throttlingReasons" :

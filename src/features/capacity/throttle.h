@@ -8,7 +8,7 @@
 
 typedef struct Throttle
 {
-	/* These go by the first reason. */
+	/* The first reason decides these three fields. */
 	Exception exception;
 	const char *code; /* of a cancellation reason */
 	const char *message;
@@ -16,7 +16,10 @@ typedef struct Throttle
 	Json *reasons;
 } Throttle;
 
-/* Returns the throttle, or a new one for NULL.  index is NULL for a table. */
+/*
+ * Adds a reason to the throttle and returns it, or a new throttle if it was
+ * NULL.  The index is NULL for a table.
+ */
 extern Throttle *throttle_add(Throttle *throttle, const Table *table,
 							  const SecondaryIndex *index, Flow flow,
 							  bool by_partition);

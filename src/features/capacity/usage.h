@@ -30,7 +30,7 @@ usage_current(void)
 
 extern void usage_init(void);
 
-/* For each attempt.  The first needs a Usage of zeros. */
+/* Call this for each attempt.  The first call needs a zeroed Usage. */
 extern void usage_begin(Usage *usage, RequestContext *request,
 						const char *operation);
 
@@ -41,13 +41,19 @@ extern void usage_record_charges(Usage *usage);
 /* Counts the request, and any charges left.  A second call does nothing. */
 extern void usage_end(Usage *usage, Exception exception);
 
-/* The rest are of usage_current().  This one copies the charge. */
+/*
+ * The remaining functions act on the running request.  This one adds a copy of
+ * the charge.
+ */
 extern void usage_add(const Charge *charge);
 
-/* Its units that a relation or a partition has yet to be told of. */
+/*
+ * Returns the request's units on a relation or a partition that are not yet in
+ * shared memory.
+ */
 extern double usage_pending(Oid relid, Flow flow);
 
-/* The request counts towards no table, rather than one that it drops. */
+/* Keeps the request from being counted towards a table that it drops. */
 extern void usage_leave_table(Oid relid);
 
 #endif

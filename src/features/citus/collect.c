@@ -1,9 +1,10 @@
 /*
  * Brings the changes in a journal to the index queue and the stream.
  *
- * One transaction removes them from the shards and writes them here, in two
- * phases, so each arrives once.  If a crash leaves it prepared on a node, the
- * next batch meets the same entries there, and waits for their locks.
+ * One two-phase transaction removes the changes from the shards and writes
+ * them on the coordinator, so each arrives once.  If a crash leaves that
+ * transaction prepared on a node, the next batch meets the same entries there,
+ * and waits for their locks.
  */
 #include "postgres.h"
 
@@ -85,8 +86,9 @@ find_registration(const char *name)
 }
 
 /*
- * The first lock keeps the journal from being dropped or replaced, and the
- * last its rules from changing.  None keeps a shard from moving.
+ * LOCK_COLLECTOR keeps the journal from being dropped or replaced, and the
+ * lock on the journal's relation keeps the shard rules from changing.  No lock
+ * taken here keeps a shard from moving.
  */
 Collected
 collect_journal(const char *name)

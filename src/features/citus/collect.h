@@ -10,8 +10,8 @@ typedef enum Collected
 } Collected;
 
 /*
- * Takes one batch, by the journal's name.  Once its table is gone or is no
- * longer distributed, as after a restore, an empty journal is dropped.
+ * Collects one batch from the journal of that name.  Drops an empty journal
+ * once its table is gone or is no longer distributed, as after a restore.
  */
 extern Collected collect_journal(const char *name);
 

@@ -79,7 +79,10 @@ create_journal(const Table *table, const char *beside, int shard_count)
 						   &arguments, NULL, NULL);
 }
 
-/* The rules come last, so that the rows copied to the shards count as old. */
+/*
+ * The shard rules are published last, so that the rows copied to the shards
+ * are not journaled as new writes.
+ */
 Table *
 distribute_table(const Table *table, const char *beside, int shard_count)
 {

@@ -7,7 +7,7 @@
 /*
  * The caller holds AccessExclusiveLock, and trusts any code that is attached
  * to the relations.  beside and shard_count are as for sharding_distribute().
- * Returns the table as it is then.
+ * Returns the table, reloaded as a distributed one.
  */
 extern Table *distribute_table(const Table *table, const char *beside,
 							   int shard_count);

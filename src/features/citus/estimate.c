@@ -36,7 +36,10 @@ read_probe(TupleTableSlot *row, void *context)
 	return false;
 }
 
-/* With one seed, every shard would choose the same pages. */
+/*
+ * The sample is not REPEATABLE, because with one seed every shard would choose
+ * the same pages.
+ */
 static PageProbe
 probe_pages(const Table *table, double fraction)
 {
@@ -51,7 +54,10 @@ probe_pages(const Table *table, double fraction)
 	return probe;
 }
 
-/* Citus's own size functions refuse a transaction that has written. */
+/*
+ * Probes ever more pages, until they hold enough bytes.  Citus's own size
+ * functions cannot be used, as they refuse a transaction that has written.
+ */
 static PageProbe
 probe_shards(const Table *table, int64 max_bytes)
 {
@@ -85,7 +91,10 @@ shards_sample(const Table *table, int64 max_bytes, RowVisitor visit,
 						 share};
 }
 
-/* Shards are many, so the page that each TOAST index starts with adds up. */
+/*
+ * Subtracts the page that each shard's TOAST index starts with, which adds up
+ * over many shards.
+ */
 const char *
 shards_size_sql(void)
 {

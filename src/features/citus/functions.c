@@ -49,7 +49,9 @@ dynamo_distribute_table(PG_FUNCTION_ARGS)
 	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2))
 		validation_error("Give shard_count or colocate_with, but not both");
 
-	/* Citus finds it under another search_path. */
+	/*
+	 * Qualify the name, because Citus looks it up under another search_path.
+	 */
 	if (!PG_ARGISNULL(2))
 	{
 		beside = getObjectIdentity(&(ObjectAddress){RelationRelationId,

@@ -2,8 +2,9 @@
  * Lets Citus move the shards of a table that an ordinary role owns.
  *
  * Citus makes a moved shard as the table's owner, who needs CREATE on its
- * schema.  It passes no grants on an extension's schema to a new node, so a
- * worker node grants that itself.  It runs nothing by names in those schemas.
+ * schema.  Citus passes no grants on an extension's schema to a new node, so a
+ * worker node grants the privilege itself.  That is safe because a worker node
+ * runs nothing by names in those schemas.
  */
 #include "postgres.h"
 
@@ -33,7 +34,10 @@ may_create_in(Oid schema)
 	return schema_aclcheck(schema, GetUserId(), ACL_CREATE) == ACLCHECK_OK;
 }
 
-/* A shard that is being split off has a number that no catalog has yet. */
+/*
+ * The test is by owner and not by shard, because a shard that is being split
+ * off has a number that no catalog has yet.
+ */
 static bool
 owns_a_distributed_table(Oid schema)
 {
@@ -65,8 +69,9 @@ grant_if_needed(const char *name, bool may_wait)
 		return;
 
 	/*
-	 * Two grants at once would fail.  Never wait for the other in the middle
-	 * of a user's DDL: it may be another connection of the same transaction.
+	 * Two grants at once would fail.  Never wait for the other grant in the
+	 * middle of a user's DDL: it may come from another connection of the same
+	 * transaction.
 	 */
 	if (may_wait)
 		lock_acquire(GRANT_LOCK, ExclusiveLock);
@@ -81,7 +86,10 @@ grant_if_needed(const char *name, bool may_wait)
 	CommandCounterIncrement();
 }
 
-/* A table's partitions get their shares of an index. */
+/*
+ * An index on a table is also built on its partitions, which are in the
+ * internal schema.
+ */
 static void
 grant_for_indexes(const RangeVar *relation)
 {

@@ -1,9 +1,10 @@
 /*
- * Refuses what would leave a distributed table broken.
+ * Refuses commands that would leave a distributed table broken.
  *
- * No hook shows the arguments of Citus's functions, so we go by what they do.
- * Each that distributes a relation gives it a trigger on TRUNCATE, and each
- * that converts one drops it, or does what core/store/ddl_guard.c refuses.
+ * No hook shows the arguments of Citus's functions, so this file recognizes
+ * them by their effects.  Each function that distributes a relation gives it a
+ * trigger on TRUNCATE.  Each one that converts a relation drops it, or does
+ * something that core/store/ddl_guard.c refuses.
  */
 #include "postgres.h"
 
@@ -54,7 +55,10 @@ is_function(Oid function, const char *name)
 	return actual != NULL && strcmp(actual, name) == 0;
 }
 
-/* No catalog snapshot shows it yet. */
+/*
+ * Reads the row of a trigger that has just been created, which no catalog
+ * snapshot shows yet.
+ */
 static FormData_pg_trigger
 new_trigger(Oid id)
 {
@@ -90,7 +94,9 @@ check_trigger(Oid id)
 					   "with Citus's own functions"),
 				errhint("Use dynamo_distribute_table()."));
 
-	/* Citus would accept this one, and never check it. */
+	/*
+	 * Citus would accept a foreign key to a local table, and never check it.
+	 */
 	if (!OidIsValid(trigger.tgconstrrelid) ||
 		!citus_distributes(trigger.tgrelid) ||
 		citus_distributes(trigger.tgconstrrelid))
@@ -119,7 +125,10 @@ on_object_access(ObjectAccessType access, Oid catalog, Oid id, int part,
 		regrouped = true;
 }
 
-/* A shard would move without its journal. */
+/*
+ * Refuses a table that is no longer colocated with its journal and partitions,
+ * because a shard would then move without its journal.
+ */
 static void
 check_colocation(void)
 {
@@ -155,7 +164,10 @@ on_transaction_event(XactEvent event, void *unused)
 	regrouped = false;
 }
 
-/* InvalidOid unless it is a distributed relation of ours. */
+/*
+ * Returns InvalidOid unless this is the coordinator, and the name is that of
+ * one of the extension's distributed relations.
+ */
 static Oid
 find_distributed(const RangeVar *name)
 {
@@ -166,7 +178,11 @@ find_distributed(const RangeVar *name)
 			   InvalidOid;
 }
 
-/* Our own drops come after the index or the table has left the catalog. */
+/*
+ * Refuses to drop an index's relation or a journal that is in use.  The
+ * extension's own drops pass, because the index or the table has left the
+ * catalog by then.
+ */
 static void
 check_drop(const DropStmt *statement)
 {
@@ -198,7 +214,11 @@ check_drop(const DropStmt *statement)
 	}
 }
 
-/* What a node grants the owner (see grants.c) shows on one connection. */
+/*
+ * Keeps to one connection to each node, because the privilege that a node
+ * grants the owner (see grants.c) is visible only on the connection that
+ * granted it.
+ */
 static void
 prepare_for_index(const RangeVar *name)
 {

@@ -1,9 +1,10 @@
 /*
  * A distributed table's journal.
  *
- * A new row is in the heap before it is in the primary key, where it may wait
- * for a transaction that goes on to delete the item.  So an entry is held back
- * until the next write or the statement's end, and gets its position then.
+ * A new row is in the heap before it is in the primary key, where its
+ * insertion may wait for a transaction that goes on to delete the item.  So a
+ * journal entry is held back until the next write or the statement's end, and
+ * gets its position then.
  */
 #include "postgres.h"
 
@@ -63,7 +64,7 @@ typedef struct HeldEntry
 	TransactionId inserter; /* invalid at first */
 } HeldEntry;
 
-/* The entries to take: their first three columns. */
+/* The journal entries to take, as arrays of their first three columns. */
 typedef struct JournalBatch
 {
 	ArrayBuildState *keys[COLUMN_BYTES];
@@ -71,12 +72,12 @@ typedef struct JournalBatch
 	int64 bytes;
 } JournalBatch;
 
-/* In TopTransactionContext. */
+/* The HeldEntries that are being held back, in TopTransactionContext. */
 static List *held;
 
 static ExecutorFinish_hook_type next_executor_finish;
 
-/* Each copy of a shard would make entries of its own. */
+/* Each copy of a replicated shard would make journal entries of its own. */
 static void
 require_one_copy(void)
 {
@@ -110,8 +111,9 @@ journal_create(const Table *table)
 }
 
 /*
- * The clock, unless that is behind the shard's last entry, as it may be after
- * a move.  An item's last change is among those, or has been collected.
+ * Returns the clock's time, or one more than the shard's last position if the
+ * clock is behind that, as it may be after a move.  An item's last change is
+ * either among this shard's entries or already collected.
  */
 static int64
 next_position(Relation journal)
@@ -188,7 +190,11 @@ insert_entry(const HeldEntry *entry)
 	table_close(journal, NoLock);
 }
 
-/* False in a later subtransaction, whose rollback would not undo the write. */
+/*
+ * Inserts a held entry, and returns true if it can now be forgotten.  Returns
+ * false in a subtransaction that began after the write, whose rollback would
+ * undo the insertion but not the write.
+ */
 static bool
 release_entry(HeldEntry *entry)
 {
@@ -327,7 +333,10 @@ compare_positions(const ListCell *left, const ListCell *right)
 	return (a->position > b->position) - (a->position < b->position);
 }
 
-/* The second statement may see further entries, and must leave them. */
+/*
+ * The SELECT chooses the entries.  The DELETE may see further ones, and must
+ * leave them.
+ */
 List *
 journal_take(Oid journal, bool *more)
 {
@@ -359,11 +368,12 @@ journal_take(Oid journal, bool *more)
 }
 
 /*
- * Zero for no entry, or no journal.  It rolls back to keep no lock: DDL that
- * queued behind one would keep the collector out for ever.
+ * Returns the min or max of the journal's positions, or 0 if there is no entry
+ * or no journal.  The read is rolled back so as to keep no lock: DDL that
+ * waited behind such a lock would block the journal task for ever.
  */
 static int64
-look_at(Oid journal, const char *aggregate)
+read_position(Oid journal, const char *aggregate)
 {
 	MemoryContext memory = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -409,13 +419,16 @@ journal_await(Oid journal, int64 deadline)
 	int64 last;
 	long nap = 0;
 
-	/* The nodes would keep showing us the same entries. */
+	/*
+	 * With one snapshot for the transaction, the nodes would keep showing the
+	 * same entries.
+	 */
 	if (IsolationUsesXactSnapshot())
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("waiting for a distributed table's changes needs the "
 					   "READ COMMITTED isolation level"));
 
-	first = last = look_at(journal, "max");
+	first = last = read_position(journal, "max");
 	while (first != 0 && first <= last)
 	{
 		if (monotonic_now() >= deadline)
@@ -423,7 +436,7 @@ journal_await(Oid journal, int64 deadline)
 		nodes_hurry(journal);
 		nap = Min(nap + 2, LONGEST_NAP_MILLISECONDS);
 		monotonic_sleep(nap);
-		first = look_at(journal, "min");
+		first = read_position(journal, "min");
 	}
 	return true;
 }

@@ -1,11 +1,11 @@
 /*
- * A distributed table's journal: the changes that its indexes and its stream
- * have yet to see.
+ * A distributed table's journal holds the changes that its indexes and its
+ * stream have yet to see.
  *
- * It is colocated with the table and written in the writer's transaction, so
- * it moves with each shard.  The coordinator empties it: see
- * features/citus/collect.c. It belongs to the extension's owner, and outlives
- * the table until then.
+ * The journal is colocated with the table and written in the writer's
+ * transaction, so it moves with each shard.  The coordinator empties it: see
+ * collect.c.  It belongs to the extension's owner, and outlives a dropped
+ * table until it is empty.
  */
 #ifndef DYNAMO_CITUS_JOURNAL_H
 #define DYNAMO_CITUS_JOURNAL_H
@@ -24,7 +24,7 @@ typedef struct JournalEntry
 
 extern void journal_init(void);
 
-/* As a plain table, yet to be distributed. */
+/* Creates the journal as a plain table, which the caller then distributes. */
 extern void journal_create(const Table *table);
 
 extern void journal_drop(Oid journal);
@@ -36,28 +36,35 @@ table_keeps_journal(const Table *table)
 	return table->streamed || table->queued_indexes != NIL;
 }
 
-/* On a shard's node.  It sets the position and the stream. */
+/*
+ * Records a change, on the shard's node.  The caller need not set the entry's
+ * position or stream.
+ */
 extern void journal_append(const Table *shard, Datum pk, JournalEntry entry);
 
-/* Inserts the entries appended so far.  Their rows must be in the indexes. */
+/*
+ * Inserts the entries appended so far.  The rows that they describe must
+ * already be in their shards' PostgreSQL indexes.
+ */
 extern void journal_release(void);
 
 /*
- * Removes a batch of entries, and returns them by position.  With any entry
- * come all of its item's earlier ones.  *more is false if it saw no others.
+ * Removes a batch of entries, and returns them in order of position.  With any
+ * entry come all of its item's earlier ones.  Sets *more to false if no other
+ * entries were seen.
  */
 extern List *journal_take(Oid journal, bool *more);
 
 /*
- * It asks over new connections, which is slow, but leaves any role free to
- * change the shards.  So it misses our own entries, and must not follow
- * journal_is_being_altered().
+ * Asks the shards over new connections, which is slow, but leaves any role
+ * free to change the shards afterwards.  So it misses this transaction's own
+ * entries, and must not be called if journal_is_being_altered().
  */
 extern bool journal_is_empty(Oid journal);
 
 /*
- * Waits until the entries committed so far have been collected.  False if the
- * deadline, of monotonic_now(), comes first.
+ * Waits until the entries committed so far have been collected.  Returns false
+ * if the deadline, by monotonic_now(), comes first.
  */
 extern bool journal_await(Oid journal, int64 deadline);
 

@@ -2,7 +2,8 @@
  * Locks on the keys of a distributed table, kept on the coordinator.
  *
  * One SQL transaction may write millions of items, and the lock table has no
- * room for them.  So past a limit it locks all of a table's keys at once:
+ * room for them.  So past a limit a transaction takes only the lock that
+ * stands for all of a table's keys.  The modes are:
  *
  *                       each key, and all     or else all
  *     write             Exclusive, RowShare   RowExclusive
@@ -30,9 +31,10 @@ all_keys(const Table *table)
 }
 
 /*
- * Citus's deadlock detector takes all backends that have no distributed
- * transaction for one, and would see cycles through those that wait here.
- * Making an empty result starts such a transaction, without reaching a node.
+ * Citus's deadlock detector treats all backends that have no distributed
+ * transaction as a single one, and would see cycles through those that wait
+ * here.  Making an empty intermediate result starts such a transaction,
+ * without reaching a node.
  */
 static void
 acquire(LockId id, LOCKMODE mode)

@@ -1,8 +1,8 @@
 /*
  * Locks on the keys of a distributed table, kept on the coordinator.
  *
- * No snapshot spans the nodes, and no lock on one of them covers an absent
- * item.  Every request passes through the coordinator, and so can lock there.
+ * No snapshot spans the nodes, and no lock on a node covers an absent item.
+ * Every request passes through the coordinator, and so can lock there.
  */
 #ifndef DYNAMO_CITUS_KEY_LOCKS_H
 #define DYNAMO_CITUS_KEY_LOCKS_H

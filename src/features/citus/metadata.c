@@ -1,8 +1,8 @@
 /*
- * What Citus's catalogs say.
+ * Reads Citus's catalogs.
  *
  * They are read directly, since the access method cannot run SQL, and by name,
- * since we build without Citus.
+ * since the extension is built without Citus's headers.
  */
 #include "postgres.h"
 
@@ -36,7 +36,7 @@ catalog_relid(const char *name)
 	return get_relname_relid(name, PG_CATALOG_NAMESPACE);
 }
 
-/* Citus is loaded first, or not at all. */
+/* Citus is loaded before any other library, or not at all. */
 bool
 citus_is_loaded(void)
 {
@@ -109,7 +109,7 @@ citus_distributes(Oid relid)
 	return citus_is_installed() && finds_a_row(scan_distributed(relid));
 }
 
-/* Zero for NULL. */
+/* Returns 0 for a NULL. */
 static Datum
 column(const CatalogScan *scan, const char *name)
 {
@@ -174,7 +174,10 @@ citus_shard_beside(const Shard *shard, Oid logical)
 					   shard->least_hash);
 }
 
-/* Older releases have no third argument, and ignore it. */
+/*
+ * In older releases of Citus, shard_name() has no third argument, and ignores
+ * the one passed here.
+ */
 Oid
 citus_shard_relid(const Shard *shard)
 {
@@ -190,7 +193,10 @@ citus_shard_relid(const Shard *shard)
 							NoLock, true);
 }
 
-/* Citus turns the cancellation into a deadlock only as it is being logged. */
+/*
+ * Citus ends a deadlock by cancelling a query, and relabels that error as a
+ * deadlock only in its emit_log_hook.
+ */
 bool
 citus_ended_deadlock(const ErrorData *error)
 {

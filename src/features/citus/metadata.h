@@ -1,21 +1,27 @@
-/* What Citus's catalogs say.  Without Citus, nothing is distributed. */
+/* Reads Citus's catalogs.  Without Citus, nothing is distributed. */
 #ifndef DYNAMO_CITUS_METADATA_H
 #define DYNAMO_CITUS_METADATA_H
 
-/* In the server, and in this database. */
+/* Is Citus loaded in the server?  Is it installed in this database? */
 extern bool citus_is_loaded(void);
 extern bool citus_is_installed(void);
 
-/* False on the coordinator, and without Citus. */
+/* Returns false on the coordinator, and without Citus. */
 extern bool citus_is_worker_node(void);
 
 /* Is this the empty relation that stands for a set of shards? */
 extern bool citus_distributes(Oid relid);
 
-/* Of such a relation.  NULL if it has one shard for all rows. */
+/*
+ * Returns a distributed relation's distribution column, or NULL if it has one
+ * shard for all rows.
+ */
 extern char *citus_distribution_column(Oid relid);
 
-/* Did Citus raise this error to end a deadlock?  It tells only once. */
+/*
+ * Did Citus raise this error to end a deadlock?  Citus answers yes only once
+ * for each deadlock.
+ */
 extern bool citus_ended_deadlock(const ErrorData *error);
 
 typedef struct Shard
@@ -25,13 +31,16 @@ typedef struct Shard
 	char *least_hash;
 } Shard;
 
-/* By the number that ends the name.  NULL if no shard has it. */
+/*
+ * Finds a shard by the number that ends its name.  Returns NULL if no shard
+ * has that number.
+ */
 extern Shard *citus_shard_numbered(const char *name);
 
-/* The shard of another relation that holds the same keys, or NULL. */
+/* Returns the shard of another relation that holds the same keys, or NULL. */
 extern Shard *citus_shard_beside(const Shard *shard, Oid logical);
 
-/* InvalidOid unless it is on this node. */
+/* Returns InvalidOid unless the shard is on this node. */
 extern Oid citus_shard_relid(const Shard *shard);
 
 #endif

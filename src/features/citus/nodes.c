@@ -1,18 +1,21 @@
 /*
- * Writing to other nodes through Citus, so that the transaction is atomic.
+ * Writes to other nodes through Citus, so that the transaction is atomic.
  *
- * Citus takes three shortcuts that would break that.  It lets a statement
- * outside a transaction block commit by itself.  It commits a lone node in one
- * phase, even if we have written here too.  And it commits prepared
- * transactions without seeing to it that its own decision is on disk.
+ * Citus has three optimizations that would break atomicity.  It lets a
+ * statement outside a transaction block commit by itself.  It commits a lone
+ * node in one phase, even if the transaction has written on the coordinator
+ * too.  And it commits prepared transactions without making sure that its own
+ * decision is on disk.
  *
- * Our own code says when it writes there.  A trigger or a subscriber does not,
- * so our workers watch every statement.  In a client's session, what such code
- * does to the client's own tables is left to Citus.
+ * The extension's code declares when it writes to other nodes.  A trigger or a
+ * subscriber does not, so the extension's background and HTTP workers watch
+ * every statement.  In a client's session, what such code does to the client's
+ * own tables is left to Citus.
  *
- * It can also pass a session's SET on to the nodes, as the whole text that the
- * client sent, and down every connection: those that we make as a table's
- * owner or as a superuser too.
+ * Citus can also pass a session's SET on to the nodes.  It sends the whole
+ * text that the client sent, down every connection, including those that the
+ * extension makes as a table's owner or as a superuser.  So this file also
+ * refuses unsafe settings.
  */
 #include "postgres.h"
 
@@ -54,19 +57,22 @@ static pg_atomic_uint32 *commit_counts;
 
 static ExecutorStart_hook_type next_executor_start;
 
-/* Those that this transaction may add to, in TopTransactionContext. */
+/* The journals that this transaction may add to, in TopTransactionContext. */
 static List *journals;
 
-/* Any one of Citus's tables that it may write. */
+/* Any one of the Citus tables that this transaction may write. */
 static Oid written;
 
 static bool takes_two_phases;
 static bool may_have_run_ddl;
 
-/* Where lock_timeout was passed on, which a rollback takes back. */
+/*
+ * The subtransaction that passed lock_timeout on to the nodes.  Its rollback
+ * undoes the setting.
+ */
 static SubTransactionId timeout_set_in;
 
-/* No transaction may do both, in either order. */
+/* No transaction may set both of these flags, in either order. */
 static bool may_connect_as_others;
 static bool passed_on_unsafely;
 
@@ -138,7 +144,7 @@ is_passed_on(const VariableSetStmt *set)
 			set->kind == VAR_RESET_ALL || set->kind == VAR_SET_MULTI);
 }
 
-/* Could it change what a statement means, or which code it runs? */
+/* Could this SET change what a statement means, or which code it runs? */
 static bool
 is_unsafe(const VariableSetStmt *set, const char *sql)
 {
@@ -237,8 +243,8 @@ nodes_run_internal(const char *sql, const Arguments *arguments,
 }
 
 /*
- * An INSERT of no rows.  It is not rewritten, so no rule, policy or default
- * applies, and needs no privilege.
+ * Builds an INSERT of no rows.  The query is not rewritten, so no rule, policy
+ * or default applies, and it needs no privilege.
  */
 static Query *
 empty_load(Relation table, const char **sql)
@@ -265,8 +271,9 @@ empty_load(Relation table, const char **sql)
 }
 
 /*
- * Citus prepares for any bulk load, even one that reaches no node.  Planning
- * it can run the owner's code.
+ * Makes Citus commit in two phases, which it does after any bulk load, even
+ * one that reaches no node.  Planning the load can run the owner's code, so
+ * this runs as the owner.
  */
 static void
 force_two_phases(Oid relid)
@@ -291,8 +298,8 @@ force_two_phases(Oid relid)
 }
 
 /*
- * A table of Citus's in which the plan locks or writes rows, or InvalidOid.
- * Its plans name those only in the range table.
+ * Returns a Citus table in which the plan locks or writes rows, or InvalidOid.
+ * Citus's plans name such tables only in the range table.
  */
 static Oid
 target_on_nodes(const PlannedStmt *plan)
@@ -314,8 +321,9 @@ target_on_nodes(const PlannedStmt *plan)
 }
 
 /*
- * No block of ours can span the triggers that run after a statement, or at
- * commit.  Once Citus has a transaction, it keeps every statement inside.
+ * No nodes_begin_writing() can span the triggers that run after a statement,
+ * or at commit.  So this starts a distributed transaction, and Citus then
+ * keeps every later statement inside it.
  */
 static void
 watch_statement(QueryDesc *query, int flags)
@@ -335,7 +343,7 @@ watch_statement(QueryDesc *query, int flags)
 	next_executor_start(query, flags);
 }
 
-/* DDL, COPY and TRUNCATE take two phases unasked. */
+/* Citus commits DDL, COPY and TRUNCATE in two phases without being asked. */
 static void
 watch_utility(const Utility *utility)
 {
@@ -362,7 +370,10 @@ watch_workers(void)
 	utility_wrap(watch_utility);
 }
 
-/* A failover must not lose the decision either, unless a client chose that. */
+/*
+ * Citus's decision to commit must survive a crash.  It must survive a failover
+ * too, unless a client chose synchronous_commit = local.
+ */
 static void
 make_decision_durable(void)
 {
@@ -372,7 +383,7 @@ make_decision_durable(void)
 		config_set_local("synchronous_commit", "on");
 }
 
-/* Citus loads first, so its callback comes after ours. */
+/* Citus loads first, so its transaction callback runs after this one. */
 static void
 before_commit(void)
 {
@@ -382,7 +393,9 @@ before_commit(void)
 		!TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		return;
 
-	/* A rollback may have let it go.  If we dropped it, that took two phases.
+	/*
+	 * A subtransaction's rollback may have released the lock on the table.  If
+	 * this transaction dropped the table, it already takes two phases.
 	 */
 	LockRelationOid(written, RowExclusiveLock);
 	if (citus_distributes(written))

@@ -1,7 +1,8 @@
 /*
- * Writing to other nodes through Citus, so that the transaction is atomic.
+ * Writes to other nodes through Citus, so that the transaction is atomic.
  *
- * A distributed table goes by its journal here: see features/citus/journal.h.
+ * These functions identify a distributed table by the OID of its journal: see
+ * journal.h.
  */
 #ifndef DYNAMO_CITUS_NODES_H
 #define DYNAMO_CITUS_NODES_H
@@ -13,26 +14,35 @@ extern void nodes_init(void);
 /* Says that this transaction may write the table's shards, or its indexes'. */
 extern void nodes_expect_write(Oid journal);
 
-/* The same, where that leaves nothing to collect. */
+/* Like nodes_expect_write(), for a write that adds nothing to the journal. */
 extern void nodes_expect_quiet_write(Oid journal);
 
-/* Says that it may reach the nodes as a role other than the session's. */
+/*
+ * Says that this transaction may reach the nodes as a role other than the
+ * session's.
+ */
 extern void nodes_expect_other_roles(void);
 
-/* Changes at each commit that may leave something, and perhaps at others. */
+/*
+ * Returns a counter that changes at each commit that may add to the journal,
+ * and perhaps at other commits.
+ */
 extern uint32 nodes_commit_count(Oid journal);
 
-/* Has the collector look at the journal, as a commit would. */
+/* Makes the journal task poll the journal soon, as a commit would. */
 extern void nodes_hurry(Oid journal);
 
 /*
- * Put these around statements that lock or write rows there.  Pass the first's
- * result to the second.  An error needs no second call.
+ * Put these around statements that lock or write rows on other nodes.  Pass
+ * the first's result to the second.  An error needs no second call.
  */
 extern bool nodes_begin_writing(void);
 extern void nodes_end_writing(bool began);
 
-/* Between those: SET LOCAL, here and on every node that we reach. */
+/*
+ * Runs SET LOCAL here and on every node that the transaction reaches.  Call it
+ * between nodes_begin_writing() and nodes_end_writing().
+ */
 extern void nodes_set(const char *name, const char *value);
 
 /*

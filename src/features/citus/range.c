@@ -3,7 +3,7 @@
  *
  * Citus fetches a whole result before it shows the first row, so a distributed
  * table is read in chunks.  Any shard could hold all of a Scan's next chunk,
- * so we first fetch keys alone, to learn where it ends.
+ * so a Scan first fetches keys alone, to learn where the chunk ends.
  */
 #include "postgres.h"
 

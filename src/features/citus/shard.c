@@ -3,8 +3,8 @@
  *
  * A prepared transaction may have committed already, on the coordinator and on
  * other nodes, and after a crash it can stay so for a while.  So a statement
- * on a shard first waits for those that wrote it.  It waits in the planner,
- * since the executor's snapshot is taken afterwards.
+ * on a shard first waits for the prepared transactions that wrote the shard.
+ * It waits in the planner, since the executor's snapshot is taken afterwards.
  */
 #include "postgres.h"
 
@@ -23,7 +23,7 @@
 #include "core/store/layout.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
-#include "features/citus/commit_gate.h"
+#include "features/citus/commit_barrier.h"
 #include "features/citus/feature.h"
 #include "features/citus/journal.h"
 #include "features/citus/metadata.h"
@@ -37,7 +37,7 @@ static get_relation_info_hook_type next_relation_info;
 /* The shards that this transaction has written, in TopTransactionContext. */
 static List *written;
 
-/* NULL unless the relation is a shard of some partition. */
+/* Returns NULL unless the relation is a shard of some partition. */
 static const Shard *
 find_shard(Oid relid)
 {
@@ -58,7 +58,10 @@ shard_table(Oid partition)
 	return shard ? get_partition_parent(shard->logical, true) : InvalidOid;
 }
 
-/* InvalidOid if the partition is no shard, or its table has no journal. */
+/*
+ * Returns the journal's shard that is beside this one.  Returns InvalidOid if
+ * the partition is no shard, or its table has no journal.
+ */
 static Oid
 find_journal(Relation partition)
 {
@@ -72,7 +75,10 @@ find_journal(Relation partition)
 	return shard ? citus_shard_relid(shard) : InvalidOid;
 }
 
-/* Indexes and streams would miss the write. */
+/*
+ * Refuses a write to a shard that has no journal, because indexes and streams
+ * would miss it.
+ */
 static void
 refuse_stray_shard(Relation partition)
 {
@@ -94,7 +100,11 @@ note_write(Relation partition)
 	MemoryContextSwitchTo(outer);
 }
 
-/* A move copies into a table that is no partition yet, and then subscribes. */
+/*
+ * The writes of a shard move are not journaled.  Citus copies into a table
+ * that is not yet a partition, and then catches up in a logical replication
+ * worker.
+ */
 Table *
 shard_being_written(Relation partition)
 {
@@ -122,7 +132,7 @@ on_transaction_event(XactEvent event, void *unused)
 	ListCell *cell;
 
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
-		commit_gate_pass(written);
+		commit_barrier_pass(written);
 	if (event == XACT_EVENT_PRE_PREPARE)
 	{
 		foreach(cell, written)

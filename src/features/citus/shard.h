@@ -8,11 +8,15 @@
 
 extern void shards_init(void);
 
-/* Returns its rules.  NULL if it is no shard, or if its rows are being moved.
+/*
+ * Returns a Table that holds the shard's rules (see shard_rules.h).  Returns
+ * NULL if the partition is no shard, or if its rows are being moved.
  */
 extern Table *shard_being_written(Relation partition);
 
-/* The distributed table that a partition is a shard of, or InvalidOid. */
+/*
+ * Returns the distributed table that a partition is a shard of, or InvalidOid.
+ */
 extern Oid shard_table(Oid partition);
 
 #endif

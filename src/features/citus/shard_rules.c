@@ -1,4 +1,7 @@
-/* What a shard's node must know of a distributed table's definition. */
+/*
+ * The shard rules are what a shard's node must know of a distributed table's
+ * definition.
+ */
 #include "postgres.h"
 
 #include "parser/parse_relation.h"
@@ -84,7 +87,7 @@ shard_rules_publish_stream(const Table *table, int64 stream_id)
 	set_default(table, "stream", psprintf(INT64_FORMAT, stream_id));
 }
 
-/* Zero if there is none. */
+/* Returns 0 if the column has no default. */
 static Datum
 default_of(Relation journal, const char *column)
 {

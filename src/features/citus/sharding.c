@@ -9,7 +9,10 @@
 
 static bool distributing;
 
-/* Streams and indexes take no notice of what is done under this origin. */
+/*
+ * Truncates the rows that Citus left on the coordinator.  Streams and indexes
+ * ignore whatever is done under the origin DoNotReplicateId.
+ */
 static void
 empty_local_copy(const char *relation)
 {

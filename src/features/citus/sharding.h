@@ -5,9 +5,10 @@
 #include "core/table/index_definition.h"
 
 /*
- * Distributes a relation by pk, and empties it here.  beside is the relation
- * to colocate it with; without one, shard_count may be 0 for Citus's default.
- * Users' code on the relation runs as the extension's owner.
+ * Distributes a relation by pk, and empties its copy on the coordinator.
+ * beside is the relation to colocate it with; without one, shard_count may be
+ * 0 for Citus's default.  Users' code on the relation runs as the extension's
+ * owner.
  */
 extern void sharding_distribute(const char *relation, const char *beside,
 								int shard_count);

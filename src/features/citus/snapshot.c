@@ -6,13 +6,14 @@
  * are paused, for two queries of the shards.  A lock on the table would have
  * to outwait every open transaction, with all new writers queued behind it.
  *
- * The coordinator puts an order in a setting, and sends every shard a query
- * that reads no row.  That reaches the right nodes, as the caller's role and
- * in its transaction, so a rollback cleans up there too.  The orders are:
+ * The coordinator puts a command in a setting, and sends every shard a query
+ * that reads no row.  The query reaches the right nodes, as the caller's role
+ * and in its transaction, so a rollback cleans up there too.  The commands
+ * are:
  *
  *     hold     hold a snapshot, which gets the slow work done early
- *     pause    close the commit gate, drain it, and take the snapshot again
- *     resume   open the gate, and fail if it did not stay closed
+ *     pause    close the commit barrier, drain it, and take the snapshot again
+ *     resume   open the barrier, and fail if it did not stay closed
  *     read     run the query with the snapshot
  */
 #include "postgres.h"
@@ -30,13 +31,13 @@
 #include "core/util/config.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
-#include "features/citus/commit_gate.h"
+#include "features/citus/commit_barrier.h"
 #include "features/citus/metadata.h"
 #include "features/citus/nodes.h"
 #include "features/citus/shard.h"
 #include "features/citus/snapshot.h"
 
-#define ORDER_SETTING "dynamo.shard_snapshot"
+#define COMMAND_SETTING "dynamo.shard_snapshot"
 
 /* The longest that paused writers wait for one that is slow to commit. */
 #define DRAIN_TIMEOUT "200"
@@ -44,28 +45,28 @@
 #define MAX_TRIES 20
 #define RETRY_MILLISECONDS 200
 
-static char *order_setting;
+static char *command_setting;
 static ExecutorStart_hook_type next_executor_start;
 
 static void
-set_order(const char *order, uint64 id)
+set_command(const char *command, uint64 id)
 {
-	nodes_set(ORDER_SETTING, psprintf("%s " UINT64_FORMAT, order, id));
+	nodes_set(COMMAND_SETTING, psprintf("%s " UINT64_FORMAT, command, id));
 }
 
 static bool
-order_is(const char *order)
+command_is(const char *command)
 {
-	return strncmp(order_setting, order, strlen(order)) == 0;
+	return strncmp(command_setting, command, strlen(command)) == 0;
 }
 
 static uint64
-ordered_id(void)
+command_snapshot_id(void)
 {
-	return strtou64(order_setting + strcspn(order_setting, " "), NULL, 10);
+	return strtou64(command_setting + strcspn(command_setting, " "), NULL, 10);
 }
 
-/* The partitions of a distributed table's shards that the plan reads. */
+/* Returns the OIDs of the distributed tables' shards that the plan reads. */
 static List *
 shards_in(const PlannedStmt *plan)
 {
@@ -90,13 +91,16 @@ pause_shards(uint64 id, const List *shards)
 {
 	const ListCell *cell;
 
-	commit_gate_close(id, shard_table(linitial_oid(shards)));
+	commit_barrier_close(id, shard_table(linitial_oid(shards)));
 	foreach(cell, shards)
-		commit_gate_drain(lfirst_oid(cell));
+		commit_barrier_drain(lfirst_oid(cell));
 	held_snapshot_retake(id);
 }
 
-/* The portal runs the query with the snapshot that it finds here. */
+/*
+ * Replaces the query's snapshot, because the portal runs the query with the
+ * one that it finds in the QueryDesc.
+ */
 static void
 start_with_snapshot(QueryDesc *query, int flags, uint64 id)
 {
@@ -112,33 +116,37 @@ start_with_snapshot(QueryDesc *query, int flags, uint64 id)
 static void
 start_query(QueryDesc *query, int flags)
 {
-	bool has_order = order_setting[0] != '\0' &&
-					 query->operation == CMD_SELECT && !IsParallelWorker();
-	List *shards = has_order ? shards_in(query->plannedstmt) : NIL;
+	bool has_command = command_setting[0] != '\0' &&
+					   query->operation == CMD_SELECT && !IsParallelWorker();
+	List *shards = has_command ? shards_in(query->plannedstmt) : NIL;
 
-	if (shards != NIL && order_is("read"))
+	if (shards != NIL && command_is("read"))
 	{
-		start_with_snapshot(query, flags, ordered_id());
+		start_with_snapshot(query, flags, command_snapshot_id());
 		return;
 	}
 
-	/* This checks that the role may read the shards. */
+	/* Starting the executor checks that the role may read the shards. */
 	next_executor_start(query, flags);
 	if (shards == NIL)
 		return;
-	if (order_is("hold"))
-		held_snapshot_take(ordered_id(), SNAPSHOT_FOR_SHARDS, InvalidOid);
-	else if (order_is("pause"))
-		pause_shards(ordered_id(), shards);
-	else if (order_is("resume"))
-		commit_gate_open(ordered_id());
+	if (command_is("hold"))
+		held_snapshot_take(command_snapshot_id(), SNAPSHOT_FOR_SHARDS,
+						   InvalidOid);
+	else if (command_is("pause"))
+		pause_shards(command_snapshot_id(), shards);
+	else if (command_is("resume"))
+		commit_barrier_open(command_snapshot_id());
 }
 
-/* Neither planner can tell that the condition is false. */
+/*
+ * Sends a query that reads no row.  Neither Citus's planner nor PostgreSQL's
+ * can tell that the condition is false, so it reaches every shard.
+ */
 static void
-send_order(const char *order, uint64 id, const Table *table)
+send_command(const char *command, uint64 id, const Table *table)
 {
-	set_order(order, id);
+	set_command(command, id);
 	statement_format("SELECT item FROM %s WHERE pg_catalog.pg_backend_pid() "
 					 "OPERATOR(pg_catalog.=) 0",
 					 table->relation);
@@ -158,18 +166,18 @@ take_on_all_nodes(void *context)
 	char *lock_timeout = psprintf("%d", LockTimeout);
 
 	nodes_set("lock_timeout", DRAIN_TIMEOUT);
-	send_order("hold", id, table);
+	send_command("hold", id, table);
 
-	commit_gate_close(id, table->relid);
-	send_order("pause", id, table);
-	send_order("resume", id, table);
-	commit_gate_open(id);
+	commit_barrier_close(id, table->relid);
+	send_command("pause", id, table);
+	send_command("resume", id, table);
+	commit_barrier_open(id);
 
-	nodes_set(ORDER_SETTING, "");
+	nodes_set(COMMAND_SETTING, "");
 	nodes_set("lock_timeout", lock_timeout);
 }
 
-/* Returns false after a timeout, whose rollback has opened the gates. */
+/* Returns false after a timeout, whose rollback has opened the barriers. */
 static bool
 try_to_take(uint64 id, const Table *table)
 {
@@ -209,17 +217,20 @@ distributed_snapshot_begin_reading(uint64 id)
 {
 	bool began = nodes_begin_writing();
 
-	set_order("read", id);
+	set_command("read", id);
 
-	/* Citus reads the shards that are here with the active snapshot. */
-	config_set_local(ORDER_SETTING, "");
+	/*
+	 * Citus reads this node's own shards with the active snapshot, so they
+	 * need no command.
+	 */
+	config_set_local(COMMAND_SETTING, "");
 	return began;
 }
 
 void
 distributed_snapshot_end_reading(bool began)
 {
-	nodes_set(ORDER_SETTING, "");
+	nodes_set(COMMAND_SETTING, "");
 	nodes_end_writing(began);
 }
 
@@ -256,13 +267,13 @@ distributed_placement_hash(const Table *table)
 void
 distributed_snapshots_init(void)
 {
-	commit_gates_init();
+	commit_barriers_init();
 	if (!citus_is_loaded())
 		return;
-	DefineCustomStringVariable(ORDER_SETTING,
+	DefineCustomStringVariable(COMMAND_SETTING,
 							   "What a node is to do for a snapshot of a "
 							   "distributed table.",
-							   NULL, &order_setting, "", PGC_USERSET,
+							   NULL, &command_setting, "", PGC_USERSET,
 							   GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE |
 								   GUC_DISALLOW_IN_FILE,
 							   NULL, NULL, NULL);

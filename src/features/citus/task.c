@@ -1,10 +1,10 @@
 /*
- * The task that collects distributed tables' changes.
+ * The journal task, which collects distributed tables' changes.
  *
- * A look at a journal asks every shard, so looks are spaced out.  A commit
- * through the API brings one forward; writes in plain SQL, perhaps on another
- * node, wait for the next.  Looks also follow at growing intervals, since the
- * nodes may commit a moment after the coordinator.
+ * Polling a journal queries every shard, so polls are spaced out.  A commit
+ * through the API brings the next poll forward; writes in plain SQL, perhaps
+ * on another node, wait for it.  Further polls follow at growing intervals,
+ * since the nodes may commit a moment after the coordinator.
  */
 #include "postgres.h"
 
@@ -24,15 +24,17 @@
 
 #define IDLE_BACKOFF ((Backoff){10, 1000})
 
-/* Unless it is behind, a journal gets one part of the time in this many. */
+/*
+ * Unless it is behind, a journal gets at most 1 / SHARE_OF_TIME of the time.
+ */
 #define SHARE_OF_TIME 4
 
 typedef struct JournalState
 {
 	Oid journal;
-	uint32 commits; /* nodes_commit_count() before the last look */
+	uint32 commits; /* nodes_commit_count() before the last poll */
 	int64 earliest;
-	int64 idle_looks; /* since the last commit */
+	int64 idle_polls; /* since the last commit */
 } JournalState;
 
 typedef struct Collection
@@ -53,17 +55,20 @@ list_journal(TupleTableSlot *row, void *unused)
 	uint32 commits = nodes_commit_count(journal);
 
 	if (commits != state->commits || journal != state->journal)
-		state->idle_looks = 0;
+		state->idle_polls = 0;
 
-	/* Nothing but the flag tells us of DROP TABLE. */
-	if (state->idle_looks == 0 || is_orphaned)
+	/* Only the orphaned flag shows that the table has been dropped. */
+	if (state->idle_polls == 0 || is_orphaned)
 		work->due = Min(work->due, state->earliest);
 	state->journal = journal;
 	state->commits = commits;
 	return true;
 }
 
-/* Spares most databases a query.  One without Citus can restore a journal. */
+/*
+ * This spares most databases a query.  Testing for Citus would not do, since a
+ * database without Citus can restore a journal.
+ */
 static bool
 may_have_journals(void)
 {
@@ -110,13 +115,16 @@ run(Work *work)
 	rest = Min((SHARE_OF_TIME - 1) * (monotonic_now() - began),
 			   IDLE_BACKOFF.longest);
 	state->earliest = monotonic_now() + rest;
-	state->idle_looks++;
+	state->idle_polls++;
 	if (collection.collected == COLLECTED_LAST)
 		return NEVER;
-	return Max(rest, backoff_pause(IDLE_BACKOFF, state->idle_looks - 1));
+	return Max(rest, backoff_pause(IDLE_BACKOFF, state->idle_polls - 1));
 }
 
-/* Any DDL on a table causes some lock timeouts, which are no news. */
+/*
+ * Any DDL on a table causes some lock timeouts, so brief contention is not
+ * reported.
+ */
 const Task journal_task = {
 	.name = "journals",
 	.action = "collect the changes of table",

@@ -1,9 +1,9 @@
 /*
  * TRUNCATE of a distributed table.
  *
- * Citus empties a distributed table's shards after its partitions here.  The
- * changes still in the journal then only repeat work for global indexes, but
- * would be added to the sizes of item collections.
+ * Citus empties a distributed table's shards after its partitions on the
+ * coordinator.  The changes still in the journal then only repeat work for
+ * global indexes, but would be added to the sizes of item collections.
  */
 #include "postgres.h"
 
@@ -28,7 +28,10 @@
 /* The OIDs of the truncated tables that have item collections. */
 static List *to_check;
 
-/* As in truncate_local_data_after_distributing_table(). */
+/*
+ * Is only the coordinator's copy being truncated, as in
+ * truncate_local_data_after_distributing_table()?
+ */
 static bool
 spares_shards(void)
 {
@@ -88,7 +91,10 @@ distributed_truncate_keeps_items(Relation partition)
 	return false;
 }
 
-/* The collector needs a lock on the table, so this must precede ours. */
+/*
+ * Gives the journal task time to empty the journal.  That task needs a lock on
+ * the table, so this must run before TRUNCATE takes its own.
+ */
 static void
 let_journal_drain(const RangeVar *name)
 {

@@ -4,7 +4,10 @@
 
 extern void distributed_truncate_init(void);
 
-/* Returns true if only the copy here goes, and the shards keep their rows. */
+/*
+ * Returns true if only this node's local copy is truncated, and the shards
+ * keep their rows.
+ */
 extern bool distributed_truncate_keeps_items(Relation partition);
 
 #endif

@@ -2,8 +2,9 @@
  * Carries a writer's WriteMode to the nodes that hold the shards.
  *
  * Each mode is a hidden setting, which any session can set.  That gives a
- * writer nothing new: it could as well import unindexed items, and the guard
- * of a migration is against mistakes.  Only an expiry must not be forged.
+ * writer nothing new: it could as well import unindexed items, and a
+ * migration's guard only protects against mistakes.  Only an expiry must not
+ * be forged.
  */
 #include "postgres.h"
 
@@ -33,8 +34,9 @@ session_user_name(void)
 }
 
 /*
- * A session may name only its own user.  So one that reaches a node as a
- * table's owner, by a policy or a function, cannot pass itself off as a sweep.
+ * A session may name only its own user.  So a session that reaches a node as a
+ * table's owner, by a policy or a function, cannot pass its deletions off as
+ * those of the time-to-live sweep.
  */
 static bool
 check_expiring_as(char **value, void **extra, GucSource source)

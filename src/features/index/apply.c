@@ -1,13 +1,16 @@
 /*
- * Carries out the queue's tasks.
+ * Applies queued changes to a global index.
  *
- * A task says only that a key is dirty, and where its entry used to be.  We
- * make the index agree with the item as we see it now.  Any change that we
- * cannot see has a task that we cannot see either, and that task names the
- * place which we are about to fill.  So order does not matter, and doing a
- * task twice does no harm.  A backfill is safe for the same reason, as long as
- * no other batch finishes such a task between our read and our write: hence
- * the index's lock.
+ * A queued change says only that a key is dirty, and where its index entry
+ * used to be.  This file makes the index agree with the item as the batch sees
+ * it now.  Any write that the batch cannot see has a queued change that it
+ * cannot see either, and that change names the location which the batch is
+ * about to fill.  So order does not matter, and applying a change twice does
+ * no harm.
+ *
+ * A backfill is safe for the same reason, as long as no other batch applies
+ * such a change between the backfill's read and its write.  The lock that
+ * queue_lock() takes prevents that.
  */
 #include "postgres.h"
 
@@ -28,12 +31,15 @@
 #include "features/index/queue.h"
 #include "features/index/rows.h"
 
-/* Large items cut a batch short, so that other indexes get their turns. */
+/*
+ * A time limit ends a batch of large items early, so that other indexes are
+ * not kept waiting.
+ */
 #define BATCH_MILLISECONDS 100
-#define BATCH_MIN_TASKS 2
+#define BATCH_MIN_CHANGES 2
 
 /* Fewer keys are not worth a statement on every shard. */
-#define BULK_MIN_TASKS 16
+#define BULK_MIN_CHANGES 16
 
 #define BACKFILL_STEP_ITEMS 500
 #define BACKFILL_STEP_BYTES (4 * 1024 * 1024)
@@ -61,7 +67,10 @@ refresh_key(Table *table, const SecondaryIndex *index, const Jsonb *key,
 		index_put_row(table, index, location, item);
 }
 
-/* Since the row was found to be a stray, an item may have taken its place. */
+/*
+ * Removes an index row that a check found to belong to no item.  An item may
+ * have taken the location since then, so the row's key is refreshed.
+ */
 static void
 remove_stray(Table *table, const SecondaryIndex *index,
 			 const Location *location)
@@ -110,9 +119,12 @@ finish_backfill(const Table *table, const SecondaryIndex *index)
 	(void) catalog_row_update(table, definition);
 }
 
-/* Each step queues the next, so a backfill resumes like any other task. */
+/*
+ * Runs one step of a backfill.  Each step queues the next, so a backfill
+ * resumes like any other queued change.
+ */
 static void
-backfill(Table *table, const SecondaryIndex *index, const QueueEntry *task)
+backfill(Table *table, const SecondaryIndex *index, const QueueEntry *change)
 {
 	BackfillStep step = {table, index};
 	RowSource source = storage_table_source(table);
@@ -120,9 +132,9 @@ backfill(Table *table, const SecondaryIndex *index, const QueueEntry *task)
 	Position start;
 
 	source.id = SOURCE_TABLE_AS_OWNER;
-	if (task->key != NULL)
+	if (change->key != NULL)
 	{
-		Key key = key_from_stored(table, task->key);
+		Key key = key_from_stored(table, change->key);
 
 		start = (Position){key.pk, key.sk};
 		range.after = &start;
@@ -138,11 +150,11 @@ backfill(Table *table, const SecondaryIndex *index, const QueueEntry *task)
 	else
 		queue_add(table, index,
 				  (QueueEntry){QUEUE_BACKFILL, key_of_stored(table, step.last),
-							   .amount = task->amount + step.items});
+							   .amount = change->amount + step.items});
 }
 
 static int
-maintain_global(Table *table, const SecondaryIndex *index, const List *tasks)
+maintain_global(Table *table, const SecondaryIndex *index, const List *changes)
 {
 	int64 deadline = monotonic_now() + BATCH_MILLISECONDS;
 	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext,
@@ -151,17 +163,17 @@ maintain_global(Table *table, const SecondaryIndex *index, const List *tasks)
 	MemoryContext outer = MemoryContextSwitchTo(memory);
 	int done = 0;
 
-	while (done < list_length(tasks) &&
-		   (done < BATCH_MIN_TASKS || monotonic_now() < deadline))
+	while (done < list_length(changes) &&
+		   (done < BATCH_MIN_CHANGES || monotonic_now() < deadline))
 	{
-		const QueueEntry *task = list_nth(tasks, done++);
+		const QueueEntry *change = list_nth(changes, done++);
 
-		if (task->kind == QUEUE_BACKFILL)
-			backfill(table, index, task);
-		else if (task->key == NULL)
-			remove_stray(table, index, task->stale);
+		if (change->kind == QUEUE_BACKFILL)
+			backfill(table, index, change);
+		else if (change->key == NULL)
+			remove_stray(table, index, change->stale);
 		else
-			refresh_key(table, index, task->key, task->stale);
+			refresh_key(table, index, change->key, change->stale);
 		MemoryContextReset(memory);
 	}
 	MemoryContextSwitchTo(outer);
@@ -170,7 +182,7 @@ maintain_global(Table *table, const SecondaryIndex *index, const List *tasks)
 
 static int
 maintain_distributed(Table *table, const SecondaryIndex *index,
-					 const List *tasks)
+					 const List *changes)
 {
 	bool began = distribution->begin_write(true);
 	List *keyed = NIL;
@@ -178,25 +190,25 @@ maintain_distributed(Table *table, const SecondaryIndex *index,
 	const ListCell *cell;
 	int done;
 
-	foreach(cell, tasks)
+	foreach(cell, changes)
 	{
-		const QueueEntry *task = lfirst(cell);
+		const QueueEntry *change = lfirst(cell);
 
-		if (task->kind == QUEUE_KEY && task->key != NULL)
+		if (change->kind == QUEUE_KEY && change->key != NULL)
 			keyed = lappend(keyed, lfirst(cell));
 		else
 			others = lappend(others, lfirst(cell));
 	}
 
-	if (list_length(keyed) < BULK_MIN_TASKS)
-		done = maintain_global(table, index, tasks);
+	if (list_length(keyed) < BULK_MIN_CHANGES)
+		done = maintain_global(table, index, changes);
 	else
 	{
 		index_refresh_many(table, index, keyed);
 		while (others != NIL)
 			others = list_delete_first_n(others, maintain_global(table, index,
 																 others));
-		done = list_length(tasks);
+		done = list_length(changes);
 	}
 	distribution->end_write(began);
 	distribution->table_opened(table, RowExclusiveLock);
@@ -204,17 +216,17 @@ maintain_distributed(Table *table, const SecondaryIndex *index,
 }
 
 int
-index_apply(Table *table, const SecondaryIndex *index, List *tasks)
+index_apply(Table *table, const SecondaryIndex *index, List *changes)
 {
 	RoleSwitch outer = role_enter(table->owner);
-	int done = list_length(tasks);
+	int done = list_length(changes);
 
 	if (index->kind == INDEX_COLLECTIONS)
-		collections_apply(table, tasks);
+		collections_apply(table, changes);
 	else if (table->distributed)
-		done = maintain_distributed(table, index, tasks);
+		done = maintain_distributed(table, index, changes);
 	else
-		done = maintain_global(table, index, tasks);
+		done = maintain_global(table, index, changes);
 	role_leave(outer);
 	return done;
 }

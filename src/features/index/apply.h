@@ -1,13 +1,15 @@
-/* Carries out the queue's tasks. */
+/* Applies queued changes to a global index, or to item collection sizes. */
 #ifndef DYNAMO_INDEX_APPLY_H
 #define DYNAMO_INDEX_APPLY_H
 
 #include "core/table/index_definition.h"
 
 /*
- * The caller holds the index's lock, and read the tasks with the active
- * snapshot.  Returns how many of them, from the first on, it had time for.
+ * The caller holds queue_lock() on the index, and has read the changes with
+ * the active snapshot.  Returns how many of the changes, counting from the
+ * first, there was time to apply.
  */
-extern int index_apply(Table *table, const SecondaryIndex *index, List *tasks);
+extern int index_apply(Table *table, const SecondaryIndex *index,
+					   List *changes);
 
 #endif

@@ -1,11 +1,12 @@
 /*
- * Takes an index's tasks in batches, without passing those already done.
+ * Reads an index's queued changes in batches, without stepping over those
+ * already applied.
  *
- * While an old snapshot exists, finished tasks stay in the queue as dead rows,
- * and reading from its head would take ever longer.  But a plain high-water
- * mark would miss tasks, because transactions commit out of order.  So the
- * mark is a transaction id, and comes with the earlier transactions that were
- * still running when it passed them.
+ * While an old snapshot exists, applied changes stay in the queue as dead
+ * rows, and reading from the queue's head would take ever longer.  But a plain
+ * high-water mark would miss changes, because transactions commit out of
+ * order.  So the mark is a transaction id, and comes with a list of the
+ * earlier transactions that were still running when the mark passed them.
  */
 #include "postgres.h"
 
@@ -17,12 +18,15 @@
 
 typedef struct BacklogBatch
 {
-	List *tasks;
+	List *changes;
 	int limit;
 	Backlog rest;
 } BacklogBatch;
 
-/* A snapshot's ids are all within half an epoch of the next one. */
+/*
+ * Adds the epoch to a transaction id.  A snapshot's ids are all within half an
+ * epoch of the next id to be assigned.
+ */
 static uint64
 widen(TransactionId xid)
 {
@@ -34,15 +38,15 @@ widen(TransactionId xid)
 static bool
 is_full(const BacklogBatch *batch)
 {
-	return list_length(batch->tasks) == batch->limit;
+	return list_length(batch->changes) == batch->limit;
 }
 
 static bool
-add_task(QueueEntry *task, void *context)
+add_change(QueueEntry *change, void *context)
 {
 	BacklogBatch *batch = context;
 
-	batch->tasks = lappend(batch->tasks, task);
+	batch->changes = lappend(batch->changes, change);
 	return !is_full(batch);
 }
 
@@ -53,16 +57,19 @@ leave_open(BacklogBatch *batch, uint64 xid, TimestampTz since)
 		(QueueSpan){batch->rest.index_id, xid, xid + 1, since};
 }
 
-/* Returns the id of the first transaction that it did not reach. */
+/*
+ * Adds the span's changes to the batch.  Returns the id of the first
+ * transaction that the read did not reach.
+ */
 static uint64
 take_span(BacklogBatch *batch, QueueSpan span)
 {
 	const QueueEntry *last;
 
-	queue_read(span, GetActiveSnapshot(), add_task, batch);
+	queue_read(span, GetActiveSnapshot(), add_change, batch);
 	if (!is_full(batch))
 		return span.end_xid;
-	last = llast(batch->tasks);
+	last = llast(batch->changes);
 	leave_open(batch, last->xid, last->queued_at);
 	return last->xid + 1;
 }
@@ -113,7 +120,7 @@ backlog_take(Backlog *backlog, int limit)
 	}
 
 	*backlog = batch.rest;
-	return batch.tasks;
+	return batch.changes;
 }
 
 void

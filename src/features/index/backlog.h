@@ -1,10 +1,16 @@
-/* Takes an index's tasks in batches, without passing those already done. */
+/*
+ * Reads an index's queued changes in batches, without stepping over those
+ * already applied.
+ */
 #ifndef DYNAMO_INDEX_BACKLOG_H
 #define DYNAMO_INDEX_BACKLOG_H
 
 #include "features/index/queue.h"
 
-/* Where tasks may still be.  Start from {index_id}. */
+/*
+ * The parts of the queue that may still hold changes for an index.  A new
+ * Backlog has only index_id set.
+ */
 typedef struct Backlog
 {
 	int64 index_id;
@@ -14,12 +20,15 @@ typedef struct Backlog
 } Backlog;
 
 /*
- * Up to limit tasks that the active snapshot sees.  Moves the backlog past
- * them, leaving its old array untouched.
+ * Returns up to limit queued changes that the active snapshot sees.  Moves the
+ * backlog past them, and leaves its old "open" array untouched.
  */
 extern List *backlog_take(Backlog *backlog, int limit);
 
-/* Replaces a backlog whose array is in that memory. */
+/*
+ * Copies backlog over kept, whose "open" array is allocated in the given
+ * memory context.
+ */
 extern void backlog_keep(Backlog *kept, const Backlog *backlog,
 						 MemoryContext memory);
 

@@ -21,7 +21,7 @@
 
 #define MAX_COLUMNS 3
 
-/* The rows that one index's relation is yet to get, column by column. */
+/* The rows waiting to be inserted into one index's relation, by column. */
 typedef struct Pending
 {
 	ArrayBuildState *columns[MAX_COLUMNS];
@@ -34,7 +34,7 @@ typedef struct Build
 	MemoryContext pending_memory;
 	Pending pending[MAX_INDEXES + 1]; /* by the index's number */
 
-	/* The item collection that the pass is in. */
+	/* The item collection that the scan has reached, and its size so far. */
 	StringInfoData collection;
 	int64 collection_bytes;
 } Build;

@@ -5,8 +5,9 @@
 #include "core/table/table.h"
 
 /*
- * Replaces what they held, and clears their queues.  The caller keeps out the
- * table's writers.  The indexes' relations need no primary keys yet.
+ * Replaces the contents of the table's global indexes and item collection
+ * sizes, and clears their queued changes.  The caller keeps out the table's
+ * writers.  The indexes' relations need no primary keys yet.
  */
 extern void index_build_all(Table *table);
 

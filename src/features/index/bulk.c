@@ -1,4 +1,4 @@
-/* Many rows of a global index to a statement. */
+/* Writes many rows of a global index with each statement. */
 #include "postgres.h"
 
 #include "utils/array.h"
@@ -15,7 +15,7 @@
 #define AMONG_KEYS \
 	"pk = ANY($1) AND (pk, sk) IN (SELECT unnest($1), unnest($2))"
 
-/* The columns of some rows: up to pk, sk and item. */
+/* Some rows, as one array for each column: pk, and perhaps sk and item. */
 typedef struct Columns
 {
 	int count;
@@ -131,7 +131,11 @@ delete_rows(Table *table, const SecondaryIndex *index,
 							  locations, NULL, NULL);
 }
 
-/* The INSERT waits for a prepared one: see index_delete_row(). */
+/*
+ * Deletes the index rows at the stale locations.  DELETE misses a row whose
+ * transaction is only prepared, so an INSERT waits for such rows: see
+ * index_delete_row().
+ */
 static void
 clear_locations(Table *table, const SecondaryIndex *index,
 				const Columns *stale)
@@ -165,7 +169,7 @@ write_item(TupleTableSlot *row, void *writer)
 /* No two items share a location, so every stale one can simply be cleared. */
 void
 index_refresh_many(Table *table, const SecondaryIndex *index,
-				   const List *tasks)
+				   const List *changes)
 {
 	Columns keys = {0};
 	Columns stale = {0};
@@ -173,16 +177,16 @@ index_refresh_many(Table *table, const SecondaryIndex *index,
 	Arguments arguments;
 	const ListCell *cell;
 
-	foreach(cell, tasks)
+	foreach(cell, changes)
 	{
-		const QueueEntry *task = lfirst(cell);
-		Key key = key_from_stored(table, task->key);
+		const QueueEntry *change = lfirst(cell);
+		Key key = key_from_stored(table, change->key);
 
 		append(&keys, 0, key_column_type(key.partition->type), key.pk);
 		if (key.sort != NULL)
 			append(&keys, 1, key_column_type(key.sort->type), key.sk);
-		if (task->stale != NULL)
-			append_location(&stale, task->stale);
+		if (change->stale != NULL)
+			append_location(&stale, change->stale);
 	}
 	if (stale.count > 0)
 		clear_locations(table, index, &stale);

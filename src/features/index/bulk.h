@@ -1,6 +1,7 @@
 /*
- * Many rows of a global index to a statement, where each statement is a round
- * trip.  As for rows.h, call these only as the table's owner.
+ * Writes many rows of a global index with each statement, for a distributed
+ * table, where a statement is a round trip.  As for rows.h, call these
+ * functions only as the table's owner.
  */
 #ifndef DYNAMO_INDEX_BULK_H
 #define DYNAMO_INDEX_BULK_H
@@ -12,12 +13,15 @@ typedef struct EntryWriter EntryWriter;
 extern EntryWriter *entry_writer_begin(Table *table,
 									   const SecondaryIndex *index);
 
-/* Gives the item its entry, if it is due one.  No item may come twice. */
+/*
+ * Writes the item's index entry, if the item belongs in the index.  No item
+ * may be added twice.
+ */
 extern void entry_writer_add(EntryWriter *writer, const Jsonb *item);
 extern void entry_writer_end(EntryWriter *writer);
 
-/* Makes the index agree with the items that these tasks have the keys of. */
+/* Makes the index agree with the items whose keys these changes hold. */
 extern void index_refresh_many(Table *table, const SecondaryIndex *index,
-							   const List *tasks);
+							   const List *changes);
 
 #endif

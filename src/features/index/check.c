@@ -1,12 +1,13 @@
 /*
  * Compares a global index with its table.
  *
- * The table, the index and the queue are all read with one snapshot, and what
- * is still queued is no fault, so the answer is exact while writes go on.  A
- * repair only queues tasks; the worker stays the index's one writer.
+ * The table, the index and the queue are all read with one snapshot, and a
+ * difference that a queued change covers is no fault, so the answer is exact
+ * while writes go on.  A repair only queues changes, so the index task remains
+ * the index's only writer.
  *
- * No snapshot spans the nodes of a distributed table, so there the writers and
- * the worker must wait.
+ * No snapshot spans the nodes of a distributed table, so the table's writers
+ * and the index task must wait while such a table is checked.
  */
 #include "postgres.h"
 
@@ -33,7 +34,7 @@ typedef struct Checker
 	Table *table;
 	const SecondaryIndex *index;
 	bool repair;
-	HTAB *queued; /* hashes of the keys and locations that tasks name */
+	HTAB *queued; /* hashes of the queued keys and locations */
 	MemoryContext row_memory;
 	IndexReport report;
 } Checker;
@@ -61,12 +62,12 @@ find_queued(Checker *checker, uint64 hash, HASHACTION action)
 }
 
 static bool
-note_task(QueueEntry *task, void *context)
+note_change(QueueEntry *change, void *context)
 {
-	if (task->key != NULL)
-		(void) find_queued(context, hash_key(task->key), HASH_ENTER);
-	if (task->stale != NULL)
-		(void) find_queued(context, hash_location(task->stale), HASH_ENTER);
+	if (change->key != NULL)
+		(void) find_queued(context, hash_key(change->key), HASH_ENTER);
+	if (change->stale != NULL)
+		(void) find_queued(context, hash_location(change->stale), HASH_ENTER);
 	return true;
 }
 
@@ -145,16 +146,19 @@ check_item(TupleTableSlot *row, void *context)
 }
 
 static void
-hold_still(const Table *table, const SecondaryIndex *index)
+block_writes(const Table *table, const SecondaryIndex *index)
 {
 	LockRelationOid(table->relid, ShareLock);
 	(void) index_wait_for_journal(table, NEVER);
 	queue_lock(index->id);
 }
 
-/* The caller's transaction may last much longer than the check. */
+/*
+ * Releases the locks early, because the caller's transaction may last much
+ * longer than the check.
+ */
 static void
-let_go(const Table *table, const SecondaryIndex *index)
+unblock_writes(const Table *table, const SecondaryIndex *index)
 {
 	queue_unlock(index->id);
 	UnlockRelationOid(table->relid, ShareLock);
@@ -175,14 +179,14 @@ index_check(Table *table, const SecondaryIndex *index, bool repair)
 	RoleSwitch outer;
 
 	if (table->distributed)
-		hold_still(table, index);
+		block_writes(table, index);
 	outer = role_enter(table->owner);
 
-	/* A parallel scan would forbid our visitors to write. */
+	/* A parallel scan would forbid the row visitors to queue repairs. */
 	config_set_nested("max_parallel_workers_per_gather", "0");
 
 	PushActiveSnapshot(GetTransactionSnapshot());
-	queue_skim(index->id, GetActiveSnapshot(), note_task, &checker);
+	queue_skim(index->id, GetActiveSnapshot(), note_change, &checker);
 	statement_read(psprintf("SELECT coalesce(pk::bytea, ''), "
 							"coalesce(sk::bytea, ''), item::jsonb FROM %s",
 							index->relation),
@@ -192,6 +196,6 @@ index_check(Table *table, const SecondaryIndex *index, bool repair)
 	PopActiveSnapshot();
 	role_leave(outer);
 	if (table->distributed)
-		let_go(table, index);
+		unblock_writes(table, index);
 	return checker.report;
 }

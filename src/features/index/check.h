@@ -12,7 +12,7 @@ typedef struct IndexReport
 	int64 extra;	 /* rows that belong to no item */
 } IndexReport;
 
-/* With repair, queues the tasks that put each fault right. */
+/* With repair, also queues the changes that put each fault right. */
 extern IndexReport index_check(Table *table, const SecondaryIndex *index,
 							   bool repair);
 

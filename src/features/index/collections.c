@@ -1,9 +1,10 @@
 /*
  * The sizes of item collections.
  *
- * Writers queue their growth, and the worker keeps the sums.  A sum kept by
- * the writers would make all those of one partition key wait for each other.
- * So a size lags as a global index does; DynamoDB's is an estimate too.
+ * Writers queue how much a collection grew, and the index task keeps the sums.
+ * If writers kept the sums, all writers of one partition key would wait for
+ * each other.  So a size lags as a global index does; DynamoDB's is an
+ * estimate too.
  */
 #include "postgres.h"
 
@@ -106,9 +107,9 @@ compare_collections(const ListCell *a, const ListCell *b)
 }
 
 void
-collections_apply(Table *table, List *tasks)
+collections_apply(Table *table, List *changes)
 {
-	List *sorted = list_copy(tasks);
+	List *sorted = list_copy(changes);
 	const ListCell *cell;
 	int64 growth = 0;
 

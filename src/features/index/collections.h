@@ -1,6 +1,6 @@
 /*
- * The sizes of item collections: of a table with local indexes, the items and
- * entries that share a partition key.
+ * The sizes of item collections.  In a table with local indexes, an item
+ * collection is the items and index entries that share a partition key.
  */
 #ifndef DYNAMO_INDEX_COLLECTIONS_H
 #define DYNAMO_INDEX_COLLECTIONS_H
@@ -11,10 +11,13 @@
 extern void collections_check(Table *table, const Key *key, const Jsonb *old,
 							  const Jsonb *new);
 
-/* DynamoDB's ItemCollectionMetrics. */
+/* Returns DynamoDB's ItemCollectionMetrics for the key's collection. */
 extern Json *collections_metrics(Table *table, const Key *key);
 
-/* For the worker, as the table's owner: adds up tasks of growth. */
-extern void collections_apply(Table *table, List *tasks);
+/*
+ * Adds QUEUE_GROWTH changes to the stored sizes.  The index task calls this as
+ * the table's owner.
+ */
+extern void collections_apply(Table *table, List *changes);
 
 #endif

@@ -22,7 +22,7 @@ queue_growth(Table *table, const Jsonb *item, int64 growth)
 				  (QueueEntry){QUEUE_GROWTH, NULL, &collection, growth});
 }
 
-/* The items have one key.  Either may be NULL. */
+/* Both items must have the same key.  Either may be NULL. */
 static void
 queue_change(Table *table, const Jsonb *old, const Jsonb *new)
 {

@@ -1,4 +1,4 @@
-/* What a change to an item means for the index queue. */
+/* Turns a write to an item into queued changes for the table's indexes. */
 #ifndef DYNAMO_INDEX_CONSUMER_H
 #define DYNAMO_INDEX_CONSUMER_H
 
@@ -8,7 +8,7 @@
 extern void index_queue_change(Table *table, const Jsonb *old,
 							   const Jsonb *new);
 
-/* Would that queue anything? */
+/* Would index_queue_change() queue anything for these items? */
 extern bool index_change_is_queued(const Table *table, const Jsonb *old,
 								   const Jsonb *new);
 

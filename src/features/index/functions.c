@@ -24,7 +24,10 @@ PG_FUNCTION_INFO_V1(dynamo_clear_queue);
 PG_FUNCTION_INFO_V1(dynamo_wait_for_indexes);
 PG_FUNCTION_INFO_V1(dynamo_check_index);
 
-/* NULL unless the item has the attribute, as a string, number or binary. */
+/*
+ * Returns NULL unless the item has the attribute, as a string, number or
+ * binary value.
+ */
 static const Value *
 scalar_attribute(const Jsonb *item, Str name)
 {
@@ -48,7 +51,10 @@ dynamo_local_sort_key(PG_FUNCTION_ARGS)
 	return bytes_to_datum(location_local_sort(index_sort, table_sort));
 }
 
-/* A DELETE would be refused in a database that publishes all its tables. */
+/*
+ * SQL code calls this because a DELETE on the queue would be refused in a
+ * database that publishes all its tables.
+ */
 Datum
 dynamo_clear_queue(PG_FUNCTION_ARGS)
 {
@@ -72,7 +78,10 @@ dynamo_wait_for_indexes(PG_FUNCTION_ARGS)
 				   (int64) (1000 * Max(0, Min(seconds, PG_INT32_MAX)));
 	}
 
-	/* DDL that queued behind our lock would keep the worker out for ever. */
+	/*
+	 * DDL that waited behind this lock would block the index task, and so this
+	 * wait, for ever.
+	 */
 	UnlockRelationOid(table->relid, AccessShareLock);
 	PG_RETURN_BOOL(index_wait(table, deadline));
 }

@@ -1,4 +1,7 @@
-/* The table option of secondary indexes. */
+/*
+ * The part of CreateTable, UpdateTable and DescribeTable that deals with
+ * secondary indexes.
+ */
 #include "postgres.h"
 
 #include "core/request/table_name.h"
@@ -45,8 +48,9 @@ asks_for_change(const Json *request)
 }
 
 /*
- * Every writer must know of a new index before its backfill starts, and nobody
- * may be reading one that goes.
+ * Checks the request, and chooses the table lock.  Every writer must know of a
+ * new index before its backfill starts, and nobody may be reading an index
+ * that is being deleted.
  */
 static void
 prepare(TableChange *change)
@@ -141,7 +145,10 @@ remove_index(Json *definition, const Json *removed)
 	}
 }
 
-/* done has a member for each index that an earlier update named. */
+/*
+ * The object "done" has a member for each index that an earlier update in the
+ * request named.
+ */
 static void
 edit_index(Json *definition, const Json *update, Json *done)
 {
@@ -195,7 +202,10 @@ start_indexes(Json *definition, const Json *request)
 						 definition_is_on_demand(definition));
 }
 
-/* The billing option comes first, so the definition has its new mode. */
+/*
+ * The billing option runs before this one, so the definition already has its
+ * new billing mode.
+ */
 static void
 edit(TableChange *change)
 {

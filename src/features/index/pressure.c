@@ -1,9 +1,11 @@
 /*
- * Slows the API's writers while the worker is behind on one of their indexes.
+ * Slows the API's writers while the index task is behind on one of their
+ * table's indexes.
  *
- * After each batch the worker lets in fewer writes than it has just dealt
- * with, so the queue shrinks.  A valve opens by itself unless the worker
- * renews it: one that is stuck, failing or absent holds up nobody.
+ * Each index has a valve in shared memory, which counts the writes that may
+ * still pass.  After each batch the task allows fewer writes than it has just
+ * applied, so the queue shrinks.  A valve opens by itself unless the task
+ * renews it, so a task that is stuck, failing or absent holds up nobody.
  */
 #include "postgres.h"
 

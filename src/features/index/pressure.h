@@ -1,4 +1,4 @@
-/* Slows the API's writers while the worker is behind on their indexes. */
+/* Slows the API's writers while the index task is behind on their indexes. */
 #ifndef DYNAMO_INDEX_PRESSURE_H
 #define DYNAMO_INDEX_PRESSURE_H
 
@@ -6,10 +6,16 @@
 
 extern void pressure_init(void);
 
-/* For a writer.  Waits as for a lock, so lock_timeout applies. */
+/*
+ * Waits until the table's indexes allow another write.  The wait counts as one
+ * for a lock, so lock_timeout applies.
+ */
 extern void pressure_admit(const Table *table);
 
-/* For the worker: lets just so many writes through, or else any number. */
+/*
+ * The index task calls the first to allow only so many more writes, and the
+ * second to lift that limit.
+ */
 extern void pressure_apply(int64 index_id, int allowance);
 extern void pressure_release(int64 index_id);
 

@@ -1,8 +1,8 @@
 /*
- * The dirty-key queue.
+ * The index queue.
  *
- * Tasks are added from inside the access method, where SQL cannot run, so this
- * uses the relation directly, as for a system catalog.
+ * Changes are queued from inside the access method, where SQL cannot run, so
+ * this file uses the queue's relation directly, as for a system catalog.
  */
 #include "postgres.h"
 
@@ -54,23 +54,25 @@ queue_relid(void)
 }
 
 void
-queue_add(Table *table, const SecondaryIndex *index, QueueEntry task)
+queue_add(Table *table, const SecondaryIndex *index, QueueEntry change)
 {
 	Datum values[COLUMN_COUNT] = {
 		[COLUMN_INDEX_ID] = Int64GetDatum(index->id),
 		[COLUMN_XID] = UInt64GetDatum(
 			U64FromFullTransactionId(GetTopFullTransactionId())),
 		[COLUMN_QUEUED_AT] = TimestampTzGetDatum(GetCurrentTimestamp()),
-		[COLUMN_KIND] = CharGetDatum((char) task.kind),
-		[COLUMN_KEY] = PointerGetDatum(task.key),
-		[COLUMN_STALE_PK] = task.stale ? bytes_to_datum(task.stale->pk) : 0,
-		[COLUMN_STALE_SK] = task.stale ? bytes_to_datum(task.stale->sk) : 0,
-		[COLUMN_AMOUNT] = Int64GetDatum(task.amount),
+		[COLUMN_KIND] = CharGetDatum((char) change.kind),
+		[COLUMN_KEY] = PointerGetDatum(change.key),
+		[COLUMN_STALE_PK] = change.stale ? bytes_to_datum(change.stale->pk) :
+										   0,
+		[COLUMN_STALE_SK] = change.stale ? bytes_to_datum(change.stale->sk) :
+										   0,
+		[COLUMN_AMOUNT] = Int64GetDatum(change.amount),
 	};
 	bool nulls[COLUMN_COUNT] = {
-		[COLUMN_KEY] = task.key == NULL,
-		[COLUMN_STALE_PK] = task.stale == NULL,
-		[COLUMN_STALE_SK] = task.stale == NULL,
+		[COLUMN_KEY] = change.key == NULL,
+		[COLUMN_STALE_PK] = change.stale == NULL,
+		[COLUMN_STALE_SK] = change.stale == NULL,
 	};
 	static TablePrivate cached_relid = {sizeof(Oid)};
 	Oid *relid = table_private(table, &cached_relid);
@@ -143,34 +145,34 @@ scan_where_within(QueueScan *scan, QueueSpan span)
 }
 
 static QueueEntry *
-task_from_row(Relation queue, HeapTuple row)
+change_from_row(Relation queue, HeapTuple row)
 {
-	QueueEntry *task = palloc0(sizeof(QueueEntry));
+	QueueEntry *change = palloc0(sizeof(QueueEntry));
 	Datum values[COLUMN_COUNT];
 	bool nulls[COLUMN_COUNT];
 
 	heap_deform_tuple(row, RelationGetDescr(queue), values, nulls);
-	task->kind = (unsigned char) DatumGetChar(values[COLUMN_KIND]);
-	task->amount = DatumGetInt64(values[COLUMN_AMOUNT]);
-	task->xid = DatumGetUInt64(values[COLUMN_XID]);
-	task->queued_at = DatumGetTimestampTz(values[COLUMN_QUEUED_AT]);
-	task->row = row->t_self;
+	change->kind = (unsigned char) DatumGetChar(values[COLUMN_KIND]);
+	change->amount = DatumGetInt64(values[COLUMN_AMOUNT]);
+	change->xid = DatumGetUInt64(values[COLUMN_XID]);
+	change->queued_at = DatumGetTimestampTz(values[COLUMN_QUEUED_AT]);
+	change->row = row->t_self;
 	if (!nulls[COLUMN_KEY])
-		task->key = DatumGetJsonbPCopy(values[COLUMN_KEY]);
+		change->key = DatumGetJsonbPCopy(values[COLUMN_KEY]);
 	if (!nulls[COLUMN_STALE_PK] && !nulls[COLUMN_STALE_SK])
 	{
 		Location *stale = palloc(sizeof(Location));
 
 		*stale = (Location){bytes_from_datum(values[COLUMN_STALE_PK]),
 							bytes_from_datum(values[COLUMN_STALE_SK])};
-		task->stale = stale;
+		change->stale = stale;
 	}
-	return task;
+	return change;
 }
 
 static void
-read_tasks(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
-		   void *context, MemoryContext scratch)
+read_changes(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
+			 void *context, MemoryContext scratch)
 {
 	QueueScan scan = scan_open();
 	HeapTuple row;
@@ -185,7 +187,7 @@ read_tasks(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
 			scratch ? scratch : CurrentMemoryContext);
 
 		CHECK_FOR_INTERRUPTS();
-		more = visit(task_from_row(scan.queue, row), context);
+		more = visit(change_from_row(scan.queue, row), context);
 		MemoryContextSwitchTo(outer);
 		if (scratch != NULL)
 			MemoryContextReset(scratch);
@@ -198,7 +200,7 @@ void
 queue_read(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
 		   void *context)
 {
-	read_tasks(span, snapshot, visit, context, NULL);
+	read_changes(span, snapshot, visit, context, NULL);
 }
 
 void
@@ -209,14 +211,15 @@ queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
 												  "dynamo task",
 												  ALLOCSET_DEFAULT_SIZES);
 
-	read_tasks((QueueSpan){index_id, 0, PG_UINT64_MAX}, snapshot, visit,
-			   context, scratch);
+	read_changes((QueueSpan){index_id, 0, PG_UINT64_MAX}, snapshot, visit,
+				 context, scratch);
 	MemoryContextDelete(scratch);
 }
 
 /*
- * Leaps from one index's newest row to the next's.  Dead rows count, or it
- * would have to step over every one that an old snapshot keeps.
+ * The scan jumps from one index's newest row to the next index's.  Dead rows
+ * count, because otherwise the scan would have to step over every one that an
+ * old snapshot keeps.
  */
 List *
 queue_index_ids(void)
@@ -267,30 +270,33 @@ queue_await_batch(int64 index_id)
 }
 
 void
-queue_remove(const List *tasks)
+queue_remove(const List *changes)
 {
 	Relation queue = table_open(queue_relid(), RowExclusiveLock);
 	const ListCell *cell;
 
-	foreach(cell, tasks)
+	foreach(cell, changes)
 		CatalogTupleDelete(queue, &((QueueEntry *) lfirst(cell))->row);
 	table_close(queue, NoLock);
 }
 
 static bool
-remove_any(QueueEntry *task, void *queue)
+remove_any(QueueEntry *change, void *queue)
 {
-	CatalogTupleDelete(queue, &task->row);
+	CatalogTupleDelete(queue, &change->row);
 	return true;
 }
 
 static bool
-remove_unless_backfill(QueueEntry *task, void *queue)
+remove_unless_backfill(QueueEntry *change, void *queue)
 {
-	return task->kind == QUEUE_BACKFILL || remove_any(task, queue);
+	return change->kind == QUEUE_BACKFILL || remove_any(change, queue);
 }
 
-/* At any isolation level, since a task left behind would stay for ever. */
+/*
+ * Uses the latest snapshot at any isolation level, since a change that was
+ * left behind would stay in the queue for ever.
+ */
 void
 queue_clear(int64 index_id, bool keep_backfill)
 {

@@ -1,8 +1,8 @@
 /*
- * The dirty-key queue: what the worker has yet to do for each index.
+ * The index queue holds the changes that the index task has yet to apply.
  *
- * It is a logged table, written in the writer's transaction, so recovery and
- * replicas keep it in step with the items.
+ * The queue is a logged table, written in the writer's transaction, so
+ * recovery and replicas keep it in step with the items.
  */
 #ifndef DYNAMO_INDEX_QUEUE_H
 #define DYNAMO_INDEX_QUEUE_H
@@ -16,12 +16,15 @@
 typedef enum QueueEntryKind
 {
 	/*
-	 * Make the index agree with the item that has this key.  Without a key:
-	 * with whichever item the row at stale names, if any.
+	 * Make the index agree with the item that has this key.  If there is no
+	 * key, use the item that the index row at "stale" names, if any.
 	 */
 	QUEUE_KEY = 'k',
 
-	/* Backfill past this key, or from the start; amount items are done. */
+	/*
+	 * Backfill from after this key, or from the start if there is none.
+	 * "amount" counts the items that are done.
+	 */
 	QUEUE_BACKFILL = 'b',
 
 	/* The item collection at stale->pk grew by amount bytes. */
@@ -35,7 +38,7 @@ typedef struct QueueEntry
 	const Location *stale; /* where the item's entry was, or NULL */
 	int64 amount;
 
-	/* Set by the queue. */
+	/* The queue sets these fields. */
 	uint64 xid;
 	TimestampTz queued_at;
 	ItemPointerData row;
@@ -50,33 +53,42 @@ typedef struct QueueSpan
 	TimestampTz since; /* only for a span of one transaction */
 } QueueSpan;
 
-/* False stops the read. */
-typedef bool (*QueueVisitor)(QueueEntry *task, void *context);
+/* A visitor returns false to stop the read. */
+typedef bool (*QueueVisitor)(QueueEntry *change, void *context);
 
-/* The worker is woken at commit. */
+/* Queues a change, and wakes the index task at commit. */
 extern void queue_add(Table *table, const SecondaryIndex *index,
-					  QueueEntry task);
+					  QueueEntry change);
 
-/* The tasks are copies, in the caller's memory. */
+/*
+ * Visits the span's changes.  They are copies, which stay in the caller's
+ * memory context.
+ */
 extern void queue_read(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
 					   void *context);
 
-/* All of an index's tasks.  Each is gone after its visit. */
+/* Visits all of an index's changes, and frees each one after its visit. */
 extern void queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
 					   void *context);
 
-/* The ids, as int64 *, of all indexes that have tasks, and perhaps others. */
+/*
+ * Returns the ids, as int64 *, of all indexes that have queued changes, and
+ * perhaps of others.
+ */
 extern List *queue_index_ids(void);
 
-/* Whoever removes an index's tasks or writes its rows holds this. */
+/*
+ * Whoever removes an index's queued changes, or writes the index's rows, must
+ * hold this lock.
+ */
 extern void queue_lock(int64 index_id);
 extern void queue_unlock(int64 index_id);
-extern void queue_remove(const List *tasks);
+extern void queue_remove(const List *changes);
 
-/* Waits for whoever holds that lock now. */
+/* Waits for whoever holds queue_lock() on the index now. */
 extern void queue_await_batch(int64 index_id);
 
-/* Removes all of an index's tasks. */
+/* Takes queue_lock(), and removes all of the index's queued changes. */
 extern void queue_clear(int64 index_id, bool keep_backfill);
 
 #endif

@@ -2,8 +2,8 @@
  * Reads a secondary index in key order.
  *
  * A local index is part of the table, so PostgreSQL applies the table's grants
- * and policies.  For a global index we do, and then read its relation as the
- * table's owner, who may have attached code to it.
+ * and policies.  For a global index this file applies them, and then reads the
+ * index's relation as the table's owner, who may have attached code to it.
  */
 #include "postgres.h"
 
@@ -73,7 +73,10 @@ index_position(const Table *table, const SecondaryIndex *index,
 					  bytes_to_datum(location->sk)};
 }
 
-/* What the sort keys start with: those tested for equality, then operand. */
+/*
+ * Returns the bytes that the wanted sort keys start with: the attributes that
+ * are tested for equality, and then the operand, if any.
+ */
 static Str
 sort_prefix(const SecondaryIndex *index, const KeyRange *keys,
 			const Value *operand)
@@ -91,9 +94,9 @@ sort_prefix(const SecondaryIndex *index, const KeyRange *keys,
 }
 
 /*
- * Every sort key goes on past its last attribute, so a bound is always the
- * start of a prefix or the end of one.  Lower bounds include, and upper ones
- * exclude.
+ * Every stored sort key has more bytes after its last attribute, so a bound is
+ * always the start of a prefix or the end of one.  Lower bounds are inclusive,
+ * and upper bounds exclusive.
  */
 void
 index_bounds(RowRange *range, const SecondaryIndex *index,
@@ -128,9 +131,10 @@ index_bounds(RowRange *range, const SecondaryIndex *index,
 }
 
 /*
- * The item as the index's snapshot shows it, if the reader may see it and it
- * still belongs here.  The entry could hold what the item had while a policy
- * hid it.
+ * Rebuilds an index entry from its item, as the index scan's snapshot shows
+ * the item.  Returns NULL if the reader may not see the item, or the item no
+ * longer belongs at this location.  The stored entry cannot be used, since it
+ * could hold what the item had while a policy hid it.
  */
 static const Jsonb *
 visible_entry(PolicyFilter *filter, const Jsonb *entry)
@@ -150,7 +154,10 @@ visible_entry(PolicyFilter *filter, const Jsonb *entry)
 	return entry_project(filter->index, item);
 }
 
-/* Keeps nothing of a hidden row, since no page limit counts those. */
+/*
+ * Frees all the memory of a hidden row, since no page limit counts hidden
+ * rows.
+ */
 static bool
 visit_if_visible(const Jsonb *entry, void *context)
 {

@@ -8,7 +8,10 @@
 
 extern RowSource index_source(const Table *table, const SecondaryIndex *index);
 
-/* key has usable values for the index's key attributes and the table's. */
+/*
+ * The key must have usable values for the key attributes of both the index and
+ * the table.
+ */
 extern Position index_position(const Table *table, const SecondaryIndex *index,
 							   const Value *key);
 

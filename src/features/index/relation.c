@@ -54,7 +54,9 @@ index_relation_create(const Table *table, const SecondaryIndex *index,
 	relation_change_owner(index_relid(table, index), table->owner);
 }
 
-/* A trigger does the rest: see the install script. */
+/*
+ * The trigger drop_queued_index does the rest: see sql/install/50_indexes.sql.
+ */
 void
 index_relation_drop(const SecondaryIndex *index)
 {

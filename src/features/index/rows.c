@@ -105,8 +105,8 @@ delete_row(Table *table, const SecondaryIndex *index, const Location *location)
 }
 
 /*
- * After a crash, the batch that put the row may still be only prepared on its
- * node.  DELETE passes over such a row, but INSERT waits for it.
+ * After a crash, the batch that inserted the row may still be only prepared on
+ * its node.  DELETE passes over such a row, but INSERT waits for it.
  */
 void
 index_delete_row(Table *table, const SecondaryIndex *index,

@@ -1,15 +1,18 @@
 /*
  * The rows of a global index, and the items that they come from.
  *
- * Call these only inside role_enter() of the table's owner.  The reads use the
- * active snapshot, so that several can see one moment.
+ * Call these functions only inside role_enter() of the table's owner.  The
+ * reads use the active snapshot, so that several can see one moment.
  */
 #ifndef DYNAMO_INDEX_ROWS_H
 #define DYNAMO_INDEX_ROWS_H
 
 #include "core/table/index_entry.h"
 
-/* key holds the table's key attributes.  Each gives NULL if there is none. */
+/*
+ * The key holds the table's key attributes.  Each function returns NULL if
+ * there is no such row.
+ */
 extern const Jsonb *index_fetch_item(Table *table, const Jsonb *key);
 extern const Jsonb *index_fetch_row(Table *table, const SecondaryIndex *index,
 									const Location *location);
@@ -23,7 +26,10 @@ extern void index_delete_row(Table *table, const SecondaryIndex *index,
 extern const Jsonb *index_take_row(Table *table, const SecondaryIndex *index,
 								   const Location *location);
 
-/* The key of the item that a row names.  NULL if the row is damaged. */
+/*
+ * Returns the key of the item that an index row names, or NULL if the row is
+ * damaged.
+ */
 extern const Jsonb *index_row_key(const Table *table, const Jsonb *entry);
 
 #endif

@@ -1,7 +1,8 @@
 /*
  * The task that keeps global indexes in step with their tables.
  *
- * Its work is each index that has entries in the queue, by the index's id.
+ * Each index that has queued changes is one piece of work, whose key is the
+ * index's id.
  */
 #include "postgres.h"
 
@@ -18,20 +19,23 @@
 #include "features/index/feature.h"
 #include "features/index/pressure.h"
 
-#define BATCH_ENTRIES 500
+#define BATCH_CHANGES 500
 
 typedef struct IndexState
 {
 	Backlog backlog;
-	bool knows_table; /* the work's subject is its name */
+	bool knows_table; /* the work's subject is the table's name */
 } IndexState;
 
-/* Nothing of a batch reaches the state unless it commits. */
+/*
+ * A batch works on a copy of the backlog, which replaces the one in IndexState
+ * only if the batch commits.
+ */
 typedef struct IndexBatch
 {
 	Work *work;
 	Backlog backlog;
-	List *entries;
+	List *changes;
 	bool full; /* it stopped before the end of the queue */
 	bool backfilling;
 } IndexBatch;
@@ -51,8 +55,10 @@ list_indexes(void)
 	}
 }
 
-/* Returns false for a dropped index, or one that a restore has yet to
- * register. */
+/*
+ * Makes the name of the index's table the work's subject.  Returns false for a
+ * dropped index, or one that a restore has yet to register.
+ */
 static bool
 find_table(Work *work)
 {
@@ -85,21 +91,21 @@ open_index(const Table *table, int64 id)
 }
 
 static void
-apply_entries(IndexBatch *batch, Table *table, const SecondaryIndex *index)
+apply_changes(IndexBatch *batch, Table *table, const SecondaryIndex *index)
 {
 	const IndexState *state = batch->work->state;
 	int done;
 
 	PushActiveSnapshot(GetTransactionSnapshot());
-	batch->entries = backlog_take(&batch->backlog, BATCH_ENTRIES);
-	done = index_apply(table, index, batch->entries);
-	batch->full = done == BATCH_ENTRIES || done < list_length(batch->entries);
-	if (done < list_length(batch->entries))
+	batch->changes = backlog_take(&batch->backlog, BATCH_CHANGES);
+	done = index_apply(table, index, batch->changes);
+	batch->full = done == BATCH_CHANGES || done < list_length(batch->changes);
+	if (done < list_length(batch->changes))
 	{
 		batch->backlog = state->backlog;
-		batch->entries = backlog_take(&batch->backlog, done);
+		batch->changes = backlog_take(&batch->backlog, done);
 	}
-	queue_remove(batch->entries);
+	queue_remove(batch->changes);
 	PopActiveSnapshot();
 }
 
@@ -123,14 +129,14 @@ run_batch(void *context)
 	index = open_index(table, state->backlog.index_id);
 	batch->backfilling = index->backfilling;
 	session_become(table->owner);
-	apply_entries(batch, table, index);
+	apply_changes(batch, table, index);
 }
 
 static bool
 is_behind(const IndexBatch *batch)
 {
 	return batch->full && setting_index_max_lag > 0 &&
-		   TimestampDifferenceExceeds(((QueueEntry *) llast(batch->entries))
+		   TimestampDifferenceExceeds(((QueueEntry *) llast(batch->changes))
 										  ->queued_at,
 									  GetCurrentTimestamp(),
 									  setting_index_max_lag);
@@ -146,18 +152,20 @@ run(Work *work)
 	if (task_transaction(work, run_batch, &batch) != NULL)
 	{
 		pressure_release(id);
-		state->knows_table = false; /* it may have been dropped */
+		state->knows_table = false; /* the table may have been dropped */
 		return NEVER;
 	}
 	backlog_keep(&state->backlog, &batch.backlog, work->memory);
 	if (is_behind(&batch))
-		pressure_apply(id, list_length(batch.entries) / 2);
+		pressure_apply(id, list_length(batch.changes) / 2);
 	else
 		pressure_release(id);
 	return batch.full || batch.backfilling ? 0 : NEVER;
 }
 
-/* The pace gathers a trickle of writes into batches, which cost a flush each.
+/*
+ * The pace gathers a trickle of writes into fewer batches, because each batch
+ * costs a WAL flush.
  */
 const Task index_task = {
 	.name = "indexes",

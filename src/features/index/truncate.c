@@ -1,10 +1,10 @@
 /*
  * Empties a table's indexes when TRUNCATE empties the table.
  *
- * The access method sees each partition go, whether by name, by CASCADE or by
- * logical replication.  Only afterwards can we tell that they all went, and
- * run SQL to empty the indexes' relations: at the end of the statement or,
- * where there is none, before commit.
+ * The access method sees each partition being truncated, whether by name, by
+ * CASCADE or by logical replication.  Only afterwards can this file tell that
+ * all of them were, and run SQL to empty the indexes' relations.  It does so
+ * at the end of the statement or, where there is no statement, before commit.
  */
 #include "postgres.h"
 
@@ -30,7 +30,10 @@ typedef struct Truncation
 	SubTransactionId subtransaction;
 } Truncation;
 
-/* Those not yet settled, in TopTransactionContext. */
+/*
+ * The truncations whose indexes have yet to be emptied, in
+ * TopTransactionContext.
+ */
 static List *truncations;
 
 static Truncation *
@@ -69,7 +72,10 @@ truncate_note_partition(Table *table, Relation partition)
 							   RelationGetRelid(partition));
 	MemoryContextSwitchTo(outer);
 
-	/* Once for each TRUNCATE, of which a subscriber may apply several. */
+	/*
+	 * Clear the queue once for each TRUNCATE, at its first partition.  A
+	 * logical replication subscriber may apply several in one transaction.
+	 */
 	if (linitial_oid(truncation->partitions) != RelationGetRelid(partition))
 		return;
 	foreach(cell, table->queued_indexes)
@@ -77,7 +83,7 @@ truncate_note_partition(Table *table, Relation partition)
 }
 
 static void
-settle(const Truncation *truncation)
+truncate_indexes(const Truncation *truncation)
 {
 	const Table *table = catalog_find_relation(truncation->parent);
 	RoleSwitch outer;
@@ -100,7 +106,7 @@ settle(const Truncation *truncation)
 }
 
 static void
-settle_all(void)
+finish_truncations(void)
 {
 	List *pending = truncations;
 	ListCell *cell;
@@ -111,7 +117,7 @@ settle_all(void)
 	CommandCounterIncrement();
 	PushActiveSnapshot(GetTransactionSnapshot());
 	foreach(cell, pending)
-		settle(lfirst(cell));
+		truncate_indexes(lfirst(cell));
 	PopActiveSnapshot();
 }
 
@@ -122,14 +128,14 @@ around_utility(const Utility *utility)
 
 	utility_run(utility);
 	if (truncating)
-		settle_all();
+		finish_truncations();
 }
 
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
-		settle_all();
+		finish_truncations();
 	truncations = NIL;
 }
 

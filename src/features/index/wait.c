@@ -1,4 +1,4 @@
-/* Waits for the worker. */
+/* Waits for the index task to catch up with a table's writes. */
 #include "postgres.h"
 
 #include "access/transam.h"
@@ -34,18 +34,22 @@ refuse_own_changes(const Table *table)
 }
 
 static bool
-look_at_task(QueueEntry *task, void *context)
+check_change(QueueEntry *change, void *context)
 {
 	Waiter *waiter = context;
 
-	if (task->xid == U64FromFullTransactionId(GetTopFullTransactionIdIfAny()))
+	if (change->xid ==
+		U64FromFullTransactionId(GetTopFullTransactionIdIfAny()))
 		refuse_own_changes(waiter->table);
-	waiter->behind = task->xid < waiter->end_xid ||
-					 task->kind == QUEUE_BACKFILL;
+	waiter->behind = change->xid < waiter->end_xid ||
+					 change->kind == QUEUE_BACKFILL;
 	return !waiter->behind;
 }
 
-/* A commit shows in the queue a moment before it reaches our cache. */
+/*
+ * The commit that ends a backfill shows in the queue a moment before it
+ * reaches this backend's cached definition.
+ */
 static bool
 is_still_backfilling(Oid relid, int64 index_id)
 {
@@ -63,14 +67,18 @@ is_behind(Waiter *waiter, const SecondaryIndex *index)
 {
 	waiter->behind = false;
 	PushActiveSnapshot(GetLatestSnapshot());
-	queue_skim(index->id, GetActiveSnapshot(), look_at_task, waiter);
+	queue_skim(index->id, GetActiveSnapshot(), check_change, waiter);
 	PopActiveSnapshot();
 	return waiter->behind ||
 		   (index->backfilling &&
 			is_still_backfilling(waiter->table->relid, index->id));
 }
 
-/* The collector can neither see our entries nor pass our lock on the rules. */
+/*
+ * Refuses a wait that could never end.  The journal task can neither see this
+ * transaction's journal entries, nor get past the lock that this transaction
+ * holds if it has altered the journal.
+ */
 bool
 index_wait_for_journal(const Table *table, int64 deadline)
 {
@@ -104,7 +112,10 @@ index_wait(const Table *table, int64 deadline)
 			monotonic_sleep(nap);
 		}
 
-		/* The last batch commits on the nodes after it has here. */
+		/*
+		 * The last batch commits on the other nodes only after it has
+		 * committed here.
+		 */
 		if (table->distributed)
 			queue_await_batch(((const SecondaryIndex *) lfirst(cell))->id);
 	}

@@ -1,16 +1,20 @@
-/* Waits for the worker. */
+/* Waits for the index task to catch up with a table's writes. */
 #ifndef DYNAMO_INDEX_WAIT_H
 #define DYNAMO_INDEX_WAIT_H
 
 #include "core/table/table.h"
 
 /*
- * Until the table's indexes hold every write committed so far, and have no
- * backfill left.  False if the deadline, by monotonic_now(), came first.
+ * Waits until the table's indexes hold every write committed so far, and have
+ * no backfill left.  Returns false if the deadline, by monotonic_now(), comes
+ * first.
  */
 extern bool index_wait(const Table *table, int64 deadline);
 
-/* Only until a distributed table's changes have become tasks. */
+/*
+ * Waits only until a distributed table's changes have moved from its journal
+ * to the index queue.
+ */
 extern bool index_wait_for_journal(const Table *table, int64 deadline);
 
 #endif

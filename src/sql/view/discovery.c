@@ -41,7 +41,7 @@ PG_FUNCTION_INFO_V1(dynamo_attributes);
 	"AS total FROM (%s) counted) shapes, pg_catalog.unnest(shape) entry " \
 	"GROUP BY entity, total, entry ORDER BY 1, 2, 3"
 
-/* entry holds the path of the members' parent. */
+/* The buffer "entry" starts out holding the path of the members' parent. */
 static void
 add_members(ArrayBuildState *shape, StringInfo entry,
 			const JsonbContainer *members, int levels)

@@ -28,18 +28,25 @@ enum
 extern void discover(const Discovery *discovery, RowVisitor visit,
 					 void *context);
 
-/* The table that a function's first argument names, locked for reading. */
+/*
+ * Returns the table that a function's first argument names, locked for
+ * reading.
+ */
 extern const Table *table_argument(FunctionCallInfo fcinfo);
 
 /*
- * SQL for a call on the column item of one of the extension's functions, which
- * share the schema of the one that is running.  arguments is SQL.
+ * Returns SQL that calls one of the extension's functions on the column
+ * "item".  The function is in the same schema as the one that is running.
+ * "arguments" is SQL for the remaining arguments.
  */
 extern char *sql_call_on_item(FunctionCallInfo fcinfo, const char *function,
 							  const char *arguments);
 extern char *sql_text(Str text);
 
-/* SQL for the string at the path that argument n gives, or NULL. */
+/*
+ * Returns SQL for the string at the path that argument n gives, or NULL if
+ * that argument is NULL.
+ */
 extern char *sql_entity(FunctionCallInfo fcinfo, int n);
 
 #endif

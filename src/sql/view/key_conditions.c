@@ -3,13 +3,13 @@
  *
  * A view shows a key's true value, while the index holds its stored form.  So
  * "true_key(pk, item) = x" becomes "pk = shorten(escape(x))".  Escaping keeps
- * equality, prefixes and the order of bytes.  Shortening keeps equality, and
- * the rest against a string that is shorter than the part which it leaves.
- * Each new condition means exactly what the old one did, so whatever is left
- * alone is only slower.
+ * equality, prefixes and the order of bytes.  Shortening keeps equality.  It
+ * keeps prefixes and order too, against a string that is shorter than the part
+ * of the key that it leaves whole.  Each new condition means exactly what the
+ * old one did, so whatever is left alone is only slower.
  *
- * In the same way, a condition on an accessor is led to an index that holds
- * the stored form: see stored_indexes.c.
+ * In the same way, a condition on an accessor is rewritten to use an index
+ * that holds the stored form: see stored_indexes.c.
  */
 #include "postgres.h"
 
@@ -33,7 +33,10 @@
 #include "sql/view/stored_indexes.h"
 #include "sql/view/true_values.h"
 
-/* Even when escaped, this ends within the part that shortening leaves. */
+/*
+ * Even when escaped, a constant of this length ends within the part of a key
+ * that shortening leaves whole.
+ */
 #define SHORT_CONSTANT_BYTES (WHOLE_KEY_MAX_BYTES / 2 - 4)
 
 Node *
@@ -170,7 +173,10 @@ comparison_strategy(Oid operator)
 					  get_op_opfamily_strategy(operator, BYTEA_BTREE_FAM_OID);
 }
 
-/* Changes the operands, and the operator if one of them was a name. */
+/*
+ * Rewrites both operands, and the operator too if one of them had the type
+ * "name".
+ */
 static void
 rewrite_pair(PlannerInfo *root, Oid *operator, Oid collation,
 			 ListCell *left_cell, ListCell *right_cell)
@@ -225,7 +231,10 @@ only_equates(Oid function, Oid left_type, Oid right_type)
 	}
 }
 
-/* Only a % can match any part of an escape, so both forms match alike. */
+/*
+ * Is this a constant LIKE pattern in which only a % can match any part of an
+ * escape?  Such a pattern matches the true and stored forms alike.
+ */
 static bool
 is_plain_pattern(const Expr *expression)
 {
@@ -236,7 +245,9 @@ is_plain_pattern(const Expr *expression)
 			   NULL;
 }
 
-/* For the operators that GIN indexes and partial indexes' predicates have. */
+/*
+ * Rewrites the operators that GIN indexes and partial indexes' predicates use.
+ */
 static void
 rewrite_accessor_test(PlannerInfo *root, OpExpr *test)
 {
@@ -288,7 +299,7 @@ rewrite_row_comparison(PlannerInfo *root, RowCompareExpr *test)
 					 list_nth_cell(test->rargs, i));
 }
 
-/* For IN and = ANY. */
+/* Rewrites IN and = ANY. */
 static void
 rewrite_membership(PlannerInfo *root, ScalarArrayOpExpr *test)
 {
@@ -304,7 +315,10 @@ rewrite_membership(PlannerInfo *root, ScalarArrayOpExpr *test)
 							to_stored_elements(root, array, key.shortened));
 }
 
-/* The start of a LIKE pattern that has no wildcard.  Leaves the rest. */
+/*
+ * Returns the start of a LIKE pattern, up to its first wildcard, and leaves
+ * the rest in *pattern.
+ */
 static Str
 take_literal_prefix(Str *pattern)
 {
@@ -324,7 +338,10 @@ take_literal_prefix(Str *pattern)
 	return (Str){prefix, length};
 }
 
-/* For LIKE and starts_with().  A pattern that asks for more is tested too. */
+/*
+ * Rewrites LIKE and starts_with().  If a pattern asks for more than a prefix,
+ * the original test is kept as well.
+ */
 static Expr *
 rewrite_prefix_test(PlannerInfo *root, Expr *test, Oid function,
 					const List *arguments, Oid collation)
@@ -395,7 +412,9 @@ rewrite_condition(PlannerInfo *root, Expr *condition)
 	return condition;
 }
 
-/* A query is rewritten once for each of our tables, so nothing is added twice.
+/*
+ * A query is rewritten once for each DynamoDB table in it, so this takes care
+ * to add no condition twice.
  */
 List *
 key_conditions_rewrite(PlannerInfo *root, const List *conjuncts)

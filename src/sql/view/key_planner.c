@@ -5,13 +5,13 @@
  *
  * A join may be better run the other way, through an index on x.  So where
  * there is one, "x = ANY (ARRAY[true_key(pk, item)])" is added.  In that form
- * the planner uses it only for an index or as a filter, and we can tell it
- * that the condition removes no further rows.
+ * the planner uses it only for an index or as a filter, and
+ * on_relation_paths() can tell it that the condition removes no further rows.
  *
- * This runs when the planner first asks about one of our tables, or another
- * that has an index on the stored form.  Views and subqueries have been pulled
- * up by then, and no condition has been handed to a relation yet, so pruning,
- * joins and estimates all see the key columns.
+ * This runs when the planner first asks about a DynamoDB table, or another
+ * table that has an index on the stored form.  Views and subqueries have been
+ * pulled up by then, and no condition has been handed to a relation yet, so
+ * pruning, joins and estimates all see the key columns.
  */
 #include "postgres.h"
 
@@ -35,7 +35,10 @@
 #include "sql/view/key_planner.h"
 #include "sql/view/stored_indexes.h"
 
-/* Marks a condition that repeats another.  No parsed one has this location. */
+/*
+ * This marks a condition that repeats another.  No parsed condition has this
+ * location.
+ */
 #define REPEATED_LOCATION (-2)
 
 static get_relation_info_hook_type next_relation_info;
@@ -53,7 +56,7 @@ is_indexed(PlannerInfo *root, Node *operand)
 	if (column == NULL || !IsA(column, Var) || contain_subplans(operand))
 		return false;
 
-	/* An index's expressions take their table to be the first. */
+	/* In an index's expressions, the table has range table number 1. */
 	operand = copyObjectImpl(operand);
 	ChangeVarNodes(operand, column->varno, 1, 0);
 	foreach(cell, open_indexes(root, column->varno))
@@ -69,7 +72,10 @@ is_indexed(PlannerInfo *root, Node *operand)
 	return found;
 }
 
-/* The condition that lets a key look up the other side of a join, or NULL. */
+/*
+ * Returns the condition that lets a key look up the other side of a join, or
+ * NULL.
+ */
 static Expr *
 reverse_lookup(PlannerInfo *root, const OpExpr *test)
 {
@@ -109,7 +115,10 @@ reverse_lookup(PlannerInfo *root, const OpExpr *test)
 	return (Expr *) lookup;
 }
 
-/* Semijoins and full joins lose their best plans to any test but equality. */
+/*
+ * Semijoins and full joins get no reverse lookups, because any test but
+ * equality costs them their best plans.
+ */
 static Node *
 rewrite_join_conditions(PlannerInfo *root, Node *conjuncts, JoinType type)
 {
@@ -212,7 +221,10 @@ rewrite_order(PlannerInfo *root)
 	}
 }
 
-/* Citus plans a distributed table as if it were no parent. */
+/*
+ * This tests the relation's kind and not is_parent, because Citus plans a
+ * distributed table as if it were no parent.
+ */
 static void
 on_relation_info(PlannerInfo *root, Oid relid, bool is_parent,
 				 RelOptInfo *info)
@@ -231,8 +243,9 @@ on_relation_info(PlannerInfo *root, Oid relid, bool is_parent,
 }
 
 /*
- * The size of a join is estimated from these cached fields, but the cost of an
- * index lookup is not.
+ * Tells the planner that a repeated condition removes no rows.  The size of a
+ * join is estimated from these cached selectivities, but the cost of an index
+ * lookup is not.
  */
 static void
 on_relation_paths(PlannerInfo *root, RelOptInfo *info, Index number,

@@ -4,8 +4,8 @@
  * An index that version 1.0 built on dynamo_text() is one on
  * dynamo_stored_text(), while the statements that were written for it call the
  * accessor that gives true strings.  This file finds such indexes, on any
- * table, so that key_planner.c can lead conditions to them.  It also lets ON
- * CONFLICT name a unique index in either form.
+ * table, so that key_planner.c can rewrite conditions to use them.  It also
+ * lets ON CONFLICT name a unique index in either form.
  */
 #include "postgres.h"
 
@@ -38,7 +38,10 @@ typedef struct IndexSearch
 	bool has_true;
 } IndexSearch;
 
-/* What ON CONFLICT says of a unique index, or what one has. */
+/*
+ * The keys and predicate of a unique index, as ON CONFLICT names them or as
+ * the index has them.
+ */
 typedef struct ConflictTarget
 {
 	List *keys;
@@ -53,7 +56,7 @@ static const Accessor accessors[] = {
 
 static create_upper_paths_hook_type next_upper_paths;
 
-/* The accessor that has this function as one of its forms, or NULL. */
+/* Returns the accessor that has this function as one of its forms, or NULL. */
 static const Accessor *
 find_accessor(PGFunction function)
 {
@@ -196,14 +199,17 @@ indexed_stored_form(const PlannerInfo *root, Node *expression)
 	return (Expr *) with_stored_forms(expression, NULL);
 }
 
-/* A column stands as its number, so that only that is compared. */
+/*
+ * A plain column is represented by its number, so that only the number is
+ * compared.
+ */
 static ConflictTarget
 target_of_index(Relation index, int table_number)
 {
 	ConflictTarget target = {RelationGetIndexExpressions(index),
 							 RelationGetIndexPredicate(index)};
 
-	/* An index's expressions take their table to be the first. */
+	/* In an index's expressions, the table has range table number 1. */
 	ChangeVarNodes((Node *) target.keys, 1, table_number, 0);
 	ChangeVarNodes((Node *) target.predicate, 1, table_number, 0);
 	for (int i = 0; i < index->rd_index->indnkeyatts; i++)
@@ -327,7 +333,8 @@ calls_accessor(Node *node, void *context)
 		   expression_tree_walker(node, calls_accessor, context);
 }
 
-/* The planner has simplified the target by now, and infers the indexes next.
+/*
+ * The planner has simplified the target by now, and infers the indexes next.
  */
 static void
 on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,

@@ -4,15 +4,15 @@
 
 #include "nodes/pathnodes.h"
 
-/* A table's valid indexes, as Relations that the caller must close. */
+/* Returns a table's valid indexes, as Relations that the caller must close. */
 extern List *open_indexes(const PlannerInfo *root, int table_number);
 
 extern bool has_stored_index(const PlannerInfo *root, const RelOptInfo *table,
 							 bool is_parent);
 
 /*
- * The stored form of an accessor's call, if an index has that form and none
- * has the true one.  Otherwise NULL.
+ * Returns the stored form of an accessor's call, if an index has that form and
+ * none has the true one.  Otherwise returns NULL.
  */
 extern Expr *indexed_stored_form(const PlannerInfo *root, Node *expression);
 

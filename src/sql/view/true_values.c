@@ -39,10 +39,12 @@ PG_FUNCTION_INFO_V1(dynamo_true_text_key);
 PG_FUNCTION_INFO_V1(dynamo_true_binary_key);
 
 /*
- * An estimate need not be exact, and one item must not stop ANALYZE.  Nor may
- * it stop a restore: the indexes and generated columns in a dump of stored
- * format 1 name these accessors, and held the stored form.  A restore is known
- * here by settings that an index build keeps, in its parallel workers too.
+ * May a string that holds U+0000 be returned escaped, instead of raising an
+ * error?  An estimate need not be exact, and one item must not stop ANALYZE.
+ * Nor may it stop a restore: the indexes and generated columns in a dump of
+ * stored format 1 name these accessors, and held the stored form.  A restore
+ * is recognized by settings that an index build keeps, in its parallel workers
+ * too.
  */
 static bool
 may_keep_escaped(void)
@@ -55,8 +57,9 @@ may_keep_escaped(void)
 }
 
 /*
- * A policy sees every tenant's items, so an error would let one tenant stop
- * the others' reads.  Unlike the escaped form, this changes nothing else.
+ * Replaces each U+0000 with U+FFFD, for a row policy.  A policy sees every
+ * tenant's items, so an error would let one tenant stop the others' reads.
+ * Unlike the escaped form, this changes no other character.
  */
 static Str
 with_replacement_characters(Str original)
@@ -207,7 +210,9 @@ function_on_column(const Node *node)
 	return function_called(node);
 }
 
-/* No function of ours here has more than two arguments. */
+/*
+ * None of the functions that are looked up here has more than two arguments.
+ */
 static Oid
 find_function(Oid schema, const char *name, const List *arguments)
 {

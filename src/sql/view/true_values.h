@@ -8,8 +8,8 @@
 #include "core/util/str.h"
 
 /*
- * A string's value for the SQL function that is being called.  This refuses
- * one that holds U+0000, except to a row policy.
+ * Returns a stored string's true value, for the SQL function that is being
+ * called.  Refuses a string that holds U+0000, except to a row policy.
  */
 extern Str true_string(FunctionCallInfo fcinfo, Str stored);
 
@@ -26,17 +26,28 @@ extern PGDLLEXPORT Datum dynamo_true_text(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum dynamo_true_text_array(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum dynamo_true_jsonb(PG_FUNCTION_ARGS);
 
-/* The C function that a node calls, unless that is built in. */
+/*
+ * Returns the C function that a node calls, or NULL if the node is no call or
+ * the function is built in.
+ */
 extern PGFunction function_called(const Node *node);
 
-/* The C function that a node calls, if its first argument is a column. */
+/*
+ * Like function_called(), but returns NULL unless the first argument is a
+ * column.
+ */
 extern PGFunction function_on_column(const Node *node);
 
-/* A call of a function in dynamo_internal that returns its first argument's
- * type. */
+/*
+ * Builds a call of a function in dynamo_internal that returns its first
+ * argument's type.
+ */
 extern Expr *internal_call(const char *name, List *arguments);
 
-/* The same call of an accessor, but of the one with this name. */
+/*
+ * Returns a copy of an accessor's call that calls the accessor of this name
+ * instead.
+ */
 extern Expr *accessor_renamed(const FuncExpr *call, const char *name);
 
 #endif

@@ -2,8 +2,8 @@
  * Makes a view from version 1.0 show true values, as a new one does.
  *
  * Nothing marks the views that dynamo_create_view() made, so they are known by
- * their shape.  This runs as a superuser on anybody's view.  So it changes the
- * stored query itself, and never handles its text or runs any of it.
+ * their shape.  This runs as a superuser on anybody's view.  So it edits the
+ * view's stored query tree, and never handles its text or runs any of it.
  */
 #include "postgres.h"
 
@@ -29,7 +29,7 @@
 
 PG_FUNCTION_INFO_V1(dynamo_update_view);
 
-/* The table whose rows the query only filters, or InvalidOid. */
+/* Returns the table whose rows the query only filters, or InvalidOid. */
 static Oid
 source_table(const Query *query)
 {
@@ -107,7 +107,10 @@ true_value(Expr *shown, Oid table)
 	return shown;
 }
 
-/* A dump spells the entity in its stored form, beside today's dynamo_text().
+/*
+ * A dump has the entity's constant in its stored form, but compares it with
+ * today's dynamo_text().  If the constant has escapes, this restores the
+ * comparison with the stored form.
  */
 static void
 keep_entity(Node *where)
@@ -130,7 +133,7 @@ keep_entity(Node *where)
 												"dynamo_stored_text");
 }
 
-/* NULL if dynamo_create_view() did not make the view. */
+/* Returns NULL if dynamo_create_view() did not make the view. */
 static Query *
 updated_query(Relation view)
 {

@@ -50,7 +50,10 @@ typedef struct ColumnType
 	const char *escaped_accessor; /* NULL if the type has no strings */
 } ColumnType;
 
-/* Discovery gives an attribute of one type the entry at that type. */
+/*
+ * The first entries are indexed by ValueType, and give the column for a
+ * discovered attribute of that type.
+ */
 static const ColumnType column_types[] = {
 	[VALUE_S] = {"text", "dynamo_text", "dynamo_stored_text"},
 	[VALUE_N] = {"numeric", "dynamo_numeric"},
@@ -177,7 +180,10 @@ listed_columns(Json *listed)
 	return columns;
 }
 
-/* NULL fits any column.  Two other types need jsonb, which loses neither. */
+/*
+ * An attribute's NULL values fit any column.  An attribute with two other
+ * types needs jsonb, which loses neither.
+ */
 static bool
 add_discovered_column(TupleTableSlot *row, void *context)
 {
@@ -206,7 +212,10 @@ is_key(const ViewColumn *column, const KeyAttribute *key)
 						path_of_attribute(key->name)) == 0;
 }
 
-/* key_planner.c leads conditions on these back to the key columns. */
+/*
+ * key_planner.c turns conditions on these expressions back into conditions on
+ * the key columns.
+ */
 static const char *
 key_sql(const KeyAttribute *key, bool is_partition_key)
 {

@@ -1,9 +1,11 @@
 /*
- * A pause in the commits that write a distributed table, on one node.
+ * A commit barrier pauses, on one node, the commits that write a distributed
+ * table.
  *
- * A writer locks its shards and then looks at the gates.  The other side
- * closes a gate and then waits for those locks, so one of them sees the other.
- * The locks last through PREPARE, and through a crash after it.
+ * A committing writer locks its shards and then looks for closed barriers.
+ * The backend that takes a snapshot closes a barrier and then waits for those
+ * locks, so at least one of the two sees the other.  The locks last through
+ * PREPARE, and through a crash after it.
  */
 #include "postgres.h"
 
@@ -15,89 +17,89 @@
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "core/util/shared.h"
-#include "features/citus/commit_gate.h"
+#include "features/citus/commit_barrier.h"
 #include "features/citus/shard.h"
 
-#define MAX_GATES 64
+#define MAX_BARRIERS 64
 #define CLOSED_MILLISECONDS 2000
 
-typedef struct Gate
+typedef struct Barrier
 {
 	Oid database;
 	uint64 id;
 	Oid table;
 	int64 opens_at;
-} Gate;
+} Barrier;
 
-typedef struct ClosedGates
+typedef struct ClosedBarriers
 {
 	LWLock lock;
 	ConditionVariable opening;
 	int count;
-	Gate gates[MAX_GATES];
-} ClosedGates;
+	Barrier barriers[MAX_BARRIERS];
+} ClosedBarriers;
 
-static ClosedGates *closed;
+static ClosedBarriers *closed;
 
-/* The gate that this transaction has closed, if has_closed. */
+/* If has_closed is set, this transaction has closed barrier closed_id. */
 static bool has_closed;
 static uint64 closed_id;
 
-static Gate *
+static Barrier *
 find(uint64 id)
 {
-	for (Gate *gate = closed->gates; gate < closed->gates + closed->count;
-		 gate++)
+	for (Barrier *barrier = closed->barriers;
+		 barrier < closed->barriers + closed->count; barrier++)
 	{
-		if (gate->database == MyDatabaseId && gate->id == id)
-			return gate;
+		if (barrier->database == MyDatabaseId && barrier->id == id)
+			return barrier;
 	}
 	return NULL;
 }
 
-/* False if it had opened by itself. */
+/* Returns false if the barrier had already timed out. */
 static bool
-remove_gate(uint64 id)
+remove_barrier(uint64 id)
 {
-	Gate *gate;
+	Barrier *barrier;
 	bool in_time = true;
 
 	LWLockAcquire(&closed->lock, LW_EXCLUSIVE);
-	gate = find(id);
-	if (gate != NULL)
+	barrier = find(id);
+	if (barrier != NULL)
 	{
-		in_time = monotonic_now() < gate->opens_at;
-		*gate = closed->gates[--closed->count];
+		in_time = monotonic_now() < barrier->opens_at;
+		*barrier = closed->barriers[--closed->count];
 	}
 	LWLockRelease(&closed->lock);
-	if (gate != NULL)
+	if (barrier != NULL)
 		ConditionVariableBroadcast(&closed->opening);
 	return in_time;
 }
 
 static void
-remove_own_gate(void)
+remove_own_barrier(void)
 {
 	if (has_closed)
-		(void) remove_gate(closed_id);
+		(void) remove_barrier(closed_id);
 	has_closed = false;
 }
 
 void
-commit_gate_close(uint64 id, Oid table)
+commit_barrier_close(uint64 id, Oid table)
 {
 	if (closed_id != id)
-		remove_own_gate();
+		remove_own_barrier();
 	LWLockAcquire(&closed->lock, LW_EXCLUSIVE);
 	if (find(id) == NULL)
 	{
-		if (closed->count == MAX_GATES)
+		if (closed->count == MAX_BARRIERS)
 			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 					errmsg("too many snapshots of distributed tables are "
 						   "being taken"));
-		closed->gates[closed->count++] = (Gate){MyDatabaseId, id, table,
-												monotonic_now() +
-													CLOSED_MILLISECONDS};
+		closed->barriers[closed->count++] = (Barrier){MyDatabaseId, id, table,
+													  monotonic_now() +
+														  CLOSED_MILLISECONDS};
 		has_closed = true;
 		closed_id = id;
 	}
@@ -105,9 +107,9 @@ commit_gate_close(uint64 id, Oid table)
 }
 
 void
-commit_gate_open(uint64 id)
+commit_barrier_open(uint64 id)
 {
-	if (!remove_gate(id))
+	if (!remove_barrier(id))
 		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 				errmsg("the nodes took too long to take their snapshots"));
 }
@@ -119,15 +121,16 @@ commit_lock(Oid shard)
 }
 
 void
-commit_gate_drain(Oid shard)
+commit_barrier_drain(Oid shard)
 {
 	lock_await_holders(commit_lock(shard));
 }
 
 /*
- * A transaction is also stopped where it began, by its lock on the table.  If
- * it were prepared on one node and stopped on another, the first could not
- * drain until the second had opened.
+ * Has this transaction written the table?  The lock on the table counts, so
+ * that a transaction is also stopped on the node where it began.  If it were
+ * prepared on one node and stopped on another, the first node could not drain
+ * until the second had opened its barrier.
  */
 static bool
 has_written(Oid table, const List *shards)
@@ -142,29 +145,32 @@ has_written(Oid table, const List *shards)
 	return relation_lock_is_held(table, RowExclusiveLock);
 }
 
-/* A gate that stops this transaction.  Its opens_at is 0 if there is none. */
-static Gate
-gate_in_the_way(const List *shards)
+/*
+ * Returns a barrier that stops this transaction, or one whose opens_at is 0 if
+ * there is none.
+ */
+static Barrier
+blocking_barrier(const List *shards)
 {
-	Gate gates[MAX_GATES];
+	Barrier barriers[MAX_BARRIERS];
 	int count;
 
 	pg_memory_barrier();
 	if (closed->count == 0)
-		return (Gate){0};
+		return (Barrier){0};
 	LWLockAcquire(&closed->lock, LW_SHARED);
 	count = closed->count;
-	memcpy(gates, closed->gates, count * sizeof(Gate));
+	memcpy(barriers, closed->barriers, count * sizeof(Barrier));
 	LWLockRelease(&closed->lock);
 
 	for (int i = 0; i < count; i++)
 	{
-		if (gates[i].database == MyDatabaseId &&
-			gates[i].opens_at > monotonic_now() &&
-			has_written(gates[i].table, shards))
-			return gates[i];
+		if (barriers[i].database == MyDatabaseId &&
+			barriers[i].opens_at > monotonic_now() &&
+			has_written(barriers[i].table, shards))
+			return barriers[i];
 	}
-	return (Gate){0};
+	return (Barrier){0};
 }
 
 static bool
@@ -178,41 +184,45 @@ is_closed(uint64 id)
 	return found;
 }
 
-/* lock_timeout does not apply: Citus only warns of a COMMIT that fails. */
+/*
+ * This wait ignores lock_timeout, because Citus only warns of a COMMIT that
+ * fails.
+ */
 static void
-await_opening(Gate gate)
+await_opening(Barrier barrier)
 {
 	int64 left;
 
-	while (is_closed(gate.id) && (left = gate.opens_at - monotonic_now()) > 0)
+	while (is_closed(barrier.id) &&
+		   (left = barrier.opens_at - monotonic_now()) > 0)
 		(void) ConditionVariableTimedSleep(&closed->opening, left,
 										   PG_WAIT_EXTENSION);
 	ConditionVariableCancelSleep();
 }
 
 void
-commit_gate_pass(const List *shards)
+commit_barrier_pass(const List *shards)
 {
 	for (;;)
 	{
 		const ListCell *cell;
-		Gate gate;
+		Barrier barrier;
 
 		foreach(cell, shards)
 			lock_acquire(commit_lock(lfirst_oid(cell)), RowExclusiveLock);
-		gate = gate_in_the_way(shards);
-		if (gate.opens_at == 0)
+		barrier = blocking_barrier(shards);
+		if (barrier.opens_at == 0)
 			return;
 		foreach(cell, shards)
 			lock_release(commit_lock(lfirst_oid(cell)), RowExclusiveLock);
-		await_opening(gate);
+		await_opening(barrier);
 	}
 }
 
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
-	remove_own_gate();
+	remove_own_barrier();
 }
 
 static void
@@ -220,21 +230,21 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId subtransaction,
 						SubTransactionId parent, void *unused)
 {
 	if (event == SUBXACT_EVENT_ABORT_SUB)
-		remove_own_gate();
+		remove_own_barrier();
 }
 
 static void
-initialize_gates(void)
+initialize_barriers(void)
 {
 	shared_lock_initialize(&closed->lock);
 	ConditionVariableInit(&closed->opening);
 }
 
 void
-commit_gates_init(void)
+commit_barriers_init(void)
 {
-	shared_request("dynamo commit gates", sizeof(ClosedGates), &closed,
-				   initialize_gates);
+	shared_request("dynamo commit gates", sizeof(ClosedBarriers), &closed,
+				   initialize_barriers);
 	RegisterXactCallback(on_transaction_event, NULL);
 	RegisterSubXactCallback(on_subtransaction_event, NULL);
 }
