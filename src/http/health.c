@@ -25,6 +25,8 @@ health_check(Exchange *exchange)
 	const char *role = on_standby ? "standby" : "primary";
 	const char *excess = on_standby ? lag_excess() : NULL;
 
+	Assert(IsTransactionState());
+
 	if (on_standby != (exchange->probe == PROBE_STANDBY))
 		exception_raise(EXC_UNAVAILABLE, "This server is a %s", role);
 	if (excess != NULL)

@@ -77,6 +77,8 @@ response_send(Exchange *exchange)
 	char crc[MAXINT8LEN + 1];
 	enum MHD_Result result;
 
+	Assert(exchange->status != 0);
+
 	if (response == NULL)
 		return MHD_NO;
 	pg_lltoa((int64) crc32(0, (const Bytef *) reply->data, reply->len), crc);

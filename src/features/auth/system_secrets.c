@@ -31,6 +31,8 @@ static ExecutorCheckPerms_hook_type next_check_permissions;
 void
 system_secrets_add(const SecretColumn *column)
 {
+	Assert(process_shared_preload_libraries_in_progress);
+
 	secret_columns = lappend(secret_columns, (SecretColumn *) column);
 }
 

@@ -81,6 +81,8 @@ sketch_record(const Charge *charge, int64 now)
 	Sketch *sketch = pool_lock(&sketch_pool, key, now, &held);
 	int place;
 
+	Assert(charge->key.data != NULL);
+
 	if (sketch->count == 0)
 		sketch->aged_at = now;
 	sketch_age(sketch, now);

@@ -48,6 +48,8 @@ static uint64 closed_id;
 static Barrier *
 find(uint64 id)
 {
+	Assert(LWLockHeldByMe(&closed->lock));
+
 	for (Barrier *barrier = closed->barriers;
 		 barrier < closed->barriers + closed->count; barrier++)
 	{

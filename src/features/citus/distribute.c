@@ -7,6 +7,7 @@
 #include "core/table/definition.h"
 #include "core/table/names.h"
 #include "core/util/exception.h"
+#include "core/util/lock.h"
 #include "core/util/statement.h"
 #include "features/citus/collect.h"
 #include "features/citus/distribute.h"
@@ -88,6 +89,8 @@ distribute_table(const Table *table, const char *beside, int shard_count)
 {
 	Table *distributed;
 	const ListCell *cell;
+
+	Assert(relation_lock_is_held(table->relid, AccessExclusiveLock));
 
 	check_distributable(table);
 	create_journal(table, beside, shard_count);

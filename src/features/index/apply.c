@@ -17,12 +17,14 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "core/store/range.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/table/distribution.h"
 #include "core/table/keys.h"
+#include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
 #include "features/index/apply.h"
@@ -220,6 +222,9 @@ index_apply(Table *table, const SecondaryIndex *index, List *changes)
 {
 	RoleSwitch outer = role_enter(table->owner);
 	int done = list_length(changes);
+
+	Assert(lock_is_held((LockId){LOCK_INDEX, index->id}, ExclusiveLock));
+	Assert(ActiveSnapshotSet());
 
 	if (index->kind == INDEX_COLLECTIONS)
 		collections_apply(table, changes);

@@ -92,6 +92,8 @@ backlog_take(Backlog *backlog, int limit)
 	uint64 *running = palloc(snapshot->xcnt * sizeof(uint64));
 	BacklogBatch batch = {NIL, limit, {backlog->index_id, backlog->next_xid}};
 
+	Assert(limit > 0);
+
 	batch.rest.open = palloc((backlog->open_count + snapshot->xcnt + 1) *
 							 sizeof(QueueSpan));
 	for (uint32 i = 0; i < snapshot->xcnt; i++)

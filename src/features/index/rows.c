@@ -1,6 +1,8 @@
 /* The rows of a global index, and the items that they come from. */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "core/item/binary.h"
 #include "core/item/stored.h"
 #include "core/item/typed.h"
@@ -25,6 +27,8 @@ index_fetch_item(Table *table, const Jsonb *stored_key)
 	Key key = key_from_stored(table, stored_key);
 	Arguments arguments = {0};
 	const Jsonb *item = NULL;
+
+	Assert(GetUserId() == table->owner);
 
 	argument_add(&arguments, key_column_type(key.partition->type), key.pk);
 	if (key.sort != NULL)
@@ -56,6 +60,8 @@ index_fetch_row(Table *table, const SecondaryIndex *index,
 	Arguments arguments = location_arguments(location);
 	const Jsonb *entry = NULL;
 
+	Assert(GetUserId() == table->owner);
+
 	statement_run_in_snapshot(
 		plan_get(table, (PlanId){PLAN_ENTRY_FETCH, index->number}, &arguments,
 				 "SELECT item::jsonb FROM %s WHERE " AT_LOCATION,
@@ -69,6 +75,8 @@ put_entry(Table *table, const SecondaryIndex *index, const Location *location,
 		  const Jsonb *entry)
 {
 	Arguments arguments = location_arguments(location);
+
+	Assert(GetUserId() == table->owner);
 
 	argument_add(&arguments, JSONBOID, PointerGetDatum(entry));
 	statement_run_plan(
@@ -94,6 +102,8 @@ static bool
 delete_row(Table *table, const SecondaryIndex *index, const Location *location)
 {
 	Arguments arguments = location_arguments(location);
+
+	Assert(GetUserId() == table->owner);
 
 	return statement_run_plan(plan_get(table,
 									   (PlanId){PLAN_ENTRY_DELETE,
@@ -124,6 +134,8 @@ index_take_row(Table *table, const SecondaryIndex *index,
 {
 	Arguments arguments = location_arguments(location);
 	const Jsonb *entry = NULL;
+
+	Assert(GetUserId() == table->owner);
 
 	statement_run_plan(plan_get(table,
 								(PlanId){PLAN_ENTRY_TAKE, index->number},
