@@ -178,13 +178,13 @@ serve(struct MHD_Daemon *daemon)
 	long timeout;
 	long statistics;
 
-	background_tend();
+	background_handle_signals();
 	(void) parking_advance();
 	if (MHD_run(daemon) != MHD_YES)
 		elog(ERROR, "could not serve HTTP connections");
 
 	/* A request's own waits may have reset the latch that a signal set. */
-	background_tend();
+	background_handle_signals();
 	timeout = sooner(parking_advance(), clients_close_overdue());
 
 	if (MHD_get_timeout(daemon, &daemon_timeout) == MHD_YES)

@@ -52,6 +52,6 @@ dynamo_flusher_main(Datum unused)
 		position = GetFlushRecPtr(NULL);
 		durability_await_standbys(position);
 		durability_publish(position);
-		background_tend();
+		background_handle_signals();
 	}
 }

@@ -58,7 +58,7 @@ background_reload(void)
 }
 
 void
-background_tend(void)
+background_handle_signals(void)
 {
 	if (catchupInterruptPending)
 	{
@@ -81,5 +81,5 @@ background_wait(long milliseconds)
 						 (milliseconds >= 0 ? WL_TIMEOUT : 0),
 					 milliseconds, PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
-	background_tend();
+	background_handle_signals();
 }

@@ -21,7 +21,7 @@ extern void background_set(const char *name, const char *value);
 extern void background_reload(void);
 
 /* Handles pending signals.  Call it outside transactions. */
-extern void background_tend(void);
+extern void background_handle_signals(void);
 
 /* Sleeps until the latch is set or the time is up; -1 is for ever. */
 extern void background_wait(long milliseconds);

@@ -245,7 +245,7 @@ initialize_barriers(void)
 void
 commit_barriers_init(void)
 {
-	shared_request("dynamo commit gates", sizeof(ClosedBarriers), &closed,
+	shared_request("dynamo commit barriers", sizeof(ClosedBarriers), &closed,
 				   initialize_barriers);
 	RegisterXactCallback(on_transaction_event, NULL);
 	RegisterSubXactCallback(on_subtransaction_event, NULL);

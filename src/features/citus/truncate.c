@@ -7,11 +7,13 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "replication/origin.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "core/store/layout.h"
 #include "core/table/distribution.h"
@@ -27,6 +29,7 @@
 
 /* The OIDs of the truncated tables that have item collections. */
 static List *to_check;
+static SubTransactionId noted_in;
 
 /*
  * Is only the coordinator's copy being truncated, as in
@@ -85,7 +88,8 @@ distributed_truncate_keeps_items(Relation partition)
 		return false;
 	if (may_have_written(table, RelationGetRelid(partition)))
 		refuse_uncollected(table);
-	outer = MemoryContextSwitchTo(TopMemoryContext);
+	noted_in = GetCurrentSubTransactionId();
+	outer = MemoryContextSwitchTo(TopTransactionContext);
 	to_check = list_append_unique_oid(to_check, table->relid);
 	MemoryContextSwitchTo(outer);
 	return false;
@@ -126,6 +130,7 @@ require_empty_journals(void)
 		if (table != NULL && !journal_is_empty(table->journal))
 			refuse_uncollected(table);
 	}
+	to_check = NIL;
 }
 
 static void
@@ -140,21 +145,36 @@ around_utility(const Utility *utility)
 	}
 	foreach(cell, castNode(TruncateStmt, utility->node)->relations)
 		let_journal_drain(lfirst(cell));
-	PG_TRY();
+	utility_run(utility);
+	require_empty_journals();
+}
+
+/* Logical replication truncates a table without any statement. */
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (to_check != NIL &&
+		(event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
 	{
-		utility_run(utility);
+		PushActiveSnapshot(GetTransactionSnapshot());
 		require_empty_journals();
+		PopActiveSnapshot();
 	}
-	PG_FINALLY();
-	{
-		list_free(to_check);
+	to_check = NIL;
+}
+
+static void
+on_subtransaction_event(SubXactEvent event, SubTransactionId subtransaction,
+						SubTransactionId parent, void *unused)
+{
+	if (event == SUBXACT_EVENT_ABORT_SUB && noted_in >= subtransaction)
 		to_check = NIL;
-	}
-	PG_END_TRY();
 }
 
 void
 distributed_truncate_init(void)
 {
 	utility_wrap(around_utility);
+	RegisterXactCallback(on_transaction_event, NULL);
+	RegisterSubXactCallback(on_subtransaction_event, NULL);
 }

@@ -50,6 +50,9 @@ list_indexes(void)
 		int64 id = *(int64 *) lfirst(cell);
 		Work *work = task_work(psprintf(INT64_FORMAT, id), NULL);
 
+		/* A bare id would mean nothing in a message. */
+		if (!work->is_table)
+			work->subject = "";
 		((IndexState *) work->state)->backlog.index_id = id;
 		work->due = 0;
 	}

@@ -228,6 +228,7 @@ report_tables(void)
 static int64
 begin_interval(Work *work)
 {
+	bool had_work = interval.links != NIL || interval.tables != NIL;
 	RegionInterval next = {0};
 	MemoryContext outer;
 	bool is_clean;
@@ -256,7 +257,11 @@ begin_interval(Work *work)
 	if (interval.ready)
 		report_tables();
 
-	if (is_clean && interval.links == NIL && interval.tables == NIL)
+	/*
+	 * Only a listing that lacks the last links and tables clears their errors.
+	 */
+	if (is_clean && !had_work && interval.links == NIL &&
+		interval.tables == NIL)
 		return NEVER;
 	return interval.ready && interval.more_to_clean ?
 			   Min(setting_replica_interval, RETRY_MILLISECONDS) :

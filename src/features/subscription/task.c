@@ -396,10 +396,24 @@ list_subscriptions(void)
 		task_work(REPLIES_KEY, NULL)->due = 0;
 }
 
+/* Most databases have no subscription, and are spared the larger query. */
 static bool
 has_work(void)
 {
-	return subscriptions_pending() != NIL;
+	return subscriptions_exist() && subscriptions_pending() != NIL;
+}
+
+static bool
+has_slow_work(void)
+{
+	ListCell *cell;
+
+	foreach(cell, subscriptions_exist() ? subscriptions_pending() : NIL)
+	{
+		if (((const Subscription *) lfirst(cell))->slow)
+			return true;
+	}
+	return false;
 }
 
 static int64
@@ -448,4 +462,5 @@ const Task slow_subscription_task = {
 	.state_size = sizeof(Subscription *),
 	.list = list_subscriptions,
 	.run = run,
+	.has_work = has_slow_work,
 };

@@ -133,7 +133,7 @@ static void
 make_preview(JsonReader *reader)
 {
 	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext,
-												 "dynamo survey",
+												 "dynamo preview",
 												 ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(memory);
 	JsonReader previewer = {.source = reader->source,
