@@ -135,7 +135,7 @@ def test_a_held_item_is_passed_over_and_may_be_extended(db, hold):
     set_ttl(table)
     with db.connect(autocommit=False) as holder:
         with db.connect(autocommit=False) as pause:
-            pause.execute("LOCK dynamo_internal.ttl_troubles")  # each pass reads it first
+            pause.execute("LOCK dynamo_internal.ttl_retries")  # each pass reads it first
             table.load(timed(n, PAST) for n in range(10))
             holder.execute(hold)
         wait_until(lambda: ids(table) == {0})
