@@ -1,4 +1,4 @@
-"""Roles by paths, through both doors, with the kinds of policy in AWS's guide.
+"""Roles by paths, through both front ends, with the kinds of policy in AWS's guide.
 
 Each role has a partition of its own in one table. A path's words say what it does, and a role
 lists the paths that it may take. Every other path must be refused.
@@ -328,7 +328,7 @@ def over_http(endpoint, access_key, operation, request):
 
 
 def take_every_path(endpoint, stream, name):
-    """Each path's outcome, which must be the same through both doors."""
+    """Each path's outcome, which must be the same through both front ends."""
     connection = endpoint.db.connect(user=name)
     access_key = endpoint.create_key(name)
     outcomes = {}

@@ -1,4 +1,4 @@
-"""doc/compatibility.md lists every operation, and each does through both doors as it says."""
+"""doc/compatibility.md lists every operation, and each does through both front ends as it says."""
 
 import re
 

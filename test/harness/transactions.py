@@ -1,4 +1,4 @@
-"""Transactions on a table whose key is the string pk, through either door."""
+"""Transactions on a table whose key is the string pk, through either front end."""
 
 import json
 from collections.abc import Callable

@@ -246,7 +246,7 @@ def test_writers_are_slowed_while_the_worker_is_behind(make_endpoint):
         assert error in (None, "ThrottlingException")
         return error is None
 
-    # Unchecked, either door would add to the queue far faster than that.
+    # Unchecked, either front end would add to the queue far faster than that.
     before = index_status(table, BY_GROUP, "queued")
     table.load(map(grouped, range(40)))
     after_sql = index_status(table, BY_GROUP, "queued")

@@ -1,4 +1,4 @@
-"""Transactions through both doors: races, failures part-way, tokens and privileges."""
+"""Transactions through both front ends: races, failures part-way, tokens and privileges."""
 
 import contextlib
 import itertools
@@ -22,7 +22,7 @@ PATIENT = {"dynamo.http_lock_timeout": "100s"}
 IMPATIENT = {"dynamo.http_lock_timeout": "100ms"}
 DENIED = "42501"
 
-doors = pytest.mark.parametrize("door", ["sql", "http"])
+front_ends = pytest.mark.parametrize("front_end", ["sql", "http"])
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def connect(endpoint):
 
 @pytest.fixture
 def client_of(endpoint, connect):
-    return lambda door: Client.over_sql(connect()) if door == "sql" else Client.over_http(endpoint)
+    return lambda front_end: Client.over_sql(connect()) if front_end == "sql" else Client.over_http(endpoint)
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def wait_until_blocked(endpoint, connection):
 @pytest.mark.parametrize("mix", ["sql", "http", "sql http"])
 def test_money_is_conserved(endpoint, table, act, client_of, race, mix):
     accounts = [f"account{number}" for number in range(10)]
-    clients = [client_of(door) for door in mix.split() * CLIENTS][:CLIENTS]
+    clients = [client_of(front_end) for front_end in mix.split() * CLIENTS][:CLIENTS]
     assert not clients[0].write(*(act.put(account, n=N(100)) for account in accounts)).error
 
     def move_money(client, seed):
@@ -121,7 +121,7 @@ def test_one_of_two_that_need_each_others_absence_succeeds(act, client_of, race,
             outcomes.append(client.write(act.put(mine), act.absent(theirs)))
         return outcomes
 
-    for pair in zip(*race(contend, [client_of(door) for door in mix.split()]), strict=True):
+    for pair in zip(*race(contend, [client_of(front_end) for front_end in mix.split()]), strict=True):
         failures = [outcome.codes for outcome in pair if outcome.error]
         assert failures == [["None", "ConditionalCheckFailed"]]
 
@@ -201,9 +201,9 @@ def test_plain_insert_of_an_item_being_put(endpoint, table, act, connect):
             assert contents(endpoint, table)["a"] == 1
 
 
-@doors
-def test_failing_each_step_in_turn_leaves_nothing(endpoint, table, act, client_of, door):
-    client = client_of(door)
+@front_ends
+def test_failing_each_step_in_turn_leaves_nothing(endpoint, table, act, client_of, front_end):
+    client = client_of(front_end)
     client.write(*(act.put(pk, n=N(1)) for pk in ["replaced", "updated", "deleted"]))
     before = contents(endpoint, table)
     fuse = f"fuse_{table.name}"
@@ -311,7 +311,7 @@ def test_concurrent_duplicates_write_once(endpoint, table, act, client_of, race)
         for number in range(20):
             assert client.write(act.add("a", 1), token=f"{table.name}/{number}").error is None
 
-    race(repeat, [client_of(door) for door in ["sql", "http"] * 4])
+    race(repeat, [client_of(front_end) for front_end in ["sql", "http"] * 4])
     assert contents(endpoint, table) == {"a": 20}
 
 
