@@ -23,3 +23,8 @@ CREATE VIEW dynamo_task_errors WITH (security_barrier) AS
     WHERE pg_catalog.has_table_privilege(c.oid, 'SELECT') OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
 COMMENT ON VIEW dynamo_task_errors IS 'background work that is failing, and why';
 GRANT SELECT ON dynamo_task_errors TO PUBLIC;
+
+CREATE FUNCTION dynamo_internal.crashed_workers() RETURNS SETOF text
+    LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'dynamo_crashed_workers';
+REVOKE ALL ON FUNCTION dynamo_internal.crashed_workers FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION dynamo_internal.crashed_workers TO pg_monitor;

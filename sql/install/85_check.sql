@@ -135,6 +135,9 @@ CREATE VIEW dynamo_internal.worker_findings (subject, status, finding, advice) A
            'Raise max_worker_processes and restart.'
     FROM dynamo_internal.waiting_workers() WHERE milliseconds > 5000 AND NOT pg_is_in_recovery()
     UNION ALL
+    SELECT 'workers', 'error', format('%s crashed the server', worker), 'See the server''s log.  It tries again by itself.'
+    FROM dynamo_internal.crashed_workers() worker
+    UNION ALL
     -- The other failures have findings of their own.
     SELECT DISTINCT 'workers', 'error', format('task "%s" is failing', task COLLATE "default"),
            'See dynamo_task_errors, and the server''s log.'

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -22,7 +23,7 @@ from harness.indexes import (
     index_relation,
     settle,
 )
-from harness.internals import INDEX_QUEUE
+from harness.internals import INDEX_QUEUE, TASK_ERRORS
 from harness.partitions import partitions, wait_for_splits
 from harness.standbys import pids
 from harness.streams import streamed_table
@@ -31,6 +32,9 @@ from harness.values import N, S
 
 ERRORS = "SELECT task, subject, error FROM dynamo_task_errors"
 WAITING = "SELECT pid, query FROM pg_stat_activity WHERE wait_event = 'advisory'"
+IDLE_UPKEEP = """SELECT pid FROM pg_stat_activity WHERE application_name = 'dynamo upkeep'
+                 AND datname = current_database() AND state = 'idle'
+                 AND state_change < clock_timestamp() - %s::interval"""
 
 
 @pytest.fixture
@@ -87,6 +91,52 @@ def test_writers_do_not_hurry_a_failing_batch(db):
     assert db.value("SELECT last_value FROM tries") - before < 20
 
 
+def test_a_new_worker_goes_on_with_the_back_off(db):
+    failing_index(db)
+    old = "SELECT failing_since < now() - interval '1 s' FROM dynamo_task_errors"
+    wait_until(lambda: db.value(old))
+    [worker] = pids(db, "dynamo upkeep")
+    db.sql("SELECT pg_terminate_backend(%s, 10000)", worker)
+    start = time.monotonic()
+    await_more_tries(db, 3)
+    assert time.monotonic() - start >= 2
+
+
+@pytest.mark.parametrize("is_worker_replaced", [False, True])
+def test_an_error_goes_though_its_row_was_locked_when_it_ended(db, is_worker_replaced):
+    table = failing_index(db)
+    with db.connect() as holder, holder.transaction():
+        holder.execute(f"LOCK {TASK_ERRORS}")
+        if is_worker_replaced:
+            db.sql("SELECT pg_terminate_backend(%s, 10000)", *pids(db, "dynamo upkeep"))
+        db.sql("DROP FUNCTION attached CASCADE")
+        wait_until(lambda: len(index_contents(table, BY_GROUP)) == 1)
+        wait_until(lambda: db.sql(IDLE_UPKEEP, "0.5 s"))
+    wait_until(lambda: not db.sql(ERRORS))
+
+
+def test_all_work_gets_a_batch_when_processes_are_short(make_cluster):
+    # The launchers of dynamo and of logical replication leave one place.
+    cluster = make_cluster({"max_worker_processes": 3})
+    with contextlib.closing(Database(cluster)) as db:
+        db.sql("CREATE EXTENSION dynamo")
+        names = ["first", "second", "third"]
+        tables = [create_indexed(db, name, {"id": "N"}, BY_GROUP) for name in names]
+        body = "RAISE LOG 'tried %', NEW.item ->> 'g'; PERFORM pg_sleep(1.1); RAISE 'no room'"
+        for table in tables:
+            attach_trigger(db, index_relation(db, table, BY_GROUP), body)
+        create_indexed(db, "Rival", {"id": "N"}, BY_GROUP)
+        with db.connect() as holder, holder.transaction():
+            # This split cannot finish, so it keeps asking for the place.
+            holder.execute('LOCK dynamo."Rival" IN ROW EXCLUSIVE MODE')
+            db.sql("SELECT dynamo_split_table('Rival')")
+            wait_until(lambda: pids(db, "dynamo split"))
+            with db.connection.transaction():
+                for table in tables:
+                    table.put(grouped(0, table.name))
+            wait_until(lambda: all(logged(db, f'tried {{"S": "{name}"}}') for name in names))
+
+
 def test_an_error_goes_with_its_table(db):
     failing_index(db).call("DeleteTable")
     wait_until(lambda: not db.sql(ERRORS))
@@ -140,17 +190,27 @@ def test_a_split_that_a_prepared_transaction_asked_for_starts(db):
     assert len(partitions(db, 'dynamo."Books"')) == 2 * before
 
 
+def test_a_blocked_split_is_one_failure_for_all_partitions(db):
+    create_indexed(db, "Books", {"id": "N"}, BY_GROUP)
+    assert len(partitions(db, 'dynamo."Books"')) > 1
+    db.sql('CREATE TABLE loans (id numeric REFERENCES dynamo."Books" (pk))')
+    db.sql("SELECT dynamo_split_table('Books')")
+    untried = "SELECT FROM dynamo_splits WHERE index_name IS NULL AND state <> 'blocked'"
+    wait_until(lambda: not db.sql(untried) and db.sql(ERRORS))
+
+    [(task, subject, error)] = db.sql(ERRORS)
+    assert (task, subject) == ("split", "Books")
+    assert logged(db, error) == 1
+
+
 def test_an_idle_worker_takes_another_task(db):
     table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
     numbers = itertools.count()
-    idle = """SELECT pid FROM pg_stat_activity WHERE application_name = 'dynamo upkeep'
-              AND datname = current_database() AND state = 'idle'
-              AND state_change < clock_timestamp() - interval '1.5 s'"""
 
     # On a slow machine, the worker may leave before the split is asked for.
     def upkeep_goes_on_to_split():
         table.put(grouped(next(numbers)))
-        [[worker]] = wait_until(lambda: db.sql(idle))
+        [[worker]] = wait_until(lambda: db.sql(IDLE_UPKEEP, "1.5 s"))
         db.sql("SELECT dynamo_split_table('Orders')")
         wait_for_splits(db)
         return pids(db, "dynamo split") == {worker}
@@ -217,6 +277,7 @@ def test_a_task_that_crashes_the_server_backs_off(db):
 
     assert crash(db, busy_worker()) == [250]
     assert crash(db, busy_worker()) == [250, 500]
+    wait_for_problem(db, "workers error: dynamo upkeep crashed the server")
 
     # Another process's crash is not held against the task that was running.
     busy_worker()

@@ -14,6 +14,7 @@ JOBS = "dynamo_internal.jobs"
 STREAMS = "dynamo_internal.streams"
 STREAM_LOGS = [f"dynamo_internal.stream_log_{segment}" for segment in range(8)]
 STREAM_READERS = "dynamo_internal.stream_readers"
+TASK_ERRORS = "dynamo_internal.task_errors"
 
 # The stream's worker writes this in each batch, so a lock on it stalls the worker.
 STREAM_POSITION = "dynamo_internal.stream_position"

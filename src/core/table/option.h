@@ -93,7 +93,8 @@ typedef struct TableOption
 	/*
 	 * If both of these are NULL, each region sets the option for itself.
 	 * layout_fields are members of the definition that are replicated together
-	 * with the global indexes.
+	 * with the global indexes.  That is enough for an option that is a member
+	 * of the definition; one that is kept elsewhere needs replicated.
 	 */
 	const ReplicatedSetting *replicated;
 	const Field *layout_fields;

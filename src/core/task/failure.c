@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "utils/builtins.h"
+#include "utils/timestamp.h"
 
 #include "core/task/failure.h"
 #include "core/task/session.h"
@@ -132,12 +133,15 @@ failure_record(const Task *task, Work *work, const ErrorData *error)
 {
 	(void) try_to_write(task, work, error->message);
 	work->has_error_row = true;
+	work->is_row_stale = false;
 }
 
 void
 failure_clear(const Task *task, Work *work)
 {
-	if (work->has_error_row && !try_to_write(task, work, NULL))
+	work->is_row_stale = work->has_error_row &&
+						 !try_to_write(task, work, NULL);
+	if (work->is_row_stale)
 		return;
 	work->has_error_row = false;
 	list_free(work->logged);
@@ -151,7 +155,10 @@ collect_failure(TupleTableSlot *row, void *failures)
 
 	*failure = (RecordedFailure){TextDatumGetCString(row->tts_values[0]),
 								 TextDatumGetCString(row->tts_values[1]),
-								 TextDatumGetCString(row->tts_values[2])};
+								 TextDatumGetCString(row->tts_values[2]),
+								 TimestampDifferenceMilliseconds(
+									 DatumGetTimestampTz(row->tts_values[3]),
+									 GetCurrentTimestamp())};
 	*(List **) failures = lappend(*(List **) failures, failure);
 	return true;
 }
@@ -160,26 +167,28 @@ static void
 read_rows(void *failures)
 {
 	if (has_table())
-		statement_run_internal("SELECT task, key, error "
+		statement_run_internal("SELECT task, key, error, failing_since "
 							   "FROM dynamo_internal.task_errors",
 							   NULL, collect_failure, failures);
 }
 
 /* The tasks must go on even if this table is out of reach. */
-List *
-failures_recorded(void)
+bool
+failures_read(List **failures)
 {
-	List *failures = NIL;
-	const ErrorData *error = session_run(read_rows, &failures);
+	const ErrorData *error = session_run(read_rows, failures);
 
-	if (error != NULL && !error_is_contention(error))
+	if (error != NULL && error_is_contention(error))
+		return false;
+	if (error != NULL)
 		error_log(error);
-	return failures;
+	return true;
 }
 
 void
 failure_adopt(Work *work, const RecordedFailure *failure)
 {
 	work->has_error_row = true;
+	work->inherited_pause = failure->age;
 	(void) note_logged(work, failure->error);
 }

@@ -11,6 +11,7 @@ typedef struct RecordedFailure
 	const char *task;
 	const char *key;
 	const char *error;
+	int64 age; /* in milliseconds */
 } RecordedFailure;
 
 /* These are for round.c, which calls them between transactions. */
@@ -22,9 +23,11 @@ extern void failure_record(const Task *task, Work *work,
 extern void failure_clear(const Task *task, Work *work);
 
 /*
- * A new worker takes over the errors of earlier ones, and does not log them.
+ * A new worker takes over the errors of earlier ones.  It does not log them
+ * again, and it goes on with their back-off.  failures_read() returns false if
+ * the table is locked, and so is worth another try.
  */
-extern List *failures_recorded(void);
+extern bool failures_read(List **failures);
 extern void failure_adopt(Work *work, const RecordedFailure *failure);
 
 /*

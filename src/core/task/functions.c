@@ -8,8 +8,28 @@
 #include "core/task/schedule.h"
 #include "core/util/monotonic.h"
 
+PG_FUNCTION_INFO_V1(dynamo_crashed_workers);
 PG_FUNCTION_INFO_V1(dynamo_waiting_workers);
 PG_FUNCTION_INFO_V1(dynamo_wake_upkeep);
+
+Datum
+dynamo_crashed_workers(PG_FUNCTION_ARGS)
+{
+	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	List *assignments = schedule_crashed_assignments();
+	const ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	foreach(cell, assignments)
+	{
+		Datum name = CStringGetTextDatum(assignment_name(lfirst_int(cell)));
+		bool is_null = false;
+
+		tuplestore_putvalues(result->setResult, result->setDesc, &name,
+							 &is_null);
+	}
+	return (Datum) 0;
+}
 
 /*
  * Lists this database's overdue workers, and the milliseconds that each

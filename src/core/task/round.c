@@ -58,6 +58,7 @@ struct TaskRunner
 	int position;
 	const Work *current; /* set during a batch */
 	bool was_woken;
+	bool has_done_round;
 	int64 due;
 	int64 paced_until;
 };
@@ -118,7 +119,7 @@ add_to_round(Work *work)
 
 	if (!work->is_listed)
 		running->round = lappend(running->round, work);
-	work->is_listed = true;
+	work->is_listed = work->was_ever_listed = true;
 	MemoryContextSwitchTo(outer);
 }
 
@@ -152,11 +153,16 @@ task_keep_work(void)
 {
 	const ListCell *cell;
 
-	/* Before the first listing, all the work is from recorded errors. */
-	if (running->paced_until == 0)
+	if (!running->has_done_round)
 		return false;
-	for_each_from(cell, running->all_work, 1)
-		add_to_round(lfirst(cell));
+	foreach(cell, running->all_work)
+	{
+		Work *work = lfirst(cell);
+
+		/* Other work is only known from a recorded error. */
+		if (work->was_ever_listed)
+			add_to_round(work);
+	}
 	return running->round != NIL;
 }
 
@@ -188,7 +194,10 @@ back_off(Work *work, const ErrorData *error)
 		backoff = LISTING_BACKOFF;
 	else if (task->retries_itself)
 		return;
-	pause = backoff_pause(backoff, work->failures);
+
+	/* When pauses double, each is about as long as all those before it. */
+	pause = Max(backoff_pause(backoff, work->failures),
+				Min(work->inherited_pause, backoff.longest));
 	if (error_is_contention(error))
 		pause = Min(pause, LONGEST_CONTENTION_PAUSE);
 	work->due = work->retry_at = monotonic_now() + pause;
@@ -241,7 +250,7 @@ task_transaction(Work *work, Callback body, void *context)
 void
 task_succeed(Work *work)
 {
-	work->failures = 0;
+	work->failures = work->inherited_pause = 0;
 	failure_clear(running->task, work);
 }
 
@@ -332,8 +341,9 @@ begin_round(TaskRunner *runner)
 
 		work->is_listed = work->has_failed = false;
 	}
-	runner->was_woken = schedule_take_wakeup(runner->task) ||
-						runner->paced_until == 0;
+
+	/* A wake-up outlasts a listing that fails. */
+	runner->was_woken |= schedule_take_wakeup(runner->task);
 	if (runner->task->list == NULL)
 	{
 		runner->whole->due = 0;
@@ -375,7 +385,7 @@ end_round(TaskRunner *runner)
 			failure_clear(runner->task, work);
 
 		/* The row could not be deleted, so another round must try again. */
-		if (work->has_error_row && !work->is_listed)
+		if (work->is_row_stale)
 			runner->due = Min(runner->due,
 							  monotonic_now() + LONGEST_CONTENTION_PAUSE);
 		else if (!work->is_listed && work != runner->whole)
@@ -384,6 +394,8 @@ end_round(TaskRunner *runner)
 			forget_work(runner, work);
 		}
 	}
+	runner->was_woken = false;
+	runner->has_done_round = true;
 	runner->paced_until = monotonic_now() + runner->task->pace;
 }
 
@@ -404,7 +416,11 @@ advance(TaskRunner *runner)
 		Work *work = list_nth(runner->round, runner->position++);
 
 		if (Max(work->due, work->retry_at) > monotonic_now())
+		{
+			if (work->is_row_stale)
+				failure_clear(runner->task, work);
 			continue;
+		}
 		runner->current = work;
 		run_batch(work);
 		runner->current = NULL;
@@ -484,6 +500,12 @@ runner_due(const TaskRunner *runner)
 	return Min(runner->due, Max(runner->paced_until, runner->whole->retry_at));
 }
 
+bool
+runner_is_in_first_round(const TaskRunner *runner)
+{
+	return runner->round != NIL && !runner->has_done_round;
+}
+
 TaskRunner *
 runner_new(const Task *task)
 {
@@ -493,6 +515,7 @@ runner_new(const Task *task)
 	TaskRunner *runner = palloc0(sizeof(TaskRunner));
 
 	runner->task = task;
+	runner->was_woken = true;
 	runner->memory = CurrentMemoryContext;
 	runner->round_memory = AllocSetContextCreate(runner->memory,
 												 "dynamo round",
@@ -506,12 +529,26 @@ runner_new(const Task *task)
 	return runner;
 }
 
-void
+static void
+adopt(TaskRunner *runner, const RecordedFailure *failure)
+{
+	Work *work = find_work(runner, failure->key);
+
+	failure_adopt(work, failure);
+
+	/* Only a batch can tell whether the error still holds. */
+	work->due = runner->due = 0;
+}
+
+bool
 runners_load_errors(const List *runners)
 {
+	List *failures = NIL;
 	ListCell *cell;
 
-	foreach(cell, failures_recorded())
+	if (!failures_read(&failures))
+		return false;
+	foreach(cell, failures)
 	{
 		const RecordedFailure *failure = lfirst(cell);
 
@@ -520,7 +557,8 @@ runners_load_errors(const List *runners)
 			TaskRunner *runner = list_nth(runners, i);
 
 			if (strcmp(runner->task->name, failure->task) == 0)
-				failure_adopt(find_work(runner, failure->key), failure);
+				adopt(runner, failure);
 		}
 	}
+	return true;
 }

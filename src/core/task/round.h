@@ -57,8 +57,11 @@ extern TaskRunner *runner_new(const Task *task);
 
 /*
  * Learns of the errors that earlier workers recorded for these runners' tasks.
+ * Returns false if it should be tried again later.
  */
-extern void runners_load_errors(const List *runners);
+extern bool runners_load_errors(const List *runners);
+
+extern bool runner_is_in_first_round(const TaskRunner *runner);
 
 /* Returns when it next has something to do, by monotonic_now(). */
 extern int64 runner_due(const TaskRunner *runner);

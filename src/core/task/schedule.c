@@ -503,6 +503,22 @@ schedule_wakeups(void)
 	return wakeups;
 }
 
+List *
+schedule_crashed_assignments(void)
+{
+	List *assignments = NIL;
+
+	LWLockAcquire(&schedule->lock, LW_SHARED);
+	for (Slot *slot = schedule->slots; slot < schedule->slots + SLOT_COUNT;
+		 slot++)
+	{
+		if (slot->wakeup.database == MyDatabaseId && slot->crashes > 0)
+			assignments = lappend_int(assignments, slot->wakeup.assignment);
+	}
+	LWLockRelease(&schedule->lock);
+	return assignments;
+}
+
 bool
 schedule_take_overflow(void)
 {

@@ -69,6 +69,9 @@ extern void schedule_set_busy(bool busy);
  */
 extern int schedule_set_spare(bool spare);
 
+/* Those of this database that crashed the server, and have not recovered. */
+extern List *schedule_crashed_assignments(void);
+
 /* These are for the launcher.  schedule_add() is false if there is no room. */
 extern void schedule_begin_launching(void);
 extern bool schedule_add(Oid database, int assignment);

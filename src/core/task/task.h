@@ -42,8 +42,11 @@ typedef struct Work
 	int64 failures;
 	int64 failing_since;
 	int64 retry_at;
-	List *logged; /* hashes of the errors that have been logged */
+	int64 inherited_pause; /* how long it had failed under earlier workers */
+	List *logged;		   /* hashes of the errors that have been logged */
 	bool has_error_row;
+	bool is_row_stale; /* the error is over, but could not be deleted */
+	bool was_ever_listed;
 
 	/* These are about the present round. */
 	bool is_listed;
@@ -101,6 +104,9 @@ typedef struct Task
 	 * Does one batch, and returns the milliseconds until the next, or NEVER.
 	 * batch() runs in a transaction, which starts as the bootstrap superuser:
 	 * see session.h.  run() makes its own, with task_transaction().
+	 *
+	 * A batch may come early, since a new worker starts with a batch of all
+	 * the work.  If that matters, keep the time of the next one in a table.
 	 */
 	int64 (*batch)(Work *work);
 	int64 (*run)(Work *work);

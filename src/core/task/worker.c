@@ -27,6 +27,7 @@
 #define IDLE_MILLISECONDS 5000
 #define SPARE_MILLISECONDS 1000
 #define POLL_MILLISECONDS 250
+#define ERRORS_RETRY_MILLISECONDS 2000
 
 /* A worker keeps its process this long while others are waiting for one. */
 #define SHARE_MILLISECONDS 2000
@@ -37,7 +38,7 @@ typedef struct Assignment
 	List *runners;
 	TaskRunner *update; /* only upkeep has it */
 	bool keeps_worker;
-	bool knows_errors;
+	int64 errors_due; /* when to read those of earlier workers */
 	int64 started;
 	int64 last_woken;
 } Assignment;
@@ -184,12 +185,17 @@ run_update(const Assignment *assignment)
 static int64
 run_tasks(Assignment *assignment)
 {
-	if (!assignment->knows_errors)
-		runners_load_errors(assignment->runners);
-	assignment->knows_errors = true;
+	int64 next;
+
+	if (assignment->errors_due <= monotonic_now())
+		assignment->errors_due = runners_load_errors(assignment->runners) ?
+									 NEVER :
+									 monotonic_now() +
+										 ERRORS_RETRY_MILLISECONDS;
 	if (schedule_has_wakeups())
 		assignment->last_woken = monotonic_now();
-	return run_due_tasks(assignment->runners);
+	next = run_due_tasks(assignment->runners);
+	return Min(next, assignment->errors_due);
 }
 
 static bool
@@ -201,12 +207,28 @@ is_idle_for(const Assignment *assignment, int64 next, int milliseconds)
 		   next - now > IDLE_MILLISECONDS;
 }
 
+/* Each worker starts from the top, so the last work might never get a batch.
+ */
+static bool
+is_in_first_round(const Assignment *assignment)
+{
+	const ListCell *cell;
+
+	foreach(cell, assignment->runners)
+	{
+		if (runner_is_in_first_round(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
 static bool
 should_leave(const Assignment *assignment, int64 next)
 {
 	int64 now = monotonic_now();
 
-	if (assignment->keeps_worker && next != NEVER)
+	if ((assignment->keeps_worker && next != NEVER) ||
+		is_in_first_round(assignment))
 		return false;
 	if (schedule_is_short_of_processes())
 		return next > now + POLL_MILLISECONDS ||

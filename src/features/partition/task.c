@@ -1,8 +1,8 @@
 /*
  * The task that splits partitions.
  *
- * Its work is the next partition of each table or index that has one to split,
- * and measuring all partitions, which each wake-up asks for.
+ * Its work is each table or index that has a partition to split, and
+ * measuring all partitions, which each wake-up asks for.
  */
 #include "postgres.h"
 
@@ -50,7 +50,8 @@ list_splits(void)
 		SplitStep *step = lfirst(cell);
 		SplitState *state;
 
-		work = task_table_work(psprintf("%u", step->partition),
+		work = task_table_work(psprintf("%s/" INT64_FORMAT, step->table_name,
+										step->index_id),
 							   step->table_name);
 		state = work->state;
 		state->step = step;
