@@ -50,7 +50,7 @@ def connect(endpoint):
 
 @pytest.fixture
 def client_of(endpoint, connect):
-    return lambda front_end: Client.over_sql(connect()) if front_end == "sql" else Client.over_http(endpoint)
+    return lambda name: Client.over_sql(connect()) if name == "sql" else Client.over_http(endpoint)
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def wait_until_blocked(endpoint, connection):
 @pytest.mark.parametrize("mix", ["sql", "http", "sql http"])
 def test_money_is_conserved(endpoint, table, act, client_of, race, mix):
     accounts = [f"account{number}" for number in range(10)]
-    clients = [client_of(front_end) for front_end in mix.split() * CLIENTS][:CLIENTS]
+    clients = [client_of(name) for name in mix.split() * CLIENTS][:CLIENTS]
     assert not clients[0].write(*(act.put(account, n=N(100)) for account in accounts)).error
 
     def move_money(client, seed):
@@ -121,7 +121,7 @@ def test_one_of_two_that_need_each_others_absence_succeeds(act, client_of, race,
             outcomes.append(client.write(act.put(mine), act.absent(theirs)))
         return outcomes
 
-    for pair in zip(*race(contend, [client_of(front_end) for front_end in mix.split()]), strict=True):
+    for pair in zip(*race(contend, [client_of(name) for name in mix.split()]), strict=True):
         failures = [outcome.codes for outcome in pair if outcome.error]
         assert failures == [["None", "ConditionalCheckFailed"]]
 
@@ -311,7 +311,7 @@ def test_concurrent_duplicates_write_once(endpoint, table, act, client_of, race)
         for number in range(20):
             assert client.write(act.add("a", 1), token=f"{table.name}/{number}").error is None
 
-    race(repeat, [client_of(front_end) for front_end in ["sql", "http"] * 4])
+    race(repeat, [client_of(name) for name in ["sql", "http"] * 4])
     assert contents(endpoint, table) == {"a": 20}
 
 
