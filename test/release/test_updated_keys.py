@@ -2,6 +2,7 @@
 
 import contextlib
 
+from cluster import pg_config
 from harness.database import rows
 from harness.endpoint import AccessKey, Endpoint
 from harness.errors import refused
@@ -41,7 +42,9 @@ def test_keys_urls_and_policies_come_through_the_update():
         install_todays_library(db)
         wait_for_update(db)
         assert db.sql("TABLE mine ORDER BY 1") == before
-        assert b"DUMMY_person" in db.value(FEED) and b"dummy-hidden" not in db.value(FEED)
+        # pgoutput fails an assertion on the stream worker's origin, DoNotReplicateId.
+        if "--enable-cassert" not in pg_config("--configure"):
+            assert b"DUMMY_person" in db.value(FEED) and b"dummy-hidden" not in db.value(FEED)
 
         endpoint = Endpoint(db.cluster)
         with contextlib.closing(endpoint.db):

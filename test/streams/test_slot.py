@@ -174,6 +174,19 @@ def test_a_restored_table_starts_a_new_stream(db, empty_db, tmp_path):
     assert changes(latest_stream(restored).take(1)) == [("REMOVE", A, None)]
 
 
+def test_a_database_can_be_dropped_while_its_stream_starts(make_db):
+    admin = make_db({})
+    for number in range(10):
+        admin.sql("CREATE DATABASE brief")
+        with contextlib.closing(Database(admin.cluster, "brief")) as db:
+            db.sql("CREATE EXTENSION dynamo")
+            streamed_table(db, "Orders")
+        # The sooner it is dropped, the less far the worker has got.
+        admin.sql("SELECT pg_sleep(%s)", number / 500)
+        admin.sql("DROP DATABASE brief")
+    assert not admin.sql("SELECT FROM pg_replication_slots")
+
+
 def test_trimming(make_db):
     db = make_db({"dynamo.stream_retention": "1s"})
     size = """SELECT sum(pg_relation_size(oid)) FROM pg_class

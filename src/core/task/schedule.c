@@ -29,6 +29,8 @@
 /* The pause before a worker that died is started again. */
 #define RESTART_MILLISECONDS 1000
 
+#define STOP_POLL_MILLISECONDS 10
+
 #define CRASH_BACKOFF ((Backoff){250, 30000})
 #define MAX_CRASHED 8
 
@@ -397,6 +399,29 @@ tasks_evict(Oid database, Oid relid)
 			(void) kill(slot->worker->owner_pid, SIGTERM);
 	}
 	LWLockRelease(&schedule->lock);
+}
+
+/* Returns whether the task has a worker there. */
+static bool
+signal_worker(const Task *task, Oid database)
+{
+	const Slot *slot;
+	bool has_worker;
+
+	LWLockAcquire(&schedule->lock, LW_SHARED);
+	slot = find_slot(database, assignment_of(task));
+	has_worker = slot != NULL && slot->worker != NULL;
+	if (has_worker)
+		(void) kill(slot->worker->owner_pid, SIGTERM);
+	LWLockRelease(&schedule->lock);
+	return has_worker;
+}
+
+void
+task_stop_worker(const Task *task, Oid database)
+{
+	while (signal_worker(task, database))
+		monotonic_sleep(STOP_POLL_MILLISECONDS);
 }
 
 void

@@ -259,6 +259,12 @@ serve(Assignment *assignment, bool is_installed)
 	int offer = NO_ASSIGNMENT;
 	ListCell *cell;
 
+	/* A worker that attaches after task_stop_worker() must not start work. */
+	if (database_is_wanted())
+	{
+		schedule_come_back_at(monotonic_now());
+		return NO_ASSIGNMENT;
+	}
 	MemoryContextSwitchTo(memory);
 	while (offer == NO_ASSIGNMENT)
 	{

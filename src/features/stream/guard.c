@@ -17,6 +17,7 @@
 #include "core/task/schedule.h"
 #include "core/util/utility.h"
 #include "features/stream/control.h"
+#include "features/stream/feature.h"
 #include "features/stream/guard.h"
 #include "features/stream/slot.h"
 
@@ -85,6 +86,9 @@ make_way_for_drop(const DropdbStmt *statement)
 		!database_ownercheck(database, GetUserId()))
 		return;
 	LockSharedObject(DatabaseRelationId, database, 0, AccessExclusiveLock);
+
+	/* A worker that has just started may be about to take the slot. */
+	task_stop_worker(&stream_task, database);
 	slot_evict_worker(database);
 	tasks_evict(database, InvalidOid);
 }
