@@ -17,6 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from daemon import freeze
 from harness import Database, wait_until
 from harness.endpoint import REGION, isolate_sdks
+from harness.errors import refused
 from harness.failover import assert_work_gets_done, pile_up_work
 from harness.streams import specification
 from harness.tables import Table, table_request
@@ -222,7 +223,8 @@ def test_a_leader_alone_acknowledges_nothing(trio):
     wait_until(lambda: leader.holds(f"{STANDBY_NAMES} = 'ANY 1 (*)'"), 60, 0.2)
     with pytest.raises(FAILURES):
         direct.put_item(TableName="Alone", Item={"id": N(2)})
-    assert leader.holds('count(*) = 2 FROM dynamo."Alone"')
+    with database(leader) as db, refused("standbys have not confirmed", "ZD906"):
+        db.sql('SELECT count(*) FROM dynamo."Alone"')
     assert leader.holds("count(*) < 2 FROM dynamo_stream_records('Alone')")
 
     leader.kill()
