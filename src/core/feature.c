@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "core/durability/standby_wait.h"
 #include "core/durability/sync_standbys.h"
 #include "core/feature.h"
 #include "core/store/absence.h"
@@ -31,6 +32,7 @@ init_core(void)
 	held_snapshots_init();
 	role_settings_init();
 	sync_standbys_init();
+	standby_wait_init();
 	catalog_init();
 	access_method_init();
 	absence_init();

@@ -151,6 +151,29 @@ def test_standbys_count_as_soon_as_they_are_named(make_endpoint):
     assert [finish(connection).status for connection in connections] == [200, 200]
 
 
+def test_the_flusher_waits_beside_the_commit_that_it_is_waiting_for(make_endpoint):
+    """A server built with assertions aborts if two processes queue for one position."""
+    endpoint = make_endpoint({**NO_HEARTBEAT, "dynamo.http_shared_flush": "on"})
+    table = WireTable.create(endpoint, "Things")
+    name_standbys(endpoint, "absent")
+    endpoint.db.sql("CHECKPOINT")  # commits wait only once the checkpointer has seen the setting
+    put = """SELECT dynamo_put_item('Things', '{"pk": "a"}', plain => true)"""
+    writer = endpoint.db.connect()
+    waiting = "SELECT FROM pg_stat_activity WHERE pid = %s AND wait_event = 'SyncRep'"
+    pid = writer.info.backend_pid
+
+    with ThreadPoolExecutor(1) as pool:
+        committing = pool.submit(writer.execute, put)
+        try:
+            wait_until(lambda: endpoint.db.sql(waiting, pid))
+            reading = begin(endpoint, reads(table, "a", consistent=False)["GetItem"])
+            wait_for_parked_reply(endpoint)
+        finally:
+            name_standbys(endpoint, "")
+        committing.result()
+    assert finish(reading).status == 200
+
+
 def test_commits_from_sql_that_did_not_wait(make_leader):
     table, standby = make_leader({"max_prepared_transactions": 1})
     leader = table.endpoint

@@ -28,17 +28,15 @@
 #include "catalog/pg_control.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
+#include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
-#include "replication/syncrep.h"
-#include "replication/walsender.h"
-#include "replication/walsender_private.h"
 #include "storage/condition_variable.h"
 #include "storage/latch.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
 #include "core/durability/durability.h"
-#include "core/util/background.h"
+#include "core/durability/standby_wait.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
 #include "core/util/settings.h"
@@ -56,8 +54,6 @@
 
 /* A transaction that touches more buckets counts as touching them all. */
 #define SET_MAX_BUCKETS 128
-
-#define RECHECK_MILLISECONDS 10
 
 typedef struct KeyBucket
 {
@@ -390,12 +386,6 @@ durability_extend_wal(void)
 	return XLogInsert(RM_XLOG_ID, XLOG_NOOP);
 }
 
-static bool
-standbys_are_named(void)
-{
-	return max_wal_senders > 0 && SyncRepStandbyNames[0] != '\0';
-}
-
 static XLogRecPtr
 last_commit_in(int number)
 {
@@ -463,42 +453,6 @@ durability_reached(void)
 }
 
 static bool
-standbys_have(XLogRecPtr position)
-{
-	XLogRecPtr confirmed;
-
-	LWLockAcquire(SyncRepLock, LW_SHARED);
-	confirmed = WalSndCtl->lsn[SYNC_REP_WAIT_FLUSH];
-	LWLockRelease(SyncRepLock);
-	return confirmed >= position;
-}
-
-/*
- * This loops because a return from SyncRepWaitForLSN() proves nothing.  That
- * function also returns on a cancel, when this process or the postmaster is
- * exiting, and at once if the checkpointer has yet to notice that synchronous
- * standbys are named.
- */
-void
-durability_await_standbys(XLogRecPtr position)
-{
-	for (;;)
-	{
-		HOLD_INTERRUPTS();
-		SyncRepWaitForLSN(position, false);
-		RESUME_INTERRUPTS();
-		if (ProcDiePending)
-			InterruptPending = true;
-		CHECK_FOR_INTERRUPTS();
-
-		background_reload();
-		if (!standbys_are_named() || standbys_have(position))
-			return;
-		monotonic_sleep(RECHECK_MILLISECONDS);
-	}
-}
-
-static bool
 is_our_worker(void)
 {
 	return MyBgworkerEntry != NULL &&
@@ -547,7 +501,7 @@ await_standbys_in_statement(XLogRecPtr position, const char *what)
 				errhint("Check pg_stat_replication. The wait is limited "
 						"by dynamo.http_request_timeout."));
 		(void) ConditionVariableTimedSleep(&shared->reached_moved,
-										   RECHECK_MILLISECONDS,
+										   STANDBY_RECHECK_MILLISECONDS,
 										   WAIT_EVENT_SYNC_REP);
 	}
 	ConditionVariableCancelSleep();

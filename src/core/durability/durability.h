@@ -82,13 +82,6 @@ extern XLogRecPtr durability_needed(void);
 extern void durability_request(XLogRecPtr position);
 extern XLogRecPtr durability_reached(void);
 
-/*
- * Returns only once the synchronous standbys, if any, have flushed this far.
- * The caller must be a background worker with synchronous_commit on.  This may
- * reload the configuration files.
- */
-extern void durability_await_standbys(XLogRecPtr position);
-
 /* Only the flusher calls these. */
 extern void durability_serve(void);
 extern XLogRecPtr durability_requested(void);

@@ -11,6 +11,7 @@
 #include "core/durability/durability.h"
 #include "core/durability/flusher.h"
 #include "core/durability/lag.h"
+#include "core/durability/standby_wait.h"
 #include "core/util/background.h"
 
 PGDLLEXPORT void dynamo_flusher_main(Datum unused);
@@ -50,7 +51,7 @@ dynamo_flusher_main(Datum unused)
 			position = durability_extend_wal();
 		XLogFlush(position);
 		position = GetFlushRecPtr(NULL);
-		durability_await_standbys(position);
+		standbys_await(position);
 		durability_publish(position);
 		background_handle_signals();
 	}

@@ -24,6 +24,7 @@
 #include "utils/tuplestore.h"
 
 #include "core/durability/durability.h"
+#include "core/durability/standby_wait.h"
 #include "core/task/session.h"
 #include "core/util/monotonic.h"
 #include "features/stream/control.h"
@@ -317,7 +318,7 @@ decoder_catch_up(void (*on_records)(void))
 		if (tuplestore_tuple_count(decoder.spool) == 0 && !slot_is_behind())
 			continue;
 
-		durability_await_standbys(decoder.decoded);
+		standbys_await(decoder.decoded);
 		decoder_transact(write_batch, NULL);
 		if (tuplestore_tuple_count(decoder.spool) > 0)
 			on_records();
