@@ -12,6 +12,7 @@ from harness import Database, wait_until
 from harness.errors import refused
 from harness.internals import STREAM_POSITION
 from harness.memory import peak_megabytes
+from harness.standbys import paused
 from harness.streams import (
     TRIMMED,
     Stream,
@@ -185,6 +186,21 @@ def test_a_database_can_be_dropped_while_its_stream_starts(make_db):
         admin.sql("SELECT pg_sleep(%s)", number / 500)
         admin.sql("DROP DATABASE brief")
     assert not admin.sql("SELECT FROM pg_replication_slots")
+
+
+def test_dropping_a_database_does_not_wait_for_ever_for_a_stuck_worker(make_db):
+    admin = make_db({})
+    admin.sql("CREATE DATABASE stuck")
+    with contextlib.closing(Database(admin.cluster, "stuck")) as db:
+        db.sql("CREATE EXTENSION dynamo")
+        streamed_table(db, "Orders")
+        worker = stream_worker(db)
+    idle = "SELECT FROM pg_stat_activity WHERE pid = %s AND wait_event = 'Extension'"
+    wait_until(lambda: admin.sql(idle, worker))
+    admin.sql("SET statement_timeout = '1min'")
+    with paused([worker]), refused("used by an active logical replication slot", "55006"):
+        admin.sql("DROP DATABASE stuck")
+    admin.sql("DROP DATABASE stuck")
 
 
 def test_trimming(make_db):

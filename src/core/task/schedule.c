@@ -418,9 +418,9 @@ signal_worker(const Task *task, Oid database)
 }
 
 void
-task_stop_worker(const Task *task, Oid database)
+task_stop_worker(const Task *task, Oid database, int64 deadline)
 {
-	while (signal_worker(task, database))
+	while (signal_worker(task, database) && monotonic_now() < deadline)
 		monotonic_sleep(STOP_POLL_MILLISECONDS);
 }
 

@@ -70,10 +70,11 @@ extern void schedule_set_busy(bool busy);
 extern int schedule_set_spare(bool spare);
 
 /*
- * Ends the task's worker, and waits until it has left.  The caller must have
- * locked the database exclusively, which keeps any other worker from the task.
+ * Ends the task's worker, and waits until it has left or the deadline has
+ * come.  The caller must have locked the database exclusively, which keeps any
+ * other worker from the task.
  */
-extern void task_stop_worker(const Task *task, Oid database);
+extern void task_stop_worker(const Task *task, Oid database, int64 deadline);
 
 /* Those of this database that crashed the server, and have not recovered. */
 extern List *schedule_crashed_assignments(void);

@@ -207,8 +207,7 @@ is_idle_for(const Assignment *assignment, int64 next, int milliseconds)
 		   next - now > IDLE_MILLISECONDS;
 }
 
-/* Each worker starts from the top, so the last work might never get a batch.
- */
+/* A new worker starts from the top, so leaving could starve the last work. */
 static bool
 is_in_first_round(const Assignment *assignment)
 {

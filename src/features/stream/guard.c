@@ -15,11 +15,14 @@
 #include "utils/lsyscache.h"
 
 #include "core/task/schedule.h"
+#include "core/util/monotonic.h"
 #include "core/util/utility.h"
 #include "features/stream/control.h"
 #include "features/stream/feature.h"
 #include "features/stream/guard.h"
 #include "features/stream/slot.h"
+
+#define EVICTION_MILLISECONDS 10000
 
 static object_access_hook_type next_object_access;
 
@@ -75,21 +78,24 @@ on_object_access(ObjectAccessType access, Oid class, Oid object, int column,
 /*
  * PostgreSQL refuses to drop a database whose slot is in use, or whose workers
  * are slow to leave.  So we stop the workers first, under the lock that DROP
- * DATABASE is about to take anyway, which keeps new ones out.
+ * DATABASE is about to take anyway, which keeps new ones out.  If one is
+ * stuck, DROP DATABASE reports that in its own words.
  */
 static void
 make_way_for_drop(const DropdbStmt *statement)
 {
 	Oid database = get_database_oid(statement->dbname, true);
+	int64 deadline;
 
 	if (!OidIsValid(database) || database == MyDatabaseId ||
 		!database_ownercheck(database, GetUserId()))
 		return;
 	LockSharedObject(DatabaseRelationId, database, 0, AccessExclusiveLock);
+	deadline = monotonic_now() + EVICTION_MILLISECONDS;
 
 	/* A worker that has just started may be about to take the slot. */
-	task_stop_worker(&stream_task, database);
-	slot_evict_worker(database);
+	task_stop_worker(&stream_task, database, deadline);
+	slot_evict_worker(database, deadline);
 	tasks_evict(database, InvalidOid);
 }
 

@@ -373,13 +373,14 @@ slot_begin_decoding(XLogRecPtr position)
 }
 
 void
-slot_evict_worker(Oid database)
+slot_evict_worker(Oid database, int64 deadline)
 {
 	int process = slot_state(database).process;
 
 	if (process == 0 || GetBackgroundWorkerTypeByPid(process) == NULL)
 		return;
 	(void) kill(process, SIGTERM);
-	while (slot_state(database).process == process)
+	while (slot_state(database).process == process &&
+		   monotonic_now() < deadline)
 		monotonic_sleep(POLL_MILLISECONDS);
 }

@@ -71,8 +71,8 @@ extern LogicalDecodingContext *slot_begin_decoding(XLogRecPtr position);
 
 /*
  * Stops another database's stream worker, and waits until it has released the
- * slot.
+ * slot or the deadline has come.
  */
-extern void slot_evict_worker(Oid database);
+extern void slot_evict_worker(Oid database, int64 deadline);
 
 #endif
