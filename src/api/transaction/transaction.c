@@ -341,7 +341,7 @@ lock_for_read(void *context)
 {
 	const Read *read = context;
 
-	(void) distribution->lock_key(read->table, &read->key, KEY_LOCK_READ);
+	(void) distribution_lock_key(read->table, &read->key, KEY_LOCK_READ);
 }
 
 /*
@@ -422,8 +422,7 @@ transaction_read(List *reads, const Json *request)
 	{
 		const Read *read = lfirst(cell);
 
-		(void) distribution->lock_key(read->table, &read->key,
-									  KEY_UNLOCK_READ);
+		(void) distribution_lock_key(read->table, &read->key, KEY_UNLOCK_READ);
 	}
 
 	add_consumed(reply, request, consumed, "ReadCapacityUnits");

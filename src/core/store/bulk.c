@@ -41,8 +41,7 @@ put_many(Table *table, Datum *pks, Datum *sks, Datum *items, int count)
 					"DO UPDATE SET item = excluded.item",
 					table->relation, columns,
 					sorted ? ", pg_catalog.unnest($3)" : "", columns);
-	if (table->distributed)
-		(void) distribution->lock_key(table, NULL, KEY_LOCK_BULK_WRITE);
+	(void) distribution_lock_key(table, NULL, KEY_LOCK_BULK_WRITE);
 	validate_trust_items(items, count);
 	if (statement_run_plan(plan, &arguments, NULL, NULL) != (uint64) count)
 		storage_write_prevented(table);
@@ -78,7 +77,7 @@ write_all(Table *table, const BulkWrite *writes, int count)
 void
 storage_write_many(Table *table, const BulkWrite *writes, int count)
 {
-	bool began = table->distributed && distribution->begin_write(false);
+	bool began = distribution_begin_write(table, false);
 	bool any_unindexed = false;
 
 	for (int i = 0; i < count; i++)
@@ -96,6 +95,5 @@ storage_write_many(Table *table, const BulkWrite *writes, int count)
 	PG_END_TRY();
 	if (any_unindexed)
 		write_mode_end(table, WRITE_MODE_UNINDEXED);
-	if (table->distributed)
-		distribution->end_write(began);
+	distribution_end_write(table, began);
 }

@@ -120,8 +120,8 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 		consumers_admit(table);
 	if (on_node)
 	{
-		(void) distribution->lock_key(table, key, KEY_LOCK_WRITE);
-		began = distribution->begin_write(false);
+		(void) distribution_lock_key(table, key, KEY_LOCK_WRITE);
+		began = distribution_begin_write(table, false);
 	}
 	as_owner_begin(&owner_switch, table, kind != PLAN_FETCH);
 	plan = prepare(table, kind, key, item, &arguments);
@@ -149,7 +149,7 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 		absence_unlock(table, key, ABSENCE_INSERT);
 	as_owner_end(&owner_switch, table);
 	if (on_node)
-		distribution->end_write(began);
+		distribution_end_write(table, began);
 	durable_read_await(table, key->pk);
 	return rows;
 }
@@ -247,7 +247,7 @@ storage_lock_item(Table *table, const Key *key)
 {
 	if (table->distributed)
 	{
-		(void) distribution->lock_key(table, key, KEY_LOCK_TRANSACTION);
+		(void) distribution_lock_key(table, key, KEY_LOCK_TRANSACTION);
 		return storage_fetch_for_update(table, key);
 	}
 	for (;;)

@@ -49,16 +49,14 @@ void
 write_mode_begin(const Table *table, WriteMode mode)
 {
 	modes[mode] = (ActiveMode){table->relid, GetCurrentSubTransactionId()};
-	if (table->distributed)
-		distribution->pass_write_mode(mode, true);
+	distribution_pass_write_mode(table, mode, true);
 }
 
 void
 write_mode_end(const Table *table, WriteMode mode)
 {
 	modes[mode].table = InvalidOid;
-	if (table->distributed)
-		distribution->pass_write_mode(mode, false);
+	distribution_pass_write_mode(table, mode, false);
 }
 
 bool

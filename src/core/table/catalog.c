@@ -130,8 +130,7 @@ catalog_row_update(const Table *table, const Json *definition)
 	CommandCounterIncrement();
 	changed = catalog_find_relation(table->relid);
 	label_write(changed);
-	if (changed->distributed)
-		distribution->table_changed(table, changed);
+	distribution_table_changed(table, changed);
 	return changed;
 }
 

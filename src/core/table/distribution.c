@@ -1,4 +1,4 @@
-/* The default Distribution, under which nothing is distributed. */
+/* What the Distribution interface does where nothing is distributed. */
 #include "postgres.h"
 
 #include "core/table/distribution.h"
@@ -54,6 +54,55 @@ distribution_provide(const Distribution *provided)
 {
 	Assert(distribution == &no_distribution);
 	distribution = provided;
+}
+
+void
+distribution_table_opened(const Table *table, LOCKMODE lock)
+{
+	if (table->distributed)
+		distribution->table_opened(table, lock);
+}
+
+void
+distribution_table_changed(const Table *before, const Table *after)
+{
+	if (after->distributed)
+		distribution->table_changed(before, after);
+}
+
+bool
+distribution_lock_key(const Table *table, const Key *key, KeyLock lock)
+{
+	return !table->distributed || distribution->lock_key(table, key, lock);
+}
+
+bool
+distribution_begin_write(const Table *table, bool in_task)
+{
+	return table->distributed && distribution->begin_write(in_task);
+}
+
+void
+distribution_end_write(const Table *table, bool began)
+{
+	if (table->distributed)
+		distribution->end_write(began);
+}
+
+void
+distribution_pass_write_mode(const Table *table, WriteMode mode, bool on)
+{
+	if (table->distributed)
+		distribution->pass_write_mode(mode, on);
+}
+
+void
+distribution_run_ddl(const Table *table, const char *sql)
+{
+	if (table->distributed)
+		distribution->run_ddl(sql);
+	else
+		statement_run(sql, NULL, NULL, NULL);
 }
 
 bool

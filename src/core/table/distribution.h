@@ -2,8 +2,10 @@
  * The interface to tables whose rows are on other nodes.
  *
  * A distributed table is the same relation to SQL, so most code need not know.
- * Code that must know tests table->distributed, and then calls through this
- * interface.  features/citus/README.md explains the implementation.
+ * Code that writes calls the distribution_*() functions, which serve any
+ * table.  Code that has another algorithm for a distributed table tests
+ * table->distributed, and then calls the struct's members.
+ * features/citus/README.md explains the implementation.
  */
 #ifndef DYNAMO_TABLE_DISTRIBUTION_H
 #define DYNAMO_TABLE_DISTRIBUTION_H
@@ -150,6 +152,22 @@ typedef struct Distribution
 /* Until a feature provides one, this says that nothing is distributed. */
 extern const Distribution *distribution;
 extern void distribution_provide(const Distribution *provided);
+
+/*
+ * These call the member of the same name if the table is distributed.  For any
+ * other table, a key needs no lock, run_ddl() runs the statement as the
+ * current role, and the rest do nothing.
+ */
+extern void distribution_table_opened(const Table *table, LOCKMODE lock);
+extern void distribution_table_changed(const Table *before,
+									   const Table *after);
+extern bool distribution_lock_key(const Table *table, const Key *key,
+								  KeyLock lock);
+extern bool distribution_begin_write(const Table *table, bool in_task);
+extern void distribution_end_write(const Table *table, bool began);
+extern void distribution_pass_write_mode(const Table *table, WriteMode mode,
+										 bool on);
+extern void distribution_run_ddl(const Table *table, const char *sql);
 
 /*
  * Returns true if this transaction has created the journal's table or changed

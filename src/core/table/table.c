@@ -425,8 +425,7 @@ catalog_find(Str name, LOCKMODE lock)
 	format_require();
 	if (table == NULL || table->is_shard)
 		return NULL;
-	if (table->distributed)
-		distribution->table_opened(table, lock);
+	distribution_table_opened(table, lock);
 	request_note_table(table->relid);
 	return table;
 }

@@ -1,4 +1,4 @@
-/* Citus's side of the seam in core/table/distribution.h. */
+/* Citus's side of the interface in core/table/distribution.h. */
 #include "postgres.h"
 
 #include "core/util/role.h"

@@ -186,7 +186,7 @@ static int
 maintain_distributed(Table *table, const SecondaryIndex *index,
 					 const List *changes)
 {
-	bool began = distribution->begin_write(true);
+	bool began = distribution_begin_write(table, true);
 	List *keyed = NIL;
 	List *others = NIL;
 	const ListCell *cell;
@@ -212,8 +212,8 @@ maintain_distributed(Table *table, const SecondaryIndex *index,
 																 others));
 		done = list_length(changes);
 	}
-	distribution->end_write(began);
-	distribution->table_opened(table, RowExclusiveLock);
+	distribution_end_write(table, began);
+	distribution_table_opened(table, RowExclusiveLock);
 	return done;
 }
 

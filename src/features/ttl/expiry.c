@@ -185,14 +185,7 @@ change_at_once(const Table *table)
 	PartitionIndex index;
 
 	while (find_index_to_change(table, &index))
-	{
-		const char *sql = statement_for(table, index, "");
-
-		if (table->distributed)
-			distribution->run_ddl(sql);
-		else
-			statement_run(sql, NULL, NULL, NULL);
-	}
+		distribution_run_ddl(table, statement_for(table, index, ""));
 	role_leave(outer);
 	if (!is_wanted(table))
 		(void) store(table, NULL);
@@ -270,14 +263,14 @@ run_at_top_level(const char *sql)
  * briefly.
  */
 static void
-drop_on_nodes(const char *sql)
+drop_on_nodes(const Table *table, const char *sql)
 {
 	bool began;
 
 	config_set_nested("lock_timeout", DROP_LOCK_TIMEOUT);
-	began = distribution->begin_write(false);
-	distribution->run_ddl(sql);
-	distribution->end_write(began);
+	began = distribution_begin_write(table, false);
+	distribution_run_ddl(table, sql);
+	distribution_end_write(table, began);
 }
 
 bool
@@ -292,7 +285,7 @@ expiry_advance(const char *table_name)
 
 	found = find_index_to_change(table, &index);
 	if (found && table->distributed && OidIsValid(index.relid))
-		drop_on_nodes(statement_for(table, index, ""));
+		drop_on_nodes(table, statement_for(table, index, ""));
 	else if (found)
 	{
 		task_allow_eviction(table->relid);

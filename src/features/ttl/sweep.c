@@ -128,7 +128,7 @@ lock_on_node(Table *table, const char *time, const SweepPlace *place)
 					  &item))
 		return false;
 	key = key_from_stored(table, item);
-	return distribution->lock_key(table, &key, KEY_LOCK_WRITE_IF_FREE);
+	return distribution_lock_key(table, &key, KEY_LOCK_WRITE_IF_FREE);
 }
 
 static void
@@ -168,8 +168,7 @@ delete_batch(Table *table, SweepBatch *batch)
 	if (places == NIL)
 		return;
 
-	if (table->distributed)
-		distribution->table_opened(table, RowExclusiveLock);
+	distribution_table_opened(table, RowExclusiveLock);
 	deadline = monotonic_now() + BATCH_MILLISECONDS;
 	write_mode_begin(table, WRITE_MODE_EXPIRY);
 	foreach(cell, places)
@@ -189,12 +188,10 @@ delete_batch(Table *table, SweepBatch *batch)
 void
 sweep_batch(Table *table, SweepBatch *batch)
 {
-	bool began = false;
+	bool began;
 
 	become_owner(table);
-	if (table->distributed)
-		began = distribution->begin_write(true);
+	began = distribution_begin_write(table, true);
 	delete_batch(table, batch);
-	if (table->distributed)
-		distribution->end_write(began);
+	distribution_end_write(table, began);
 }

@@ -198,12 +198,8 @@ keep_row_security(const Table *table, const Backup *backup)
 	const char *sql = psprintf("ALTER TABLE %s ENABLE ROW LEVEL SECURITY",
 							   table->relation);
 
-	if (!had_row_security(backup))
-		return;
-	if (table->distributed)
-		distribution->run_ddl(sql);
-	else
-		statement_run(sql, NULL, NULL, NULL);
+	if (had_row_security(backup))
+		distribution_run_ddl(table, sql);
 }
 
 static Backup *
