@@ -27,7 +27,7 @@ from harness.internals import INDEX_QUEUE, TASK_ERRORS
 from harness.partitions import partitions, wait_for_splits
 from harness.standbys import pids
 from harness.streams import streamed_table
-from harness.tables import create_table, table_request
+from harness.tables import table_request
 from harness.values import N, S
 
 ERRORS = "SELECT task, subject, error FROM dynamo_task_errors"
@@ -190,27 +190,26 @@ def test_a_split_that_a_prepared_transaction_asked_for_starts(db):
     assert len(partitions(db, 'dynamo."Books"')) == 2 * before
 
 
-def test_a_wake_up_outlasts_a_listing_that_fails(make_cluster):
-    """Only a wake-up has the split task measure partitions, and nothing here sends a second."""
-    settings = {"dynamo.partition_size": "128kB", "dynamo.max_partitions": 2}
-    with contextlib.closing(Database(make_cluster(settings))) as db:
-        db.sql("CREATE EXTENSION dynamo")
-        one_partition = {"ReadCapacityUnits": 1, "WriteCapacityUnits": 1}
-        table = create_table(
-            db,
-            "Books",
-            {"id": "N"},
-            BillingMode="PROVISIONED",
-            ProvisionedThroughput=one_partition,
-        )
-        db.sql("ALTER TABLE dynamo_internal.splits RENAME TO mislaid")
-        with db.connection.transaction():
-            for number in range(400):
-                table.put({"id": N(number), "text": S("x" * 1000)})
-        wait_until(lambda: ("split",) in db.sql("SELECT task FROM dynamo_task_errors"))
+def test_a_wake_up_outlasts_a_listing_that_fails(db):
+    table = create_indexed(db, "Books", {"id": "N"}, BY_GROUP)
+    table.put(grouped(0))
+    settle(table)
+    before = len(partitions(db, 'dynamo."Books"'))
+    db.sql("BEGIN; SELECT dynamo_split_table('Books'); PREPARE TRANSACTION 'split'")
+    blocked = "SELECT query FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    drop = "DROP EXTENSION dynamo CASCADE"
 
-        db.sql("ALTER TABLE dynamo_internal.mislaid RENAME TO splits")
-        wait_until(lambda: len(partitions(db, 'dynamo."Books"')) == 2)
+    # No task can list its work while the extension is being dropped.
+    with db.connect() as dropper, ThreadPoolExecutor(1) as pool:
+        dropper.execute("BEGIN")
+        dropping = pool.submit(dropper.execute, drop)
+        wait_until(lambda: (drop,) in db.sql(blocked))
+        db.sql("COMMIT PREPARED 'split'")
+        wait_until(lambda: logged(db, 'task "recall" failed'))
+        dropping.result()
+        dropper.execute("ROLLBACK")
+    wait_for_splits(db)
+    assert len(partitions(db, 'dynamo."Books"')) == 2 * before
 
 
 def test_a_blocked_split_is_one_failure_for_all_partitions(db):
