@@ -56,7 +56,8 @@ collect_step(TupleTableSlot *row, void *context)
 	*step = (SplitStep){DatumGetObjectId(row->tts_values[0]),
 						TextDatumGetCString(row->tts_values[1]),
 						DatumGetInt64(row->tts_values[2]),
-						monotonic_now() + DatumGetInt64(row->tts_values[3])};
+						monotonic_now() + DatumGetInt64(row->tts_values[3]),
+						DatumGetBool(row->tts_values[4])};
 	*steps = lappend(*steps, step);
 	return true;
 }
@@ -75,7 +76,9 @@ split_steps(void)
 			"SELECT DISTINCT ON (table_name, index_id) partition, table_name, "
 			"index_id, CASE WHEN fingerprint IS NULL AND retry_at > now() THEN "
 			"ceil(1000 * extract(epoch FROM retry_at - now()))::int8 ELSE 0 "
-			"END FROM dynamo_internal.splits "
+			"END, bool_or(retry_at > '-infinity') "
+			"OVER (PARTITION BY table_name, index_id) "
+			"FROM dynamo_internal.splits "
 			"ORDER BY table_name, index_id, fingerprint IS NULL, retry_at, 1",
 			NULL, collect_step, &steps);
 	return steps;

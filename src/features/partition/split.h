@@ -9,7 +9,8 @@ typedef struct SplitStep
 	Oid partition;
 	const char *table_name;
 	int64 index_id;
-	int64 due; /* by monotonic_now() */
+	int64 due;			 /* by monotonic_now() */
+	bool is_any_blocked; /* among the partitions of this table or index */
 
 	/* split_advance() sets these. */
 	bool advanced;

@@ -56,6 +56,9 @@ list_splits(void)
 		state = work->state;
 		state->step = step;
 		work->due = Max(step->due, state->not_before);
+
+		/* Other steps may succeed while a partition stays blocked. */
+		work->keeps_error = step->is_any_blocked;
 	}
 }
 
@@ -100,15 +103,9 @@ take_step(Work *work, SplitStep *step)
 
 	if (failure.error != NULL)
 	{
-		/*
-		 * The next step will drop the halves and succeed, but the split stays
-		 * blocked, so its error must stay.
-		 */
-		work->keeps_error |= !error_is_contention(failure.error);
 		(void) task_transaction(work, record_failure, &failure);
 		return false;
 	}
-	work->keeps_error &= !step->goes_on;
 	if (step->swapped != NULL)
 		ereport(LOG, errmsg("split partition \"%s\", with a swap of %d ms",
 							step->swapped,
