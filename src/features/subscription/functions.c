@@ -208,9 +208,16 @@ Datum
 dynamo_unsubscribe(PG_FUNCTION_ARGS)
 {
 	Reference reference = read_reference(fcinfo);
+	Subscription *subscription;
 
 	(void) lock_table_if_any(&reference);
-	subscription_delete(open_subscription(&reference, true));
+	subscription = open_subscription(&reference, true);
+	subscription_delete(subscription);
+
+	/* The task's next round takes the error out of dynamo_task_errors. */
+	if (subscription->failures > 0)
+		task_wake_at_commit(subscription->slow ? &slow_subscription_task :
+												 &subscription_task);
 	PG_RETURN_VOID();
 }
 
