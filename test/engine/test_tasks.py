@@ -16,14 +16,17 @@ from harness.check import wait_for_health, wait_for_problem
 from harness.database import rows
 from harness.indexes import (
     BY_GROUP,
+    BY_RANK,
+    add_index,
     attach_trigger,
     create_indexed,
     grouped,
     index_contents,
+    index_deletion,
     index_relation,
     settle,
 )
-from harness.internals import INDEX_QUEUE, TASK_ERRORS
+from harness.internals import INDEX_QUEUE, TASK_ERRORS, partition_relation
 from harness.partitions import partitions, wait_for_splits
 from harness.standbys import pids
 from harness.streams import streamed_table
@@ -223,6 +226,48 @@ def test_a_blocked_split_is_one_failure_for_all_partitions(db):
     [(task, subject, error)] = db.sql(ERRORS)
     assert (task, subject) == ("split", "Books")
     assert logged(db, error) == 1
+
+
+def test_a_blocked_split_is_shown_while_other_partitions_split(db):
+    create_indexed(db, "Books", {"id": "N"}, BY_GROUP)
+    before = len(partitions(db, 'dynamo."Books"'))
+    db.sql(f"CREATE VIEW obstacle AS TABLE {partition_relation('Books', before, 0)}")
+    db.sql("SELECT dynamo_split_table('Books')")
+    wait_until(lambda: db.sql("SELECT state FROM dynamo_splits") == [("blocked",)])
+    assert db.sql("SELECT task, subject FROM dynamo_task_errors") == [("split", "Books")]
+
+    db.sql("DROP VIEW obstacle")
+    db.sql("SELECT dynamo_split_table('Books', %s)", 2 * before)
+    wait_until(lambda: not db.sql("TABLE dynamo_splits") and not db.sql(ERRORS))
+
+
+def test_a_new_or_dropped_index_is_not_taken_for_a_damaged_one(db):
+    """A commit can be seen a moment before other processes hear of its new definition."""
+    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
+    for number in range(15):
+        table.put(grouped(number))
+        settle(table)  # so the worker has the old definition in its cache
+        add_index(table, BY_RANK)
+        settle(table)
+        table.put(grouped(100 + number))
+        table.call("UpdateTable", **index_deletion(BY_RANK))
+    assert not logged(db, "lost its primary key")
+
+
+def test_an_error_goes_with_its_subscription(db):
+    table, _ = streamed_table(db, "Orders")
+    db.sql("CREATE FUNCTION fail(jsonb) RETURNS int RETURN 1 / (jsonb_typeof($1) = 'null')::int")
+    db.sql("SELECT dynamo_subscribe('Orders', 'failing', 'fail')")
+    table.put({"id": S("a")})
+    wait_until(lambda: db.sql(ERRORS))
+    working = "SELECT FROM pg_stat_activity WHERE application_name = 'dynamo subscriptions'"
+    postpone = """UPDATE dynamo_internal.subscriptions SET retry_at = now() + '1 hour'
+                  WHERE retry_at < now() + '1 minute' RETURNING 1"""
+    wait_until(lambda: not db.sql(postpone) and not db.sql(working))
+
+    assert db.sql(ERRORS)
+    db.sql("SELECT dynamo_unsubscribe('Orders', 'failing')")
+    wait_until(lambda: not db.sql(ERRORS))
 
 
 def test_an_idle_worker_takes_another_task(db):

@@ -17,6 +17,7 @@
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lwlock.h"
+#include "utils/resowner.h"
 
 #include "core/task/schedule.h"
 #include "core/util/monotonic.h"
@@ -65,6 +66,7 @@ typedef struct Schedule
 static Schedule *schedule;
 static Slot *last_found[ASSIGNMENT_UPKEEP + 1];
 static uint32 wanted_at_commit;
+static uint32 wanted_by_last_commit;
 
 /* The postmaster carries these over a crash, which clears shared memory. */
 static Slot crashed[MAX_CRASHED];
@@ -221,18 +223,30 @@ tasks_wake_all_at_commit(void)
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
-	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT &&
-		event != XACT_EVENT_PREPARE)
-		return;
-	while (event == XACT_EVENT_COMMIT && wanted_at_commit != 0)
+	if (event == XACT_EVENT_COMMIT)
+		wanted_by_last_commit = wanted_at_commit;
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
+		event == XACT_EVENT_PREPARE)
+		wanted_at_commit = 0;
+}
+
+/*
+ * A commit's callbacks run before it has sent its invalidations or released
+ * its locks.  A task that they woke could find the new work, and yet go by an
+ * old definition in its cache.  So the wake-ups wait until this later point.
+ */
+static void
+on_resource_release(ResourceReleasePhase phase, bool is_commit,
+					bool is_top_level, void *unused)
+{
+	while (phase == RESOURCE_RELEASE_AFTER_LOCKS && wanted_by_last_commit != 0)
 	{
 		const Task *task = task_numbered(
-			pg_rightmost_one_pos32(wanted_at_commit));
+			pg_rightmost_one_pos32(wanted_by_last_commit));
 
-		wanted_at_commit &= ~bit_of(task);
+		wanted_by_last_commit &= ~bit_of(task);
 		task_wake(task);
 	}
-	wanted_at_commit = 0;
 }
 
 /* A prepared transaction does not remember which tasks it wanted to wake. */
@@ -599,4 +613,5 @@ schedule_init(void)
 	shared_request("dynamo schedule", sizeof(Schedule), &schedule, initialize);
 	utility_wrap(around_utility);
 	RegisterXactCallback(on_transaction_event, NULL);
+	RegisterResourceReleaseCallback(on_resource_release, NULL);
 }

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
@@ -80,6 +81,41 @@ find_table(Work *work)
 	return state->knows_table = names != NIL;
 }
 
+/*
+ * A new index's queue can be seen a moment before its creator has invalidated
+ * our copy of the definition.  The creator keeps its lock on the table until
+ * then.
+ */
+static void
+await_definition(const Table *table)
+{
+	LockRelationOid(table->relid, ShareUpdateExclusiveLock);
+	UnlockRelationOid(table->relid, ShareUpdateExclusiveLock);
+}
+
+/* Returns NULL if the index has been dropped since its queue was read. */
+static Table *
+open_table(Work *work)
+{
+	IndexState *state = work->state;
+	const Table *table;
+
+	if (!find_table(work))
+		return NULL;
+	table = catalog_find(str_from_cstring(work->subject), AccessShareLock);
+	if (table == NULL ||
+		index_find_queued(table, state->backlog.index_id) == NULL)
+	{
+		state->knows_table = false;
+		if (!find_table(work))
+			return NULL;
+		if (table != NULL)
+			await_definition(table);
+	}
+	return catalog_open_restoring(str_from_cstring(work->subject),
+								  AccessShareLock);
+}
+
 static const SecondaryIndex *
 open_index(const Table *table, int64 id)
 {
@@ -124,11 +160,10 @@ run_batch(void *context)
 	if (backlog_take(&batch->backlog, 1) == NIL)
 		return;
 	batch->backlog = state->backlog;
-	if (!find_table(batch->work))
+	table = open_table(batch->work);
+	if (table == NULL)
 		return;
 
-	table = catalog_open_restoring(str_from_cstring(batch->work->subject),
-								   AccessShareLock);
 	index = open_index(table, state->backlog.index_id);
 	batch->backfilling = index->backfilling;
 	session_become(table->owner);
