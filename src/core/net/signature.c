@@ -14,6 +14,7 @@
 #define MAX_SKEW_MINUTES 15
 #define MAX_SIGNED_HEADERS 100
 #define DATE_LENGTH 8
+#define BASIC_TIME_LENGTH 16
 
 #define incomplete(...) exception_raise(EXC_INCOMPLETE_SIGNATURE, __VA_ARGS__)
 #define invalid(...) exception_raise(EXC_INVALID_SIGNATURE, __VA_ARGS__)
@@ -85,6 +86,26 @@ parse_time(Str text, const char *format, time_t *time)
 	return end != NULL && *end == '\0';
 }
 
+/* The requests of one second bear the same text, so the last is remembered. */
+static bool
+parse_basic_time(Str text, time_t *time)
+{
+	static char last_text[BASIC_TIME_LENGTH];
+	static time_t last_time; /* 0 until there is one */
+
+	if (text.len != BASIC_TIME_LENGTH)
+		return false;
+	if (last_time == 0 || memcmp(text.data, last_text, text.len) != 0)
+	{
+		if (!parse_time(text, "%Y%m%dT%H%M%SZ", time))
+			return false;
+		memcpy(last_text, text.data, text.len);
+		last_time = *time;
+	}
+	*time = last_time;
+	return true;
+}
+
 /* Checks the request's time, and returns it in the form that is signed. */
 static Str
 check_time(const SignedRequest *request)
@@ -99,7 +120,7 @@ check_time(const SignedRequest *request)
 	if (text.data == NULL)
 		incomplete("Authorization header requires existence of either a "
 				   "'X-Amz-Date' or a 'Date' header.");
-	if (text.len != 16 || !parse_time(text, "%Y%m%dT%H%M%SZ", &then))
+	if (!parse_basic_time(text, &then))
 	{
 		if (!parse_time(text, "%a, %d %b %Y %H:%M:%S GMT", &then) &&
 			!parse_time(text, "%a, %d %b %Y %H:%M:%S %z", &then))
