@@ -10,6 +10,9 @@ DATA_built = $(CREATE_SCRIPT) $(UPDATE_SCRIPTS)
 PG_CPPFLAGS = -Isrc
 PG_CFLAGS = -O2 -Werror=implicit-function-declaration -Wno-declaration-after-statement -MMD -MP
 
+# Nothing can replace our functions, so the compiler may inline them and call them directly.
+PG_CFLAGS += -fno-semantic-interposition
+
 EXPORTS_MAP = tools/exports.map
 SHLIB_LINK += -Wl,--version-script=$(EXPORTS_MAP)
 SHLIB_LINK += -lmicrohttpd -lcurl -lcrypto -lz
