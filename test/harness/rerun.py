@@ -60,6 +60,7 @@ EXCLUDED = {
     ),
     "wire/test_quorum.py::test_fast_shutdown_releases_no_reply[off]": STANDBY,
     "wire/test_quorum.py::test_reads_share_round_trips": STANDBY,
+    "wire/test_quorum.py::test_the_flusher_waits_beside_the_commit_that_it_is_waiting_for": STANDBY,
     "wire/test_secrets.py::test_every_feature_works_under_a_publication_of_all_tables": (
         "Citus cannot pass on a CREATE POLICY that comes in one string with other statements"
     ),

@@ -5,9 +5,11 @@ import json
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from harness import wait_until
 from harness.database import Connection, Database
 from harness.streams import streamed_table
 from harness.tables import Table
@@ -80,6 +82,14 @@ def put(db: Database, ids: Iterable[str]) -> None:
         " FROM unnest(%s::text[]) id",
         list(ids),
     )
+
+
+def put_in_stream(db: Database, ids: str) -> None:
+    """One by one, since a distributed table's records can arrive apart, and in any order."""
+    recorded = "SELECT FROM dynamo_stream_records('Orders') WHERE keys #>> '{id,S}' = %s"
+    for key in ids:
+        put(db, key)
+        wait_until(partial(db.sql, recorded, key))
 
 
 def subscribe(db: Database, name: str = "keep", **arguments: Any) -> None:

@@ -20,7 +20,17 @@ from harness.manual import wrong_examples
 from harness.streams import TRIMMED, specification, stream_worker
 from harness.tables import create_table
 from harness.values import N, S
-from streams.subscribers import define, new_reader, posted, put, seen, settle, shown, subscribe
+from streams.subscribers import (
+    define,
+    new_reader,
+    posted,
+    put,
+    put_in_stream,
+    seen,
+    settle,
+    shown,
+    subscribe,
+)
 
 DENIED = "42501"
 
@@ -161,14 +171,14 @@ def test_reported_failures_fail_the_batch(db, orders, hook):
             jsonb_agg(jsonb_build_object('itemIdentifier', r #> '{dynamodb,SequenceNumber}')))
         FROM jsonb_array_elements(event -> 'Records') r
         WHERE r #>> '{dynamodb,Keys,id,S}' = 'b' $$""")
-    subscribe(db, "picky", batch_size=2)
-    subscribe(db, "hook", url=hook.url)
     hook.bodies += [
         b'{"batchItemFailures": [{"itemIdentifier": "1"}]}',
         b'{"batchItemFailures": [',
         b'{"batchItemFailures": []}',
     ]
-    put(db, "ab")
+    put_in_stream(db, "ab")
+    subscribe(db, "picky", batch_size=2, starting_position="TRIM_HORIZON")
+    subscribe(db, "hook", url=hook.url, starting_position="TRIM_HORIZON")
     wait_until(lambda: shown(db, "delivered_at", "hook"))
     assert posted(hook) == ["ab", "ab", "ab"]
     wait_until(lambda: shown(db, "delivered_at IS NOT NULL AND failures > 0", "picky"))
@@ -194,14 +204,15 @@ def test_a_url_is_sent_the_first_failed_record_next(db, orders, hook):
 
 def test_url(db, orders, hook):
     role, reader = new_reader(db)
-    request = "SELECT dynamo_subscribe('Orders', 'hook', url => %s)"
+    request = """SELECT dynamo_subscribe('Orders', 'hook', url => %s,
+                                         starting_position => 'TRIM_HORIZON')"""
     with refused("permission denied", DENIED):
         rows(reader, request, hook.url)
     db.sql(f"GRANT USAGE ON FOREIGN DATA WRAPPER dynamo TO {role}")
-    rows(reader, request, hook.url)
 
     hook.statuses += [500, 302]
-    put(db, "ab")
+    put_in_stream(db, "ab")
+    rows(reader, request, hook.url)
     wait_until(lambda: shown(db, "delivered_at", "hook"))
     put(db, "c")
     settle(db, "hook")
