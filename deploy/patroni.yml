@@ -60,7 +60,7 @@ bootstrap:
         - host replication all all scram-sha-256
       parameters:
         shared_preload_libraries: dynamo
-        max_worker_processes: 16
+        max_worker_processes: 128
         dynamo.http_port: 8000
 
         wal_level: logical

@@ -105,10 +105,10 @@ CREATE VIEW dynamo_internal.endpoint_findings (subject, status, finding, advice)
     WHERE holds;
 
 -- The least max_worker_processes, which dynamo_add_region() also asks for.  The two are the launcher, and one place for
--- the workers that take turns.
+-- the workers that take turns.  The endpoint adds its workers, the flusher and one executor.
 CREATE VIEW dynamo_internal.workers_needed (needed) AS
     SELECT 2 + (current_setting('max_logical_replication_workers') <> '0')::integer
-           + (current_setting('dynamo.http_port') <> '0')::integer * (current_setting('dynamo.http_workers')::integer + 1)
+           + (current_setting('dynamo.http_port') <> '0')::integer * (current_setting('dynamo.http_workers')::integer + 2)
            + (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid)
            + (SELECT count(*) FROM pg_subscription WHERE subenabled)
            + (EXISTS (SELECT FROM dynamo_internal.region_links))::integer;

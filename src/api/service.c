@@ -48,6 +48,8 @@ describe_limits(const Json *request)
 
 const Operation op_describe_endpoints = {"DescribeEndpoints", no_fields,
 										 describe_endpoints,
-										 CONSISTENCY_EVENTUAL};
+										 CONSISTENCY_EVENTUAL,
+										 .effort = EFFORT_BRIEF};
 const Operation op_describe_limits = {"DescribeLimits", no_fields,
-									  describe_limits, CONSISTENCY_EVENTUAL};
+									  describe_limits, CONSISTENCY_EVENTUAL,
+									  .effort = EFFORT_BRIEF};

@@ -1,6 +1,9 @@
 /* One HTTP request and its reply: their buffers, and the bodies of errors. */
 #include "postgres.h"
 
+#include <zlib.h>
+
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -16,6 +19,9 @@
  * transfers cannot shut out ordinary requests.
  */
 #define ALWAYS_ADMITTED_BYTES (64 * 1024)
+
+/* A longer body is digested as it arrives, so that no step takes long. */
+#define DIGESTED_AT_ONCE_BYTES (64 * 1024)
 
 static int64 all_buffered;
 
@@ -33,29 +39,48 @@ add_header(void *context, enum MHD_ValueKind kind, const char *name,
 }
 
 Exchange *
-exchange_new(struct MHD_Connection *connection, const char *method,
-			 const char *path)
+exchange_new(void)
 {
 	MemoryContext memory = AllocSetContextCreate(TopMemoryContext,
 												 "dynamo exchange",
 												 ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(memory);
 	Exchange *exchange = palloc(sizeof(Exchange));
-	int headers = MHD_get_connection_values_n(connection, MHD_HEADER_KIND,
-											  NULL, NULL);
 
-	*exchange = (Exchange){connection, memory};
-	exchange->request = (SignedRequest){
-		.method = str_from_cstring(method),
-		.path = str_from_cstring(path),
-		.headers = palloc(headers * sizeof(Header)),
-	};
-	MHD_get_connection_values_n(connection, MHD_HEADER_KIND, add_header,
-								&exchange->request);
+	*exchange = (Exchange){.memory = memory, .context = {.memory = memory}};
 	initStringInfo(&exchange->body);
 	initStringInfo(&exchange->reply);
 	MemoryContextSwitchTo(outer);
 	return exchange;
+}
+
+Exchange *
+exchange_begin(struct MHD_Connection *connection, const char *method,
+			   const char *path)
+{
+	Exchange *exchange = exchange_new();
+	int headers = MHD_get_connection_values_n(connection, MHD_HEADER_KIND,
+											  NULL, NULL);
+
+	exchange->connection = connection;
+	exchange->request = (SignedRequest){
+		.method = str_from_cstring(method),
+		.path = str_from_cstring(path),
+		.headers = MemoryContextAlloc(exchange->memory,
+									  headers * sizeof(Header)),
+	};
+	MHD_get_connection_values_n(connection, MHD_HEADER_KIND, add_header,
+								&exchange->request);
+	return exchange;
+}
+
+Str
+exchange_header_text(const Exchange *exchange, const char *name)
+{
+	Str value = exchange_header(exchange, name);
+
+	value.len = pg_encoding_verifymbstr(PG_UTF8, value.data, value.len);
+	return value.len > 0 ? value : STR("");
 }
 
 void
@@ -93,6 +118,32 @@ exchange_account(Exchange *exchange)
 		   all_buffered <= (int64) setting_http_buffer_limit * 1024;
 }
 
+int64
+exchange_buffered_by_others(const Exchange *exchange)
+{
+	return all_buffered - exchange->buffered;
+}
+
+void
+exchange_assume_buffered_by_others(int64 bytes)
+{
+	all_buffered = bytes;
+}
+
+static void
+digest_as_it_arrives(Exchange *exchange, Str latest)
+{
+	if (exchange->digest == NULL)
+	{
+		MemoryContext outer = MemoryContextSwitchTo(exchange->memory);
+
+		exchange->digest = digest_begin();
+		MemoryContextSwitchTo(outer);
+		latest = (Str){exchange->body.data, exchange->body.len};
+	}
+	digest_add(exchange->digest, latest);
+}
+
 void
 exchange_receive(Exchange *exchange, Str bytes)
 {
@@ -106,6 +157,19 @@ exchange_receive(Exchange *exchange, Str bytes)
 	appendBinaryStringInfo(&exchange->body, bytes.data, bytes.len);
 	if (!exchange_account(exchange))
 		exchange_refuse(exchange, EXC_UNAVAILABLE, BUSY_MESSAGE);
+	else if (exchange->body.len > DIGESTED_AT_ONCE_BYTES)
+		digest_as_it_arrives(exchange, bytes);
+}
+
+void
+exchange_end_body(Exchange *exchange)
+{
+	MemoryContext outer = MemoryContextSwitchTo(exchange->memory);
+
+	exchange->request.body = (Str){exchange->body.data, exchange->body.len};
+	if (exchange->digest != NULL)
+		exchange->request.body_digest = digest_end(exchange->digest);
+	MemoryContextSwitchTo(outer);
 }
 
 /* Only a buffer's contents are counted, so an empty one must be small. */
@@ -124,6 +188,16 @@ exchange_clear_reply(Exchange *exchange)
 {
 	clear(exchange, &exchange->reply);
 	exchange->compressed = false;
+	exchange->has_checksum = false;
+}
+
+uint32
+exchange_checksum(const Exchange *exchange)
+{
+	if (exchange->has_checksum)
+		return exchange->checksum;
+	return (uint32) crc32(0, (const Bytef *) exchange->reply.data,
+						  exchange->reply.len);
 }
 
 static void
@@ -141,25 +215,29 @@ write_error(StringInfo reply, const ExceptionForm *form, const char *message,
 
 /* "body" is NULL, or holds further members for the error's JSON object. */
 static void
-reply_with_error(Exchange *exchange, Exception exception, const char *message,
-				 Json *body)
+write_refusal(Exchange *exchange, Exception exception, const char *message,
+			  Json *body)
 {
 	MemoryContext outer = MemoryContextSwitchTo(exchange->memory);
-	const ExceptionForm *form = exception_form(exception);
 
-	clear(exchange, &exchange->body);
 	exchange_clear_reply(exchange);
 	if (exchange->probe != PROBE_NONE)
 		appendStringInfo(&exchange->reply, "%s\n", message);
 	else
-		write_error(&exchange->reply, form, message,
+		write_error(&exchange->reply, exception_form(exception), message,
 					body ? body : json_new(JSON_OBJECT));
+	exchange->exception = exception;
 	MemoryContextSwitchTo(outer);
+}
 
+/* Makes the refusal that has been written the exchange's last word. */
+static void
+settle_on_refusal(Exchange *exchange)
+{
+	clear(exchange, &exchange->body);
 	exchange->status = exchange->probe != PROBE_NONE ?
 						   MHD_HTTP_SERVICE_UNAVAILABLE :
-						   form->status;
-	exchange->exception = exception;
+						   exception_form(exchange->exception)->status;
 	(void) exchange_account(exchange);
 }
 
@@ -167,11 +245,12 @@ void
 exchange_refuse(Exchange *exchange, Exception exception, const char *message)
 {
 	exchange->needed = InvalidXLogRecPtr;
-	reply_with_error(exchange, exception, message, NULL);
+	write_refusal(exchange, exception, message, NULL);
+	settle_on_refusal(exchange);
 }
 
-void
-exchange_fail(Exchange *exchange, const ErrorData *error)
+static void
+write_failure(Exchange *exchange, const ErrorData *error)
 {
 	const char *message = error->message;
 	const char *body = exception_body(error);
@@ -189,39 +268,58 @@ exchange_fail(Exchange *exchange, const ErrorData *error)
 		members = json_from_jsonb(DatumGetJsonbP(
 			DirectFunctionCall1(jsonb_in, CStringGetDatum(body))));
 	RESUME_INTERRUPTS();
-	reply_with_error(exchange, exception, message, members);
+	write_refusal(exchange, exception, message, members);
+}
+
+void
+exchange_fail(Exchange *exchange, const ErrorData *error)
+{
+	write_failure(exchange, error);
+	settle_on_refusal(exchange);
+}
+
+void
+exchange_undo_attempt(Exchange *exchange)
+{
+	exchange->status = 0;
+	exchange_clear_reply(exchange);
+	usage_discard_charges(&exchange->usage);
 }
 
 void
 exchange_note_contention(Exchange *exchange, const ErrorData *error)
 {
-	MemoryContext outer = MemoryContextSwitchTo(exchange->memory);
-
-	exchange_clear_reply(exchange);
-	usage_discard_charges(&exchange->usage);
-	if (exchange->conflict == NULL && exception_is_conflict(error))
+	if (exchange->conflict_reply.len == 0 && exception_is_conflict(error))
 	{
-		exchange->conflict = palloc(sizeof(ErrorData));
-		*exchange->conflict = (ErrorData){
-			.sqlerrcode = error->sqlerrcode,
-			.message = pstrdup(error->message),
-			.detail = error->detail ? pstrdup(error->detail) : NULL,
-			.detail_log = pstrdup(error->detail_log),
-		};
+		MemoryContext outer;
+
+		write_failure(exchange, error);
+		outer = MemoryContextSwitchTo(exchange->memory);
+		exchange->conflict = exchange->exception;
+		exchange->conflict_reply = str_copy(
+			(Str){exchange->reply.data, exchange->reply.len});
+		MemoryContextSwitchTo(outer);
 	}
-	MemoryContextSwitchTo(outer);
+	exchange_undo_attempt(exchange);
+	exchange->met_lock = true;
 }
 
 void
 exchange_give_up(Exchange *exchange)
 {
-	MemoryContext outer = MemoryContextSwitchTo(exchange->memory);
-
-	if (exchange->conflict != NULL)
-		exchange_fail(exchange, exchange->conflict);
-	else
+	if (exchange->conflict_reply.len == 0)
+	{
 		exchange_refuse(exchange, EXC_THROTTLING,
-						"The item or table is locked by another transaction, "
-						"or the table's indexes are behind");
-	MemoryContextSwitchTo(outer);
+						exchange->lockouts > 0 ?
+							"The item or table is locked by another "
+							"transaction, or the table's indexes are behind" :
+							"The server is too busy to run the request");
+		return;
+	}
+	exchange_clear_reply(exchange);
+	appendBinaryStringInfo(&exchange->reply, exchange->conflict_reply.data,
+						   exchange->conflict_reply.len);
+	exchange->exception = exchange->conflict;
+	exchange->needed = InvalidXLogRecPtr;
+	settle_on_refusal(exchange);
 }

@@ -1,34 +1,26 @@
-/* Runs a request: one transaction, as the role that signed it. */
+/* Runs a request once: one transaction, as the role that signed it. */
 #include "postgres.h"
 
 #include <malloc.h>
 
 #include "access/xact.h"
-#include "catalog/pg_database.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/proc.h"
-#include "utils/acl.h"
 #include "utils/memutils.h"
 #include "utils/timeout.h"
 
 #include "api/run.h"
 #include "core/durability/durability.h"
-#include "core/durability/lag.h"
 #include "core/item/json_text.h"
-#include "core/net/address.h"
-#include "core/request/operation.h"
 #include "core/task/session.h"
 #include "core/util/background.h"
-#include "core/util/catch.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
-#include "features/auth/access_keys.h"
+#include "http/admission.h"
 #include "http/execute.h"
 #include "http/feature.h"
 #include "http/gzip.h"
-#include "http/health.h"
 
 /* This is enough for most requests, so that they need no malloc(). */
 #define KEPT_MEMORY_BYTES (256 * 1024)
@@ -56,12 +48,11 @@ execute_connect(void)
 	session_connect(setting_http_database, InvalidOid);
 
 	/*
-	 * Other connections are waiting, so the worker hardly waits for a lock.
-	 * The deadlock check comes first because it is what interrupts autovacuum.
+	 * Each attempt chooses its own timeouts.  Fixing them here keeps a reload
+	 * or a role's settings from replacing those.
 	 */
 	background_set("deadlock_timeout", "1");
 	background_set("lock_timeout", "2");
-
 	background_set("log_lock_waits", "off");
 
 	keep_freed_memory();
@@ -71,90 +62,10 @@ execute_connect(void)
 										   ALLOCSET_DEFAULT_MAXSIZE);
 }
 
-/* A header's bytes need not be text. */
-static Str
-header_text(const Exchange *exchange, const char *name)
+Json *
+execute_parse(const Exchange *exchange)
 {
-	Str value = exchange_header(exchange, name);
-
-	value.len = pg_encoding_verifymbstr(PG_UTF8, value.data, value.len);
-	return value.len > 0 ? value : STR("");
-}
-
-/* A web page can reach loopback under a name of its own: DNS rebinding. */
-static bool
-host_is_loopback(Str host)
-{
-	char *name = str_to_cstring(host);
-	char *end = name + host.len;
-	char *colon = strrchr(name, ':');
-
-	if (colon != NULL && colon[1 + strspn(colon + 1, "0123456789")] == '\0')
-		end = colon;
-	if (name[0] == '[' && end[-1] == ']')
-	{
-		name++;
-		end--;
-	}
-	*end = '\0';
-	return address_is_loopback(name);
-}
-
-static void
-require_loopback_host(const Exchange *exchange)
-{
-	if (!host_is_loopback(header_text(exchange, "Host")))
-		exception_raise(EXC_ACCESS_DENIED,
-						"The Host header must be a loopback name");
-}
-
-static Principals
-authenticate(const Exchange *exchange)
-{
-	if (*setting_http_trust_role == '\0')
-		return access_key_authenticate(&exchange->request);
-
-	require_loopback_host(exchange);
-	(void) signature_parse(&exchange->request);
-	return (Principals){get_role_oid(setting_http_trust_role, false)};
-}
-
-static const Operation *
-find_target(const Exchange *exchange)
-{
-	Str target = header_text(exchange, "X-Amz-Target");
-	Str name = target;
-	Str service = str_split(&name, '.');
-	bool of_streams = str_is(service, "DynamoDBStreams_20120810");
-	const Operation *operation = NULL;
-
-	if (of_streams || str_is(service, "DynamoDB_20120810"))
-		operation = operation_find(name);
-	if (operation == NULL || operation->of_streams != of_streams)
-		exception_raise(EXC_UNKNOWN_OPERATION, "Unknown X-Amz-Target: %s",
-						exception_excerpt(target));
-	return operation;
-}
-
-/*
- * Refuses a request that this standby cannot serve.  This comes before
- * authentication, as a standby may not know a new key yet, and SDKs do not
- * retry the error for an unknown key.
- */
-static const Operation *
-admit_on_standby(Exchange *exchange)
-{
-	const Operation *operation = find_target(exchange);
-	const char *excess = lag_excess();
-
-	if (operation->consistency != CONSISTENCY_EVENTUAL)
-		consistency_refuse(operation->name);
-	if (excess != NULL)
-	{
-		exchange->misdirected = true;
-		exception_raise(EXC_UNAVAILABLE, "%s", excess);
-	}
-	return operation;
+	return json_read(gzip_decode_body(exchange));
 }
 
 static void
@@ -162,66 +73,57 @@ log_in(const Principals *principals)
 {
 	session_log_in(principals->role);
 	session_attribute_to(principals->creator);
-	if (StatementTimeout > 0 &&
-		StatementTimeout < setting_http_request_timeout)
-		enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
+	enable_timeout_after(STATEMENT_TIMEOUT,
+						 StatementTimeout > 0 ?
+							 Min(StatementTimeout,
+								 setting_http_request_timeout) :
+							 setting_http_request_timeout);
 }
 
 static void
-run_operation(Exchange *exchange)
+run_operation(Exchange *exchange, const Json *request)
 {
-	const Operation *operation = NULL;
-	Principals principals;
+	const Operation *operation = exchange->operation;
 
-	if (TransactionStartedDuringRecovery())
-		operation = admit_on_standby(exchange);
-	principals = authenticate(exchange);
-	if (database_aclcheck(MyDatabaseId, principals.role, ACL_CONNECT) !=
-		ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,
-					   setting_http_database);
-	log_in(&principals);
-
-	if (operation == NULL)
-		operation = find_target(exchange);
 	pgstat_report_activity(STATE_RUNNING, operation->name);
-	exchange->context.endpoint = header_text(exchange, "Host");
+	exchange->context.endpoint = exchange_header_text(exchange, "Host");
 	usage_begin(&exchange->usage, &exchange->context, operation->name);
 	json_write(&exchange->reply,
 			   operation_attempt(operation,
-								 json_read(gzip_decode_body(exchange))));
+								 request ? request : execute_parse(exchange)));
 }
 
-/* This checks no signature, because Prometheus signs nothing. */
 static void
 write_metrics(Exchange *exchange)
 {
 	List *texts = NIL;
 
-	if (address_is_loopback(setting_http_listen))
-		require_loopback_host(exchange);
 	pgstat_report_activity(STATE_RUNNING, "metrics");
-	log_in(&(Principals){get_role_oid(setting_http_metrics_role, false)});
 	statement_run("SELECT dynamo_internal.metrics()", NULL, collect_texts,
 				  &texts);
 	appendStringInfoString(&exchange->reply, linitial(texts));
 }
 
-static void
-run_request(void *context)
+void
+execute_admitted(Exchange *exchange, const Json *request)
 {
-	Exchange *exchange = context;
-
-	enable_timeout_after(STATEMENT_TIMEOUT, setting_http_request_timeout);
-	if (exchange->probe != PROBE_NONE)
-		health_check(exchange);
-	else if (exchange_wants_metrics(exchange))
-		write_metrics(exchange);
+	Assert(exchange->is_admitted);
+	log_in(&exchange->principals);
+	if (exchange->operation != NULL)
+		run_operation(exchange, request);
 	else
-		run_operation(exchange);
+		write_metrics(exchange);
 	gzip_encode_reply(exchange);
 	if (!exchange_account(exchange))
 		exception_raise(EXC_UNAVAILABLE, BUSY_MESSAGE);
+	exchange->status = MHD_HTTP_OK;
+}
+
+void
+execute_after_wait(void *exchange)
+{
+	admission_recheck(exchange);
+	execute_admitted(exchange, NULL);
 }
 
 static void
@@ -233,30 +135,46 @@ follow_flush_setting(void)
 					   setting_http_shared_flush ? "off" : "on");
 }
 
+static bool
+needs_executor(const Exchange *exchange, const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+		   (exchange->met_user_code ||
+			(exchange->is_on_fast_path && fast_path_end().has_left));
+}
+
+static void
+handle_error(Exchange *exchange, const ErrorData *error)
+{
+	/* The fast path's timer must not cancel the writing of the reply. */
+	if (exchange->is_on_fast_path)
+		(void) fast_path_end();
+
+	if (error_is_contention(error))
+		exchange_note_contention(exchange, error);
+	else if (needs_executor(exchange, error))
+		exchange_undo_attempt(exchange);
+	else
+		exchange_fail(exchange, error);
+}
+
 void
-execute_request(Exchange *exchange)
+execute_attempt(Exchange *exchange, Callback work)
 {
 	MemoryContext outer = MemoryContextSwitchTo(attempt_memory);
 	RequestContext *idle = request_switch_to(&exchange->context);
 	ErrorData *error;
 
-	exchange->context.is_retried = true;
-	exchange->context.memory = exchange->memory;
+	exchange->met_lock = false;
 	follow_flush_setting();
-	exchange->request.body = (Str){exchange->body.data, exchange->body.len};
 
 	durability_begin();
-	error = session_run(run_request, exchange);
+	error = session_run(work, exchange);
 	(void) request_switch_to(idle);
 	pgstat_report_activity(STATE_IDLE, NULL);
 	exchange->needed = durability_needed();
-
-	if (error == NULL)
-		exchange->status = MHD_HTTP_OK;
-	else if (error_is_contention(error))
-		exchange_note_contention(exchange, error);
-	else
-		exchange_fail(exchange, error);
+	if (error != NULL)
+		handle_error(exchange, error);
 
 	/*
 	 * Requests that arrive while this one waits for a flush must see the

@@ -10,8 +10,17 @@
 #include "core/net/address.h"
 #include "core/store/read_barrier.h"
 #include "core/util/settings.h"
+#include "http/executor/pool.h"
 #include "http/feature.h"
 #include "http/server.h"
+
+#define MAX_EXECUTORS 1024
+
+/* Even a small machine needs this many to keep a disk busy. */
+#define USUAL_EXECUTORS 48
+
+/* These are the flusher, our launcher and that of logical replication. */
+#define OTHER_FIXED_PROCESSES 3
 
 int setting_http_port;
 char *setting_http_listen;
@@ -21,6 +30,8 @@ char *setting_http_tls_key;
 int setting_http_max_connections;
 int setting_http_buffer_limit;
 int setting_http_client_timeout;
+int setting_http_executors;
+int setting_http_queue_timeout;
 int setting_http_lock_timeout;
 bool setting_http_shared_flush;
 char *setting_http_cors_origins;
@@ -45,6 +56,17 @@ check_trust_role(char **value, void **extra, GucSource source)
 		return true;
 	GUC_check_errdetail("dynamo.http_listen is not a loopback address.");
 	return false;
+}
+
+/* A quarter of the places is left to background tasks and parallel queries. */
+static int
+default_executors(void)
+{
+	int places = max_worker_processes - setting_http_workers -
+				 OTHER_FIXED_PROCESSES;
+	int wanted = Max(USUAL_EXECUTORS, 4 * machine_cores());
+
+	return Max(2, Min(Min(wanted, MAX_EXECUTORS), places * 3 / 4));
 }
 
 static void
@@ -79,8 +101,16 @@ init(void)
 						  "Longest wait for an HTTP client.",
 						  &setting_http_client_timeout, 60000, 1, PG_INT32_MAX,
 						  PGC_SIGHUP, GUC_UNIT_MS);
+	setting_define_number("dynamo.http_executors",
+						  "Most processes that run slow HTTP requests.",
+						  &setting_http_executors, default_executors(), 1,
+						  MAX_EXECUTORS, PGC_POSTMASTER, 0);
+	setting_define_number("dynamo.http_queue_timeout",
+						  "How long an HTTP request waits for an executor.",
+						  &setting_http_queue_timeout, 2000, 1, PG_INT32_MAX,
+						  PGC_SIGHUP, GUC_UNIT_MS);
 	setting_define_number("dynamo.http_lock_timeout",
-						  "How long an HTTP request keeps trying for a lock.",
+						  "How long an HTTP request waits for locks.",
 						  &setting_http_lock_timeout, 2000, 1, PG_INT32_MAX,
 						  PGC_SIGHUP, GUC_UNIT_MS);
 	setting_define_bool("dynamo.http_shared_flush",
@@ -104,6 +134,7 @@ init(void)
 	read_barrier_init();
 	lag_init();
 	flusher_register();
+	pool_init();
 	http_register_workers();
 }
 

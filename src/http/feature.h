@@ -10,6 +10,8 @@ extern char *setting_http_tls_key;
 extern int setting_http_max_connections;
 extern int setting_http_buffer_limit;
 extern int setting_http_client_timeout;
+extern int setting_http_executors;
+extern int setting_http_queue_timeout;
 extern int setting_http_lock_timeout;
 extern bool setting_http_shared_flush;
 extern char *setting_http_cors_origins;

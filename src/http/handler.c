@@ -143,7 +143,7 @@ handle_request(void *unused, struct MHD_Connection *connection,
 	Exchange *exchange = *state;
 
 	if (exchange == NULL)
-		return handle_head(*state = exchange_new(connection, method, path));
+		return handle_head(*state = exchange_begin(connection, method, path));
 	if (*length > 0)
 	{
 		exchange_receive(exchange, (Str){bytes, (int) *length});

@@ -1,9 +1,12 @@
 /*
- * Requests that wait, for a lock or a flush, while the worker serves others.
+ * Requests that wait while the worker serves others: for an executor, for a
+ * flush, or for their next attempt.
  *
- * A request that meets a lock is rolled back and tried again.  Each failed
- * retry costs the worker its lock_timeout, so retries are spaced out, however
- * many requests are stuck.
+ * A request that meets a lock goes to an executor, and waits in the lock's
+ * queue.  It pauses here only if that fails too, as in a deadlock, or if the
+ * worker itself must try again: for a health check, or for want of executors.
+ * Each such attempt that fails costs the worker its lock_timeout, so they are
+ * spaced out, however many requests are stuck.
  */
 #include "postgres.h"
 
@@ -11,7 +14,8 @@
 #include "core/util/backoff.h"
 #include "core/util/monotonic.h"
 #include "core/util/settings.h"
-#include "http/execute.h"
+#include "http/attempt.h"
+#include "http/executor/handover.h"
 #include "http/feature.h"
 #include "http/health.h"
 #include "http/parking.h"
@@ -19,7 +23,7 @@
 #define PAUSE_AFTER_FAILED_RETRY_MS 20
 #define RETRY_BACKOFF ((Backoff){1, 128})
 
-static dlist_head locked_out = DLIST_STATIC_INIT(locked_out);
+static dlist_head paused = DLIST_STATIC_INIT(paused);
 static dlist_head unflushed = DLIST_STATIC_INIT(unflushed);
 static int64 next_retry;
 
@@ -44,46 +48,61 @@ is_ready(const Exchange *exchange)
 }
 
 static void
-park(Exchange *exchange)
+plan_after_lock(Exchange *exchange, int64 now)
 {
-	dlist_push_tail(exchange->status != 0 ? &unflushed : &locked_out,
-					&exchange->node);
+	if (exchange->lockouts == 0)
+		exchange->deadline = now - exchange->lock_wait +
+							 setting_http_lock_timeout;
+	if (exchange->lockouts > 0 || !exchange->is_admitted)
+		exchange->due = now + backoff_pause(RETRY_BACKOFF, exchange->lockouts);
+	exchange->lockouts++;
+	exchange->met_lock = false;
+	exchange->workload = WORKLOAD_LOCKED;
 }
 
-/*
- * Runs the request once.  Returns true if the reply is ready; otherwise the
- * exchange must be parked.
- */
-static bool
-attempt(Exchange *exchange)
+/* Call this after each attempt that did not leave the reply ready. */
+static void
+plan_wait(Exchange *exchange)
 {
-	int64 now;
+	int64 now = monotonic_now();
 
-	execute_request(exchange);
-	if (is_ready(exchange))
-		return true;
-
-	now = monotonic_now();
 	if (exchange->status != 0)
 	{
 		exchange->deadline = now + flush_timeout(exchange);
 		durability_request(exchange->needed);
-		return false;
 	}
+	else if (exchange->met_lock)
+		plan_after_lock(exchange, now);
+	else if (exchange->deadline == 0)
+		exchange->deadline = now + setting_http_queue_timeout;
+}
 
-	if (exchange->attempts == 0)
-		exchange->deadline = now + setting_http_lock_timeout;
-	else
-		next_retry = now + PAUSE_AFTER_FAILED_RETRY_MS;
-	exchange->due = now + backoff_pause(RETRY_BACKOFF, exchange->attempts);
-	exchange->attempts++;
-	return false;
+/* Returns false if the exchange need not wait, because its reply is ready. */
+static bool
+park(Exchange *exchange)
+{
+	if (exchange->status == 0 && handover_is_possible(exchange))
+	{
+		int64 now = monotonic_now();
+
+		if (exchange->due <= now && exchange->deadline > now)
+			return handover_submit(exchange);
+	}
+	if (is_ready(exchange))
+		return false;
+	dlist_push_tail(exchange->status != 0 ? &unflushed : &paused,
+					&exchange->node);
+	return true;
 }
 
 bool
 parking_submit(Exchange *exchange)
 {
-	exchange->must_park = !attempt(exchange);
+	exchange_end_body(exchange);
+	attempt_fast_path(exchange);
+	exchange->must_park = !is_ready(exchange);
+	if (exchange->must_park)
+		plan_wait(exchange);
 	return !exchange->must_park;
 }
 
@@ -95,15 +114,22 @@ parking_submit(Exchange *exchange)
 bool
 parking_suspend(Exchange *exchange)
 {
-	bool waits = exchange->must_park && !is_ready(exchange);
+	bool waits = exchange->must_park && park(exchange);
 
 	exchange->must_park = false;
 	if (waits)
-	{
-		park(exchange);
 		MHD_suspend_connection(exchange->connection);
-	}
 	return waits;
+}
+
+/* Sends on an exchange that is suspended, and in no list. */
+static void
+proceed(Exchange *exchange)
+{
+	if (!is_ready(exchange))
+		plan_wait(exchange);
+	if (!park(exchange))
+		MHD_resume_connection(exchange->connection);
 }
 
 static void
@@ -147,21 +173,45 @@ release_flushed(int64 now)
 	return next;
 }
 
+static void
+retry(Exchange *exchange)
+{
+	dlist_delete(&exchange->node);
+	if (!handover_is_possible(exchange))
+	{
+		if (exchange->is_admitted)
+			attempt_without_executor(exchange);
+		else
+			attempt_fast_path(exchange);
+		if (exchange->met_lock && exchange->lockouts > 0)
+			next_retry = monotonic_now() + PAUSE_AFTER_FAILED_RETRY_MS;
+	}
+	proceed(exchange);
+}
+
+static int64
+due_time(const Exchange *exchange)
+{
+	return exchange->lockouts == 0 || handover_is_possible(exchange) ?
+			   exchange->due :
+			   Max(exchange->due, next_retry);
+}
+
 /*
- * Of the requests that are due, retries the one with the fewest attempts.
+ * Of the requests that are due, retries the one that has met the fewest locks.
  * Returns when the worker must next run its loop.
  */
 static int64
-retry_locked_out(int64 now)
+retry_paused(int64 now)
 {
-	Exchange *retry = NULL;
+	Exchange *chosen = NULL;
 	int64 next = NEVER;
 	dlist_mutable_iter each;
 
-	dlist_foreach_modify(each, &locked_out)
+	dlist_foreach_modify(each, &paused)
 	{
 		Exchange *exchange = exchange_at(each.cur);
-		int64 due = Max(exchange->due, next_retry);
+		int64 due = due_time(exchange);
 
 		if (exchange->deadline <= now)
 		{
@@ -171,17 +221,12 @@ retry_locked_out(int64 now)
 		}
 		else if (due > now)
 			next = Min(next, Min(due, exchange->deadline));
-		else if (retry == NULL || exchange->attempts < retry->attempts)
-			retry = exchange;
+		else if (chosen == NULL || exchange->lockouts < chosen->lockouts)
+			chosen = exchange;
 	}
-	if (retry == NULL)
+	if (chosen == NULL)
 		return next;
-
-	dlist_delete(&retry->node);
-	if (attempt(retry))
-		MHD_resume_connection(retry->connection);
-	else
-		park(retry);
+	retry(chosen);
 	return now;
 }
 
@@ -189,9 +234,10 @@ long
 parking_advance(void)
 {
 	int64 now = monotonic_now();
+	int64 for_executors = handover_advance(now, proceed);
 	int64 for_flush = release_flushed(now);
-	int64 for_lock = retry_locked_out(now);
-	int64 next = Min(for_flush, for_lock);
+	int64 for_retry = retry_paused(now);
+	int64 next = Min(for_executors, Min(for_flush, for_retry));
 
-	return next == NEVER ? -1 : next - now;
+	return next == NEVER ? -1 : Max(0, next - now);
 }

@@ -1,10 +1,12 @@
-/* Requests that wait for a lock or a flush, while others are served. */
+/* Requests that wait for an executor, a lock or a flush, while others are
+ * served. */
 #ifndef DYNAMO_HTTP_PARKING_H
 #define DYNAMO_HTTP_PARKING_H
 
 #include "http/exchange.h"
 
-/* Runs the request.  Returns true if its reply may be sent now. */
+/* Admits the request, and runs it if it is short.  Returns true if its reply
+ * may be sent now. */
 extern bool parking_submit(Exchange *exchange);
 
 /*
@@ -15,7 +17,7 @@ extern bool parking_submit(Exchange *exchange);
 extern bool parking_suspend(Exchange *exchange);
 
 /*
- * Retries, releases or times out parked requests.  Returns the milliseconds
+ * Moves parked requests along, or times them out.  Returns the milliseconds
  * until the next call is due, or -1 for never.
  */
 extern long parking_advance(void);

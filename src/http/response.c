@@ -1,8 +1,6 @@
 /* Sends an exchange's reply, with its headers. */
 #include "postgres.h"
 
-#include <zlib.h>
-
 #include "common/pg_prng.h"
 #include "utils/builtins.h"
 
@@ -81,7 +79,7 @@ response_send(Exchange *exchange)
 
 	if (response == NULL)
 		return MHD_NO;
-	pg_lltoa((int64) crc32(0, (const Bytef *) reply->data, reply->len), crc);
+	pg_lltoa(exchange_checksum(exchange), crc);
 	MHD_add_response_header(response, "Content-Type",
 							is_json ? "application/x-amz-json-1.0" :
 									  "text/plain");

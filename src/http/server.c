@@ -21,8 +21,10 @@
 #include "core/util/background.h"
 #include "core/util/compat.h"
 #include "core/util/settings.h"
+#include "http/attempt.h"
 #include "http/clients.h"
 #include "http/execute.h"
+#include "http/executor/pool.h"
 #include "http/feature.h"
 #include "http/handler.h"
 #include "http/listener.h"
@@ -201,7 +203,9 @@ dynamo_http_main(Datum number)
 
 	background_start();
 	execute_connect();
+	attempt_init();
 	durability_subscribe(DatumGetInt32(number));
+	pool_attach_worker(DatumGetInt32(number));
 
 	MemoryContextSwitchTo(TopMemoryContext);
 	daemon = start_daemon();

@@ -90,9 +90,9 @@ def slow_commits(citus, microseconds):
 
 @contextlib.contextmanager
 def caught_between_phases(citus, worker, of_requests):
-    """Stop the endpoint, or else our other workers, while one has a transaction prepared there."""
+    """Stop the executors, or else our other workers, while one has a transaction prepared there."""
     query = """SELECT pid FROM pg_stat_activity
-               WHERE backend_type LIKE 'dynamo%%' AND (backend_type = 'dynamo http') = %s"""
+               WHERE backend_type LIKE 'dynamo%%' AND (backend_type = 'dynamo executor') = %s"""
     prepared = "SELECT gid FROM pg_prepared_xacts WHERE split_part(gid, '_', 3)::int = ANY (%s)"
     slow_commits(citus, 50_000)
     deadline = time.monotonic() + PATIENCE

@@ -173,14 +173,14 @@ def stopped(db, worker):
 def test_shortage_of_workers(make_db):
     db = make_db({"dynamo.http_port": free_port(), "max_worker_processes": 1})
     assert {
-        "workers error: max_worker_processes is 1, but 6 are needed",
+        "workers error: max_worker_processes is 1, but 7 are needed",
         "workers error: dynamo launcher is not running",
         "endpoint error: the flusher is not running, so no write is acknowledged",
     } < set(problems(db))
 
     restart(db, {"max_worker_processes": 5})
     wait_for_problem(db, "workers warning: dynamo upkeep has waited")
-    restart(db, {"max_worker_processes": 6})
+    restart(db, {"max_worker_processes": 7})
     wait_for_health(db, "workers")
 
 

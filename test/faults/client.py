@@ -2,6 +2,7 @@
 
 import enum
 import http.client
+import itertools
 import json
 import socket
 import time
@@ -14,11 +15,15 @@ from botocore.credentials import Credentials
 
 from faults.verdict import PATIENCE, Violation, require
 from harness.endpoint import REGION, AccessKey, Request, Response
+from harness.wire import TOO_LONG_FOR_FAST_PATH
 
 Address = tuple[str, int]
 
 TIMEOUT = 5.0
 BACKOFF = 0.05
+
+# These are padded, so that executors run their share of every kind of request.
+HANDED_OVER_ONE_IN = 3
 
 STREAM_OPERATIONS = {"DescribeStream", "GetShardIterator", "GetRecords"}
 
@@ -65,6 +70,7 @@ class Client:
         self._signer = SigV4Auth(Credentials(key.id, key.secret), "dynamodb", REGION)
         self._connection: socket.socket | None = None
         self._early: Outcome | None = None
+        self._requests = itertools.count()
 
     def send(self, operation: str, body: Any) -> None:
         """Leaves the outcome for receive()."""
@@ -118,6 +124,8 @@ class Client:
             "X-Amz-Target": f"{service}_20120810.{operation}",
         }
         data = json.dumps(body).encode()
+        if next(self._requests) % HANDED_OVER_ONE_IN == 0:
+            data = data.ljust(TOO_LONG_FOR_FAST_PATH)
         request = AWSRequest("POST", f"http://{host}/", headers, data)
         self._signer.add_auth(request)
         return Request(dict(request.headers), data)

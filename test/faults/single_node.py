@@ -29,15 +29,18 @@ from waiting import wait_until
 
 WORKERS = {
     "http": "dynamo http",
+    "executor": "dynamo executor",
     "flusher": "dynamo flusher",
     "index": "dynamo upkeep",
     "stream": "dynamo stream",
 }
-CRASHES = (*WORKERS, "backend", "server")
+CRASHES = (*WORKERS, "backend", "server", "executor-exit")
 FULL_DISK = "full-disk"
 
 # The WAL writer would soon save a commit that had been acknowledged too early.
 SETTINGS: Settings = {"fsync": "on", "wal_writer_delay": "10s"}
+
+INTERRUPTED_REQUESTS = 5
 
 DISK_SIZE = "256m"
 NO_SPACE = "No space left on device"
@@ -66,6 +69,8 @@ class SingleNode:
         remark = ""
         if kind == FULL_DISK:
             remark = self._fill_disk(now)
+        elif kind == "executor-exit":
+            return self._end_executors(now)
         elif kind == "server":
             self.cluster.kill()
             self.cluster.start()
@@ -112,6 +117,21 @@ class SingleNode:
         os.kill(pid, signal.SIGKILL)
         wait_until(lambda: f"(PID {pid}) was terminated by signal 9" in self._new_log(), PATIENCE)
         wait_until(lambda: "reinitializing" in self._new_log(), PATIENCE)
+
+    def _end_executors(self, now: Round) -> str:
+        """The server stays up, so it must itself deal with the requests that they had."""
+        end = """SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+                 WHERE backend_type = 'dynamo executor'"""
+        enough = now.load.fates[Fate.UNKNOWN] + INTERRUPTED_REQUESTS
+        ended = 0
+
+        def clients_suffer() -> bool:
+            nonlocal ended
+            ended += self.db.value(end)
+            return now.load.fates[Fate.UNKNOWN] >= enough
+
+        wait_until(clients_suffer, PATIENCE)
+        return f"{ended} were ended"
 
     def _fill_disk(self, now: Round) -> str:
         """A table that cannot grow is an error. WAL that cannot is a panic."""

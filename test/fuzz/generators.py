@@ -14,6 +14,7 @@ from harness.damage import (
     damaged_statement,
 )
 from harness.endpoint import AccessKey, Endpoint, Request
+from harness.wire import PIECE_BYTES, TOO_LONG_FOR_FAST_PATH
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ HEADER_WORDS = [
     *["dynamodb", "gzip", ";q=", "99999999", "00000000T000000Z", "GMT", "-0000", "%s%n"],
     *[" ", "\t", "x" * 129, ";host" * 101, "Thu, 01 Jan 1970 00:00:00 "],
 ]
+
+# An executor is given these headers.
+PASSED_ON = {"Accept-Encoding": "gzip;q=1", "Content-Encoding": "identity"}
 
 
 def generator(function: Generator) -> Generator:
@@ -93,6 +97,20 @@ def compression(rng: random.Random, endpoint: Endpoint) -> Case:
     packed = gzip.compress(body.ljust(rng.choice([0, 1023, 1024, 70_000])), mtime=0)
     headers = {"Content-Encoding": "gzip", "Accept-Encoding": "gzip"}
     return Case(endpoint.signed(operation, damage_bytes(rng, packed, [packed]), headers))
+
+
+@generator
+def handover(rng: random.Random, endpoint: Endpoint) -> Case:
+    """Too long for the fast path, and ending near the end of a piece on its way to an executor."""
+    operation, request = rng.choice(REQUESTS)
+    body = json.dumps(rng.choice([request, damage_request(rng, request)])).encode()
+    if rng.random() < 0.2:
+        body = damage_bytes(rng, body, JSON_PIECES)
+    length = rng.choice([TOO_LONG_FOR_FAST_PATH, PIECE_BYTES, 2 * PIECE_BYTES]) - rng.randrange(200)
+    body = rng.choice([body.ljust, body.rjust])(length)
+    fields = {name: damage_text(rng, text, HEADER_WORDS) for name, text in PASSED_ON.items()}
+    fields = {name: text for name, text in fields.items() if text.isascii() and rng.random() < 0.3}
+    return Case(endpoint.signed(operation, body, fields))
 
 
 @generator

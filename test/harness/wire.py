@@ -14,6 +14,12 @@ from harness.tables import table_request
 from harness.values import S, Value
 from waiting import wait_until
 
+# A body of so many bytes goes to an executor.
+TOO_LONG_FOR_FAST_PATH = 20_000
+
+# Requests and replies pass to and from an executor in pieces of this size.
+PIECE_BYTES = 128 * 1024
+
 
 @dataclass(frozen=True)
 class WireTable:

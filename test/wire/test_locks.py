@@ -1,11 +1,16 @@
 """An item that a SQL transaction has locked delays only the requests for it."""
 
+import base64
+import random
 import socket
 
 import pytest
 from botocore.exceptions import ClientError
+from psycopg.errors import LockNotAvailable
 
+from harness import wait_until
 from harness.database import rows
+from harness.executors import locked_out, padded
 from harness.values import N, S
 from harness.wire import WireTable, begin, configured, finish, has_input, succeed
 
@@ -88,3 +93,76 @@ def test_locked_table_delays_no_other(endpoint, table, holder):
         assert not any(map(has_input, waiting))
         holder.commit()
         assert [finish(each).json["Item"]["n"] for each in waiting] == [N(100)] * 20
+
+
+def await_place_in_queue(endpoint):
+    """A request's first wait is brief, so this looks for one that has lasted."""
+    lasting = "SELECT 1 FROM pg_locks WHERE NOT granted AND waitstart < now() - interval '0.1 s'"
+    wait_until(lambda: endpoint.db.sql(lasting))
+
+
+def test_a_request_keeps_its_place_in_the_queue(endpoint, table):
+    with (
+        configured(endpoint, PATIENT),
+        endpoint.db.connect(autocommit=False) as first,
+        endpoint.db.connect(autocommit=False) as later,
+    ):
+        first.execute(f"LOCK {table.relation} IN ROW EXCLUSIVE MODE")
+        waiting = begin(endpoint, table.request("DeleteTable"))
+        await_place_in_queue(endpoint)
+        for _ in range(20):
+            with pytest.raises(LockNotAvailable), later.transaction():
+                later.execute(f"LOCK {table.relation} IN ROW EXCLUSIVE MODE NOWAIT")
+        first.commit()
+        assert finish(waiting).status == 200
+
+
+def test_those_who_wait_for_one_lock_do_not_delay_those_who_wait_for_another(
+    endpoint, table, holder
+):
+    succeed(endpoint, table.put("brief", n=N(0)))
+    body = {"TableName": table.name, "Item": {"pk": S("held")}}
+    with configured(endpoint, PATIENT), endpoint.db.connect(autocommit=False) as other:
+        stuck = [begin(endpoint, table.increment("held")) for _ in range(30)]
+        stuck += [begin(endpoint, padded(endpoint, "PutItem", body)) for _ in range(30)]
+        await_place_in_queue(endpoint)
+        rows(other, "SELECT dynamo_put_item(%s, %s)", table.name, {"pk": S("brief"), "n": N(1)})
+        waiting = begin(endpoint, table.increment("brief"))
+        assert not has_input(waiting, 0.1)
+        assert succeed(endpoint, table.request("Scan"))["Count"] == 2
+        other.commit()
+        assert finish(waiting).status == 200
+        assert not any(map(has_input, stuck))
+        holder.commit()
+        assert {finish(each).status for each in stuck} == {200}
+
+
+def test_a_large_batch_that_meets_a_lock_is_written_once(make_endpoint):
+    endpoint = make_endpoint(PATIENT | {"full_page_writes": "off"})
+    table = WireTable.create(endpoint, "Things")
+    text = S(base64.b64encode(random.Random(0).randbytes(60_000)).decode())
+    puts = [{"PutRequest": {"Item": {"pk": S(f"{n:02}"), "text": text}}} for n in range(25)]
+    batch = endpoint.signed("BatchWriteItem", {"RequestItems": {table.name: puts}})
+    start = endpoint.db.value("SELECT pg_current_wal_insert_lsn()")
+    with endpoint.db.connect(autocommit=False) as holder:
+        rows(holder, "SELECT dynamo_put_item(%s, %s)", table.name, {"pk": S("24")})
+        waiting = begin(endpoint, batch)
+        await_place_in_queue(endpoint)
+        holder.commit()
+    assert finish(waiting).status == 200
+    written = endpoint.db.value("SELECT pg_current_wal_insert_lsn() - %s::pg_lsn", start)
+    assert len(batch.body) < written < 1.5 * len(batch.body)
+
+
+def test_a_request_gives_way_in_a_deadlock_with_sql(endpoint, table, holder):
+    succeed(endpoint, table.put("free", n=N(0)))
+    puts = [{"PutRequest": {"Item": {"pk": S(pk), "n": N(7)}}} for pk in ("free", "held")]
+    batch = endpoint.signed("BatchWriteItem", {"RequestItems": {table.name: puts}})
+    with configured(endpoint, PATIENT):
+        waiting = begin(endpoint, batch)
+        await_place_in_queue(endpoint)
+        rows(holder, "SELECT dynamo_put_item(%s, %s)", table.name, {"pk": S("free"), "n": N(1)})
+        holder.commit()
+        assert finish(waiting).status == 200
+    assert succeed(endpoint, table.get("free"))["Item"]["n"] == N(7)
+    assert not locked_out(endpoint)

@@ -10,7 +10,7 @@ from harness.durability import begin_write
 from harness.standbys import all_pids, paused, pids, reads, strong_reads
 from harness.transactions import Actions
 from harness.values import N, S
-from harness.wire import WireTable, begin, configured, finish, is_closed, reload_settings, succeed
+from harness.wire import WireTable, begin, configured, finish, has_input, reload_settings, succeed
 
 HASTY = {"dynamo.http_request_timeout": "300ms"}
 NO_HEARTBEAT = {"dynamo.http_max_standby_lag": 0}
@@ -105,9 +105,8 @@ def test_fast_shutdown_releases_no_reply(make_leader, shared_flush):
     standby.promote()
     connections = [begin(leader, request) for request in strong_reads(table, "old").values()]
     wait_for_parked_reply(leader)
-    waiting = (
-        "SELECT 1 FROM pg_stat_activity WHERE backend_type='dynamo http' AND wait_event='SyncRep'"
-    )
+    waiting = """SELECT 1 FROM pg_stat_activity
+                 WHERE backend_type = 'dynamo executor' AND wait_event = 'SyncRep'"""
     if shared_flush == "on":
         connections.append(begin_write(leader, table.put("new")))
     else:
@@ -120,20 +119,21 @@ def test_fast_shutdown_releases_no_reply(make_leader, shared_flush):
             finish(connection)
 
 
-def test_worker_that_is_ended_while_it_commits_leaves_at_once(make_endpoint):
+def test_executor_that_is_ended_while_it_commits_acknowledges_nothing(make_endpoint):
     """PostgreSQL's wait for standbys resets the latch that the signal has set."""
-    endpoint = make_endpoint({"dynamo.http_shared_flush": "off", "dynamo.http_workers": 1})
+    endpoint = make_endpoint({"dynamo.http_shared_flush": "off"})
     table = WireTable.create(endpoint, "Things")
     name_standbys(endpoint, "absent")
     endpoint.db.sql("CHECKPOINT")  # commits wait only once the checkpointer has seen the setting
-    end = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-             WHERE backend_type = 'dynamo http' AND wait_event = 'SyncRep'"""
+    committing = """SELECT pid FROM pg_stat_activity
+                    WHERE backend_type = 'dynamo executor' AND wait_event = 'SyncRep'"""
 
     # Unlike an item, which may be on a shard, a definition always commits on this server.
     change = {"TableName": table.name, "DeletionProtectionEnabled": True}
     with begin(endpoint, endpoint.signed("UpdateTable", change)) as connection:
-        wait_until(lambda: endpoint.db.sql(end))
-        assert is_closed(connection, 5)
+        [(executor,)] = wait_until(lambda: endpoint.db.sql(committing))
+        assert endpoint.db.value("SELECT pg_terminate_backend(%s, 5000)", executor)
+        assert not has_input(connection, 0.3) or finish(connection).status == 500
 
 
 def test_standbys_count_as_soon_as_they_are_named(make_endpoint):

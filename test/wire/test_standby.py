@@ -323,14 +323,14 @@ def test_recovery_conflicts(make_pair):
         CREATE POLICY slowly ON {table.relation}
             USING (pg_sleep((SELECT seconds FROM public.pace))::text = '')""")
     requests = reads(table, "a", consistent=False)
+    asleep = """SELECT 1 FROM pg_stat_activity
+                WHERE backend_type = 'dynamo executor' AND wait_event = 'PgSleep'"""
 
     def interrupted(request, conflict):
         primary.db.sql("UPDATE pace SET seconds = 600")
         replay(primary.db, standby.db)
         connection = begin(standby, request)
-        wait_until(
-            lambda: standby.db.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event='PgSleep'")
-        )
+        wait_until(lambda: standby.db.sql(asleep))
         primary.db.sql("UPDATE pace SET seconds = 0")
         primary.db.sql(conflict)
         primary.db.sql("SELECT pg_switch_wal()")  # to flush it
@@ -339,11 +339,10 @@ def test_recovery_conflicts(make_pair):
     worker = pids(standby.db, "dynamo http")
     for conflict in ("BEGIN; LOCK pace; COMMIT", "VACUUM pace"):
         assert finish(interrupted(requests["GetItem"], conflict)).json == {"Item": ITEM}
-    assert pids(standby.db, "dynamo http") == worker
 
     # In a subtransaction, PostgreSQL ends the process.
-    with pytest.raises(ConnectionError):
-        finish(interrupted(requests["BatchExecuteStatement"], "BEGIN; LOCK pace; COMMIT"))
+    ended = finish(interrupted(requests["BatchExecuteStatement"], "BEGIN; LOCK pace; COMMIT"))
+    assert ended.error == "InternalServerError"
     replay(primary.db, standby.db)
-    standby.wait_until_healthy("/standby")
     assert succeed(standby, requests["GetItem"]) == {"Item": ITEM}
+    assert pids(standby.db, "dynamo http") == worker

@@ -8,3 +8,10 @@ CREATE OR REPLACE VIEW dynamo_internal.version_findings (subject, status, findin
         (NOT is_behind, 'error', format('Install version %s or later, and restart.', ours))) f (holds, status, advice)
     WHERE holds AND ours <> servers;
 
+
+CREATE OR REPLACE VIEW dynamo_internal.workers_needed (needed) AS
+    SELECT 2 + (current_setting('max_logical_replication_workers') <> '0')::integer
+           + (current_setting('dynamo.http_port') <> '0')::integer * (current_setting('dynamo.http_workers')::integer + 2)
+           + (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid)
+           + (SELECT count(*) FROM pg_subscription WHERE subenabled)
+           + (EXISTS (SELECT FROM dynamo_internal.region_links))::integer;

@@ -223,4 +223,5 @@ batch_get_item(const Json *request)
 }
 
 const Operation op_batch_get_item = {"BatchGetItem", batch_get_shape,
-									 batch_get_item, CONSISTENCY_EVENTUAL};
+									 batch_get_item, CONSISTENCY_EVENTUAL,
+									 .effort = EFFORT_KEYED};

@@ -171,4 +171,5 @@ batch_write_item(const Json *request)
 }
 
 const Operation op_batch_write_item = {"BatchWriteItem", batch_write_shape,
-									   batch_write_item};
+									   batch_write_item,
+									   .effort = EFFORT_KEYED};

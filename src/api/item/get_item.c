@@ -45,4 +45,4 @@ get_item(const Json *request)
 }
 
 const Operation op_get_item = {"GetItem", get_item_shape, get_item,
-							   CONSISTENCY_EVENTUAL};
+							   CONSISTENCY_EVENTUAL, .effort = EFFORT_KEYED};

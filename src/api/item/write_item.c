@@ -91,8 +91,9 @@ delete_item(const Json *request)
 	return write_item(WRITE_DELETE, request);
 }
 
-const Operation op_put_item = {"PutItem", put_item_shape, put_item};
-const Operation op_update_item = {"UpdateItem", update_item_shape,
-								  update_item};
-const Operation op_delete_item = {"DeleteItem", delete_item_shape,
-								  delete_item};
+const Operation op_put_item = {"PutItem", put_item_shape, put_item,
+							   .effort = EFFORT_KEYED};
+const Operation op_update_item = {"UpdateItem", update_item_shape, update_item,
+								  .effort = EFFORT_KEYED};
+const Operation op_delete_item = {"DeleteItem", delete_item_shape, delete_item,
+								  .effort = EFFORT_KEYED};

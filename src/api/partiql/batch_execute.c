@@ -267,4 +267,5 @@ batch_execute_statement(const Json *request)
 const Operation op_batch_execute_statement = {"BatchExecuteStatement",
 											  batch_execute_shape,
 											  batch_execute_statement,
-											  CONSISTENCY_EVENTUAL};
+											  CONSISTENCY_EVENTUAL,
+											  .effort = EFFORT_KEYED};

@@ -52,4 +52,5 @@ execute_statement(const Json *request)
 const Operation op_execute_statement = {"ExecuteStatement",
 										execute_statement_shape,
 										execute_statement,
-										CONSISTENCY_EVENTUAL};
+										CONSISTENCY_EVENTUAL,
+										.effort = EFFORT_KEYED};

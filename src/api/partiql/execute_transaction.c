@@ -110,4 +110,5 @@ execute_transaction(const Json *request)
 
 const Operation op_execute_transaction = {"ExecuteTransaction",
 										  execute_transaction_shape,
-										  execute_transaction};
+										  execute_transaction,
+										  .effort = EFFORT_KEYED};

@@ -103,5 +103,6 @@ scan(const Json *request)
 	return page_read(page);
 }
 
-const Operation op_query = {"Query", query_shape, query, CONSISTENCY_EVENTUAL};
+const Operation op_query = {"Query", query_shape, query, CONSISTENCY_EVENTUAL,
+							.effort = EFFORT_KEYED};
 const Operation op_scan = {"Scan", scan_shape, scan, CONSISTENCY_EVENTUAL};

@@ -115,8 +115,10 @@ list_tables(const Json *request)
 const Operation op_create_table = {"CreateTable", create_table_shape,
 								   create_table};
 const Operation op_describe_table = {"DescribeTable", table_name_shape,
-									 describe_table, CONSISTENCY_EVENTUAL};
+									 describe_table, CONSISTENCY_EVENTUAL,
+									 .effort = EFFORT_BRIEF};
 const Operation op_delete_table = {"DeleteTable", table_name_shape,
 								   delete_table};
 const Operation op_list_tables = {"ListTables", list_tables_shape, list_tables,
-								  CONSISTENCY_EVENTUAL};
+								  CONSISTENCY_EVENTUAL,
+								  .effort = EFFORT_BRIEF};

@@ -197,7 +197,8 @@ const Operation op_untag_resource = {"UntagResource", untag_shape,
 									 untag_resource};
 const Operation op_list_tags_of_resource = {"ListTagsOfResource", list_shape,
 											list_tags_of_resource,
-											CONSISTENCY_EVENTUAL};
+											CONSISTENCY_EVENTUAL,
+											.effort = EFFORT_BRIEF};
 
 static void
 edit(TableChange *change)

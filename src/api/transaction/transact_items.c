@@ -222,7 +222,9 @@ transact_get_items(const Json *request)
 
 const Operation op_transact_write_items = {"TransactWriteItems",
 										   transact_write_shape,
-										   transact_write_items};
+										   transact_write_items,
+										   .effort = EFFORT_KEYED};
 const Operation op_transact_get_items = {"TransactGetItems",
 										 transact_get_shape,
-										 transact_get_items};
+										 transact_get_items,
+										 .effort = EFFORT_KEYED};

@@ -98,9 +98,9 @@ static List *written_relations;
 /* The furthest WAL position that this process knows to be durable. */
 static XLogRecPtr awaited;
 
-static bool is_http_worker;
+static bool serves_http;
 static bool needs_leader;
-static bool subscribed_in_recovery; /* until we notice the promotion */
+static bool joined_in_recovery; /* until we notice the promotion */
 
 static void
 advance(pg_atomic_uint64 *position, XLogRecPtr to)
@@ -157,7 +157,7 @@ start_commit(void)
 		written.buckets[written.count++] = BUCKET_ALL;
 	}
 	written.buckets[written.count++] = BUCKET_ANY;
-	if (is_http_worker)
+	if (serves_http)
 		written.buckets[written.count++] = BUCKET_HTTP;
 	for (int i = 0; i < written.count; i++)
 		enter_bucket(written.buckets[i]);
@@ -330,22 +330,28 @@ note_earlier_http_commits(void)
 }
 
 void
+durability_join(void)
+{
+	serves_http = true;
+	joined_in_recovery = RecoveryInProgress();
+	if (!joined_in_recovery)
+		note_earlier_http_commits();
+}
+
+void
 durability_subscribe(int worker)
 {
 	Assert(worker >= 0 && worker < HTTP_MAX_WORKERS);
-	is_http_worker = true;
 	shared->subscribers[worker] = MyLatch;
-	subscribed_in_recovery = RecoveryInProgress();
-	if (subscribed_in_recovery)
-		return;
-	note_recovered(GetFlushRecPtr(NULL));
-	note_earlier_http_commits();
+	durability_join();
+	if (!joined_in_recovery)
+		note_recovered(GetFlushRecPtr(NULL));
 }
 
 bool
 durability_commits_early(void)
 {
-	return is_http_worker;
+	return serves_http;
 }
 
 void
@@ -402,12 +408,12 @@ durability_needed(void)
 {
 	XLogRecPtr needed = own_commit;
 
-	if (subscribed_in_recovery)
+	if (joined_in_recovery)
 	{
 		if (RecoveryInProgress())
 			return InvalidXLogRecPtr;
 		note_recovered(GetXLogReplayRecPtr(NULL));
-		subscribed_in_recovery = false;
+		joined_in_recovery = false;
 	}
 
 	/*

@@ -36,7 +36,8 @@ extern void durability_note_read_of_all(void);
  */
 extern void durability_note_write_of_relation(Oid relid);
 
-/* Returns true in an HTTP worker, which commits before the WAL is flushed. */
+/* Returns true in HTTP workers and executors, which commit before the flush.
+ */
 extern bool durability_commits_early(void);
 
 /*
@@ -67,10 +68,12 @@ extern void durability_note_need_of_leader(void);
 extern void durability_prove_leadership(void);
 
 /*
- * An HTTP worker calls durability_subscribe() once, and the other two before
- * and after each request.  durability_needed() returns the position that must
- * be durable before the reply is sent.
+ * An executor calls durability_join() once, and an HTTP worker calls
+ * durability_subscribe() instead.  Both call the other two before and after
+ * each request.  durability_needed() returns the position that must be durable
+ * before the reply is sent.
  */
+extern void durability_join(void);
 extern void durability_subscribe(int worker);
 extern void durability_begin(void);
 extern XLogRecPtr durability_needed(void);

@@ -253,7 +253,10 @@ canonical_request(const Signature *signature, const SignedRequest *request)
 		append_header(&text, request, str_split(&names, ';'));
 	appendStringInfoChar(&text, '\n');
 	append(&text, signature->signed_headers, '\n');
-	append(&text, digest_hex(request->body), '\n');
+	append(&text,
+		   request->body_digest.len > 0 ? digest_to_hex(request->body_digest) :
+										  digest_hex(request->body),
+		   '\n');
 	return (Str){text.data, text.len - 1};
 }
 

@@ -23,6 +23,7 @@ typedef struct SignedRequest
 	const Header *headers;
 	int header_count;
 	Str body;
+	Str body_digest; /* its SHA-256, if that is already known */
 } SignedRequest;
 
 /* An Authorization header, taken apart. */

@@ -16,7 +16,7 @@ RequestContext
 request_context_new(void)
 {
 	return (RequestContext){.endpoint = current->endpoint,
-							.is_retried = current->is_retried,
+							.must_not_wait = current->must_not_wait,
 							.memory = CurrentMemoryContext};
 }
 

@@ -21,11 +21,11 @@ typedef struct RequestContext
 	Str endpoint;
 
 	/*
-	 * If this is set, the front end retries a request that fails with
-	 * lock_not_available, and serves others meanwhile.  Code should then raise
-	 * that error instead of sleeping.
+	 * This is set in an HTTP worker, whose other connections wait for the
+	 * request.  Code should then raise lock_not_available instead of sleeping,
+	 * and the request is tried again.
 	 */
-	bool is_retried;
+	bool must_not_wait;
 
 	/*
 	 * This is set if the request reads one of several pages with one snapshot.

@@ -12,12 +12,21 @@
 #include "core/request/consistency.h"
 #include "core/request/shape.h"
 
+/* This decides where an HTTP request runs: see http/README.md. */
+typedef enum Effort
+{
+	EFFORT_ANY,	  /* the default */
+	EFFORT_BRIEF, /* it does little, but may have to wait */
+	EFFORT_KEYED  /* it finds items by key, so it is usually short */
+} Effort;
+
 typedef struct Operation
 {
 	const char *name;
 	const Field *shape;
 	Json *(*run)(const Json *request);
 	Consistency consistency;
+	Effort effort;
 	bool of_streams; /* belongs to the service DynamoDB Streams */
 } Operation;
 

@@ -66,9 +66,9 @@ table_open_to_change(Str parameter, LOCKMODE lock)
 	UnlockRelationOid(table->relid, AccessShareLock);
 
 	/*
-	 * The endpoint's usual lock_timeout is too short for work on other nodes.
+	 * An HTTP worker's lock_timeout is too short for work on other nodes.
 	 */
-	if (table->distributed && request_current()->is_retried)
+	if (table->distributed && request_current()->must_not_wait)
 		config_set_local("lock_timeout", DISTRIBUTED_LOCK_TIMEOUT);
 
 	if (lock == AccessExclusiveLock)

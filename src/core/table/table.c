@@ -26,6 +26,7 @@
 #include "utils/syscache.h"
 
 #include "core/request/context.h"
+#include "core/request/fast_path.h"
 #include "core/request/table_name.h"
 #include "core/table/catalog.h"
 #include "core/table/consumer.h"
@@ -445,6 +446,13 @@ catalog_open_restoring(Str parameter, LOCKMODE lock)
 	return table;
 }
 
+/* Finding this out from the write itself would waste the write. */
+static bool
+write_may_block(const Table *table)
+{
+	return table->has_triggers || synchronous_commit != SYNCHRONOUS_COMMIT_OFF;
+}
+
 Table *
 catalog_open(Str parameter, LOCKMODE lock)
 {
@@ -452,6 +460,9 @@ catalog_open(Str parameter, LOCKMODE lock)
 
 	if (table->restoring)
 		raise_not_found(parameter);
+	if (table->distributed ||
+		(lock == RowExclusiveLock && write_may_block(table)))
+		fast_path_leave(WORKLOAD_SHORT);
 
 	/* Consumers may wait, so prepare them before the request locks any row. */
 	if (lock == RowExclusiveLock)

@@ -38,6 +38,9 @@
 /* A worker that has lasted this long clears its assignment's crashes. */
 #define SURVIVAL_MILLISECONDS 5000
 
+/* An ask for a process holds until every worker has had time to see it. */
+#define ASKING_MILLISECONDS 1000
+
 typedef struct Slot
 {
 	Wakeup wakeup; /* the slot is free if this has no database */
@@ -60,6 +63,7 @@ typedef struct Schedule
 	Latch *launcher;
 	bool overflow;
 	bool is_short_of_processes;
+	volatile int64 process_asked_at;
 	Slot slots[SLOT_COUNT];
 } Schedule;
 
@@ -369,6 +373,18 @@ bool
 schedule_is_short_of_processes(void)
 {
 	return schedule->is_short_of_processes;
+}
+
+void
+schedule_ask_for_process(void)
+{
+	schedule->process_asked_at = monotonic_now();
+}
+
+bool
+schedule_process_is_asked_for(void)
+{
+	return monotonic_now() - schedule->process_asked_at < ASKING_MILLISECONDS;
 }
 
 void

@@ -60,6 +60,13 @@ extern void schedule_drop_wakeups(void);
 extern void schedule_come_back_at(int64 due); /* once this worker has left */
 extern bool schedule_is_short_of_processes(void);
 
+/*
+ * The endpoint calls the first when it cannot start even one executor. Workers
+ * then give way, as they do for each other.
+ */
+extern void schedule_ask_for_process(void);
+extern bool schedule_process_is_asked_for(void);
+
 /* A crash of a busy worker makes its assignment back off after the restart. */
 extern void schedule_set_busy(bool busy);
 

@@ -229,7 +229,7 @@ should_leave(const Assignment *assignment, int64 next)
 	if ((assignment->keeps_worker && next != NEVER) ||
 		is_in_first_round(assignment))
 		return false;
-	if (schedule_is_short_of_processes())
+	if (schedule_is_short_of_processes() || schedule_process_is_asked_for())
 		return next > now + POLL_MILLISECONDS ||
 			   now - assignment->started > SHARE_MILLISECONDS;
 	return is_idle_for(assignment, next, IDLE_MILLISECONDS);

@@ -18,20 +18,56 @@ require(bool succeeded)
 		elog(ERROR, "could not compute a SHA-256 digest");
 }
 
+static EVP_MD_CTX *
+start(EVP_MD_CTX *context)
+{
+	static EVP_MD *sha256;
+
+	sha256 = sha256 ? sha256 : EVP_MD_fetch(NULL, "SHA256", NULL);
+	require(sha256 != NULL && context != NULL &&
+			EVP_DigestInit_ex(context, sha256, NULL));
+	return context;
+}
+
+static void
+free_context(void *context)
+{
+	EVP_MD_CTX_free(context);
+}
+
+DigestStream *
+digest_begin(void)
+{
+	MemoryContextCallback *on_free = palloc(sizeof(MemoryContextCallback));
+
+	*on_free = (MemoryContextCallback){free_context, EVP_MD_CTX_new()};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, on_free);
+	return start(on_free->arg);
+}
+
+void
+digest_add(DigestStream *stream, Str input)
+{
+	require(EVP_DigestUpdate(stream, input.data, input.len));
+}
+
+Str
+digest_end(DigestStream *stream)
+{
+	unsigned char *digest = palloc(DIGEST_BYTES);
+
+	require(EVP_DigestFinal_ex(stream, digest, NULL));
+	return (Str){(char *) digest, DIGEST_BYTES};
+}
+
 Str
 digest_bytes(Str input)
 {
-	static EVP_MD *sha256;
 	static EVP_MD_CTX *context;
-	unsigned char *digest = palloc(DIGEST_BYTES);
 
-	sha256 = sha256 ? sha256 : EVP_MD_fetch(NULL, "SHA256", NULL);
 	context = context ? context : EVP_MD_CTX_new();
-	require(sha256 != NULL && context != NULL &&
-			EVP_DigestInit_ex(context, sha256, NULL) &&
-			EVP_DigestUpdate(context, input.data, input.len) &&
-			EVP_DigestFinal_ex(context, digest, NULL));
-	return (Str){(char *) digest, DIGEST_BYTES};
+	digest_add(start(context), input);
+	return digest_end(context);
 }
 
 static EVP_MAC_CTX *

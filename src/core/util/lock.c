@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/lock.h"
+#include "storage/proc.h"
 
 #include "core/util/compat.h"
 #include "core/util/lock.h"
@@ -80,4 +81,15 @@ void
 lock_await_holders(LockId id)
 {
 	WaitForLockers(tag_of(id), ShareLock, false);
+}
+
+/* The lock may be granted meanwhile, but its memory stays readable. */
+uint32
+lock_awaited(void)
+{
+	const LOCK *lock = *(LOCK *volatile *) &MyProc->waitLock;
+
+	if (lock == NULL)
+		return 0;
+	return hash_bytes((const unsigned char *) &lock->tag, sizeof(LOCKTAG)) | 1;
 }

@@ -49,4 +49,10 @@ extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
  */
 extern void lock_await_holders(LockId id);
 
+/*
+ * Returns a hash of the lock for which this process is waiting, or 0 if it is
+ * not.  A signal handler may call this.
+ */
+extern uint32 lock_awaited(void);
+
 #endif

@@ -1,7 +1,17 @@
 /* The dynamo.* settings that the core reads.  Features define their own. */
 #include "postgres.h"
 
+#include <sched.h>
+
+#include "miscadmin.h"
+
 #include "core/util/settings.h"
+
+/*
+ * This does not follow the machine, because a standby needs at least its
+ * primary's value.
+ */
+#define DEFAULT_MAX_WORKER_PROCESSES "128"
 
 char *setting_region;
 int setting_max_partitions;
@@ -50,9 +60,32 @@ check_region(char **value, void **extra, GucSource source)
 	return false;
 }
 
+int
+machine_cores(void)
+{
+	cpu_set_t cores;
+
+	return sched_getaffinity(0, sizeof(cores), &cores) == 0 ?
+			   CPU_COUNT(&cores) :
+			   CPU_SETSIZE;
+}
+
+/* The other cores are for executors, SQL sessions and the kernel. */
+static int
+default_http_workers(void)
+{
+	int fitting = Min(max_worker_processes / 4, HTTP_MAX_WORKERS);
+
+	return Max(2, Min(machine_cores() / 2, fitting));
+}
+
 void
 settings_init(void)
 {
+	/* This leaves alone a value that has been configured. */
+	SetConfigOption("max_worker_processes", DEFAULT_MAX_WORKER_PROCESSES,
+					PGC_POSTMASTER, PGC_S_DYNAMIC_DEFAULT);
+
 	setting_define_text("dynamo.region", "Region named in ARNs.",
 						&setting_region, "us-east-1", PGC_SIGHUP,
 						check_region);
@@ -65,8 +98,8 @@ settings_init(void)
 						&setting_permanent_slot, false, PGC_POSTMASTER);
 	setting_define_number("dynamo.http_workers",
 						  "Processes that serve the endpoint.",
-						  &setting_http_workers, 2, 1, HTTP_MAX_WORKERS,
-						  PGC_POSTMASTER, 0);
+						  &setting_http_workers, default_http_workers(), 1,
+						  HTTP_MAX_WORKERS, PGC_POSTMASTER, 0);
 	setting_define_number(
 		"dynamo.http_request_timeout",
 		"Longest that an HTTP request runs, or waits to be durable.",

@@ -13,6 +13,9 @@ extern int setting_http_workers;
 extern int setting_http_request_timeout;
 extern int setting_http_max_standby_lag;
 
+/* Returns how many cores this server may use. */
+extern int machine_cores(void);
+
 extern void settings_init(void);
 
 extern void setting_define_bool(const char *name, const char *description,

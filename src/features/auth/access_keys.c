@@ -118,6 +118,20 @@ find_key(Str given)
 	return hash_search(cache, id, HASH_FIND, NULL);
 }
 
+static NORETURN void
+refuse_key(void)
+{
+	exception_raise(EXC_UNRECOGNIZED_CLIENT,
+					"The security token included in the request is invalid.");
+}
+
+void
+access_key_require_usable(const Principals *principals)
+{
+	if (lockout_reason(principals) != NULL)
+		refuse_key();
+}
+
 Principals
 access_key_authenticate(const SignedRequest *request)
 {
@@ -125,11 +139,10 @@ access_key_authenticate(const SignedRequest *request)
 	CachedKey *key = find_key(signature.key_id);
 
 	/* The extension issues no session tokens, so any token is invalid. */
-	if (key == NULL || lockout_reason(&key->principals) != NULL ||
+	if (key == NULL ||
 		header_find(request, STR("X-Amz-Security-Token")).len > 0)
-		exception_raise(EXC_UNRECOGNIZED_CLIENT,
-						"The security token included in the request is "
-						"invalid.");
+		refuse_key();
+	access_key_require_usable(&key->principals);
 	signature_verify(&signature, request, &key->signer);
 	return key->principals;
 }

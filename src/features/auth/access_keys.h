@@ -11,6 +11,9 @@
  */
 extern Principals access_key_authenticate(const SignedRequest *request);
 
+/* Raises the same error as for an unknown key if a role is locked out. */
+extern void access_key_require_usable(const Principals *principals);
+
 /* A NULL id or secret is generated, and returned in its place. */
 extern void access_key_create(Oid role, const char **id, const char **secret);
 

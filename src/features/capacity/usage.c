@@ -1,6 +1,8 @@
 /* What a request uses, kept in its own memory until it is over. */
 #include "postgres.h"
 
+#include "libpq/pqformat.h"
+
 #include "features/capacity/feature.h"
 #include "features/capacity/forget.h"
 #include "features/capacity/load.h"
@@ -100,6 +102,51 @@ usage_record_charges(Usage *usage)
 {
 	if (list_length(usage->charges) > usage->recorded)
 		record_charges(usage, pool_clock());
+}
+
+/* The format is the number of tables, their OIDs, and then the charges. */
+Str
+usage_export(const Usage *usage)
+{
+	StringInfoData bytes;
+	const ListCell *cell;
+
+	if (usage->operation == NULL)
+		return STR("");
+	Assert(usage->recorded == list_length(usage->charges));
+	initStringInfo(&bytes);
+	pq_sendint32(&bytes, list_length(usage->request->tables));
+	foreach(cell, usage->request->tables)
+		pq_sendint32(&bytes, lfirst_oid(cell));
+	foreach(cell, usage->charges)
+		appendBinaryStringInfo(&bytes, lfirst(cell), sizeof(Charge));
+	return (Str){bytes.data, bytes.len};
+}
+
+void
+usage_import(Usage *usage, Str exported)
+{
+	StringInfoData bytes = {(char *) exported.data, exported.len};
+	MemoryContext outer;
+
+	if (usage->operation == NULL || exported.len == 0)
+		return;
+	outer = MemoryContextSwitchTo(usage->request->memory);
+	usage->request->tables = NIL;
+	for (uint32 left = pq_getmsgint(&bytes, sizeof(uint32)); left > 0; left--)
+		usage->request->tables = lappend_oid(usage->request->tables,
+											 pq_getmsgint(&bytes,
+														  sizeof(Oid)));
+	while (bytes.cursor < bytes.len)
+	{
+		Charge *charge = palloc(sizeof(Charge));
+
+		pq_copymsgbytes(&bytes, (char *) charge, sizeof(Charge));
+		charge->key = (Str){0};
+		usage->charges = lappend(usage->charges, charge);
+	}
+	usage->recorded = list_length(usage->charges);
+	MemoryContextSwitchTo(outer);
 }
 
 static Spending

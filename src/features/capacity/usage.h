@@ -38,6 +38,13 @@ extern void usage_begin(Usage *usage, RequestContext *request,
 extern void usage_discard_charges(Usage *usage);
 extern void usage_record_charges(Usage *usage);
 
+/*
+ * These carry what one process has recorded for a request to another, which
+ * will count the request.
+ */
+extern Str usage_export(const Usage *usage);
+extern void usage_import(Usage *usage, Str exported);
+
 /* Counts the request, and any charges left.  A second call does nothing. */
 extern void usage_end(Usage *usage, Exception exception);
 

@@ -151,7 +151,8 @@ update_continuous_backups(const Json *request)
 const Operation op_describe_continuous_backups = {"DescribeContinuousBackups",
 												  table_name_shape,
 												  describe_continuous_backups,
-												  CONSISTENCY_EVENTUAL};
+												  CONSISTENCY_EVENTUAL,
+												  .effort = EFFORT_BRIEF};
 const Operation op_update_continuous_backups = {"UpdateContinuousBackups",
 												update_shape,
 												update_continuous_backups};

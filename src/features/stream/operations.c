@@ -270,7 +270,7 @@ await_worker(XLogRecPtr position, int64 seconds_waited)
 {
 	if (seconds_waited > PROGRESS_WAIT_SECONDS)
 		return;
-	if (!request_current()->is_retried)
+	if (!request_current()->must_not_wait)
 		progress_await(position);
 	else if (!progress_has_reached(position))
 		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
@@ -406,16 +406,21 @@ get_records(const Json *request)
 	return reply;
 }
 
-const Operation op_list_streams = {"ListStreams", list_streams_shape,
-								   list_streams, CONSISTENCY_EVENTUAL,
-								   .of_streams = true};
-const Operation op_describe_stream = {"DescribeStream", describe_stream_shape,
-									  describe_stream, CONSISTENCY_LASTING,
-									  .of_streams = true};
+const Operation op_list_streams = {"ListStreams",	   list_streams_shape,
+								   list_streams,	   CONSISTENCY_EVENTUAL,
+								   .of_streams = true, .effort = EFFORT_BRIEF};
+const Operation op_describe_stream = {"DescribeStream",
+									  describe_stream_shape,
+									  describe_stream,
+									  CONSISTENCY_LASTING,
+									  .of_streams = true,
+									  .effort = EFFORT_BRIEF};
 const Operation op_get_shard_iterator = {"GetShardIterator",
 										 get_shard_iterator_shape,
 										 get_shard_iterator,
 										 CONSISTENCY_LASTING,
-										 .of_streams = true};
-const Operation op_get_records = {"GetRecords", get_records_shape, get_records,
-								  CONSISTENCY_LASTING, .of_streams = true};
+										 .of_streams = true,
+										 .effort = EFFORT_BRIEF};
+const Operation op_get_records = {"GetRecords",		  get_records_shape,
+								  get_records,		  CONSISTENCY_LASTING,
+								  .of_streams = true, .effort = EFFORT_BRIEF};

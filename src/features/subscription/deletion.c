@@ -110,7 +110,7 @@ require_log_delivered(const Table *table, const List *subscribers)
 
 /*
  * Returns whether the stream task has decoded all commits so far.  An HTTP
- * request waits only briefly, and gets an error that makes it retry.  Each
+ * worker waits only briefly, and gets an error that makes it retry.  Each
  * retry needs a later position, since writers got in meanwhile, and does not
  * sleep at all until the task has reached the earlier position.
  */
@@ -119,7 +119,7 @@ await_decoding(void)
 {
 	static XLogRecPtr position = InvalidXLogRecPtr;
 
-	if (!request_current()->is_retried)
+	if (!request_current()->must_not_wait)
 		return progress_confirm(durability_end_of_wal(), WAIT_MILLISECONDS);
 	if (position == InvalidXLogRecPtr || progress_confirm(position, 0))
 	{

@@ -144,11 +144,10 @@ snapshot_start_job(const JobKind *kind, SnapshotUse use, const Table *table,
 						 distribution->snapshots.hash_placements(table));
 
 		/*
-		 * Over HTTP, don't wait: the endpoint retries the request, and serves
-		 * others meanwhile.
+		 * An HTTP worker must not wait, and tries the request again.
 		 */
 		distribution->snapshots.take(id, use, table,
-									 !request_current()->is_retried);
+									 !request_current()->must_not_wait);
 	}
 	else if (background)
 		background = hold_for_background(id, use, table);

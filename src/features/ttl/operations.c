@@ -88,6 +88,7 @@ update_time_to_live(const Json *request)
 const Operation op_describe_time_to_live = {"DescribeTimeToLive",
 											table_name_shape,
 											describe_time_to_live,
-											CONSISTENCY_EVENTUAL};
+											CONSISTENCY_EVENTUAL,
+											.effort = EFFORT_BRIEF};
 const Operation op_update_time_to_live = {"UpdateTimeToLive", update_shape,
 										  update_time_to_live};

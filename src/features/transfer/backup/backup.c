@@ -216,7 +216,7 @@ backup_job_request(const Backup *backup)
 bool
 backup_needs_background(Estimate work)
 {
-	return request_current()->is_retried &&
+	return request_current()->endpoint.data != NULL &&
 		   (work.items > QUICK_ITEMS || work.bytes > QUICK_BYTES);
 }
 

@@ -1,0 +1,143 @@
+/*
+ * An executor: a process that runs the requests that HTTP workers hand over,
+ * one at a time, and may block on each.
+ */
+#include "postgres.h"
+
+#include <malloc.h>
+
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/ipc.h"
+#include "utils/memutils.h"
+
+#include "core/durability/durability.h"
+#include "core/task/schedule.h"
+#include "core/util/background.h"
+#include "core/util/monotonic.h"
+#include "http/execute.h"
+#include "http/executor/lock_watch.h"
+#include "http/executor/message.h"
+#include "http/executor/pool.h"
+#include "http/user_code.h"
+
+#define POLL_MILLISECONDS 250
+#define TIDY_MILLISECONDS 1000
+#define RETIRE_MILLISECONDS 60000
+
+PGDLLEXPORT void dynamo_executor_main(Datum argument);
+
+static Executor *self;
+
+/* The role of the running request, and the one whose code has run here. */
+static Oid serving_role;
+static Oid bound_role;
+
+static void
+bind_to_role(void)
+{
+	bound_role = serving_role;
+}
+
+static void
+wait_for_worker(void)
+{
+	if (pool_is_dismissed(self))
+		proc_exit(0);
+	background_wait(POLL_MILLISECONDS);
+}
+
+/* Many idle executors must not each keep the memory of their largest request.
+ */
+static void
+tidy_up(void)
+{
+	(void) pgstat_report_stat(true);
+#ifdef M_TRIM_THRESHOLD
+	(void) malloc_trim(0);
+#endif
+}
+
+static void
+receive_request(Exchange *exchange)
+{
+	int64 idle_since = monotonic_now();
+	bool is_tidy = false;
+	ChannelMessage message = {0};
+
+	while (!channel_receive(pool_channel(self), DIRECTION_REQUEST, &message,
+							pool_latch_of_worker(self)))
+	{
+		int64 idle = monotonic_now() - idle_since;
+
+		if (idle >= TIDY_MILLISECONDS && !is_tidy)
+		{
+			tidy_up();
+			is_tidy = true;
+		}
+		if (idle >= RETIRE_MILLISECONDS ||
+			(idle >= POLL_MILLISECONDS && schedule_is_short_of_processes()))
+			pool_retire(self);
+		wait_for_worker();
+		MemoryContextSwitchTo(exchange->memory);
+	}
+	message_unpack_request(&message, exchange);
+}
+
+static void
+send_reply(const Exchange *exchange)
+{
+	ChannelMessage message = message_pack_reply(exchange);
+
+	while (!channel_send(pool_channel(self), DIRECTION_REPLY, &message,
+						 pool_latch_of_worker(self)))
+		wait_for_worker();
+}
+
+static void
+run(Exchange *exchange)
+{
+	int64 began = monotonic_now();
+
+	serving_role = exchange->principals.role;
+	if (OidIsValid(bound_role) && bound_role != serving_role)
+		elog(FATAL, "an executor was given another role's request");
+
+	background_handle_signals();
+	lock_watch_begin(exchange->lock_patience);
+	execute_attempt(exchange, execute_after_wait);
+	exchange->awaited_lock = lock_watch_end();
+
+	/* The watch cannot see a wait on another Citus node. */
+	if (exchange->met_lock)
+		exchange->lock_wait = (int) Min(monotonic_now() - began,
+										exchange->lock_patience);
+	exchange->met_user_code = OidIsValid(bound_role);
+}
+
+void
+dynamo_executor_main(Datum argument)
+{
+	background_start();
+	self = pool_attach_executor(argument);
+	if (self == NULL)
+		proc_exit(0);
+	execute_connect();
+	durability_join();
+	user_code_watch(bind_to_role);
+	pool_announce_ready(self);
+
+	for (;;)
+	{
+		Exchange *exchange = exchange_new();
+
+		MemoryContextSwitchTo(exchange->memory);
+		receive_request(exchange);
+		run(exchange);
+		MemoryContextSwitchTo(exchange->memory);
+		send_reply(exchange);
+		MemoryContextSwitchTo(TopMemoryContext);
+		exchange_free(exchange);
+		(void) pgstat_report_stat(false);
+	}
+}
