@@ -39,10 +39,14 @@ cluster-stop:
 	@python3 tools/trio.py stop
 
 bench:
-	$(call prepare,test bench)
+	$(call prepare,test bench,build/generator)
 	@$(RUN_MODULE) bench $(call option,only,$(ONLY)) \
 		$(call option,duration,$(DURATION)) $(call option,rounds,$(ROUNDS)) \
 		$(call option,scale,$(SCALE)) $(if $(PEER),--peer '$(PEER)')
+
+build/generator: test/bench/generator.c
+	@mkdir -p build
+	$(CC) -O2 -Wall -o $@ $< -lm
 
 chart:
 	@tools/setup chart

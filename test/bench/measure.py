@@ -3,7 +3,8 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from cluster import Settings
 from harness import Database
 
 T = TypeVar("T")
+Sample = TypeVar("Sample")
 
 # The data fits in memory, and no checkpoint falls on just one side of a comparison.
 SETTINGS: Settings = {
@@ -129,18 +131,34 @@ def percentile_99(samples: Sequence[float]) -> float:
     return quantiles(samples, n=100, method="inclusive")[-1]
 
 
+def children(pid: int) -> set[int]:
+    return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
+def family_total(pid: int, counter: Callable[[int], float]) -> float:
+    """The sum over a process and its children of a counter that a parent takes over at an exit.
+
+    A child that exits during the sum could count twice or not at all, so the sum starts again.
+    """
+    for _ in range(1000):
+        members = children(pid)
+        total = counter(pid)
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError, PermissionError):
+            total += sum(map(counter, members))
+            if members <= children(pid):
+                return total
+        time.sleep(0.001)
+    raise RuntimeError(f"could not read the counters of the children of process {pid}")
+
+
 def cpu_seconds(pid: int) -> float:
     """User and system time of a process and its children, living or not."""
 
-    def ticks(process: int | str) -> int:
+    def ticks(process: int) -> int:
         fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
         return sum(map(int, fields[11:15]))  # utime, stime, cutime, cstime
 
-    total = ticks(pid)
-    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            total += ticks(child)
-    return total / os.sysconf("SC_CLK_TCK")
+    return family_total(pid, ticks) / os.sysconf("SC_CLK_TCK")
 
 
 def private_memory(pid: int) -> float:
@@ -148,21 +166,35 @@ def private_memory(pid: int) -> float:
     return figure(r"^RssAnon:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()) * 1024
 
 
-def with_memory_samples(
-    pids: Sequence[int], work: Callable[[], T], interval: float
-) -> tuple[T, list[list[float]]]:
-    """The result of work(), and each process's private memory at intervals meanwhile."""
-    samples = [[private_memory(pid)] for pid in pids]
+def memory_of_living(pids: Iterable[int]) -> list[float]:
+    """The private memory of each of the processes that has not exited."""
+    sizes = []
+    for pid in pids:
+        # A process that has exited but has not been reaped has a status with no RssAnon.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError, RuntimeError):
+            sizes.append(private_memory(pid))
+    return sizes
+
+
+def family_memory(pid: int) -> float:
+    """The private memory of a process and its children together."""
+    return private_memory(pid) + sum(memory_of_living(children(pid)))
+
+
+def with_samples(
+    probe: Callable[[], Sample], work: Callable[[], T], interval: float
+) -> tuple[T, list[Sample]]:
+    """The result of work(), and those of probe() at intervals meanwhile."""
+    samples = [probe()]
     with ThreadPoolExecutor(1) as pool:
         job = pool.submit(work)
         while not job.done():
             wait([job], timeout=interval)
-            for pid, its_samples in zip(pids, samples, strict=True):
-                its_samples.append(private_memory(pid))
+            samples.append(probe())
         return job.result(), samples
 
 
 def with_peak_memory(pid: int, work: Callable[[], T]) -> tuple[T, float]:
     """The result of work(), and the most private memory seen in the process meanwhile."""
-    result, [samples] = with_memory_samples([pid], work, interval=0.002)
+    result, samples = with_samples(lambda: private_memory(pid), work, interval=0.002)
     return result, max(samples)

@@ -6,6 +6,8 @@ import hmac
 import http.client
 import json
 import os
+import resource
+import socket
 import subprocess
 import tempfile
 import time
@@ -82,10 +84,23 @@ class Server:
             raise RuntimeError(f"{self.name} answered {operation} with {response.status} {reply!r}")
         return json.loads(reply)
 
+    def connect(self) -> socket.socket:
+        """A connection without TLS."""
+        url = urlsplit(self.url)
+        connection = socket.create_connection((url.hostname, url.port or 80), TIMEOUT)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+
     def is_up(self) -> bool:
         with contextlib.suppress(ConnectionError):
             return "TableNames" in self.call("ListTables", {})
         return False
+
+
+def allow_many_connections() -> None:
+    """Raise the limit on open files, for this process and the servers that it goes on to start."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
 
 def open_endpoint(db: Database) -> Endpoint:
@@ -100,6 +115,11 @@ def open_endpoint(db: Database) -> Endpoint:
 
 def worker_pids(db: Database) -> set[int]:
     rows = db.sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'dynamo http'")
+    return {pid for [pid] in rows}
+
+
+def executor_pids(db: Database) -> set[int]:
+    rows = db.sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'dynamo executor'")
     return {pid for [pid] in rows}
 
 

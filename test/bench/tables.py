@@ -18,6 +18,14 @@ COLLECTION_KEYS = {"id": "S", "place": "N"}
 WRITES_A_PARTITION = 1000
 
 
+def global_index(name: str, key: str) -> dict[str, Any]:
+    return {
+        "IndexName": name,
+        "KeySchema": [{"AttributeName": key, "KeyType": "HASH"}],
+        "Projection": {"ProjectionType": "ALL"},
+    }
+
+
 def fill(server: Server, table: str, items: Sequence[Item]) -> None:
     for first in range(0, len(items), BATCH_WRITE_MAX):
         batch = items[first : first + BATCH_WRITE_MAX]

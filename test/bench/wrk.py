@@ -51,6 +51,30 @@ class Run:
     cpu: float | None
 
 
+class Pool:
+    """Signed calls in a file, each after a line with its length, for another program to send."""
+
+    def __init__(self, server: Server, calls: Sequence[Call]) -> None:
+        self._server = server
+        self._calls = calls
+        self._signed_at = float("-inf")
+        # Writing a file back to disk would disturb the servers' flushes.
+        self.descriptor = os.memfd_create("pool")
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def sign(self) -> None:
+        """Sign the calls, unless their signatures are still fresh."""
+        if time.monotonic() - self._signed_at < SIGN_AGAIN_AFTER:
+            return
+        self._signed_at = time.monotonic()
+        with Path(f"/dev/fd/{self.descriptor}").open("wb") as file:
+            for call in self._calls:
+                request = bytes(self._server.signed(call.operation, call.data, call.key))
+                file.write(b"%d\n%b" % (len(request), request))
+
+
 class Load:
     """Calls to a server, sent in order and in a circle. Each run goes on from the last.
 
@@ -68,25 +92,17 @@ class Load:
         self._calls = calls
         self._all_succeed = all(call.outcome == "OK" for call in calls)
         self._least_bytes = least_bytes
-        self._signed_at = float("-inf")
-        # Writing a file back to disk would disturb the servers' flushes.
-        self._pool = os.memfd_create("pool")
+        self._pool = Pool(server, calls)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._pool)
+        self._pool.close()
 
     def sign(self) -> None:
         """Sign the calls if that is due. run() does so too, which takes some seconds."""
-        if time.monotonic() - self._signed_at < SIGN_AGAIN_AFTER:
-            return
-        self._signed_at = time.monotonic()
-        with Path(f"/dev/fd/{self._pool}").open("wb") as pool:
-            for call in self._calls:
-                request = bytes(self.server.signed(call.operation, call.data, call.key))
-                pool.write(b"%d\n%b" % (len(request), request))
+        self._pool.sign()
 
     def run(self, *, connections: int, seconds: int, rate: float = 0, limit: int = 0) -> Run:
         """Send as fast as replies come, or `rate` requests a second; end early after `limit`."""
@@ -101,13 +117,15 @@ class Load:
             f"--script={SCRIPT}",
             self.server.url,
             "--",
-            f"/dev/fd/{self._pool}",
+            f"/dev/fd/{self._pool.descriptor}",
             *map(str, [self.sent, self._least_bytes, limit, rate]),
             "totals" if by_totals else "each",
         ]
         pid = self.server.pid
         cpu_before = cpu_seconds(pid) if pid else 0
-        output = subprocess.check_output(command, pass_fds=[self._pool], errors="replace")
+        output = subprocess.check_output(
+            command, pass_fds=[self._pool.descriptor], errors="replace"
+        )
         cpu = cpu_seconds(pid) - cpu_before if pid else None
 
         report = json.loads(output.splitlines()[-1])

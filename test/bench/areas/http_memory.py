@@ -1,16 +1,22 @@
-"""The HTTP workers' memory, over many connections and many mixed requests."""
+"""The memory of HTTP workers and executors, over many connections and many mixed requests."""
 
 import contextlib
 import random
-import resource
 from collections.abc import Iterator, Sequence
 from functools import partial
 from statistics import median
 from typing import Any
 
 from bench import calls
-from bench.measure import Options, Result, with_memory_samples
-from bench.servers import Server, open_endpoint, our_server, worker_pids
+from bench.measure import Options, Result, memory_of_living, private_memory, with_samples
+from bench.servers import (
+    Server,
+    allow_many_connections,
+    executor_pids,
+    open_endpoint,
+    our_server,
+    worker_pids,
+)
 from bench.tables import filled_table
 from bench.wrk import Call, Load
 from harness import Database
@@ -86,20 +92,31 @@ def count_served(endpoint: Endpoint, call: Call) -> int:
 
 
 def sample(
-    server: Server, pool: Sequence[Call], connections: int, workers: Sequence[int]
+    db: Database, server: Server, pool: Sequence[Call], connections: int, workers: Sequence[int]
 ) -> list[list[float]]:
-    """Each worker's memory while the pool is sent once."""
+    """Each worker's memory while the pool is sent once, and last the largest executor's.
+
+    Executors come and go, so that series has samples only for when there was one.
+    """
+
+    def probe() -> list[float]:
+        largest = max(memory_of_living(executor_pids(db)), default=0)
+        return [*map(private_memory, workers), largest]
+
     with Load(server, pool) as load:
         load.sign()
         work = partial(load.run, connections=connections, seconds=SECONDS, limit=len(pool))
-        done, samples = with_memory_samples(workers, work, interval=0.05)
+        done, samples = with_samples(probe, work, interval=0.05)
     if done.requests < len(pool):
         raise RuntimeError(f"only {done.requests:,} of {len(pool):,} requests in {SECONDS} s")
-    return samples
+    return [[size for size in series if size] for series in zip(*samples, strict=True)]
 
 
 def judge(name: str, stages: Sequence[Sequence[float]]) -> Iterator[Result]:
     """The first stage fills caches, and the last is the one with many connections."""
+    if not all(stages):
+        yield Result(f"{name}: there was none to measure in some stages", False)
+        return
     levels = [median(stage) / 1024 for stage in stages[1:-1]]
     growth = levels[-1] - levels[0]
     yield Result(
@@ -113,8 +130,7 @@ def judge(name: str, stages: Sequence[Sequence[float]]) -> Iterator[Result]:
 
 
 def run(db: Database, options: Options) -> Iterator[Result]:
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    allow_many_connections()
     endpoint = open_endpoint(db)
     server = our_server(endpoint)
     workers = sorted(worker_pids(db))
@@ -139,9 +155,10 @@ def run(db: Database, options: Options) -> Iterator[Result]:
             while len(pool) < size:
                 pool += mix(table, rng.choice(keys), server.key, rng)
             rng.shuffle(pool)
-            stages.append(sample(server, pool, connections, workers))
+            stages.append(sample(db, server, pool, connections, workers))
         served = count_served(endpoint, Call("GetItem", {"TableName": table, "Key": keys[0]}))
 
     yield Result(f"{served:,} of {CONNECTIONS:,} open connections served", served == CONNECTIONS)
-    for number, its_stages in enumerate(zip(*stages, strict=True), 1):
-        yield from judge(f"worker {number}, {size * STAGES:,} requests in all", its_stages)
+    names = [f"worker {number}" for number, _ in enumerate(workers, 1)] + ["largest executor"]
+    for name, its_stages in zip(names, zip(*stages, strict=True), strict=True):
+        yield from judge(f"{name}, {size * STAGES:,} requests in all", its_stages)

@@ -1,0 +1,157 @@
+"""Successes, refusals and memory at twice the load that the server can take."""
+
+import math
+import random
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from statistics import median
+
+from bench import calls
+from bench.generator import Generator, Recording
+from bench.measure import Options, Result, family_memory, percentile_99, with_samples
+from bench.servers import allow_many_connections, open_endpoint, our_server
+from bench.tables import generated_table, settle
+from bench.wrk import Call
+from cluster import Settings
+from harness import Database
+from harness.values import S
+
+ITEMS = 20_000
+PAGE = 1000
+PEAK_CONNECTIONS = [8, 32, 128, 512]
+OVERLOAD = 2
+
+# The overload lasts for so many times the duration. Its first quarter fills the queue.
+LENGTH = 6
+
+# A connection's requests are this many seconds apart, which is more than one may be queued.
+TURN_SECONDS = 2.5
+MOST_CONNECTIONS = 4000
+
+# No connection of the load may replace another.
+SETTINGS: Settings = {"dynamo.http_max_connections": MOST_CONNECTIONS}
+
+TARGET = 0.8
+GROWTH_LIMIT = 1.05
+LEAST_SHARE_SENT = 0.95
+LEAST_SHARE_WAITING = 0.9
+
+# SDKs also retry InternalServerError, but its write may have happened.
+RETRYABLE = {"ThrottlingException", "ServiceUnavailable"}
+
+
+def scan_pages(table: str, keys: Sequence[int]) -> list[Call]:
+    """No item passes the filter, so the replies are small."""
+    members = {
+        "TableName": table,
+        "Limit": PAGE,
+        "FilterExpression": " OR ".join(f"contains(text{i}, :absent)" for i in range(6)),
+        "ExpressionAttributeValues": {":absent": S("not base64")},
+    }
+    return [Call("Scan", members | {"ExclusiveStartKey": calls.key_of(key)}) for key in keys]
+
+
+def judge_load(name: str, run: Recording, rate: float, connections: int, queued: bool) -> Result:
+    """A connection carries one request at a time, so only refusals let the whole load out.
+
+    A request that is not queued is not refused either. The most that can be
+    offered then is a request waiting on every connection.
+    """
+    seconds = run.ended - run.started
+    sent = [each for each in run.exchanges if each.sent < run.ended]
+    since = run.started + seconds / 4
+    waits = (min(each.done, run.ended) - max(each.sent, since) for each in sent)
+    waiting = sum(wait for wait in waits if wait > 0) / (run.ended - since)
+    text = (
+        f"{name}: sent {len(sent) / seconds:,.0f}/s of {rate:,.0f}/s due, with {waiting:,.0f} of "
+        f"{connections:,} connections waiting; target {LEAST_SHARE_SENT} sent"
+    )
+    met = len(sent) / seconds >= LEAST_SHARE_SENT * rate
+    if queued:
+        return Result(text, met)
+    saturated = waiting >= LEAST_SHARE_WAITING * connections
+    return Result(f"{text}, or {LEAST_SHARE_WAITING} waiting", met or saturated)
+
+
+def latencies(seconds: Sequence[float]) -> str:
+    if len(seconds) < 2:
+        return ""
+    return f" (p50 {median(seconds) * 1e3:,.1f} ms, p99 {percentile_99(seconds) * 1e3:,.1f} ms)"
+
+
+def judge_replies(name: str, run: Recording) -> Result:
+    sent = [each for each in run.exchanges if each.sent < run.ended]
+    successes = [each.latency for each in sent if each.outcome == "OK"]
+    refusals = [each.latency for each in sent if each.outcome in RETRYABLE]
+    others = Counter(each.outcome for each in sent if each.outcome not in {"OK", *RETRYABLE})
+    return Result(
+        f"{name}: {len(successes):,} successes{latencies(successes)}, "
+        f"{len(refusals):,} retryable refusals{latencies(refusals)}, "
+        f"other outcomes: {dict(others) or 'none'}",
+        not others,
+    )
+
+
+def judge_memory(name: str, samples: Sequence[float]) -> Result:
+    quarter = len(samples) // 4
+    early, late = median(samples[quarter : 2 * quarter]), median(samples[-quarter:])
+    return Result(
+        f"{name}: private memory {late / 1024**2:,.1f} MB in the last quarter against "
+        f"{early / 1024**2:,.1f} MB in the second, ratio {late / early:.3f}, limit {GROWTH_LIMIT}",
+        late / early <= GROWTH_LIMIT,
+    )
+
+
+def overload(
+    name: str, generator: Generator, postmaster: int, duration: int, *, queued: bool
+) -> Iterator[Result]:
+    """The peak is taken before and after the overload, and the higher one counts."""
+
+    def closed_loop(connections: int) -> float:
+        return generator.run(connections=connections, seconds=duration / 2).success_rate()
+
+    closed_loop(max(PEAK_CONNECTIONS))  # to warm up
+    peak, best_connections = max((closed_loop(count), count) for count in PEAK_CONNECTIONS)
+    if not peak:
+        yield Result(f"{name}: no request succeeded in a closed loop", False)
+        return
+
+    rate = OVERLOAD * peak
+    seconds = LENGTH * duration
+    connections = min(MOST_CONNECTIONS, math.ceil(rate * TURN_SECONDS))
+    with generator.running(connections=connections, rate=rate) as run:
+        _, memory = with_samples(
+            partial(family_memory, postmaster), partial(time.sleep, seconds), interval=0.25
+        )
+    peak_after = closed_loop(best_connections)
+
+    successes = run.success_rate(skip=seconds / 4)
+    ratio = successes / max(peak, peak_after)
+    yield judge_load(name, run, rate, connections, queued)
+    yield Result(
+        f"{name}: {successes:,.0f} successes/s against a peak of {peak:,.0f}/s before and "
+        f"{peak_after:,.0f}/s after, at {best_connections} connections, "
+        f"ratio {ratio:.3f}, target {TARGET}",
+        ratio > TARGET,
+    )
+    yield judge_replies(name, run)
+    yield judge_memory(name, memory)
+
+
+def run(db: Database, options: Options) -> Iterator[Result]:
+    allow_many_connections()
+    server = our_server(open_endpoint(db))
+    count = options.scaled(ITEMS)
+    keys = calls.uniform_keys(count, random.Random(0))
+    postmaster = db.cluster.postmaster()
+    with generated_table(db, server, count) as table:
+        # The Scan goes last, because its executors would hide growth in memory as they exit.
+        for name, pool, queued in [
+            ("UpdateItem", calls.update_counters(table, keys), False),
+            ("Scan", scan_pages(table, keys), True),
+        ]:
+            settle(db)
+            with Generator(server, pool) as generator:
+                yield from overload(name, generator, postmaster, options.duration, queued=queued)
