@@ -95,7 +95,9 @@ exchange_count(Exchange *exchange)
 void
 exchange_free(Exchange *exchange)
 {
-	exchange_count(exchange); /* if the client left before its reply */
+	/* The client may have left before its reply. */
+	if (exchange->connection != NULL)
+		exchange_count(exchange);
 	all_buffered -= exchange->buffered;
 	MemoryContextDelete(exchange->memory);
 }
