@@ -8,6 +8,7 @@
 #include "core/item/stored.h"
 #include "core/item/typed.h"
 #include "core/request/arguments.h"
+#include "core/store/segment.h"
 
 PG_FUNCTION_INFO_V1(dynamo_marshal);
 PG_FUNCTION_INFO_V1(dynamo_unmarshal);
@@ -49,7 +50,8 @@ segment(FunctionCallInfo fcinfo, Oid type)
 {
 	if (PG_GETARG_INT32(1) < 1)
 		PG_RETURN_NULL();
-	PG_RETURN_INT32(key_segment(type, PG_GETARG_DATUM(0), PG_GETARG_INT32(1)));
+	PG_RETURN_INT32(
+		segment_of_key(type, PG_GETARG_DATUM(0), PG_GETARG_INT32(1)));
 }
 
 Datum

@@ -1,11 +1,19 @@
 /*
  * One page of a Query or a Scan.
  *
- * A page ends at Limit items or 1 MB, both counted before the filter.  Its
- * cursor is the key of the last item read, which need not exist any more when
- * it comes back.  All of a page is read with one snapshot.
+ * A page ends at Limit items or 1 MB, both counted before the filter.  It ends
+ * sooner if it takes too long, or too much memory.  Its cursor is the key of
+ * the last item read, which need not exist any more when it comes back.  All
+ * of a page is read with one snapshot.
+ *
+ * A page can end only at an item that its reader may see.  So it always makes
+ * progress, and its cursor reveals no row that row-level security hides.
  */
 #include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
 
 #include "api/item/reply.h"
 #include "api/query/page.h"
@@ -15,13 +23,25 @@
 #include "core/request/context.h"
 #include "core/request/fields.h"
 #include "core/store/bounds.h"
+#include "core/store/segment.h"
 #include "core/table/index_entry.h"
 #include "core/table/keys.h"
 #include "core/util/exception.h"
+#include "core/util/monotonic.h"
 #include "features/capacity/meter.h"
 #include "features/index/read.h"
 
 #define PAGE_MAX_BYTES (1024 * 1024)
+
+/* A number such as 1e125 counts as 2 bytes, but is stored and sent as 126. */
+#define PAGE_MAX_STORED_BYTES (8 * 1024 * 1024)
+
+/* This is generous, because many clients ignore the cursor of a small result.
+ */
+#define PAGE_MAX_MILLISECONDS 1000
+
+/* Without a filter or a policy, an item costs little more than the clock. */
+#define ITEMS_PER_CLOCK_CHECK 16
 
 #define START_OUTSIDE \
 	"The provided starting key is outside query boundaries based on " \
@@ -52,10 +72,13 @@ typedef struct PageReader
 	int64 matched;
 	int64 bytes;
 	int64 fetched_bytes;
-	int64 column_bytes; /* a SELECT list can give more than it reads */
+	int64 column_bytes;		   /* a SELECT list can give more than it reads */
+	int64 stored_bytes;		   /* of the results, as jsonb */
+	int64 deadline;			   /* by monotonic_now() */
+	MemoryContext item_memory; /* reset after each item */
 	Consumed consumed;
 	Json *items;	   /* NULL when only counting */
-	const Jsonb *last; /* set if the page filled up */
+	const Jsonb *last; /* set if the page ended before its range */
 } PageReader;
 
 static void
@@ -291,8 +314,9 @@ page_select_segment(Page *page, int segment, int total_segments)
 	const Position *after = page->range.after;
 
 	Assert(segment >= 0 && segment < total_segments);
-	if (after != NULL && key_segment(source.partition_type, after->partition,
-									 total_segments) != segment)
+	if (after != NULL &&
+		segment_of_key(source.partition_type, after->partition,
+					   total_segments) != segment)
 		validation_error("The provided starting key is invalid: Invalid "
 						 "ExclusiveStartKey. Please use ExclusiveStartKey "
 						 "with correct Segment. TotalSegments: %d Segment: %d",
@@ -301,35 +325,101 @@ page_select_segment(Page *page, int segment, int total_segments)
 	page->range.total_segments = total_segments;
 }
 
-static Json *
-result_of(PageReader *reader, const Jsonb *item)
+/* Returns the source itself, or what the request selects of it. */
+static const Jsonb *
+result_of(PageReader *reader, const Jsonb *source)
 {
 	const Page *page = reader->page;
+	const Projection *projection = page->expressions.projection;
 	const Jsonb *row;
 
 	if (page->columns == NIL)
-		return reply_projected(page->expressions.projection, item);
-	row = partiql_columns_apply(page->columns, item);
+		return projection ?
+				   stored_from_item(projection_apply(projection, source)) :
+				   source;
+	row = partiql_columns_apply(page->columns, source);
 	reader->column_bytes += stored_item_size(row);
-	return json_new_stored(row);
+	return row;
 }
 
 /*
- * Adds one item to the page.  A local index supplies the whole item, but only
- * the entry is charged unless the page needs other attributes.
+ * Counts an item's bytes, and returns its result if one is wanted.  A local
+ * index supplies the whole item, but only the entry is charged unless the page
+ * needs other attributes.
  */
+static const Jsonb *
+measure_and_project(PageReader *reader, const Jsonb *item, bool wanted)
+{
+	const Page *page = reader->page;
+	MemoryContext outer = MemoryContextSwitchTo(reader->item_memory);
+	const Jsonb *entry = page->index && page->index->kind == INDEX_LOCAL ?
+							 entry_project(page->index, item) :
+							 item;
+	const Jsonb *result = NULL;
+
+	reader->bytes += stored_item_size(entry);
+	if (wanted)
+		result = result_of(reader, reader->whole_items ? item : entry);
+	MemoryContextSwitchTo(outer);
+
+	if (result != NULL && result != item)
+		result = DatumGetJsonbPCopy(PointerGetDatum(result));
+	MemoryContextReset(reader->item_memory);
+	return result;
+}
+
+/* Leaves half of the statement's remaining time for the last item and reply.
+ */
+static int64
+deadline_from_now(void)
+{
+	int64 allowed = PAGE_MAX_MILLISECONDS;
+
+	if (get_timeout_active(STATEMENT_TIMEOUT))
+	{
+		TimestampTz timeout = get_timeout_finish_time(STATEMENT_TIMEOUT);
+		int64 left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
+													 timeout);
+
+		allowed = Min(allowed, left / 2);
+	}
+	return monotonic_now() + allowed;
+}
+
+/* A page of a series has no deadline, since the next would follow at once. */
+static bool
+is_out_of_time(const PageReader *reader)
+{
+	const Page *page = reader->page;
+	bool may_be_slow = page->expressions.filter != NULL ||
+					   page->table->has_policies;
+
+	return page->series == NULL &&
+		   (may_be_slow || reader->scanned % ITEMS_PER_CLOCK_CHECK == 0) &&
+		   monotonic_now() >= reader->deadline;
+}
+
+static bool
+is_full(const PageReader *reader)
+{
+	return reader->scanned >= reader->limit ||
+		   reader->bytes + reader->fetched_bytes >= PAGE_MAX_BYTES ||
+		   reader->column_bytes >= PAGE_MAX_BYTES ||
+		   reader->stored_bytes >= PAGE_MAX_STORED_BYTES;
+}
+
+/* Adds one item to the page, and frees whatever the reply does not need. */
 static bool
 visit_item(const Jsonb *item, void *context)
 {
 	PageReader *reader = context;
 	const Page *page = reader->page;
-	const Expressions *expressions = &page->expressions;
-	const Jsonb *entry = page->index && page->index->kind == INDEX_LOCAL ?
-							 entry_project(page->index, item) :
-							 item;
+	const Jsonb *result;
+	bool matches;
 
-	reader->scanned++;
-	reader->bytes += stored_item_size(entry);
+	/* Waits for locks or a flush come before this, and shorten no page. */
+	if (reader->scanned++ == 0)
+		reader->deadline = deadline_from_now();
 	if (page->fetches)
 	{
 		int64 size = stored_item_size(item);
@@ -337,20 +427,20 @@ visit_item(const Jsonb *item, void *context)
 		reader->fetched_bytes += size;
 		consumed_add_read(&reader->consumed, size, page->consistent);
 	}
-	if (condition_holds(expressions->filter, item))
+	matches = condition_holds(page->expressions.filter, item);
+	reader->matched += matches;
+	result = measure_and_project(reader, item, matches && reader->items);
+	if (result != NULL)
 	{
-		reader->matched++;
-		if (reader->items != NULL)
-			json_append(reader->items,
-						result_of(reader, reader->whole_items ? item : entry));
+		reader->stored_bytes += VARSIZE(result);
+		json_append(reader->items, json_new_stored(result));
 	}
 
-	if (reader->scanned < reader->limit &&
-		reader->column_bytes < PAGE_MAX_BYTES &&
-		reader->bytes + reader->fetched_bytes < PAGE_MAX_BYTES)
-		return true;
-	reader->last = item;
-	return false;
+	if (is_full(reader) || is_out_of_time(reader))
+		reader->last = item;
+	else if (result != item)
+		pfree((Jsonb *) item);
+	return reader->last == NULL;
 }
 
 static void
@@ -416,6 +506,9 @@ start_reading(const Page *page, bool scan)
 		.limit = json_get_integer(request, "Limit", PG_INT64_MAX),
 		.whole_items = page->expressions.projection != NULL ||
 					   json_member_is(request, "Select", "ALL_ATTRIBUTES"),
+		.item_memory = AllocSetContextCreate(CurrentMemoryContext,
+											 "dynamo page item",
+											 ALLOCSET_DEFAULT_SIZES),
 		.consumed = {page->table},
 		.items = json_member_is(request, "Select", "COUNT") ?
 					 NULL :
@@ -428,6 +521,7 @@ finish_reading(const PageReader *reader)
 {
 	Json *reply = json_new(JSON_OBJECT);
 
+	MemoryContextDelete(reader->item_memory);
 	if (reader->page->series == NULL)
 		page_series_end(reader->series);
 	json_set(reply, "Items", reader->items);

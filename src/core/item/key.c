@@ -92,9 +92,3 @@ key_hash(Oid column_type, Datum key)
 			DatumGetUInt32(DirectFunctionCall1(hash_numeric, key)));
 	return datum_image_hash(key, false, -1);
 }
-
-int
-key_segment(Oid column_type, Datum key, int total)
-{
-	return (int) (key_hash(column_type, key) % total);
-}

@@ -46,7 +46,4 @@ extern Datum key_shorten(ValueType type, Str bytes);
 extern bool key_datum_equal(ValueType type, Datum a, Datum b);
 extern uint32 key_hash(Oid column_type, Datum key);
 
-/* Which of total Scan segments a partition key's column value belongs to. */
-extern int key_segment(Oid column_type, Datum key, int total);
-
 #endif

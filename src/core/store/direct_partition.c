@@ -15,9 +15,8 @@
 #include "core/store/direct_partition.h"
 #include "core/util/compat.h"
 
-/* Checks the partitioning, which the owner of a global index could change. */
-static bool
-is_hashed_by(Relation parent, Oid type)
+bool
+relation_is_hashed_by(Relation parent, Oid type)
 {
 	PartitionKey rule = RelationGetPartitionKey(parent);
 
@@ -34,7 +33,7 @@ open_partition(Relation parent, Oid type, Datum pk, LOCKMODE lock)
 	uint64 hash;
 	int index;
 
-	if (!is_hashed_by(parent, type))
+	if (!relation_is_hashed_by(parent, type))
 		return NULL;
 	rule = RelationGetPartitionKey(parent);
 	parts = RelationGetPartitionDesc(parent, true);
@@ -85,14 +84,30 @@ user_has_all(Relation parent, AclMode privileges)
 		   user_can_name(parent);
 }
 
+static bool
+is_allowed(Relation parent, PartitionAccess access)
+{
+	return !has_policy_rule_or_trigger(parent, access.lock) &&
+		   user_has_all(parent, access.privileges);
+}
+
+bool
+direct_partition_is_allowed(Oid parent, PartitionAccess access)
+{
+	Relation relation = table_open(parent, access.lock);
+	bool allowed = is_allowed(relation, access);
+
+	table_close(relation, NoLock);
+	return allowed;
+}
+
 Relation
 direct_partition_open(Oid parent, Oid type, Datum pk, PartitionAccess access)
 {
 	Relation relation = table_open(parent, access.lock);
 	Relation partition = NULL;
 
-	if (!has_policy_rule_or_trigger(relation, access.lock) &&
-		user_has_all(relation, access.privileges))
+	if (is_allowed(relation, access))
 		partition = open_partition(relation, type, pk, access.lock);
 	table_close(relation, NoLock);
 

@@ -20,6 +20,15 @@ typedef struct PartitionAccess
 
 #define ACCESS_READ ((PartitionAccess){ACL_SELECT, AccessShareLock})
 
+/* Checks the partitioning, which the owner of a global index could change. */
+extern bool relation_is_hashed_by(Relation parent, Oid type);
+
+/*
+ * Returns true if the current user has the privileges on the parent, and the
+ * parent has no policy, rule or trigger that would apply.
+ */
+extern bool direct_partition_is_allowed(Oid parent, PartitionAccess access);
+
 /*
  * Opens the partition for pk, and locks it until commit.  Returns NULL if
  * there is none, as during a restore.

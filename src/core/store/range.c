@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "core/durability/durability.h"
@@ -16,6 +17,8 @@
 #include "core/store/plan.h"
 #include "core/store/range.h"
 #include "core/store/read_barrier.h"
+#include "core/store/segment.h"
+#include "core/store/segment_read.h"
 #include "core/table/distribution.h"
 
 /*
@@ -42,7 +45,9 @@ typedef enum RangeClause
 	CLAUSE_BACKWARD = 1 << 7,
 	CLAUSE_UNTIL = 1 << 8,
 	CLAUSE_KEYS_ONLY = 1 << 9,
-	VARIANTS_PER_SOURCE = 1 << 10
+	CLAUSE_PARTITIONS = 1 << 10,
+	CLAUSE_NO_ROWS = 1 << 11,
+	VARIANTS_PER_SOURCE = 1 << 12
 } RangeClause;
 
 #define add_clause(statement, clause, ...) \
@@ -136,7 +141,20 @@ add_scan_clauses(RangeStatement *statement, const RowRange *range)
 	Arguments *arguments = &statement->arguments;
 
 	add_position(statement, CLAUSE_AFTER, range->after);
-	if (range->total_segments > 1)
+	if (range->partitions != NULL)
+	{
+		int n = argument_add(arguments,
+							 get_array_type(statement->source->partition_type),
+							 PointerGetDatum(range->partitions));
+
+		add_clause(statement, CLAUSE_PARTITIONS,
+				   " AND pk" SQL_OP("=") "ANY ($%d)", n);
+	}
+
+	/* An empty segment still runs its statement, which checks privileges. */
+	if (range->segment >= SEGMENTS_WITH_KEYS)
+		add_clause(statement, CLAUSE_NO_ROWS, " AND false");
+	else if (range->total_segments > 1)
 	{
 		int n = argument_add(arguments, INT4OID,
 							 Int32GetDatum(range->total_segments));
@@ -289,7 +307,7 @@ storage_read_range(Table *table, const RowSource *source,
 		as_owner_begin(&owner_switch, table, false);
 	if (table->distributed)
 		distribution->read_range(table, *range, whole);
-	else
+	else if (range->total_segments <= 1 || !segment_read(table, range, &whole))
 		storage_read_chunk(table, range, &whole);
 	if (!source->derived)
 		as_owner_end(&owner_switch, table);

@@ -2,6 +2,7 @@
 #ifndef DYNAMO_STORE_RANGE_H
 #define DYNAMO_STORE_RANGE_H
 
+#include "utils/array.h"
 #include "utils/snapshot.h"
 
 #include "core/table/table.h"
@@ -19,10 +20,11 @@ typedef struct RowSource
 {
 	int id;
 	Oid relid;
-	const char *relation; /* SQL */
-	const char *sort_key; /* SQL, or NULL */
-	bool sparse;		  /* leave out rows whose sort key is NULL */
-	bool derived;		  /* not the table: read it as the owner */
+	const char *relation;	  /* SQL */
+	const char *sort_key;	  /* SQL, or NULL */
+	bool sparse;			  /* leave out rows whose sort key is NULL */
+	bool derived;			  /* not the table: read it as the owner */
+	const char *index_suffix; /* names the btree; NULL for the primary key */
 	Oid partition_type;
 	Oid sort_type;
 } RowSource;
@@ -60,6 +62,9 @@ typedef struct RowRange
 	int segment;
 	int total_segments;
 
+	/* For a Scan: only these partition keys, unless this is NULL. */
+	const ArrayType *partitions;
+
 	/* Where the last page ended, or NULL.  It must lie inside the range. */
 	const Position *after;
 
@@ -73,7 +78,8 @@ typedef struct RowRange
 } RowRange;
 
 /*
- * Receives a copy of the item in the caller's memory.  Returns false to stop.
+ * Receives a copy of the item in the caller's memory, which it may pfree().
+ * Returns false to stop.
  */
 typedef bool (*ItemVisitor)(const Jsonb *item, void *context);
 
@@ -98,7 +104,7 @@ typedef struct RangeChunk
 	bool stopped;
 } RangeChunk;
 
-/* Runs one statement.  Only the Distribution's read_range() needs this. */
+/* Runs one statement, for the code that reads a range in several. */
 extern void storage_read_chunk(Table *table, const RowRange *range,
 							   RangeChunk *chunk);
 

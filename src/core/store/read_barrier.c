@@ -211,6 +211,14 @@ read_barrier_defer(const Table *table, SPIPlanPtr plan)
 }
 
 void
+read_barrier_await(Oid relid, Snapshot snapshot)
+{
+	if (!durability_commits_early() && durability_is_pending() &&
+		!is_known_safe(snapshot))
+		(void) await_relation(relid, snapshot);
+}
+
+void
 read_barrier_after_conflict(void)
 {
 	if (durability_is_pending())

@@ -10,6 +10,9 @@
 
 extern void read_barrier_init(void);
 
+/* Waits as a SELECT would, for a read that skips the executor. */
+extern void read_barrier_await(Oid relid, Snapshot snapshot);
+
 /*
  * Lets the next statement, which runs this plan on one partition key, start
  * without waiting, unless users' code would see its rows.  The caller must

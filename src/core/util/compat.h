@@ -71,6 +71,14 @@
 #define relation_primary_key RelationGetPrimaryKeyIndex
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define index_scan_begin(heap, index, snapshot, keys) \
+	index_beginscan(heap, index, snapshot, NULL, keys, 0)
+#else
+#define index_scan_begin(heap, index, snapshot, keys) \
+	index_beginscan(heap, index, snapshot, keys, 0)
+#endif
+
 #if PG_VERSION_NUM >= 160000
 #define relation_set_new_file relation_set_new_filelocator
 #define relation_file(relation) ((relation)->rd_locator)

@@ -47,6 +47,7 @@ index_source(const Table *table, const SecondaryIndex *index)
 	{
 		source.sort_key = relation_local_sort_key(&table->key, &index->key);
 		source.sparse = true;
+		source.index_suffix = index->suffix;
 		return source;
 	}
 	source.relid = index_relid(table, index);
