@@ -113,6 +113,7 @@ def test_every_way_to_an_item_waits_for_the_standbys(table):
         f"DELETE FROM {THINGS} WHERE pk = 'new' RETURNING item",
         "INSERT INTO notes VALUES ('new')",
         "SELECT dynamo_scan('Things')",
+        "SELECT dynamo_scan('Things', segment => 0, total_segments => 2)",
         "SELECT dynamo_scan('Things', index_name => 'by_colour')",
         "SELECT dynamo_attributes('Things')",
         f"SELECT dynamo_get_item('Plain', {KEY})",

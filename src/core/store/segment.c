@@ -10,7 +10,6 @@
 #include "catalog/partition.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
-#include "port/pg_bswap.h"
 #include "utils/builtins.h"
 
 #include "core/store/segment.h"
@@ -58,23 +57,6 @@ segment_hash(Oid column_type, Datum pk)
 	if (key != stored)
 		pfree(key);
 	return (uint32) hash_combine64(0, hash);
-}
-
-static uint32
-reverse_bits(uint32 bits)
-{
-	bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
-	bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
-	bits = (bits & 0x0F0F0F0F) << 4 | (bits >> 4 & 0x0F0F0F0F);
-	return pg_bswap32(bits);
-}
-
-int
-segment_of_hash(uint32 hash, int total)
-{
-	uint64 with_keys = Min(total, SEGMENTS_WITH_KEYS);
-
-	return (int) (reverse_bits(hash) * with_keys >> 32);
 }
 
 bool

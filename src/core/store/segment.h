@@ -8,6 +8,8 @@
 #ifndef DYNAMO_STORE_SEGMENT_H
 #define DYNAMO_STORE_SEGMENT_H
 
+#include "port/pg_bswap.h"
+
 /*
  * Segments from this one on are empty.  Each segment with keys steps over the
  * others' keys, so this bounds the cost of a page, and of the whole Scan.
@@ -17,7 +19,22 @@
 /* Returns the low bits of PostgreSQL's partition hash of a pk column. */
 extern uint32 segment_hash(Oid column_type, Datum pk);
 
-extern int segment_of_hash(uint32 hash, int total);
+static inline uint32
+reverse_bits(uint32 bits)
+{
+	bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+	bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+	bits = (bits & 0x0F0F0F0F) << 4 | (bits >> 4 & 0x0F0F0F0F);
+	return pg_bswap32(bits);
+}
+
+static inline int
+segment_of_hash(uint32 hash, int total)
+{
+	uint64 with_keys = Min(total, SEGMENTS_WITH_KEYS);
+
+	return (int) (reverse_bits(hash) * with_keys >> 32);
+}
 
 static inline int
 segment_of_key(Oid column_type, Datum pk, int total)

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "core/store/direct_partition.h"
 #include "core/store/read_barrier.h"
@@ -19,7 +20,7 @@
  * A batch descends each partition's btree for each key.  With fewer segments
  * than this, it costs less for SQL to step over the other segments' rows.
  */
-#define BATCHES_MIN_SEGMENTS 8
+#define BATCHES_MIN_SEGMENTS 16
 
 #define FIRST_BATCH_KEYS 16
 #define BATCH_MAX_KEYS 512
@@ -33,8 +34,12 @@ read_directly(const Table *table, const RowRange *range, RangeChunk *whole)
 	if (scan == NULL)
 		return false;
 	read_barrier_await(whole->source->relid, range->snapshot);
+
+	/* The visitor of a global index may read its table with this snapshot. */
+	PushActiveSnapshot(range->snapshot);
 	while (!whole->stopped && (item = segment_scan_next_item(scan)) != NULL)
 		whole->stopped = !whole->visit(item, whole->context);
+	PopActiveSnapshot();
 	segment_scan_end(scan);
 	return true;
 }

@@ -23,15 +23,25 @@
 
 #include "core/store/direct_partition.h"
 #include "core/store/segment.h"
+#include "core/store/segment_leaf.h"
 #include "core/store/segment_scan.h"
 #include "core/table/names.h"
 #include "core/util/compat.h"
 
 /*
- * After this many unwanted tuples of one partition key, a new descent of the
- * btree is likely to cost less than stepping over the rest.
+ * After this many tuples of one partition key, a new descent of the btree is
+ * likely to cost less than stepping over the rest.
  */
 #define TUPLES_BEFORE_DESCENT 128
+
+/* Where a partition's next tuple comes from. */
+typedef enum Stage
+{
+	STAGE_COLLECTION,	/* an index scan of the rest of one partition key */
+	STAGE_FIRST_LEAF,	/* an index scan of later keys, to its page's end */
+	STAGE_LATER_LEAVES, /* segment_leaf_read() */
+	STAGE_DONE
+} Stage;
 
 typedef struct PartitionScan
 {
@@ -39,10 +49,13 @@ typedef struct PartitionScan
 	Relation index;
 	AttrNumber item_column;
 	TupleTableSlot *row;
-	IndexScanDesc tuples;
-	Datum start;		 /* a copy of the pk in the scan keys, or 0 */
-	bool one_collection; /* the scan keys end with start's last row */
-	Datum pk;			 /* of the current index tuple */
+
+	Stage stage;
+	IndexScanDesc tuples; /* its xs_heaptid is the current tuple's row */
+	Datum start;		  /* a copy of the pk in the scan keys, or 0 */
+	SegmentLeaf *leaf;
+	int matches_taken;
+	Datum pk; /* of the current tuple */
 } PartitionScan;
 
 struct SegmentScan
@@ -53,12 +66,6 @@ struct SegmentScan
 	binaryheap *unfinished; /* the partition with the least pk comes first */
 	bool first_is_used;		/* that partition must advance before it is read */
 };
-
-static Datum
-always_true(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_BOOL(true);
-}
 
 static void
 init_scan_key(ScanKey key, Relation index, int column, StrategyNumber strategy,
@@ -86,7 +93,8 @@ seek(const SegmentScan *scan, PartitionScan *partition, Datum pk, Datum sort)
 	int count = 0;
 
 	partition->start = pk ? datumCopy(pk, false, -1) : 0;
-	partition->one_collection = sort != 0;
+	partition->stage = sort ? STAGE_COLLECTION : STAGE_FIRST_LEAF;
+	partition->leaf->count = 0;
 	if (partition->tuples != NULL)
 		index_endscan(partition->tuples);
 	if (previous != 0)
@@ -100,58 +108,81 @@ seek(const SegmentScan *scan, PartitionScan *partition, Datum pk, Datum sort)
 					  BTGreaterStrategyNumber, sort);
 	}
 	else if (pk != 0)
-	{
 		init_scan_key(&keys[count++], partition->index, 0,
 					  BTGreaterStrategyNumber, partition->start);
-
-		/*
-		 * The descent compares with the operator class's own function, and
-		 * every tuple from there on is greater.  Testing each again would cost
-		 * more than hashing it.
-		 */
-		keys[0].sk_func.fn_addr = always_true;
-	}
 	partition->tuples = index_scan_begin(partition->heap, partition->index,
 										 scan->range->snapshot, count);
 	partition->tuples->xs_want_itup = true;
 	index_rescan(partition->tuples, keys, count, NULL, 0);
 }
 
+/* Takes a tuple from the index scan.  Returns true if it is the segment's. */
+static bool
+step_index_scan(const SegmentScan *scan, PartitionScan *partition)
+{
+	IndexScanDesc tuples = partition->tuples;
+	bool is_null;
+
+	if (index_getnext_tid(tuples, ForwardScanDirection) == NULL)
+	{
+		if (partition->stage == STAGE_COLLECTION)
+			seek(scan, partition, partition->start, 0);
+		else
+			partition->stage = STAGE_DONE;
+		return false;
+	}
+	if (partition->stage == STAGE_FIRST_LEAF &&
+		segment_leaf_ends(tuples, &partition->leaf->next))
+		partition->stage = STAGE_LATER_LEAVES;
+
+	partition->pk = index_getattr(tuples->xs_itup, 1, tuples->xs_itupdesc,
+								  &is_null);
+	return !is_null &&
+		   segment_of_key(scan->source->partition_type, partition->pk,
+						  scan->range->total_segments) == scan->range->segment;
+}
+
+/* Takes the leaf's next match and returns true, or moves to a later leaf. */
+static bool
+step_leaves(const SegmentScan *scan, PartitionScan *partition)
+{
+	SegmentLeaf *leaf = partition->leaf;
+
+	if (partition->matches_taken < leaf->count)
+	{
+		int match = partition->matches_taken++;
+
+		segment_leaf_prefetch(leaf, partition->heap, match);
+		partition->tuples->xs_heaptid = leaf->matches[match].row;
+		partition->pk = segment_leaf_pk(leaf, match);
+		return true;
+	}
+	if (leaf->next == P_NONE)
+	{
+		partition->stage = STAGE_DONE;
+		return false;
+	}
+	segment_leaf_read(leaf, partition->tuples, scan->source->partition_type,
+					  scan->range);
+	partition->matches_taken = 0;
+	if (leaf->foreign_pk != 0)
+		seek(scan, partition, leaf->foreign_pk, 0);
+	return false;
+}
+
 /* Moves to the segment's next index tuple.  Returns false if there is none. */
 static bool
 advance(const SegmentScan *scan, PartitionScan *partition)
 {
-	const RowRange *range = scan->range;
-	uint32 previous_hash = 0;
-	int repeats = 0;
-
-	for (;;)
+	while (partition->stage != STAGE_DONE)
 	{
-		bool is_null;
-		uint32 hash;
-
 		CHECK_FOR_INTERRUPTS();
-		if (index_getnext_tid(partition->tuples, ForwardScanDirection) == NULL)
-		{
-			if (!partition->one_collection)
-				return false;
-			seek(scan, partition, partition->start, 0);
-			continue;
-		}
-		partition->pk = index_getattr(partition->tuples->xs_itup, 1,
-									  partition->tuples->xs_itupdesc,
-									  &is_null);
-		if (is_null)
-			return false;
-		hash = segment_hash(scan->source->partition_type, partition->pk);
-		if (segment_of_hash(hash, range->total_segments) == range->segment)
+		if (partition->stage == STAGE_LATER_LEAVES ?
+				step_leaves(scan, partition) :
+				step_index_scan(scan, partition))
 			return true;
-
-		repeats = hash == previous_hash ? repeats + 1 : 0;
-		previous_hash = hash;
-		if (repeats == TUPLES_BEFORE_DESCENT)
-			seek(scan, partition, partition->pk, 0);
 	}
+	return false;
 }
 
 static int
@@ -357,6 +388,7 @@ segment_scan_begin(const Table *table, const RowSource *source,
 		PartitionScan *partition = lfirst(cell);
 
 		partition->row = table_slot_create(partition->heap, NULL);
+		partition->leaf = palloc(sizeof(SegmentLeaf));
 		seek(scan, partition, after.partition,
 			 source->sort_key ? after.sort : 0);
 		if (advance(scan, partition))

@@ -71,6 +71,13 @@
 #define relation_primary_key RelationGetPrimaryKeyIndex
 #endif
 
+/* Version 17 removed old_snapshot_threshold. */
+#if PG_VERSION_NUM >= 170000
+#define check_snapshot_age(snapshot, relation, page) ((void) 0)
+#else
+#define check_snapshot_age TestForOldSnapshot
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define index_scan_begin(heap, index, snapshot, keys) \
 	index_beginscan(heap, index, snapshot, NULL, keys, 0)
