@@ -23,14 +23,14 @@ dynamo_marshal(PG_FUNCTION_ARGS)
 	Json *typed = plain_to_typed(jsonb_argument(fcinfo, 0));
 
 	plain_apply_types(typed, jsonb_argument(fcinfo, 1));
-	PG_RETURN_JSONB_P(stored_from_item(typed_parse_item(typed)));
+	PG_RETURN_JSONB_P(stored_from_item(typed_parse_map(typed)));
 }
 
 Datum
 dynamo_unmarshal(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_JSONB_P(json_to_jsonb(
-		plain_from_value(typed_parse_item(jsonb_argument(fcinfo, 0)))));
+		plain_from_value(typed_parse_map(jsonb_argument(fcinfo, 0)))));
 }
 
 Datum

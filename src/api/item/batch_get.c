@@ -2,11 +2,13 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "api/authorize.h"
 #include "api/feature.h"
 #include "api/item/reply.h"
+#include "api/item/suspend.h"
 #include "core/item/stored.h"
 #include "core/item/typed.h"
 #include "core/request/fields.h"
@@ -58,6 +60,7 @@ typedef struct BatchGetProgress
 	int64 stored_bytes;
 	bool any_read;
 	Throttle *throttle;
+	MemoryContext item_memory; /* reset for each key */
 } BatchGetProgress;
 
 static void
@@ -76,7 +79,7 @@ prepare_read(TableRead *read, const JsonMember *member)
 	{
 		read->keys[i] =
 			key_from_request(read->table,
-							 typed_parse_item(read->given_keys->elements[i]));
+							 typed_parse_key(read->given_keys->elements[i]));
 		read->admitted[i] =
 			authorize_read((Intent){"BatchGetItem"}, read->table,
 						   &read->keys[i],
@@ -144,6 +147,7 @@ try_key(Table *table, const Key *key, const Jsonb **item,
 		BatchGetProgress *total)
 {
 	Throttle *throttle;
+	MemoryContext outer;
 
 	if (is_overfull(total))
 		return false;
@@ -152,10 +156,24 @@ try_key(Table *table, const Key *key, const Jsonb **item,
 	if (throttle != NULL)
 		return false;
 
+	MemoryContextReset(total->item_memory);
+	outer = MemoryContextSwitchTo(total->item_memory);
 	*item = storage_fetch_in_snapshot(table, key);
+	MemoryContextSwitchTo(outer);
 	total->bytes += *item ? stored_item_size(*item) : 0;
 	total->stored_bytes += *item ? VARSIZE(*item) : 0;
 	return !is_overfull(total);
+}
+
+static Json *
+keep_for_reply(const TableRead *read, const Jsonb *item, MemoryContext scratch)
+{
+	MemoryContext outer = MemoryContextSwitchTo(scratch);
+	Json *kept = reply_keep_item(reply_projected(read->projection, item),
+								 outer);
+
+	MemoryContextSwitchTo(outer);
+	return kept;
 }
 
 /* Returns the keys that were throttled, or that the reply had no room for. */
@@ -179,7 +197,7 @@ run_read(const TableRead *read, Json *items, Consumed *consumed,
 		meter_read(read->table, &read->keys[i], item, consistent, 1);
 		consumed->table_units += consumed_by_item_read(item, consistent);
 		if (item != NULL)
-			json_append(items, reply_projected(read->projection, item));
+			json_append(items, keep_for_reply(read, item, total->item_memory));
 	}
 	return left;
 }
@@ -194,7 +212,7 @@ batch_get_item(const Json *request)
 	Json *unprocessed = json_put(reply, "UnprocessedKeys",
 								 json_new(JSON_OBJECT));
 	List *consumed = NIL;
-	BatchGetProgress total = {0};
+	BatchGetProgress total = {.item_memory = item_memory_new()};
 
 	for (int i = 0; i < tables->count; i++)
 		consistency_check_read(tables->members[i].value);
@@ -215,6 +233,7 @@ batch_get_item(const Json *request)
 			json_put_str(unprocessed, read->name, remainder_of(read, left));
 	}
 	PopActiveSnapshot();
+	MemoryContextDelete(total.item_memory);
 
 	if (!total.any_read)
 		throttle_raise_if_any(total.throttle);

@@ -1,13 +1,14 @@
 /*
  * BatchWriteItem.  Unlike DynamoDB's, the batch is atomic, except that
- * throttled writes are left out.
+ * throttled writes are left out.  All writes are checked before the first
+ * runs, and large ones are suspended meanwhile.
  */
 #include "postgres.h"
 
 #include "api/authorize.h"
 #include "api/feature.h"
 #include "api/item/reply.h"
-#include "api/item/write.h"
+#include "api/item/suspend.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/util/exception.h"
@@ -72,15 +73,19 @@ prepare_write(Str table, const Json *request)
 	if ((put == NULL) == (delete == NULL))
 		validation_error("Supplied WriteRequest must contain exactly one of "
 						 "PutRequest and DeleteRequest");
-	write = put ? write_prepare(WRITE_PUT, table, put) :
-				  write_prepare(WRITE_DELETE, table, delete);
+	write = write_prepare(put ? WRITE_PUT : WRITE_DELETE, table,
+						  put ? put : delete, item_memory_new());
 	authorize_write((Intent){"BatchWriteItem"}, write, (Str){0});
+	write_suspend(write);
 	return write;
 }
 
-/* Returns the writes that ran.  Raises an error if all were throttled. */
+/*
+ * Returns the writes that ran, and adds them to *consumed if they are metered.
+ * Raises an error if all were throttled.
+ */
 static List *
-run_writes(const List *writes, bool need_old)
+run_writes(const List *writes, bool metered, List **consumed)
 {
 	Throttle *all = NULL;
 	List *done = NIL;
@@ -89,14 +94,23 @@ run_writes(const List *writes, bool need_old)
 	foreach(cell, writes)
 	{
 		Write *write = lfirst(cell);
-		Throttle *throttle = write_admit(write);
+		Throttle *throttle;
 
+		write_resume(write);
+		throttle = write_admit(write);
 		all = throttle_merge(all, throttle);
-		if (throttle != NULL)
-			continue;
-		write->need_old = need_old;
-		write_execute_admitted(write);
-		done = lappend(done, write);
+		if (throttle == NULL)
+		{
+			write->need_old = metered;
+			write_execute_admitted(write);
+			if (metered)
+				consumed_list_add_write(consumed, write);
+			done = lappend(done, write);
+		}
+
+		/* The reply needs only the key. */
+		write->old = write->new = NULL;
+		write_suspend(write);
 	}
 	if (done == NIL)
 		throttle_raise_if_any(all);
@@ -132,13 +146,11 @@ static Json *
 batch_write_item(const Json *request)
 {
 	const Json *tables = json_get(request, "RequestItems");
-	bool metered = consumed_is_wanted(request);
 	Json *reply = json_new(JSON_OBJECT);
 	List *writes = NIL;
 	List *consumed = NIL;
 	List *sorted;
 	List *done;
-	ListCell *cell;
 
 	check_counts(tables);
 	for (int i = 0; i < tables->count; i++)
@@ -153,16 +165,7 @@ batch_write_item(const Json *request)
 	if (!writes_sort(sorted))
 		validation_error(DUPLICATE_KEYS);
 
-	done = run_writes(sorted, metered);
-	foreach(cell, done)
-	{
-		const Write *write = lfirst(cell);
-
-		if (metered)
-			consumed_add_write(consumed_for_table(&consumed, write->table),
-							   write->old, write->new);
-	}
-
+	done = run_writes(sorted, consumed_is_wanted(request), &consumed);
 	json_put(reply, "UnprocessedItems",
 			 unprocessed_items(tables, writes, done));
 	reply_add_metrics_list(reply, request, done);

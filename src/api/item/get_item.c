@@ -19,7 +19,7 @@ static const Field get_item_shape[] = {
 static Json *
 get_item(const Json *request)
 {
-	const Value *given = typed_parse_item(json_get(request, "Key"));
+	const Value *given = typed_parse_key(json_get(request, "Key"));
 	Expressions expressions = expressions_compile(request, EXPR_PROJECTION);
 	Table *table = catalog_open(json_get(request, "TableName")->text,
 								AccessShareLock);

@@ -20,6 +20,22 @@ reply_projected(const Projection *projection, const Jsonb *item)
 }
 
 Json *
+reply_keep_item(const Json *item, MemoryContext memory)
+{
+	MemoryContext outer;
+	const CompactItem *compact;
+	Json *kept;
+
+	if (item == NULL)
+		return NULL;
+	compact = item_compact(json_to_jsonb(item), memory);
+	outer = MemoryContextSwitchTo(memory);
+	kept = json_new_compact(compact);
+	MemoryContextSwitchTo(outer);
+	return kept;
+}
+
+Json *
 reply_returned_values(const Write *write, Str which)
 {
 	const Jsonb *new = write->new;
@@ -94,6 +110,16 @@ consumed_for_table(List **consumed, const Table *table)
 	entry->table = table;
 	*consumed = lappend(*consumed, entry);
 	return entry;
+}
+
+void
+consumed_list_add_write(List **consumed, const Write *write)
+{
+	Consumed *entry = consumed_for_table(consumed, write->table);
+	MemoryContext outer = MemoryContextSwitchTo(write->memory);
+
+	consumed_add_write(entry, write->old, write->new);
+	MemoryContextSwitchTo(outer);
 }
 
 static bool

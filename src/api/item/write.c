@@ -21,29 +21,46 @@
 #include "features/index/collections.h"
 #include "features/index/pressure.h"
 
-Write *
-write_parse(WriteKind kind, Str table, const Json *request)
+static void
+compile_expressions(Write *write)
 {
-	Write *write = palloc0(sizeof(Write));
-	const Value *given = typed_parse_item(
-		json_get(request, kind == WRITE_PUT ? "Item" : "Key"));
 	Expressions expressions =
-		expressions_compile(request,
+		expressions_compile(write->request,
 							EXPR_CONDITION |
-								(kind == WRITE_UPDATE ? EXPR_UPDATE : 0));
+								(write->kind == WRITE_UPDATE ? EXPR_UPDATE :
+															   0));
 
-	write->kind = kind;
-	write->given = given;
 	write->condition = expressions.condition;
 	write->update = expressions.update;
+	write->value_bytes = expressions.value_bytes;
+}
+
+Write *
+write_parse(WriteKind kind, Str table, const Json *request,
+			MemoryContext memory)
+{
+	Write *write = palloc0(sizeof(Write));
+	MemoryContext outer = MemoryContextSwitchTo(memory);
+
+	write->kind = kind;
+	write->memory = memory;
+	write->request = request;
+	write->compile = compile_expressions;
+	write->given = kind == WRITE_PUT ?
+					   typed_try_parse_item(json_get(request, "Item")) :
+					   typed_parse_key(json_get(request, "Key"));
+	compile_expressions(write);
 	write->old_on_failure =
 		json_member_is(request, "ReturnValuesOnConditionCheckFailure",
 					   "ALL_OLD");
+	if (write->given == NULL)
+		item_too_large();
 	if (kind == WRITE_PUT)
 	{
-		item_check_size(given);
-		write->new = stored_from_item(given);
+		item_check_size(write->given);
+		write->new = stored_from_item(write->given);
 	}
+	MemoryContextSwitchTo(outer);
 
 	write->table = catalog_open(table, RowExclusiveLock);
 	return write;
@@ -52,18 +69,25 @@ write_parse(WriteKind kind, Str table, const Json *request)
 void
 write_bind(Write *write)
 {
+	MemoryContext outer;
+
 	write->key = write->kind == WRITE_PUT ?
 					 key_from_item(write->table, write->given) :
 					 key_from_request(write->table, write->given);
 	update_check_keys(write->update, &write->table->key);
-	if (write->kind == WRITE_PUT)
-		entries_check(write->table, NULL, write->new);
+	if (write->kind != WRITE_PUT)
+		return;
+
+	outer = MemoryContextSwitchTo(write->memory);
+	entries_check(write->table, NULL, write->new);
+	MemoryContextSwitchTo(outer);
 }
 
 Write *
-write_prepare(WriteKind kind, Str table, const Json *request)
+write_prepare(WriteKind kind, Str table, const Json *request,
+			  MemoryContext memory)
 {
-	Write *write = write_parse(kind, table, request);
+	Write *write = write_parse(kind, table, request, memory);
 
 	write_bind(write);
 	return write;
@@ -112,6 +136,8 @@ updated_item(const Write *write)
 void
 write_compute(Write *write)
 {
+	MemoryContext outer = MemoryContextSwitchTo(write->memory);
+
 	if (write->kind == WRITE_UPDATE)
 		write->new = updated_item(write);
 	else if (write->kind == WRITE_CHECK)
@@ -121,6 +147,7 @@ write_compute(Write *write)
 		entries_check(write->table, write->old, write->new);
 	if (write->table->collections != NULL)
 		collections_check(write->table, &write->key, write->old, write->new);
+	MemoryContextSwitchTo(outer);
 }
 
 bool
@@ -203,6 +230,7 @@ static void
 execute(void *context)
 {
 	Write *write = context;
+	MemoryContext outer = MemoryContextSwitchTo(write->memory);
 	const Jsonb *replaced = NULL;
 
 	if (is_blind(write) && usage_current() != NULL)
@@ -216,6 +244,7 @@ execute(void *context)
 		lock_and_store(write);
 	meter_write(write->table, &write->key, replaced ? replaced : write->old,
 				write->new, 1);
+	MemoryContextSwitchTo(outer);
 }
 
 Throttle *

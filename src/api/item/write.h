@@ -25,6 +25,21 @@ typedef struct Failure
 	const char *message;
 } Failure;
 
+typedef struct SuspendedItem
+{
+	const CompactItem *compact;
+	const Jsonb *resumed; /* what compact has been expanded to, or NULL */
+} SuspendedItem;
+
+/* This is private to suspend.c. */
+typedef struct Suspension
+{
+	bool lacks_items;
+	bool lacks_expressions;
+	SuspendedItem old;
+	SuspendedItem new;
+} Suspension;
+
 typedef struct Write
 {
 	WriteKind kind;
@@ -43,19 +58,31 @@ typedef struct Write
 	/* The item before and after an executed write.  NULL means absent. */
 	const Jsonb *old;
 	const Jsonb *new;
+
+	/* The items and expressions are allocated here: see suspend.h. */
+	MemoryContext memory;
+
+	/* compile() sets condition and update from the request. */
+	const Json *request;
+	void (*compile)(struct Write *write);
+	int64 value_bytes; /* the size of ExpressionAttributeValues */
+
+	Suspension suspension;
 } Write;
 
 /*
  * Builds a Write, and makes every check that needs no stored item.  The
  * request has Item or Key, and perhaps expressions.
  */
-extern Write *write_prepare(WriteKind kind, Str table, const Json *request);
+extern Write *write_prepare(WriteKind kind, Str table, const Json *request,
+							MemoryContext memory);
 
 /*
  * These are the two halves of write_prepare().  write_bind() checks the write
  * against its table's schemas.
  */
-extern Write *write_parse(WriteKind kind, Str table, const Json *request);
+extern Write *write_parse(WriteKind kind, Str table, const Json *request,
+						  MemoryContext memory);
 extern void write_bind(Write *write);
 
 /* Runs the write.  Raises an error if the write is throttled. */

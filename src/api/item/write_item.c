@@ -62,7 +62,8 @@ write_item(WriteKind kind, const Json *request)
 		!str_is(which, "ALL_OLD"))
 		validation_error("ReturnValues can only be ALL_OLD or NONE");
 
-	write = write_prepare(kind, json_get(request, "TableName")->text, request);
+	write = write_prepare(kind, json_get(request, "TableName")->text, request,
+						  CurrentMemoryContext);
 	authorize_write((Intent){write_action(kind)}, write, which);
 	write->need_old = consumed_is_wanted(request) || !str_is(which, "NONE");
 	write_execute(write);

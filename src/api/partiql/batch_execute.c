@@ -12,6 +12,7 @@
 
 #include "api/feature.h"
 #include "api/item/reply.h"
+#include "api/item/suspend.h"
 #include "api/partiql/partiql.h"
 #include "core/item/stored.h"
 #include "core/request/fields.h"
@@ -41,6 +42,7 @@ typedef struct BatchStatement
 {
 	ItemStatement statement;
 	bool ran; /* it got as far as its item */
+	int64 bytes_read;
 	Json *result;
 	const ErrorData *error;
 } BatchStatement;
@@ -56,7 +58,7 @@ prepare_entry(void *context)
 {
 	ItemStatement *statement = &((BatchStatement *) context)->statement;
 
-	statement->parsed = partiql_compile(statement->request);
+	partiql_compile_one_of_many(statement);
 	if (statement->parsed->verb == PARTIQL_EXISTS)
 		validation_error(EXISTS_MISPLACED);
 	partiql_open(statement);
@@ -64,26 +66,45 @@ prepare_entry(void *context)
 }
 
 static void
-run_read(Read *read, bool consistent)
+run_read(BatchStatement *entry)
 {
+	Read *read = entry->statement.read;
+	MemoryContext outer = MemoryContextSwitchTo(entry->statement.memory);
+	const Jsonb *item;
+
 	throttle_raise_if_any(meter_admit_read(read->table, &read->key));
-	read->item = storage_fetch_in_snapshot(read->table, &read->key);
-	meter_read(read->table, &read->key, read->item, consistent, 1);
+	item = storage_fetch_in_snapshot(read->table, &read->key);
+	meter_read(read->table, &read->key, item,
+			   json_get_bool(entry->statement.request, "ConsistentRead",
+							 false),
+			   1);
+	MemoryContextSwitchTo(outer);
+	entry->bytes_read = item ? stored_item_size(item) : 0;
+	read->item = item_as_compact(item);
 }
 
 static void
 run_entry(void *context)
 {
 	BatchStatement *entry = context;
-	Read *read = entry->statement.read;
+	Write *write = entry->statement.write;
 
 	entry->ran = true;
-	if (read != NULL)
-		run_read(read, json_get_bool(entry->statement.request,
-									 "ConsistentRead", false));
+	if (write == NULL)
+		run_read(entry);
 	else
-		write_execute(entry->statement.write);
+	{
+		write_resume_with_expressions(write);
+		write_execute(write);
+	}
 	entry->result = partiql_result(&entry->statement);
+}
+
+static void
+run_step(Callback step, BatchStatement *entry)
+{
+	entry->error = catch_refusal(step, entry);
+	partiql_suspend(&entry->statement);
 }
 
 static void
@@ -114,7 +135,7 @@ run_reads(StatementBatch *batch)
 		BatchStatement *entry = &batch->entries[i];
 
 		if (entry->error == NULL && entry->statement.read != NULL)
-			entry->error = catch_refusal(run_entry, entry);
+			run_step(run_entry, entry);
 	}
 	PopActiveSnapshot();
 }
@@ -142,7 +163,7 @@ run_writes(StatementBatch *batch, bool metered)
 		while (entry->statement.write != lfirst(cell))
 			entry++;
 		entry->statement.write->need_old |= metered;
-		entry->error = catch_refusal(run_entry, entry);
+		run_step(run_entry, entry);
 	}
 }
 
@@ -185,7 +206,9 @@ error_of(const BatchStatement *entry)
 
 	if (write != NULL && write->old_on_failure && write->old != NULL &&
 		exception == write_failure(write)->exception)
-		json_put(error, "Item", json_new_stored(write->old));
+		json_put(error, "Item",
+				 json_new_compact(
+					 item_compact(write->old, CurrentMemoryContext)));
 	return error;
 }
 
@@ -220,15 +243,16 @@ add_consumed(List **consumed, const BatchStatement *entry)
 	const ItemStatement *statement = &entry->statement;
 	Consumed *table = consumed_for_table(consumed, statement->table);
 	const Write *write = statement->write;
-	const Read *read = statement->read;
+	MemoryContext outer = MemoryContextSwitchTo(statement->memory);
 
-	if (read != NULL)
-		consumed_add_read(table, read->item ? stored_item_size(read->item) : 0,
+	if (statement->read != NULL)
+		consumed_add_read(table, entry->bytes_read,
 						  json_get_bool(statement->request, "ConsistentRead",
 										false));
 	else
 		consumed_add_write(table, write->old,
 						   entry->error ? write->old : write->new);
+	MemoryContextSwitchTo(outer);
 }
 
 static Json *
@@ -247,7 +271,7 @@ batch_execute_statement(const Json *request)
 
 		entry->statement = (ItemStatement){statements->elements[i],
 										   op_batch_execute_statement.name};
-		entry->error = catch_refusal(prepare_entry, entry);
+		run_step(prepare_entry, entry);
 	}
 	refuse_mixture(&batch);
 	run_reads(&batch);
@@ -255,10 +279,14 @@ batch_execute_statement(const Json *request)
 
 	for (int i = 0; i < batch.count; i++)
 	{
-		json_append(responses, response_of(&batch.entries[i]));
-		if (metered && batch.entries[i].ran &&
-			!was_throttled(&batch.entries[i]))
-			add_consumed(&consumed, &batch.entries[i]);
+		BatchStatement *entry = &batch.entries[i];
+
+		if (entry->statement.write != NULL)
+			write_resume(entry->statement.write);
+		json_append(responses, response_of(entry));
+		if (metered && entry->ran && !was_throttled(entry))
+			add_consumed(&consumed, entry);
+		partiql_suspend(&entry->statement);
 	}
 	reply_add_consumed_list(reply, request, consumed);
 	return reply;

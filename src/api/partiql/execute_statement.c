@@ -20,7 +20,8 @@ static const Field execute_statement_shape[] = {
 static Json *
 run_write(const Partiql *parsed, const Json *request)
 {
-	ItemStatement statement = {request, .parsed = parsed};
+	ItemStatement statement = {request, .parsed = parsed,
+							   .memory = CurrentMemoryContext};
 	Json *reply = json_new(JSON_OBJECT);
 	Json *items = json_put(reply, "Items", json_new(JSON_ARRAY));
 	Json *returned;

@@ -31,10 +31,12 @@ compile_all(const Json *requests)
 
 	for (int i = 0; i < requests->count; i++)
 	{
-		const Partiql *parsed = partiql_compile(requests->elements[i]);
+		const Partiql *parsed;
 
 		statements[i] = (ItemStatement){requests->elements[i],
-										op_execute_transaction.name, parsed};
+										op_execute_transaction.name};
+		partiql_compile_one_of_many(&statements[i]);
+		parsed = statements[i].parsed;
 		bytes += parsed->size;
 		transaction_check_size(bytes);
 		if (parsed->returning != NULL)
@@ -59,14 +61,18 @@ run_reads(ItemStatement *statements, int count, const Json *request)
 	for (int i = 0; i < count; i++)
 	{
 		partiql_prepare(&statements[i]);
+		partiql_suspend(&statements[i]);
 		reads = lappend(reads, statements[i].read);
 	}
 	reply = transaction_read(reads, request);
 
 	responses = json_put(reply, "Responses", json_new(JSON_ARRAY));
 	for (int i = 0; i < count; i++)
+	{
 		json_set(json_append(responses, json_new(JSON_OBJECT)), "Item",
 				 partiql_result(&statements[i]));
+		partiql_suspend(&statements[i]);
+	}
 	return reply;
 }
 
@@ -88,6 +94,7 @@ run_writes(ItemStatement *statements, int count, const Json *request)
 		const char *invalid = catch_invalid(prepare, &statements[i]);
 
 		statements[i].write->invalid = invalid;
+		partiql_suspend(&statements[i]);
 		writes = lappend(writes, statements[i].write);
 	}
 	reply = transaction_write(writes, request);

@@ -1,9 +1,12 @@
 /* Turns a PartiQL statement on one item into a read or a write. */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "api/authorize.h"
 #include "api/feature.h"
 #include "api/item/reply.h"
+#include "api/item/suspend.h"
 #include "api/partiql/partiql.h"
 #include "core/item/stored.h"
 #include "core/request/consistency.h"
@@ -35,11 +38,17 @@ check_names(const Partiql *parsed)
 	shape_validate(shape, names);
 }
 
+static const Partiql *
+parse(const Json *request)
+{
+	return partiql_parse(json_get(request, "Statement")->text,
+						 json_get(request, "Parameters"));
+}
+
 const Partiql *
 partiql_compile(const Json *request)
 {
-	const Partiql *parsed = partiql_parse(json_get(request, "Statement")->text,
-										  json_get(request, "Parameters"));
+	const Partiql *parsed = parse(request);
 
 	check_names(parsed);
 	if (parsed->verb == PARTIQL_SELECT)
@@ -47,6 +56,68 @@ partiql_compile(const Json *request)
 	else
 		consistency_require_leader("a statement that writes");
 	return parsed;
+}
+
+static const Partiql *
+abridge(const Partiql *whole)
+{
+	Partiql *abridged = palloc(sizeof(Partiql));
+
+	*abridged = (Partiql){
+		.verb = whole->verb,
+		.table = str_copy(whole->table),
+		.returning = whole->returning ? pstrdup(whole->returning) : NULL,
+		.size = whole->size,
+	};
+	return abridged;
+}
+
+void
+partiql_compile_one_of_many(ItemStatement *statement)
+{
+	MemoryContext outer = CurrentMemoryContext;
+	MemoryContext tree_memory;
+
+	/* The tree goes with the statement's memory, unless it proves small. */
+	statement->memory = item_memory_new();
+	MemoryContextSwitchTo(statement->memory);
+	tree_memory = item_memory_new();
+	MemoryContextSwitchTo(tree_memory);
+	statement->parsed = partiql_compile(statement->request);
+	MemoryContextSwitchTo(outer);
+
+	statement->abridged = item_memory_is_large(tree_memory);
+	if (statement->abridged)
+	{
+		statement->parsed = abridge(statement->parsed);
+		MemoryContextDelete(tree_memory);
+	}
+	else
+		MemoryContextSetParent(tree_memory, outer);
+}
+
+void
+partiql_suspend(ItemStatement *statement)
+{
+	if (statement->write != NULL)
+		write_suspend(statement->write);
+	else
+		MemoryContextReset(statement->memory);
+}
+
+/* The result may last only until the statement is suspended. */
+static const Partiql *
+whole_statement(const ItemStatement *statement)
+{
+	MemoryContext outer;
+	const Partiql *whole;
+
+	if (!statement->abridged)
+		return statement->parsed;
+	outer = MemoryContextSwitchTo(statement->memory);
+	whole = parse(statement->request);
+	MemoryContextSwitchTo(outer);
+	return whole;
 }
 
 void
@@ -61,9 +132,8 @@ partiql_open(ItemStatement *statement)
 }
 
 static const Value *
-key_in_where(const ItemStatement *statement)
+key_in_where(const ItemStatement *statement, const Partiql *parsed)
 {
-	const Partiql *parsed = statement->parsed;
 	const Value *key = NULL;
 
 	if (parsed->index.data == NULL)
@@ -84,6 +154,7 @@ prepare_insert(Write *write, const Value *item)
 	static const Failure duplicate = {EXC_DUPLICATE_ITEM, "DuplicateItem",
 									  "Duplicate primary key exists in table"};
 	const KeySchema *schema = &write->table->key;
+	MemoryContext outer;
 
 	for (int i = 0; i < schema->count; i++)
 	{
@@ -97,8 +168,11 @@ prepare_insert(Write *write, const Value *item)
 	}
 	item_check_size(item);
 	write->given = item;
-	write->new = stored_from_item(item);
 	write->failure = &duplicate;
+
+	outer = MemoryContextSwitchTo(write->memory);
+	write->new = stored_from_item(item);
+	MemoryContextSwitchTo(outer);
 }
 
 static Intent
@@ -121,14 +195,30 @@ intent_of(const ItemStatement *statement)
 static void
 prepare_read(const ItemStatement *statement, Read *read)
 {
+	const Partiql *parsed = whole_statement(statement);
 	Expressions expressions = {
-		.filter = statement->parsed->where,
-		.projection = partiql_columns_projection(statement->parsed->columns),
+		.filter = parsed->where,
+		.projection = partiql_columns_projection(parsed->columns),
 	};
 
-	read->key = key_from_request(statement->table, key_in_where(statement));
+	read->key = key_from_request(statement->table,
+								 key_in_where(statement, parsed));
+	key_copy_values(&read->key);
 	read->table = authorize_read(intent_of(statement), statement->table,
 								 &read->key, expressions);
+}
+
+static void
+set_expressions(Write *write, const Partiql *parsed)
+{
+	write->update = parsed->update;
+	write->condition = partiql_write_condition(parsed, &write->table->key);
+}
+
+static void
+compile_expressions(Write *write)
+{
+	set_expressions(write, parse(write->request));
 }
 
 static void
@@ -140,17 +230,18 @@ prepare_write(const ItemStatement *statement, Write *write)
 		[PARTIQL_UPDATE] = WRITE_UPDATE,
 		[PARTIQL_DELETE] = WRITE_DELETE,
 	};
-	const Partiql *parsed = statement->parsed;
+	const Partiql *parsed = whole_statement(statement);
 
 	write->kind = kinds[parsed->verb];
 	write->table = statement->table;
+	write->request = statement->request;
+	write->compile = compile_expressions;
 	if (parsed->verb == PARTIQL_INSERT)
 		prepare_insert(write, parsed->item);
 	else
-		write->given = key_in_where(statement);
+		write->given = key_in_where(statement, parsed);
 
-	write->update = parsed->update;
-	write->condition = partiql_write_condition(parsed, &write->table->key);
+	set_expressions(write, parsed);
 	write->need_old = parsed->returning != NULL;
 	write->old_on_failure =
 		json_member_is(statement->request,
@@ -172,24 +263,37 @@ partiql_prepare(ItemStatement *statement)
 	else
 	{
 		statement->write = palloc0(sizeof(Write));
+		statement->write->memory = statement->memory;
 		prepare_write(statement, statement->write);
 	}
+}
+
+static Json *
+selected_item(const ItemStatement *statement)
+{
+	const Jsonb *item = item_expand(statement->read->item);
+	const Partiql *parsed;
+
+	if (item == NULL)
+		return NULL;
+	parsed = whole_statement(statement);
+	if (!condition_holds(parsed->where, item))
+		return NULL;
+	return json_new_stored(partiql_columns_apply(parsed->columns, item));
 }
 
 Json *
 partiql_result(const ItemStatement *statement)
 {
-	const Partiql *parsed = statement->parsed;
-	const Jsonb *item;
+	const char *returning = statement->parsed->returning;
+	MemoryContext outer = MemoryContextSwitchTo(statement->memory);
+	Json *item = NULL;
 
-	if (statement->write != NULL)
-		return parsed->returning ?
-				   reply_returned_values(statement->write,
-										 str_from_cstring(parsed->returning)) :
-				   NULL;
-
-	item = statement->read->item;
-	if (item == NULL || !condition_holds(parsed->where, item))
-		return NULL;
-	return json_new_stored(partiql_columns_apply(parsed->columns, item));
+	if (statement->read != NULL)
+		item = selected_item(statement);
+	else if (returning != NULL)
+		item = reply_returned_values(statement->write,
+									 str_from_cstring(returning));
+	MemoryContextSwitchTo(outer);
+	return reply_keep_item(item, outer);
 }

@@ -63,8 +63,10 @@ reason_to_json(const Reason *reason, int64 *item_bytes)
 						   message);
 	else if (reason->item != NULL)
 	{
-		json_put(json, "Item", json_new_stored(reason->item));
-		*item_bytes += VARSIZE(reason->item);
+		const Jsonb *item = item_expand(reason->item);
+
+		json_put(json, "Item", json_new_stored(item));
+		*item_bytes += VARSIZE(item);
 	}
 	if (message != NULL)
 		json_put(json, "Message", json_new_cstring(message));

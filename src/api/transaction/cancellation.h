@@ -8,7 +8,7 @@ typedef struct Reason
 {
 	const char *code; /* NULL if the action is not at fault */
 	const char *message;
-	const Jsonb *item;
+	const CompactItem *item;
 } Reason;
 
 typedef struct Cancellation

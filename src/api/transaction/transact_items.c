@@ -1,9 +1,12 @@
 /* TransactWriteItems and TransactGetItems. */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "api/authorize.h"
 #include "api/feature.h"
 #include "api/item/reply.h"
+#include "api/item/suspend.h"
 #include "api/transaction/cancellation.h"
 #include "api/transaction/transaction.h"
 #include "core/item/typed.h"
@@ -107,17 +110,17 @@ text_size(const Json *text)
 	return text ? text->text.len : 0;
 }
 
+/* Leaves out ExpressionAttributeValues, which compiling has measured. */
 static int64
 expressions_size(const Json *action)
 {
 	const Json *names = json_get(action, "ExpressionAttributeNames");
-	const Json *values = json_get(action, "ExpressionAttributeValues");
 	int64 bytes = text_size(json_get(action, "ConditionExpression")) +
 				  text_size(json_get(action, "UpdateExpression"));
 
 	for (int i = 0; names != NULL && i < names->count; i++)
 		bytes += text_size(names->members[i].value);
-	return bytes + (values ? item_size(typed_parse_item(values)) : 0);
+	return bytes;
 }
 
 static void
@@ -135,7 +138,7 @@ static Write *
 prepare_write(WriteKind kind, const Json *action)
 {
 	Write *write = write_parse(kind, json_get(action, "TableName")->text,
-							   action);
+							   action, item_memory_new());
 
 	if (key_schema_matches(&write->table->key, write->given))
 		(void) key_from_item(write->table, write->given);
@@ -161,8 +164,10 @@ transact_write_items(const Json *request)
 									  write_actions[kind].name);
 		Write *write = prepare_write(kind, action);
 
-		bytes += item_size(write->given) + expressions_size(action);
+		bytes += item_size(write->given) + write->value_bytes +
+				 expressions_size(action);
 		transaction_check_size(bytes);
+		write_suspend(write);
 		writes = lappend(writes, write);
 	}
 	return transaction_write(writes, request);
@@ -171,7 +176,7 @@ transact_write_items(const Json *request)
 static Read *
 prepare_read(const Json *action, Expressions expressions)
 {
-	const Value *given = typed_parse_item(json_get(action, "Key"));
+	const Value *given = typed_parse_key(json_get(action, "Key"));
 	Read *read = palloc0(sizeof(Read));
 
 	read->table = catalog_open(json_get(action, "TableName")->text,
@@ -186,6 +191,24 @@ prepare_read(const Json *action, Expressions expressions)
 	read->table = authorize_read((Intent){"GetItem", "TransactGetItems"},
 								 read->table, &read->key, expressions);
 	return read;
+}
+
+static Json *
+projected_item(const Projection *projection, const CompactItem *item)
+{
+	MemoryContext scratch;
+	MemoryContext outer;
+	Json *kept;
+
+	if (projection == NULL)
+		return json_new_compact(item);
+	scratch = item_memory_new();
+	outer = MemoryContextSwitchTo(scratch);
+	kept = reply_keep_item(reply_projected(projection, item_expand(item)),
+						   outer);
+	MemoryContextSwitchTo(outer);
+	MemoryContextDelete(scratch);
+	return kept;
 }
 
 static Json *
@@ -215,7 +238,7 @@ transact_get_items(const Json *request)
 
 		if (read->item != NULL)
 			json_put(response, "Item",
-					 reply_projected(projections[i], read->item));
+					 projected_item(projections[i], read->item));
 	}
 	return reply;
 }

@@ -6,13 +6,18 @@
  * only then stores them.  The locks last until commit, so the order of commits
  * is a serial order, and a read transaction needs only one snapshot.
  * README.md has the argument.
+ *
+ * Each of those steps resumes and suspends one write at a time, because a
+ * hundred items can take gigabytes in their stored form.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "api/item/reply.h"
+#include "api/item/suspend.h"
 #include "api/transaction/cancellation.h"
 #include "api/transaction/transaction.h"
 #include "core/durability/durability.h"
@@ -108,8 +113,11 @@ admit_all(Transaction *transaction)
 
 	foreach(cell, transaction->sorted)
 	{
-		const Throttle *throttle = write_admit(lfirst(cell));
+		const Throttle *throttle;
 
+		write_resume(lfirst(cell));
+		throttle = write_admit(lfirst(cell));
+		write_suspend(lfirst(cell));
 		if (throttle != NULL)
 			transaction->cancellation
 				.reasons[position_in(transaction->writes, lfirst(cell))] =
@@ -126,9 +134,14 @@ lock_all(Transaction *transaction)
 	foreach(cell, transaction->sorted)
 	{
 		Write *write = lfirst(cell);
+		MemoryContext outer;
 
 		transaction->current = write;
+		write_resume(write);
+		outer = MemoryContextSwitchTo(write->memory);
 		write->old = storage_lock_item(write->table, &write->key);
+		MemoryContextSwitchTo(outer);
+		write_suspend(write);
 	}
 }
 
@@ -143,17 +156,25 @@ evaluate(Write *write)
 {
 	const Failure *failure = write_failure(write);
 	Reason reason;
+	MemoryContext outer;
 
 	if (write->invalid != NULL)
 		return reason_invalid(write->invalid);
+	write_resume_with_expressions(write);
 	if (!condition_holds(write->condition, write->old))
 		return (Reason){failure->code, failure->message,
-						write->old_on_failure ? write->old : NULL};
+						write->old_on_failure ?
+							item_compact(write->old, CurrentMemoryContext) :
+							NULL};
 	reason = catch_reason(compute, write);
 	if (reason.code != NULL || write->kind != WRITE_UPDATE)
 		return reason;
-	return reason_throttled(
+
+	outer = MemoryContextSwitchTo(write->memory);
+	reason = reason_throttled(
 		meter_admit_entries(write->table, write->old, write->new));
+	MemoryContextSwitchTo(outer);
+	return reason;
 }
 
 /* Meters the writes.  A cancelled transaction is charged for its items too. */
@@ -164,10 +185,15 @@ charge_all(const Transaction *transaction, bool stored)
 
 	foreach(cell, transaction->sorted)
 	{
-		const Write *write = lfirst(cell);
+		Write *write = lfirst(cell);
+		MemoryContext outer;
 
+		write_resume(write);
+		outer = MemoryContextSwitchTo(write->memory);
 		meter_write(write->table, &write->key, write->old,
 					stored ? write->new : write->old, TRANSACTION_COST);
+		MemoryContextSwitchTo(outer);
+		write_suspend(write);
 	}
 }
 
@@ -182,11 +208,16 @@ cancel_if_any_failed(const Transaction *transaction)
 static void
 store(const Transaction *transaction, Write *write, bool triggers_ran)
 {
-	bool was_absent = write->old == NULL;
+	MemoryContext outer = MemoryContextSwitchTo(write->memory);
+	bool was_absent;
+
+	write_resume(write);
+	was_absent = write->old == NULL;
 
 	/* An earlier action's triggers may have changed the item, so reread it. */
 	if (triggers_ran)
 	{
+		write_resume_with_expressions(write);
 		write->old = storage_fetch_for_update(write->table, &write->key);
 		write_compute(write);
 	}
@@ -206,6 +237,7 @@ store(const Transaction *transaction, Write *write, bool triggers_ran)
 	/* The new row now protects the key, so free the lock table's entry. */
 	if (was_absent && write->new != NULL && !write->table->distributed)
 		absence_unlock(write->table, &write->key, ABSENCE_KEEP);
+	MemoryContextSwitchTo(outer);
 }
 
 /* Stores in the request's order, which lets a caller satisfy foreign keys. */
@@ -224,6 +256,7 @@ store_all(void *context)
 			continue;
 		transaction->current = write;
 		store(transaction, write, triggers_ran);
+		write_suspend(write);
 		triggers_ran |= write->table->has_triggers;
 	}
 }
@@ -245,7 +278,10 @@ write_all(void *context)
 	admit_all(transaction);
 	lock_all(transaction);
 	foreach(cell, transaction->writes)
+	{
 		reasons[foreach_current_index(cell)] = evaluate(lfirst(cell));
+		write_suspend(lfirst(cell));
+	}
 	cancel_if_any_failed(transaction);
 
 	late = catch_reason(store_all, transaction);
@@ -278,6 +314,16 @@ charge_read(List **consumed, Table *table, const Key *key, const Jsonb *item)
 		consumed_by_item_read(item, true);
 }
 
+static void
+charge_repeated(List **consumed, const Write *write)
+{
+	MemoryContext outer = MemoryContextSwitchTo(write->memory);
+	const Jsonb *item = storage_fetch(write->table, &write->key);
+
+	MemoryContextSwitchTo(outer);
+	charge_read(consumed, write->table, &write->key, item);
+}
+
 /* Adds ConsumedCapacity.  A repeated request costs a read of its items. */
 static void
 report_writes(Json *reply, const Transaction *transaction)
@@ -290,11 +336,13 @@ report_writes(Json *reply, const Transaction *transaction)
 		Write *write = lfirst(cell);
 
 		if (!transaction->repeated)
-			consumed_add_write(consumed_for_table(&consumed, write->table),
-							   write->old, write->new);
+		{
+			write_resume(write);
+			consumed_list_add_write(&consumed, write);
+		}
 		else if (write->invalid == NULL)
-			charge_read(&consumed, write->table, &write->key,
-						storage_fetch(write->table, &write->key));
+			charge_repeated(&consumed, write);
+		write_suspend(write);
 	}
 	add_consumed(reply, transaction->request, consumed,
 				 transaction->repeated ? "ReadCapacityUnits" :
@@ -398,6 +446,7 @@ transaction_read(List *reads, const Json *request)
 	Json *reply = json_new(JSON_OBJECT);
 	List *consumed = NIL;
 	int64 bytes = 0;
+	MemoryContext scratch = item_memory_new();
 	List *locked;
 	ListCell *cell;
 
@@ -411,13 +460,18 @@ transaction_read(List *reads, const Json *request)
 	foreach(cell, reads)
 	{
 		Read *read = lfirst(cell);
+		MemoryContext outer = MemoryContextSwitchTo(scratch);
+		const Jsonb *item = storage_fetch_in_snapshot(read->table, &read->key);
 
-		read->item = storage_fetch_in_snapshot(read->table, &read->key);
-		bytes += read->item ? stored_item_size(read->item) : 0;
+		MemoryContextSwitchTo(outer);
+		bytes += item ? stored_item_size(item) : 0;
 		transaction_check_size(bytes);
-		charge_read(&consumed, read->table, &read->key, read->item);
+		charge_read(&consumed, read->table, &read->key, item);
+		read->item = item_compact(item, outer);
+		MemoryContextReset(scratch);
 	}
 	PopActiveSnapshot();
+	MemoryContextDelete(scratch);
 	foreach(cell, locked)
 	{
 		const Read *read = lfirst(cell);

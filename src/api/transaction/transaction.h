@@ -16,8 +16,8 @@ typedef struct Read
 {
 	Table *table;
 	Key key;
-	const char *invalid; /* as in a Write */
-	const Jsonb *item;	 /* the result; NULL if absent */
+	const char *invalid;	 /* as in a Write */
+	const CompactItem *item; /* the result; NULL if absent */
 } Read;
 
 /*
@@ -25,6 +25,7 @@ typedef struct Read
  * TransactionCanceledException with a reason for each.  They act on the
  * request's ClientRequestToken, ReturnConsumedCapacity and
  * ReturnItemCollectionMetrics, and return a reply with what those ask for.
+ * Each write must have its own memory, and may be suspended.
  */
 extern Json *transaction_write(List *writes, const Json *request);
 extern Json *transaction_read(List *reads, const Json *request);

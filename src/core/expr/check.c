@@ -5,8 +5,6 @@
 
 #include "core/expr/check.h"
 
-#define IN_MAX_OPERANDS 100
-
 /* Sets of types. */
 #define TYPE(type) (1 << (type))
 #define SCALAR_TYPES (TYPE(VALUE_S) | TYPE(VALUE_N) | TYPE(VALUE_B))
@@ -167,6 +165,16 @@ check_type_name(const char *source, const Operand *operand)
 						 exception_excerpt(operand->value->text));
 }
 
+void
+check_candidate_count(const char *source, int count)
+{
+	if (count > IN_MAX_OPERANDS)
+		expression_error(source,
+						 "The IN operator is provided with too many operands; "
+						 "number of operands: %d",
+						 count);
+}
+
 static void
 check_test(const char *source, const Condition *condition)
 {
@@ -185,11 +193,7 @@ check_test(const char *source, const Condition *condition)
 						 condition_operand(condition, 2)->value);
 			break;
 		case CONDITION_IN:
-			if (list_length(condition->parts) - 1 > IN_MAX_OPERANDS)
-				expression_error(source,
-								 "The IN operator is provided with too many "
-								 "operands; number of operands: %d",
-								 list_length(condition->parts) - 1);
+			check_candidate_count(source, list_length(condition->parts) - 1);
 			break;
 		case CONDITION_EXISTS:
 		case CONDITION_NOT_EXISTS:

@@ -10,10 +10,16 @@
 #include "core/expr/tree.h"
 #include "core/util/exception.h"
 
+/* The legacy parameters and PartiQL share these limits of expressions. */
+#define EXPRESSION_MAX_OPERATORS 300
+#define IN_MAX_OPERANDS 100
+#define SUBSTITUTIONS_MAX_BYTES (2 * 1024 * 1024)
+
 /* source names the parameter, as in "FilterExpression". */
 #define expression_error(source, format, ...) \
 	validation_error("Invalid %s: " format, source, ##__VA_ARGS__)
 
+extern void check_candidate_count(const char *source, int count); /* of IN */
 extern void check_operand(const char *source, const Operand *operand);
 extern void check_condition(const char *source, const Condition *condition);
 

@@ -2,8 +2,7 @@
  * Evaluates a condition against a stored item.
  *
  * Logic has two values: a missing or unsuitable operand makes a test false,
- * and so makes <> true.  Each test decodes only the attributes that it names,
- * into memory that the next test reuses.
+ * and so makes <> true.  The tests share what they decode of the item.
  */
 #include "postgres.h"
 
@@ -12,28 +11,10 @@
 
 #include "core/expr/tree.h"
 #include "core/item/binary.h"
-#include "core/item/escape.h"
 #include "core/item/number.h"
 
-static MemoryContext test_memory;
-
-/* DynamoDB counts a string's UTF-16 code units. */
-static int
-string_length(Str stored)
-{
-	int length = escape_original_length(stored);
-
-	for (int i = 0; i < stored.len; i++)
-	{
-		unsigned char byte = stored.data[i];
-
-		length += (byte >= 0xF0) - ((byte & 0xC0) == 0x80);
-	}
-	return length;
-}
-
 static const Value *
-size_of(const Value *value)
+size_of(const Value *value, DecodedItem *item)
 {
 	int size;
 
@@ -41,7 +22,7 @@ size_of(const Value *value)
 		value->type == VALUE_NULL)
 		return NULL;
 	if (value->type == VALUE_S)
-		size = string_length(value->text);
+		size = decoded_length(item, value);
 	else
 		size = value->type == VALUE_B ? binary_length(value->text) :
 										value->count;
@@ -49,7 +30,7 @@ size_of(const Value *value)
 }
 
 static const Value *
-sum_of(const Operand *sum, const Jsonb *item)
+sum_of(const Operand *sum, DecodedItem *item)
 {
 	const Value *a = operand_evaluate(sum->left, item);
 	const Value *b = a && a->type == VALUE_N ?
@@ -63,58 +44,37 @@ sum_of(const Operand *sum, const Jsonb *item)
 										 number_subtract(a->text, b->text));
 }
 
-/* PartiQL can add up the sizes of a thousand lists, so none is kept. */
-static const Value *
-compute(const Operand *call, const Jsonb *item)
-{
-	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext,
-												  "dynamo operand",
-												  ALLOCSET_SMALL_SIZES);
-	MemoryContext outer = MemoryContextSwitchTo(scratch);
-	const Value *number = call->kind == OPERAND_SIZE ?
-							  size_of(operand_evaluate(call->left, item)) :
-							  sum_of(call, item);
-
-	MemoryContextSwitchTo(outer);
-	if (number != NULL)
-		number = value_new_scalar(VALUE_N, str_copy(number->text));
-	MemoryContextDelete(scratch);
-	return number;
-}
-
 const Value *
-operand_evaluate(const Operand *operand, const Jsonb *item)
+operand_evaluate(const Operand *operand, DecodedItem *item)
 {
 	if (operand->kind == OPERAND_VALUE)
 		return operand->value;
 	if (operand->kind == OPERAND_PATH)
-		return stored_decode(path_find(operand->path, item));
+		return decoded_find(item, operand->path);
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-	return compute(operand, item);
+	if (operand->kind == OPERAND_SIZE)
+		return size_of(operand_evaluate(operand->left, item), item);
+	return sum_of(operand, item);
 }
 
-static Str
-original_bytes(const Value *value)
+/* A part's text is never longer than the whole's, whichever the encoding. */
+static bool
+may_be_substring(const Value *whole, const Value *part)
 {
-	return value->type == VALUE_B ? binary_from_base64(value->text) :
-									escape_decode(value->text);
+	return whole->type == part->type &&
+		   (whole->type == VALUE_S || whole->type == VALUE_B) &&
+		   part->text.len <= whole->text.len;
 }
 
 static bool
-are_strings(const Value *a, const Value *b)
+contains(const Value *whole, const Value *part, DecodedItem *item)
 {
-	return a->type == b->type && (a->type == VALUE_S || a->type == VALUE_B);
-}
-
-static bool
-contains(const Value *whole, const Value *part)
-{
-	if (are_strings(whole, part))
+	if (may_be_substring(whole, part))
 	{
-		Str haystack = original_bytes(whole);
-		Str needle = original_bytes(part);
+		Str haystack = decoded_bytes(item, whole);
+		Str needle = decoded_bytes(item, part);
 
 		return memmem(haystack.data, haystack.len, needle.data, needle.len) !=
 			   NULL;
@@ -122,16 +82,11 @@ contains(const Value *whole, const Value *part)
 	if (type_is_set(whole->type))
 		return part->type == set_member_type(whole->type) &&
 			   set_contains(whole, part->text);
-	for (int i = 0; whole->type == VALUE_L && i < whole->count; i++)
-	{
-		if (value_equal(whole->elements[i], part))
-			return true;
-	}
-	return false;
+	return whole->type == VALUE_L && decoded_list_has(item, whole, part);
 }
 
-bool
-values_satisfy(ConditionKind kind, const Value *a, const Value *b)
+static bool
+satisfy(ConditionKind kind, const Value *a, const Value *b, DecodedItem *item)
 {
 	int order;
 
@@ -142,10 +97,10 @@ values_satisfy(ConditionKind kind, const Value *a, const Value *b)
 	if (kind == CONDITION_HAS_TYPE)
 		return str_equal(value_type_name(a->type), b->text);
 	if (kind == CONDITION_CONTAINS)
-		return contains(a, b);
+		return contains(a, b, item);
 	if (kind == CONDITION_BEGINS_WITH)
-		return are_strings(a, b) &&
-			   str_starts_with(original_bytes(a), original_bytes(b));
+		return may_be_substring(a, b) &&
+			   str_starts_with(decoded_bytes(item, a), decoded_bytes(item, b));
 
 	if (a->type != b->type || !type_is_scalar(a->type))
 		return false;
@@ -155,83 +110,59 @@ values_satisfy(ConditionKind kind, const Value *a, const Value *b)
 	return (order < 0) == (kind == CONDITION_LT || kind == CONDITION_LE);
 }
 
-static MemoryContext
-begin_test(void)
+bool
+values_satisfy(ConditionKind kind, const Value *a, const Value *b)
+{
+	return satisfy(kind, a, b, &(DecodedItem){0});
+}
+
+/* Tests a value against the condition's nth operand. */
+static bool
+test_against(ConditionKind kind, const Value *subject,
+			 const Condition *condition, int n, DecodedItem *item)
 {
 	CHECK_FOR_INTERRUPTS();
-	if (test_memory == NULL)
-		test_memory = AllocSetContextCreate(TopMemoryContext, "dynamo test",
-											ALLOCSET_DEFAULT_SIZES);
-	return MemoryContextSwitchTo(test_memory);
-}
-
-static void
-end_test(MemoryContext outer)
-{
-	MemoryContextSwitchTo(outer);
-	MemoryContextReset(test_memory);
-}
-
-/* Tests the first operand against the nth. */
-static bool
-test_pair(ConditionKind kind, const Condition *condition, int n,
-		  const Jsonb *item)
-{
-	MemoryContext outer = begin_test();
-	bool holds;
-
-	holds = values_satisfy(kind,
-						   operand_evaluate(condition_operand(condition, 0),
-											item),
-						   operand_evaluate(condition_operand(condition, n),
-											item));
-	end_test(outer);
-	return holds;
+	return satisfy(kind, subject,
+				   operand_evaluate(condition_operand(condition, n), item),
+				   item);
 }
 
 static bool
-any_part_is(bool wanted, const Condition *condition, const Jsonb *item)
+test_holds(const Condition *test, DecodedItem *item)
+{
+	const Value *subject = operand_evaluate(condition_operand(test, 0), item);
+
+	if (test->kind == CONDITION_BETWEEN)
+		return test_against(CONDITION_GE, subject, test, 1, item) &&
+			   test_against(CONDITION_LE, subject, test, 2, item);
+	if (test->kind != CONDITION_IN)
+		return test_against(test->kind, subject, test, 1, item);
+
+	for (int n = 1; n < list_length(test->parts); n++)
+	{
+		if (test_against(CONDITION_EQ, subject, test, n, item))
+			return true;
+	}
+	return false;
+}
+
+static bool
+any_part_is(bool wanted, const Condition *condition, DecodedItem *item)
 {
 	const ListCell *cell;
 
 	check_stack_depth();
 	foreach(cell, condition->parts)
 	{
-		if (condition_holds(lfirst(cell), item) == wanted)
+		if (condition_evaluate(lfirst(cell), item) == wanted)
 			return true;
 	}
 	return false;
 }
 
-/*
- * PartiQL's parameters can list 100,000 constants, so the first operand is not
- * decoded again for each.  Other candidates take memory, and so a test each.
- */
-static bool
-is_among(const Condition *condition, const Jsonb *item)
-{
-	int count = list_length(condition->parts);
-	MemoryContext outer = begin_test();
-	const Value *subject = operand_evaluate(condition_operand(condition, 0),
-											item);
-	bool found = false;
-	int n = 1;
-
-	for (; !found && n < count && condition_operand(condition, n)->value; n++)
-		found = values_satisfy(CONDITION_EQ, subject,
-							   condition_operand(condition, n)->value);
-	end_test(outer);
-
-	for (; !found && n < count; n++)
-		found = test_pair(CONDITION_EQ, condition, n, item);
-	return found;
-}
-
 bool
-condition_holds(const Condition *condition, const Jsonb *item)
+condition_evaluate(const Condition *condition, DecodedItem *item)
 {
-	if (condition == NULL)
-		return true;
 	switch (condition->kind)
 	{
 		case CONDITION_AND:
@@ -240,18 +171,37 @@ condition_holds(const Condition *condition, const Jsonb *item)
 			return any_part_is(true, condition, item);
 		case CONDITION_NOT:
 			return any_part_is(false, condition, item);
-		case CONDITION_BETWEEN:
-			return test_pair(CONDITION_GE, condition, 1, item) &&
-				   test_pair(CONDITION_LE, condition, 2, item);
-		case CONDITION_IN:
-			return is_among(condition, item);
 		case CONDITION_EXISTS:
 		case CONDITION_NOT_EXISTS:
-			return (path_find(condition_operand(condition, 0)->path, item) !=
-					NULL) == (condition->kind == CONDITION_EXISTS);
+			return (path_find(condition_operand(condition, 0)->path,
+							  item->stored) != NULL) ==
+				   (condition->kind == CONDITION_EXISTS);
 		default:
-			return test_pair(condition->kind, condition, 1, item);
+			return test_holds(condition, item);
 	}
+}
+
+bool
+condition_holds(const Condition *condition, const Jsonb *item)
+{
+	static MemoryContext memory;
+	MemoryContext outer;
+	bool holds;
+
+	if (condition == NULL)
+		return true;
+	if (memory == NULL)
+		memory = AllocSetContextCreate(TopMemoryContext, "dynamo condition",
+									   ALLOCSET_DEFAULT_SIZES);
+
+	/* An evaluation that was cancelled has left its memory behind. */
+	if (!memory->isReset)
+		MemoryContextReset(memory);
+	outer = MemoryContextSwitchTo(memory);
+	holds = condition_evaluate(condition, &(DecodedItem){item});
+	MemoryContextSwitchTo(outer);
+	MemoryContextReset(memory);
+	return holds;
 }
 
 List *

@@ -83,24 +83,16 @@ refuse_stray_placeholders(const Json *request, int kinds, bool any_expression)
 }
 
 static Expressions
-compile_legacy(const Json *request, int kinds)
+compile_legacy(LegacyReader *reader, int kinds)
 {
-	const Json *joiner = json_get(request, "ConditionalOperator");
-	const Json *filter = json_get(request, "QueryFilter");
 	Expressions result = {0};
 
-	result.projection = legacy_attributes_to_get(
-		json_get(request, "AttributesToGet"));
-	result.update = legacy_attribute_updates(
-		json_get(request, "AttributeUpdates"));
+	result.projection = legacy_attributes_to_get(reader);
+	result.update = legacy_attribute_updates(reader);
 	if (kinds & EXPR_CONDITION)
-		result.condition = legacy_expected(json_get(request, "Expected"),
-										   joiner);
+		result.condition = legacy_expected(reader);
 	if (kinds & EXPR_FILTER)
-		result.filter = legacy_comparisons(filter ?
-											   filter :
-											   json_get(request, "ScanFilter"),
-										   joiner);
+		result.filter = legacy_filter(reader);
 	return result;
 }
 
@@ -119,7 +111,7 @@ compile_expressions(const Json *request)
 	Placeholders placeholders = placeholders_read(request);
 	const Json *update = json_get(request, "UpdateExpression");
 	const Json *projection = json_get(request, "ProjectionExpression");
-	Expressions result = {0};
+	Expressions result = {.value_bytes = placeholders.values.bytes};
 
 	if (update != NULL)
 		result.update = parse_update("UpdateExpression", update->text,
@@ -160,6 +152,7 @@ Expressions
 expressions_compile(const Json *request, int kinds)
 {
 	List *current = find_parameters(expression_parameters, request, kinds);
+	LegacyReader legacy = legacy_start(request);
 	Expressions result = {0};
 
 	refuse_mixture(request, kinds, current);
@@ -168,9 +161,8 @@ expressions_compile(const Json *request, int kinds)
 	if (current != NIL)
 		result = compile_expressions(request);
 	else if (find_parameters(legacy_parameters, request, kinds) != NIL)
-		result = compile_legacy(request, kinds);
+		result = compile_legacy(&legacy, kinds);
 	if ((kinds & EXPR_KEY_CONDITION) && result.key_condition == NULL)
-		result.key_condition = legacy_key_conditions(
-			json_get(request, "KeyConditions"));
+		result.key_condition = legacy_key_conditions(&legacy);
 	return result;
 }

@@ -34,6 +34,7 @@ typedef struct Expressions
 	const Projection *projection;
 	const Condition *key_condition;
 	const Condition *filter;
+	int64 value_bytes; /* the size of ExpressionAttributeValues */
 } Expressions;
 
 /* The request must have passed its shape.  kinds is a mask. */

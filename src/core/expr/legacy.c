@@ -3,11 +3,15 @@
 
 #include "miscadmin.h"
 
+#include "core/expr/check.h"
 #include "core/expr/legacy.h"
 #include "core/item/typed.h"
 #include "core/util/exception.h"
 
 #define ONE_OR_MORE (-1)
+
+/* No more names than this fit in an expression's 4 KB. */
+#define LEGACY_MAX_ATTRIBUTES 2048
 
 typedef struct LegacyComparison
 {
@@ -57,16 +61,21 @@ comparison_takes(ConditionKind kind, ValueType type)
 }
 
 static void
-check_values(const LegacyComparison *comparison, const Condition *condition)
+check_arity(const LegacyReader *reader, const LegacyComparison *comparison,
+			int count)
 {
-	int count = list_length(condition->parts) - 1;
-
 	if (comparison->arity == ONE_OR_MORE ? count == 0 :
 										   count != comparison->arity)
 		invalid_parameter("Invalid number of argument(s) for the %s "
 						  "ComparisonOperator",
 						  comparison->name);
-	for (int i = 1; i <= count; i++)
+	check_candidate_count(reader->parameter, count);
+}
+
+static void
+check_values(const LegacyComparison *comparison, const Condition *condition)
+{
+	for (int i = 1; i < list_length(condition->parts); i++)
 	{
 		const Value *first = condition_operand(condition, 1)->value;
 		const Value *value = condition_operand(condition, i)->value;
@@ -87,29 +96,75 @@ check_values(const LegacyComparison *comparison, const Condition *condition)
 	}
 }
 
+LegacyReader
+legacy_start(const Json *request)
+{
+	return (LegacyReader){request, NULL, SUBSTITUTIONS_MAX_BYTES};
+}
+
+/* Returns the parameter, or NULL if it is absent. */
+static const Json *
+begin_parameter(LegacyReader *reader, const char *name, int max_attributes)
+{
+	const Json *parameter = json_get(reader->request, name);
+
+	reader->parameter = name;
+	if (parameter != NULL && parameter->count > max_attributes)
+		expression_error(name,
+						 "The parameter names more than %d attributes; "
+						 "attribute count: %d",
+						 max_attributes, parameter->count);
+	return parameter;
+}
+
+static NORETURN void
+refuse_size(const LegacyReader *reader)
+{
+	expression_error(reader->parameter,
+					 "The combined size of attribute names and values exceeds "
+					 "2 MB");
+}
+
 static const Path *
-attribute_path(Str name)
+attribute_path(LegacyReader *reader, Str name)
 {
 	attribute_name_check(name);
+	reader->bytes_left -= scalar_size(VALUE_S, name);
+	if (reader->bytes_left < 0)
+		refuse_size(reader);
 	return path_of_attribute(name);
+}
+
+static void
+add_operand(LegacyReader *reader, Condition *test, const Json *given)
+{
+	const Value *value = typed_parse_within(given, &reader->bytes_left);
+
+	if (value == NULL)
+		refuse_size(reader);
+	test->parts = lappend(test->parts, operand_of_value(value));
 }
 
 /* entry has Value or AttributeValueList, or neither. */
 static Condition *
-compile_test(Str attribute, Str operator_name, const Json *entry)
+compile_test(LegacyReader *reader, Str attribute, Str operator_name,
+			 const Json *entry)
 {
 	const LegacyComparison *comparison = find_comparison(operator_name);
 	const Json *value = json_get(entry, "Value");
 	const Json *values = json_get(entry, "AttributeValueList");
-	Operand *subject = operand_of_path(attribute_path(attribute));
+	int count = (value != NULL) + (values ? values->count : 0);
+	Operand *subject = operand_of_path(attribute_path(reader, attribute));
 	Condition *test = condition_new(comparison->kind, list_make1(subject));
 
+	/* A bad value is reported before a wrong count, but a long list is not
+	 * read. */
 	if (value != NULL)
-		test->parts = lappend(test->parts,
-							  operand_of_value(typed_parse_value(value)));
-	for (int i = 0; values != NULL && i < values->count; i++)
-		test->parts = lappend(test->parts, operand_of_value(typed_parse_value(
-											   values->elements[i])));
+		add_operand(reader, test, value);
+	for (int i = 0; values != NULL && i < Min(values->count, IN_MAX_OPERANDS);
+		 i++)
+		add_operand(reader, test, values->elements[i]);
+	check_arity(reader, comparison, count);
 	check_values(comparison, test);
 	if (!comparison->negated)
 		return test;
@@ -123,16 +178,16 @@ compile_test(Str attribute, Str operator_name, const Json *entry)
 }
 
 static Condition *
-compile_comparison(Str attribute, const Json *entry)
+compile_comparison(LegacyReader *reader, Str attribute, const Json *entry)
 {
-	return compile_test(attribute, json_get(entry, "ComparisonOperator")->text,
-						entry);
+	return compile_test(reader, attribute,
+						json_get(entry, "ComparisonOperator")->text, entry);
 }
 
 static Condition *
-compile_key_comparison(Str attribute, const Json *entry)
+compile_key_comparison(LegacyReader *reader, Str attribute, const Json *entry)
 {
-	Condition *test = compile_comparison(attribute, entry);
+	Condition *test = compile_comparison(reader, attribute, entry);
 
 	switch (test->kind)
 	{
@@ -181,7 +236,7 @@ expectation_fault(const Json *entry)
 }
 
 static Condition *
-compile_expectation(Str attribute, const Json *entry)
+compile_expectation(LegacyReader *reader, Str attribute, const Json *entry)
 {
 	const char *fault = expectation_fault(entry);
 
@@ -189,23 +244,27 @@ compile_expectation(Str attribute, const Json *entry)
 		invalid_parameter("%s for Attribute: %s", fault,
 						  exception_excerpt(attribute));
 	if (json_get(entry, "ComparisonOperator") != NULL)
-		return compile_comparison(attribute, entry);
-	return compile_test(attribute,
+		return compile_comparison(reader, attribute, entry);
+	return compile_test(reader, attribute,
 						json_get_bool(entry, "Exists", true) ? STR("EQ") :
 															   STR("NULL"),
 						entry);
 }
 
 static const Condition *
-compile_entries(const Json *entries, const Json *joiner,
-				Condition *(*compile)(Str attribute, const Json *entry))
+compile_entries(LegacyReader *reader, const char *parameter,
+				const Json *joiner,
+				Condition *(*compile)(LegacyReader *reader, Str attribute,
+									  const Json *entry))
 {
+	const Json *entries = begin_parameter(reader, parameter,
+										  EXPRESSION_MAX_OPERATORS);
 	List *parts = NIL;
 
 	for (int i = 0; entries != NULL && i < entries->count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		parts = lappend(parts, compile(entries->members[i].name,
+		parts = lappend(parts, compile(reader, entries->members[i].name,
 									   entries->members[i].value));
 	}
 	if (parts == NIL && joiner != NULL)
@@ -219,28 +278,38 @@ compile_entries(const Json *entries, const Json *joiner,
 }
 
 const Condition *
-legacy_expected(const Json *expected, const Json *joiner)
+legacy_expected(LegacyReader *reader)
 {
-	return compile_entries(expected, joiner, compile_expectation);
+	return compile_entries(reader, "Expected",
+						   json_get(reader->request, "ConditionalOperator"),
+						   compile_expectation);
 }
 
 const Condition *
-legacy_comparisons(const Json *comparisons, const Json *joiner)
+legacy_filter(LegacyReader *reader)
 {
-	return compile_entries(comparisons, joiner, compile_comparison);
+	bool of_query = json_get(reader->request, "QueryFilter") != NULL;
+
+	return compile_entries(reader, of_query ? "QueryFilter" : "ScanFilter",
+						   json_get(reader->request, "ConditionalOperator"),
+						   compile_comparison);
 }
 
 const Condition *
-legacy_key_conditions(const Json *comparisons)
+legacy_key_conditions(LegacyReader *reader)
 {
-	return compile_entries(comparisons, NULL, compile_key_comparison);
+	return compile_entries(reader, "KeyConditions", NULL,
+						   compile_key_comparison);
 }
 
 static Action *
-compile_action(const Path *path, const Json *entry)
+compile_action(LegacyReader *reader, Str attribute, const Json *entry)
 {
+	const Path *path = attribute_path(reader, attribute);
 	const Json *given = json_get(entry, "Value");
-	const Value *value = given ? typed_parse_value(given) : NULL;
+	const Value *value = given ?
+							 typed_parse_within(given, &reader->bytes_left) :
+							 NULL;
 	ActionKind kind = ACTION_SET;
 
 	if (json_member_is(entry, "Action", "ADD"))
@@ -248,6 +317,10 @@ compile_action(const Path *path, const Json *entry)
 	else if (json_member_is(entry, "Action", "DELETE"))
 		kind = ACTION_DELETE;
 
+	if (reader->bytes_left < 0 && kind != ACTION_DELETE)
+		update_too_large();
+	if (reader->bytes_left < 0)
+		refuse_size(reader);
 	if (value == NULL && kind != ACTION_DELETE)
 		invalid_parameter("Only DELETE action is allowed when no attribute "
 						  "value is specified");
@@ -282,8 +355,10 @@ distinct_attributes(const List *paths)
 }
 
 const Update *
-legacy_attribute_updates(const Json *updates)
+legacy_attribute_updates(LegacyReader *reader)
 {
+	const Json *updates = begin_parameter(reader, "AttributeUpdates",
+										  LEGACY_MAX_ATTRIBUTES);
 	List *actions = NIL;
 	Update *update;
 
@@ -294,8 +369,8 @@ legacy_attribute_updates(const Json *updates)
 		const JsonMember *member = &updates->members[i];
 
 		CHECK_FOR_INTERRUPTS();
-		actions = lappend(actions, compile_action(attribute_path(member->name),
-												  member->value));
+		actions = lappend(actions,
+						  compile_action(reader, member->name, member->value));
 	}
 
 	/* JSON text, unlike jsonb, can repeat a member. */
@@ -306,8 +381,10 @@ legacy_attribute_updates(const Json *updates)
 }
 
 const Projection *
-legacy_attributes_to_get(const Json *names)
+legacy_attributes_to_get(LegacyReader *reader)
 {
+	const Json *names = begin_parameter(reader, "AttributesToGet",
+										LEGACY_MAX_ATTRIBUTES);
 	List *paths = NIL;
 
 	if (names == NULL)
@@ -316,7 +393,8 @@ legacy_attributes_to_get(const Json *names)
 	{
 		CHECK_FOR_INTERRUPTS();
 		paths = lappend(paths,
-						(Path *) attribute_path(names->elements[i]->text));
+						(Path *) attribute_path(reader,
+												names->elements[i]->text));
 	}
 	return distinct_attributes(paths);
 }

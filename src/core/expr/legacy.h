@@ -4,16 +4,21 @@
 
 #include "core/expr/tree.h"
 
-/*
- * Each takes the parameter, which may be NULL, and gives NULL if it is absent
- * or empty.  joiner is the ConditionalOperator, if there is one.
- */
-extern const Condition *legacy_expected(const Json *expected,
-										const Json *joiner);
-extern const Condition *legacy_comparisons(const Json *comparisons,
-										   const Json *joiner);
-extern const Condition *legacy_key_conditions(const Json *comparisons);
-extern const Update *legacy_attribute_updates(const Json *updates);
-extern const Projection *legacy_attributes_to_get(const Json *names);
+/* What a request's legacy parameters share. */
+typedef struct LegacyReader
+{
+	const Json *request;
+	const char *parameter; /* the one being read */
+	int64 bytes_left;	   /* for names and values */
+} LegacyReader;
+
+extern LegacyReader legacy_start(const Json *request);
+
+/* Each gives NULL if its parameter is absent or empty. */
+extern const Condition *legacy_expected(LegacyReader *reader);
+extern const Condition *legacy_filter(LegacyReader *reader);
+extern const Condition *legacy_key_conditions(LegacyReader *reader);
+extern const Update *legacy_attribute_updates(LegacyReader *reader);
+extern const Projection *legacy_attributes_to_get(LegacyReader *reader);
 
 #endif

@@ -31,7 +31,6 @@
 #include "core/expr/reserved.h"
 
 #define EXPRESSION_MAX_BYTES 4096
-#define EXPRESSION_MAX_OPERATORS 300
 
 typedef struct Parser
 {

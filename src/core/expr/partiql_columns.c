@@ -5,10 +5,14 @@
 #include "postgres.h"
 
 #include "lib/stringinfo.h"
+#include "utils/memutils.h"
 
 #include "core/expr/check.h"
 #include "core/expr/partiql.h"
 #include "core/expr/partiql_parser.h"
+
+/* Nested paths, such as a and a.b, could repeat an item 32 times. */
+#define ROW_MAX_BYTES (1024 * 1024)
 
 typedef struct ResultColumn
 {
@@ -117,30 +121,54 @@ partiql_columns_projection(const List *columns)
 }
 
 static const Value *
-evaluate_term(Term term, const Jsonb *item)
+evaluate_term(Term term, DecodedItem *item)
 {
 	if (term.operand != NULL)
 		return operand_evaluate(term.operand, item);
-	return value_new_flag(VALUE_BOOL, condition_holds(term.condition, item));
+	return value_new_flag(VALUE_BOOL,
+						  condition_evaluate(term.condition, item));
+}
+
+static const Value *
+evaluate_columns(const List *columns, const Jsonb *item)
+{
+	DecodedItem decoded = {item};
+	int64 bytes = 0;
+	const ListCell *cell;
+	Value *row = value_new(VALUE_M, list_length(columns));
+
+	row->count = 0;
+	foreach(cell, columns)
+	{
+		const ResultColumn *column = lfirst(cell);
+		const Value *value = evaluate_term(column->term, &decoded);
+
+		if (value == NULL)
+			continue;
+		if ((bytes += value_size(value)) > ROW_MAX_BYTES)
+			validation_error("The values that a SELECT takes from one item "
+							 "cannot be larger than 1 MB");
+		row->attributes[row->count++] = (NamedValue){column->name, value};
+	}
+	return row;
 }
 
 const Jsonb *
 partiql_columns_apply(const List *columns, const Jsonb *item)
 {
-	const ListCell *cell;
-	Value *row;
+	MemoryContext scratch;
+	MemoryContext outer;
+	const Value *row;
+	const Jsonb *stored;
 
 	if (columns == NIL)
 		return item;
-	row = value_new(VALUE_M, list_length(columns));
-	row->count = 0;
-	foreach(cell, columns)
-	{
-		const ResultColumn *column = lfirst(cell);
-		const Value *value = evaluate_term(column->term, item);
-
-		if (value != NULL)
-			row->attributes[row->count++] = (NamedValue){column->name, value};
-	}
-	return stored_from_item(row);
+	scratch = AllocSetContextCreate(CurrentMemoryContext, "dynamo columns",
+									ALLOCSET_DEFAULT_SIZES);
+	outer = MemoryContextSwitchTo(scratch);
+	row = evaluate_columns(columns, item);
+	MemoryContextSwitchTo(outer);
+	stored = stored_from_item(row);
+	MemoryContextDelete(scratch);
+	return stored;
 }

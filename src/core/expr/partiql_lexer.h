@@ -15,6 +15,7 @@ typedef struct Reader
 	int64 parameter_bytes;
 	int depth;
 	bool in_update;
+	bool in_insert;
 } Reader;
 
 #define malformed_statement(...) \

@@ -89,6 +89,7 @@ read_insert(Reader *reader, Partiql *statement)
 						 "INTO tableName VALUE item\" instead");
 	reader_expect(reader, "VALUE");
 
+	reader->in_insert = true;
 	statement->item = partiql_read_value(reader);
 	if (statement->item->type != VALUE_M)
 		validation_error("The item to insert must be a tuple");

@@ -15,6 +15,7 @@
  */
 #include "postgres.h"
 
+#include "core/expr/check.h"
 #include "core/expr/function.h"
 #include "core/expr/partiql.h"
 #include "core/expr/partiql_parser.h"
@@ -229,6 +230,7 @@ read_candidates(Reader *reader)
 	all = partiql_read_value(reader);
 	if ((all->type != VALUE_L && !type_is_set(all->type)) || all->count == 0)
 		validation_error("IN needs a list or a set that is not empty");
+	check_candidate_count(PARTIQL_SOURCE, all->count);
 	for (int i = 0; i < all->count; i++)
 	{
 		const Value *one = all->type == VALUE_L ?

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "core/expr/check.h"
 #include "core/expr/partiql_parser.h"
 #include "core/item/number.h"
 #include "core/item/typed.h"
@@ -26,12 +27,18 @@ static const Value *
 next_parameter(Reader *reader)
 {
 	int n = reader->parameters_used++;
+	int64 bytes_left = SUBSTITUTIONS_MAX_BYTES - reader->parameter_bytes;
 	const Value *value;
 
 	if (reader->parameters == NULL || n >= reader->parameters->count)
 		validation_error(PARAMETER_COUNT_MISMATCH);
-	value = typed_parse_value(reader->parameters->elements[n]);
-	reader->parameter_bytes += value_size(value);
+	value = typed_parse_within(reader->parameters->elements[n], &bytes_left);
+	if (value == NULL && reader->in_insert)
+		item_too_large();
+	if (value == NULL)
+		validation_error("The parameters of a statement cannot be larger than "
+						 "2 MB");
+	reader->parameter_bytes = SUBSTITUTIONS_MAX_BYTES - bytes_left;
 	return value;
 }
 

@@ -51,6 +51,13 @@ path_compare(const Path *a, const Path *b)
 	return a->length - b->length;
 }
 
+bool
+path_starts_with(const Path *path, const Path *prefix)
+{
+	return path->length >= prefix->length &&
+		   path_compare(&(Path){prefix->length, path->steps}, prefix) == 0;
+}
+
 char *
 path_to_text(const Path *path)
 {

@@ -39,6 +39,9 @@ extern int step_compare(PathStep a, PathStep b);
 /* By steps, so a path comes just before those that it contains. */
 extern int path_compare(const Path *a, const Path *b);
 
+/* Is the path equal to prefix, or inside it? */
+extern bool path_starts_with(const Path *path, const Path *prefix);
+
 /* As DynamoDB's messages show it: [a, b, [2]]. */
 extern char *path_to_text(const Path *path);
 

@@ -4,6 +4,7 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 
+#include "core/expr/check.h"
 #include "core/expr/lexer.h"
 #include "core/expr/placeholders.h"
 #include "core/item/typed.h"
@@ -11,7 +12,6 @@
 #include "core/util/exception.h"
 
 #define KEY_MAX_BYTES 255
-#define ALL_MAX_BYTES (2 * 1024 * 1024)
 
 static void
 check_key(const char *parameter, Str key, TokenKind kind)
@@ -29,15 +29,17 @@ check_key(const char *parameter, Str key, TokenKind kind)
 						 parameter, STR_ARG(key));
 }
 
+/* Subtracts the size, and returns NULL if that leaves less than 0. */
 static const Value *
-parse_content(const Json *json, TokenKind kind)
+parse_content(const Json *json, TokenKind kind, int64 *bytes_left)
 {
 	if (kind == TOKEN_VALUE_PLACEHOLDER)
-		return typed_parse_value(json);
+		return typed_parse_within(json, bytes_left);
 	if (json->text.len == 0)
 		validation_error("Empty attribute name provided");
 	attribute_name_check(json->text);
-	return value_new_scalar(VALUE_S, json->text);
+	*bytes_left -= scalar_size(VALUE_S, json->text);
+	return *bytes_left >= 0 ? value_new_scalar(VALUE_S, json->text) : NULL;
 }
 
 /* Raises the caught error again, saying which placeholder it is about. */
@@ -61,6 +63,7 @@ typedef struct MapReader
 	Value *map;
 	const Json *given;
 	TokenKind kind;
+	int64 *bytes_left;
 	int done;
 } MapReader;
 
@@ -72,29 +75,38 @@ read_members(void *context)
 	for (; reader->done < reader->given->count; reader->done++)
 	{
 		const JsonMember *member = &reader->given->members[reader->done];
+		const Value *value;
 
-		reader->map->attributes[reader->done] =
-			(NamedValue){member->name,
-						 parse_content(member->value, reader->kind)};
+		CHECK_FOR_INTERRUPTS();
+		*reader->bytes_left -= member->name.len;
+		value = parse_content(member->value, reader->kind, reader->bytes_left);
+		if (value != NULL)
+			reader->map->attributes[reader->done] = (NamedValue){member->name,
+																 value};
 	}
 }
 
+/* The map is unusable if this leaves less than 0 bytes. */
 static void
-fill_map(const char *parameter, Value *map, const Json *given, TokenKind kind)
+fill_map(const char *parameter, Value *map, const Json *given, TokenKind kind,
+		 int64 *bytes_left)
 {
-	MapReader reader = {map, given, kind};
+	MapReader reader = {map, given, kind, bytes_left};
 	ErrorData *error = catch_error(read_members, &reader);
 
 	if (error != NULL)
 		blame_placeholder(error, parameter, given->members[reader.done].name);
-	map_sort(map);
+	if (*bytes_left >= 0)
+		map_sort(map);
 }
 
 static PlaceholderMap
-read_map(const Json *request, const char *parameter, TokenKind kind)
+read_map(const Json *request, const char *parameter, TokenKind kind,
+		 int64 bytes_allowed)
 {
 	const Json *given = json_get(request, parameter);
 	PlaceholderMap result = {parameter};
+	int64 bytes_left = bytes_allowed;
 
 	if (given == NULL)
 		return result;
@@ -108,14 +120,9 @@ read_map(const Json *request, const char *parameter, TokenKind kind)
 
 	result.map = value_new(VALUE_M, given->count);
 	result.used = palloc0(given->count * sizeof(bool));
-	fill_map(parameter, result.map, given, kind);
+	fill_map(parameter, result.map, given, kind, &bytes_left);
+	result.bytes = bytes_allowed - bytes_left;
 	return result;
-}
-
-static int64
-map_bytes(const PlaceholderMap *placeholders)
-{
-	return placeholders->map ? item_size(placeholders->map) : 0;
 }
 
 Placeholders
@@ -124,10 +131,11 @@ placeholders_read(const Json *request)
 	Placeholders all;
 
 	all.names = read_map(request, "ExpressionAttributeNames",
-						 TOKEN_NAME_PLACEHOLDER);
+						 TOKEN_NAME_PLACEHOLDER, SUBSTITUTIONS_MAX_BYTES);
 	all.values = read_map(request, "ExpressionAttributeValues",
-						  TOKEN_VALUE_PLACEHOLDER);
-	if (map_bytes(&all.names) + map_bytes(&all.values) > ALL_MAX_BYTES)
+						  TOKEN_VALUE_PLACEHOLDER,
+						  SUBSTITUTIONS_MAX_BYTES - all.names.bytes);
+	if (all.names.bytes + all.values.bytes > SUBSTITUTIONS_MAX_BYTES)
 		validation_error("Combined size of ExpressionAttributeNames and "
 						 "ExpressionAttributeValues exceeds max size");
 	return all;

@@ -10,6 +10,7 @@ typedef struct PlaceholderMap
 	const char *parameter;
 	Value *map; /* NULL if the request has none; a name is a string */
 	bool *used;
+	int64 bytes; /* of the keys and their values */
 } PlaceholderMap;
 
 typedef struct Placeholders

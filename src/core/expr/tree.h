@@ -9,6 +9,7 @@
 
 #include "nodes/pg_list.h"
 
+#include "core/expr/decoded.h"
 #include "core/expr/expressions.h"
 #include "core/expr/path.h"
 
@@ -117,7 +118,10 @@ extern ConditionKind comparison_mirror(ConditionKind kind);
 
 /* As a condition does: NULL if something is missing or of the wrong type. */
 extern const Value *operand_evaluate(const Operand *operand,
-									 const Jsonb *item);
+									 DecodedItem *item);
+
+/* As condition_holds(), for a caller that has more to evaluate on the item. */
+extern bool condition_evaluate(const Condition *condition, DecodedItem *item);
 
 /* As condition_attributes(). */
 extern List *operand_attributes(const Operand *operand);

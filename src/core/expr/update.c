@@ -18,8 +18,9 @@ typedef struct Updater
 {
 	const Update *update;
 	const Value *old;
-	int next;		  /* the first action not yet applied */
-	int64 bytes_left; /* for new values, so that none grows past all use */
+	int next;			 /* the first action not yet applied */
+	int64 bytes_left;	 /* for new values, so that none grows past all use */
+	int64 elements_held; /* of lists that wait to be appended to */
 
 	/* The way to the part being built, with its indexes in the new item. */
 	PathStep steps[ITEM_MAX_DEPTH];
@@ -70,12 +71,13 @@ release(const Updater *updater, const Operand *operand, const Value *value)
 }
 
 static const Value *
-evaluate(const Updater *updater, const Operand *operand)
+evaluate(Updater *updater, const Operand *operand)
 {
 	ValueType type = operand->kind == OPERAND_LIST_APPEND ? VALUE_L : VALUE_N;
 	const Value *left;
 	const Value *right;
 	const Value *result;
+	int held;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
@@ -97,7 +99,16 @@ evaluate(const Updater *updater, const Operand *operand)
 	}
 
 	left = evaluate(updater, operand->left);
+
+	/* Appends that nest to the right would each hold a list until the last. */
+	held = operand->kind == OPERAND_LIST_APPEND && left->type == VALUE_L ?
+			   left->count :
+			   0;
+	if ((updater->elements_held += held) > ITEM_MAX_BYTES)
+		update_too_large();
 	right = evaluate(updater, operand->right);
+	updater->elements_held -= held;
+
 	require_type(updater, left, type);
 	require_type(updater, right, type);
 	if (operand->kind == OPERAND_PLUS)
@@ -139,7 +150,7 @@ merge_sets(const Value *a, const Value *b, bool unite)
 
 /* What becomes of a value; NULL stands for none. */
 static const Value *
-action_result(const Updater *updater, const Action *action, const Value *old)
+action_result(Updater *updater, const Action *action, const Value *old)
 {
 	const Value *operand;
 

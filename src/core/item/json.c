@@ -7,6 +7,7 @@
 #include "core/item/container.h"
 #include "core/item/escape.h"
 #include "core/item/json.h"
+#include "core/item/json_arena.h"
 #include "core/item/number.h"
 #include "core/util/exception.h"
 
@@ -63,18 +64,29 @@ json_new_cstring(const char *cstring)
 Json *
 json_new_stored(const Jsonb *object)
 {
+	return json_new_compact(item_as_compact(object));
+}
+
+Json *
+json_new_compact(const CompactItem *item)
+{
 	Json *json = json_new(JSON_STORED);
 
-	json->stored = object;
+	json->stored = item;
 	return json;
 }
 
-/* An array's capacity is not recorded: it doubles at each power of two. */
+/*
+ * An array's capacity is not recorded: it doubles at each power of two.  An
+ * array of one may lie in an arena, where repalloc() cannot take it.
+ */
 static inline void *
 make_room(void *array, int count, Size width)
 {
 	if (count == 0)
 		return palloc(width);
+	if (count == 1)
+		return memcpy(palloc(2 * width), array, width);
 	if ((count & (count - 1)) == 0)
 		return repalloc(array, width * count * 2);
 	return array;
@@ -200,43 +212,49 @@ json_too_deep(void)
 	validation_error("Nesting Levels have exceeded supported limits");
 }
 
-static Json *from_container(const JsonbContainer *container, int depth);
+static Json *from_container(JsonArena *arena, const JsonbContainer *container,
+							int depth);
 
-static Json *
-from_numeric(Numeric numeric)
+static Str
+text_of_numeric(Numeric numeric)
 {
 	const int longer_than_any_canonical = 200;
 	Str text = number_text_of_numeric(numeric);
 	Str canonical;
 
 	if (text.len < longer_than_any_canonical)
-		return json_new_number(text);
+		return text;
 
 	/* 0e-16000 is a few bytes of jsonb: do not pile up such texts. */
 	canonical = number_parse(text);
 	pfree((char *) text.data);
-	return json_new_number(canonical);
+	return canonical;
 }
 
 static Json *
-from_entry(ContainerEntry entry, int depth)
+from_entry(JsonArena *arena, ContainerEntry entry, int depth)
 {
+	Json *json;
+
+	if (JBE_ISCONTAINER(entry.header))
+		return from_container(arena, entry_container(entry), depth + 1);
+
+	json = json_arena_new(arena, JSON_NULL);
 	if (JBE_ISSTRING(entry.header))
 	{
 		escape_check(entry.bytes);
-		return json_new_string(entry.bytes);
+		*json = (Json){JSON_STRING, .text = entry.bytes};
 	}
-	if (JBE_ISCONTAINER(entry.header))
-		return from_container(entry_container(entry), depth + 1);
-	if (JBE_ISNUMERIC(entry.header))
-		return from_numeric(entry_numeric(entry));
-	if (JBE_ISNULL(entry.header))
-		return json_new(JSON_NULL);
-	return json_new_bool(JBE_ISBOOL_TRUE(entry.header));
+	else if (JBE_ISNUMERIC(entry.header))
+		*json = (Json){JSON_NUMBER,
+					   .text = text_of_numeric(entry_numeric(entry))};
+	else if (JBE_ISBOOL(entry.header))
+		*json = (Json){JSON_BOOL, .boolean = JBE_ISBOOL_TRUE(entry.header)};
+	return json;
 }
 
 static Json *
-from_container(const JsonbContainer *container, int depth)
+from_container(JsonArena *arena, const JsonbContainer *container, int depth)
 {
 	int count = (int) JsonContainerSize(container);
 	ContainerCursor cursor = container_start(container);
@@ -248,20 +266,21 @@ from_container(const JsonbContainer *container, int depth)
 	check_stack_depth();
 
 	if (JsonContainerIsScalar(container))
-		return from_entry(container_next(&cursor), depth);
+		return from_entry(arena, container_next(&cursor), depth);
 
 	if (JsonContainerIsArray(container))
 	{
-		json = json_new(JSON_ARRAY);
+		json = json_arena_new(arena, JSON_ARRAY);
 		for (int i = 0; i < count; i++)
 		{
 			CHECK_FOR_INTERRUPTS();
-			json_append(json, from_entry(container_next(&cursor), depth));
+			json_append(json,
+						from_entry(arena, container_next(&cursor), depth));
 		}
 		return json;
 	}
 
-	json = json_new(JSON_OBJECT);
+	json = json_arena_new(arena, JSON_OBJECT);
 	values = container_values(container);
 	for (int i = 0; i < count; i++)
 	{
@@ -269,7 +288,8 @@ from_container(const JsonbContainer *container, int depth)
 
 		CHECK_FOR_INTERRUPTS();
 		escape_check(name);
-		json_put_str(json, name, from_entry(container_next(&values), depth));
+		json_arena_put(arena, json, name,
+					   from_entry(arena, container_next(&values), depth));
 	}
 	return json;
 }
@@ -277,13 +297,13 @@ from_container(const JsonbContainer *container, int depth)
 Json *
 json_from_jsonb(const Jsonb *jsonb)
 {
-	return from_container(&jsonb->root, 1);
+	return json_from_container(&jsonb->root);
 }
 
 Json *
 json_from_container(const JsonbContainer *container)
 {
-	return from_container(container, 1);
+	return from_container(&(JsonArena){0}, container, 1);
 }
 
 Json *

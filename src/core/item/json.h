@@ -9,6 +9,7 @@
 
 #include "utils/jsonb.h"
 
+#include "core/item/compact.h"
 #include "core/util/compat.h"
 #include "core/util/str.h"
 
@@ -44,7 +45,7 @@ struct Json
 		Str text; /* of a string or a number */
 		Json **elements;
 		JsonMember *members;
-		const Jsonb *stored;
+		const CompactItem *stored;
 	};
 };
 
@@ -56,6 +57,7 @@ extern Json *json_new_integer(int64 integer);
 extern Json *json_new_string(Str text);
 extern Json *json_new_cstring(const char *cstring);
 extern Json *json_new_stored(const Jsonb *object);
+extern Json *json_new_compact(const CompactItem *item);
 
 /* These return the value.  json_put() does not look for an earlier member. */
 extern Json *json_append(Json *array, Json *value);

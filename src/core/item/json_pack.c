@@ -1,72 +1,30 @@
 /*
- * Writes a JSON tree as jsonb, in the layout that utils/jsonb.h describes.
+ * Writes a JSON tree as jsonb.
  *
  * pushJsonbValue() would take each stored item apart, at some 600 bytes for a
  * value: gigabytes for one legal BatchGetItem.  Here an item is copied whole.
  */
 #include "postgres.h"
 
-#include "lib/stringinfo.h"
 #include "miscadmin.h"
 
 #include "core/item/json.h"
 #include "core/item/number.h"
+#include "core/item/packer.h"
 #include "core/item/value.h"
-
-/* A container whose entries are being filled in. */
-typedef struct Packer
-{
-	StringInfo out;
-	int entries; /* where they start in out */
-	int data;
-	int count; /* filled so far */
-	int end;   /* of the last entry's data */
-} Packer;
 
 static JEntry pack_value(StringInfo out, const Json *json);
 
 static void
-align(StringInfo out)
-{
-	while (out->len % ALIGNOF_INT != 0)
-		appendStringInfoCharMacro(out, '\0');
-}
-
-static Packer
-begin_container(StringInfo out, uint32 header, int entry_count)
-{
-	int entry_bytes = entry_count * (int) sizeof(JEntry);
-
-	align(out);
-	appendBinaryStringInfoNT(out, (const char *) &header, sizeof(header));
-	enlargeStringInfo(out, entry_bytes);
-	out->len += entry_bytes;
-	return (Packer){out, out->len - entry_bytes, out->len, 0, out->len};
-}
-
-static void
 add_entry(Packer *packer, const Json *json)
 {
-	StringInfo out = packer->out;
-	JEntry entry = pack_value(out, json);
-
-	if (out->len > JENTRY_OFFLENMASK)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("result exceeds jsonb's maximum of %d bytes",
-					   JENTRY_OFFLENMASK));
-	if (packer->count % JB_OFFSET_STRIDE == 0)
-		entry |= JENTRY_HAS_OFF | (out->len - packer->data);
-	else
-		entry |= out->len - packer->end;
-	((JEntry *) (out->data + packer->entries))[packer->count++] = entry;
-	packer->end = out->len;
+	packer_end_entry(packer, pack_value(packer->out, json));
 }
 
 static void
 pack_array(StringInfo out, const Json *array)
 {
-	Packer packer = begin_container(out, JB_FARRAY | array->count,
-									array->count);
+	Packer packer = packer_begin(out, JB_FARRAY, array->count);
 
 	for (int i = 0; i < array->count; i++)
 		add_entry(&packer, array->elements[i]);
@@ -103,9 +61,9 @@ pack_object(StringInfo out, const Json *object)
 			members[count++] = members[i];
 	}
 
-	packer = begin_container(out, JB_FOBJECT | count, 2 * count);
+	packer = packer_begin(out, JB_FOBJECT, count);
 	for (int i = 0; i < count; i++)
-		add_entry(&packer, &(Json){JSON_STRING, .text = members[i]->name});
+		packer_add_string(&packer, members[i]->name);
 	for (int i = 0; i < count; i++)
 		add_entry(&packer, members[i]->value);
 	pfree(members);
@@ -116,10 +74,20 @@ pack_number(StringInfo out, Str text)
 {
 	Numeric number = number_to_numeric(text);
 
-	align(out);
-	appendBinaryStringInfoNT(out, (const char *) number,
-							 (int) VARSIZE(number));
+	pack_align(out);
+	pack_bytes(out, (Str){(const char *) number, (int) VARSIZE(number)});
 	pfree(number);
+}
+
+static void
+pack_stored(StringInfo out, const CompactItem *compact)
+{
+	const Jsonb *item = item_expand(compact);
+
+	pack_align(out);
+	pack_bytes(out, (Str){(const char *) &item->root,
+						  (int) VARSIZE(item) - VARHDRSZ});
+	item_free_expanded(item, compact);
 }
 
 /* Returns the type bits of the value's entry. */
@@ -139,7 +107,7 @@ pack_value(StringInfo out, const Json *json)
 			pack_number(out, json->text);
 			return JENTRY_ISNUMERIC;
 		case JSON_STRING:
-			appendBinaryStringInfoNT(out, json->text.data, json->text.len);
+			pack_bytes(out, json->text);
 			return JENTRY_ISSTRING;
 		case JSON_ARRAY:
 			pack_array(out, json);
@@ -148,9 +116,7 @@ pack_value(StringInfo out, const Json *json)
 			pack_object(out, json);
 			break;
 		case JSON_STORED:
-			align(out);
-			appendBinaryStringInfoNT(out, (const char *) &json->stored->root,
-									 (int) VARSIZE(json->stored) - VARHDRSZ);
+			pack_stored(out, json->stored);
 			break;
 	}
 	return JENTRY_ISCONTAINER;
@@ -162,12 +128,10 @@ json_to_jsonb(const Json *json)
 	StringInfoData out;
 
 	if (json->kind == JSON_STORED)
-		return (Jsonb *) json->stored;
+		return unconstify(Jsonb *, item_expand(json->stored));
 	Assert(json->kind == JSON_ARRAY || json->kind == JSON_OBJECT);
 
-	initStringInfo(&out);
-	out.len = VARHDRSZ;
+	jsonb_begin(&out);
 	(void) pack_value(&out, json);
-	SET_VARSIZE(out.data, out.len);
-	return (Jsonb *) out.data;
+	return jsonb_finish(&out);
 }

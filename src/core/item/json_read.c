@@ -13,16 +13,27 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "core/item/json_arena.h"
 #include "core/item/json_text.h"
+#include "core/item/value.h"
 #include "core/util/exception.h"
 
 /* More than any legal request has; bounds the tree's memory. */
 #define JSON_MAX_VALUES 4000000
 
+/*
+ * An array's element that is no string or object, as in [0,0] or [[],[]], has
+ * the shortest text for its node.  No request has such elements, and an item
+ * in plain JSON has fewer of them than it has bytes.
+ */
+#define JSON_MAX_PLAIN_ELEMENTS ITEM_MAX_BYTES
+
 typedef struct JsonTextReader
 {
 	JsonLexContext *lexer;
+	JsonArena arena;
 	int values;
+	int plain_elements;
 } JsonTextReader;
 
 static NORETURN void
@@ -125,45 +136,62 @@ read_string(JsonTextReader *reader)
 	return text;
 }
 
+/* The rest of such a text is only checked, as its errors come first. */
+static inline bool
+is_overfull(const JsonTextReader *reader)
+{
+	return reader->plain_elements > JSON_MAX_PLAIN_ELEMENTS;
+}
+
 static Json *read_value(JsonTextReader *reader, int depth);
 
-static Json *
-read_object(JsonTextReader *reader, int depth)
+static void
+read_members(JsonTextReader *reader, Json *object, int depth)
 {
-	Json *object = json_new(JSON_OBJECT);
-
 	if (take(reader, JSON_TOKEN_OBJECT_END))
-		return object;
+		return;
 	do
 	{
 		Str name = read_string(reader);
+		Json *value;
 
 		expect(reader, JSON_TOKEN_COLON);
-		json_put_str(object, name, read_value(reader, depth + 1));
+		value = read_value(reader, depth + 1);
+		if (!is_overfull(reader))
+			json_arena_put(&reader->arena, object, name, value);
 	} while (take(reader, JSON_TOKEN_COMMA));
 	expect(reader, JSON_TOKEN_OBJECT_END);
-	return object;
 }
 
-static Json *
-read_array(JsonTextReader *reader, int depth)
+static void
+read_elements(JsonTextReader *reader, Json *array, int depth)
 {
-	Json *array = json_new(JSON_ARRAY);
-
 	if (take(reader, JSON_TOKEN_ARRAY_END))
-		return array;
+		return;
 	do
-		json_append(array, read_value(reader, depth + 1));
-	while (take(reader, JSON_TOKEN_COMMA));
+	{
+		JsonTokenType type = reader->lexer->token_type;
+		Json *value;
+
+		reader->plain_elements += type != JSON_TOKEN_STRING &&
+								  type != JSON_TOKEN_OBJECT_START;
+		value = read_value(reader, depth + 1);
+		if (!is_overfull(reader))
+			json_append(array, value);
+	} while (take(reader, JSON_TOKEN_COMMA));
 	expect(reader, JSON_TOKEN_ARRAY_END);
-	return array;
 }
 
+/* Returns NULL if the reader was overfull already. */
 static Json *
 read_value(JsonTextReader *reader, int depth)
 {
 	JsonTokenType type = reader->lexer->token_type;
-	Json *number;
+	Json discarded;
+	Json *kept = is_overfull(reader) ?
+					 NULL :
+					 json_arena_allocate(&reader->arena, sizeof(Json));
+	Json *json = kept ? kept : &discarded;
 
 	if (depth > JSON_MAX_DEPTH)
 		json_too_deep();
@@ -173,21 +201,29 @@ read_value(JsonTextReader *reader, int depth)
 	CHECK_FOR_INTERRUPTS();
 
 	if (type == JSON_TOKEN_STRING)
-		return json_new_string(read_string(reader));
-	if (take(reader, JSON_TOKEN_OBJECT_START))
-		return read_object(reader, depth);
-	if (take(reader, JSON_TOKEN_ARRAY_START))
-		return read_array(reader, depth);
-	if (take(reader, JSON_TOKEN_TRUE) || take(reader, JSON_TOKEN_FALSE))
-		return json_new_bool(type == JSON_TOKEN_TRUE);
-	if (take(reader, JSON_TOKEN_NULL))
-		return json_new(JSON_NULL);
-
-	if (type != JSON_TOKEN_NUMBER)
+		*json = (Json){JSON_STRING, .text = read_string(reader)};
+	else if (take(reader, JSON_TOKEN_OBJECT_START))
+	{
+		*json = (Json){JSON_OBJECT, .members = NULL};
+		read_members(reader, json, depth);
+	}
+	else if (take(reader, JSON_TOKEN_ARRAY_START))
+	{
+		*json = (Json){JSON_ARRAY, .elements = NULL};
+		read_elements(reader, json, depth);
+	}
+	else if (take(reader, JSON_TOKEN_TRUE) || take(reader, JSON_TOKEN_FALSE))
+		*json = (Json){JSON_BOOL, .boolean = type == JSON_TOKEN_TRUE};
+	else if (take(reader, JSON_TOKEN_NULL))
+		*json = (Json){JSON_NULL};
+	else if (type == JSON_TOKEN_NUMBER)
+	{
+		*json = (Json){JSON_NUMBER, .text = current_token(reader)};
+		advance(reader);
+	}
+	else
 		refuse(reader);
-	number = json_new_number(current_token(reader));
-	advance(reader);
-	return number;
+	return kept;
 }
 
 Json *
@@ -204,5 +240,10 @@ json_read(Str text)
 	json = read_value(&reader, 1);
 	if (reader.lexer->token_type != JSON_TOKEN_END)
 		refuse(&reader);
+	if (is_overfull(&reader))
+		exception_raise(EXC_SERIALIZATION,
+						"Unexpected value type in payload: more than %d "
+						"elements of arrays are neither strings nor objects",
+						JSON_MAX_PLAIN_ELEMENTS);
 	return json;
 }

@@ -136,6 +136,15 @@ write_container(StringInfo out, const JsonbContainer *container)
 	write_char(out, is_object ? '}' : ']');
 }
 
+static void
+write_stored(StringInfo out, const CompactItem *compact)
+{
+	const Jsonb *item = item_expand(compact);
+
+	write_container(out, &item->root);
+	item_free_expanded(item, compact);
+}
+
 static void write_json(StringInfo out, const Json *json);
 
 static void
@@ -183,7 +192,7 @@ write_json(StringInfo out, const Json *json)
 			write_parts(out, json);
 			break;
 		case JSON_STORED:
-			write_container(out, &json->stored->root);
+			write_stored(out, json->stored);
 			break;
 	}
 }

@@ -126,8 +126,8 @@ format_number(const Digits *digits)
 	return (Str){text, length};
 }
 
-Str
-number_parse(Str text)
+static pg_attribute_always_inline Digits
+scan_legal_number(Str text)
 {
 	Digits digits;
 
@@ -136,7 +136,7 @@ number_parse(Str text)
 						 "value%s%s",
 						 text.len > 0 ? ": " : "", exception_excerpt(text));
 	if (digits.first == NULL)
-		return STR("0");
+		return digits;
 
 	if (digits.first_power > MAX_POWER)
 		validation_error("Number overflow. Attempting to store a number with "
@@ -147,7 +147,21 @@ number_parse(Str text)
 	if (digits.first_power - digits.last_power >= MAX_DIGITS)
 		validation_error("Attempting to store more than 38 significant digits "
 						 "in a Number");
-	return format_number(&digits);
+	return digits;
+}
+
+Str
+number_parse(Str text)
+{
+	Digits digits = scan_legal_number(text);
+
+	return digits.first ? format_number(&digits) : STR("0");
+}
+
+void
+number_check(Str text)
+{
+	(void) scan_legal_number(text);
 }
 
 /* numeric's casts would round, and raise an error where this gives false. */

@@ -14,7 +14,11 @@
 /* The canonical form of a user's text, or DynamoDB's error. */
 extern Str number_parse(Str text);
 
-/* The same as a numeric, and quick for the short numbers that most are. */
+/* Raises the same errors, and allocates nothing. */
+extern void number_check(Str text);
+
+/* number_parse() as a numeric, and quick for the short numbers that most are.
+ */
 extern Numeric number_parse_numeric(Str text);
 
 /* The rest take canonical numbers.  Arithmetic fails rather than round. */

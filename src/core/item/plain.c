@@ -5,22 +5,42 @@
 #include "utils/builtins.h"
 
 #include "core/item/binary.h"
+#include "core/item/json_arena.h"
 #include "core/item/plain.h"
 #include "core/util/exception.h"
 
 static Json *
-wrap(ValueType type, Json *content)
+wrap(JsonArena *arena, ValueType type, Json content)
 {
-	Json *typed = json_new(JSON_OBJECT);
+	Json *typed = json_arena_new(arena, JSON_OBJECT);
+	Json *copy = json_arena_allocate(arena, sizeof(Json));
 
-	json_put_str(typed, value_type_name(type), content);
+	*copy = content;
+	json_arena_put(arena, typed, value_type_name(type), copy);
 	return typed;
 }
 
-Json *
-plain_value_to_typed(const Json *json)
+static Json *add_type(JsonArena *arena, const Json *json);
+
+static Json
+add_member_types(JsonArena *arena, const Json *object)
 {
-	Json *list;
+	Json typed = {JSON_OBJECT};
+
+	if (object->kind != JSON_OBJECT)
+		exception_raise(EXC_SERIALIZATION,
+						"Unexpected value type in payload: expected a JSON "
+						"object");
+	for (int i = 0; i < object->count; i++)
+		json_arena_put(arena, &typed, object->members[i].name,
+					   add_type(arena, object->members[i].value));
+	return typed;
+}
+
+static Json *
+add_type(JsonArena *arena, const Json *json)
+{
+	Json list = {JSON_ARRAY};
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
@@ -28,21 +48,27 @@ plain_value_to_typed(const Json *json)
 	switch (json->kind)
 	{
 		case JSON_NULL:
-			return wrap(VALUE_NULL, json_new_bool(true));
+			return wrap(arena, VALUE_NULL, (Json){JSON_BOOL, .boolean = true});
 		case JSON_BOOL:
-			return wrap(VALUE_BOOL, json_new_bool(json->boolean));
+			return wrap(arena, VALUE_BOOL, *json);
 		case JSON_NUMBER:
-			return wrap(VALUE_N, json_new_string(json->text));
+			return wrap(arena, VALUE_N,
+						(Json){JSON_STRING, .text = json->text});
 		case JSON_STRING:
-			return wrap(VALUE_S, json_new_string(json->text));
+			return wrap(arena, VALUE_S, *json);
 		case JSON_ARRAY:
-			list = json_new(JSON_ARRAY);
 			for (int i = 0; i < json->count; i++)
-				json_append(list, plain_value_to_typed(json->elements[i]));
-			return wrap(VALUE_L, list);
+				json_append(&list, add_type(arena, json->elements[i]));
+			return wrap(arena, VALUE_L, list);
 		default:
-			return wrap(VALUE_M, plain_to_typed(json));
+			return wrap(arena, VALUE_M, add_member_types(arena, json));
 	}
+}
+
+Json *
+plain_value_to_typed(const Json *json)
+{
+	return add_type(&(JsonArena){0}, json);
 }
 
 Json *
@@ -50,13 +76,7 @@ plain_to_typed(const Json *object)
 {
 	Json *typed = json_new(JSON_OBJECT);
 
-	if (object->kind != JSON_OBJECT)
-		exception_raise(EXC_SERIALIZATION,
-						"Unexpected value type in payload: expected a JSON "
-						"object");
-	for (int i = 0; i < object->count; i++)
-		json_put_str(typed, object->members[i].name,
-					 plain_value_to_typed(object->members[i].value));
+	*typed = add_member_types(&(JsonArena){0}, object);
 	return typed;
 }
 

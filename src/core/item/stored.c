@@ -5,68 +5,68 @@
 
 #include "core/item/container.h"
 #include "core/item/escape.h"
+#include "core/item/packer.h"
 #include "core/item/stored.h"
 #include "core/util/compat.h"
 
-static inline JsonbValue
-encode_string(Str text)
-{
-	return (JsonbValue){jbvString, {.string = {text.len, (char *) text.data}}};
-}
+static JEntry encode_content(StringInfo out, const Value *value);
 
-static JsonbValue encode_content(const Value *value);
-
-static JsonbValue
-encode_value(const Value *value)
+static void
+encode_value(Packer *parent, const Value *value)
 {
-	JsonbPair *pair = palloc(sizeof(JsonbPair));
+	Packer packer = packer_begin(parent->out, JB_FOBJECT, 1);
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 
-	pair->key = encode_string(value_type_name(value->type));
-	pair->value = encode_content(value);
-	return (JsonbValue){jbvObject, {.object = {1, pair}}};
+	packer_add_string(&packer, value_type_name(value->type));
+	packer_end_entry(&packer, encode_content(packer.out, value));
+	packer_end_entry(parent, JENTRY_ISCONTAINER);
 }
 
-/* A map is already in jsonb's order, so pushJsonbValue() is not needed. */
-static JsonbValue
-encode_content(const Value *value)
+/*
+ * Returns the type bits of the content's entry.  A map is already in jsonb's
+ * order, so it is written as it stands.
+ */
+static JEntry
+encode_content(StringInfo out, const Value *value)
 {
-	JsonbValue *elements;
+	Packer packer;
 
 	if (type_is_scalar(value->type))
-		return encode_string(value->text);
-	if (value->type == VALUE_BOOL || value->type == VALUE_NULL)
-		return (JsonbValue){jbvBool,
-							{.boolean = value->type == VALUE_NULL ||
-										value->boolean}};
-	if (value->type == VALUE_M)
 	{
-		JsonbPair *pairs = palloc(value->count * sizeof(JsonbPair));
-
-		for (int i = 0; i < value->count; i++)
-		{
-			pairs[i].key = encode_string(value->attributes[i].name);
-			pairs[i].value = encode_value(value->attributes[i].value);
-		}
-		return (JsonbValue){jbvObject, {.object = {value->count, pairs}}};
+		pack_bytes(out, value->text);
+		return JENTRY_ISSTRING;
 	}
+	if (value->type == VALUE_BOOL || value->type == VALUE_NULL)
+		return value->type == VALUE_NULL || value->boolean ?
+				   JENTRY_ISBOOL_TRUE :
+				   JENTRY_ISBOOL_FALSE;
 
-	elements = palloc(value->count * sizeof(JsonbValue));
+	packer = packer_begin(out, value->type == VALUE_M ? JB_FOBJECT : JB_FARRAY,
+						  value->count);
+	for (int i = 0; value->type == VALUE_M && i < value->count; i++)
+		packer_add_string(&packer, value->attributes[i].name);
 	for (int i = 0; i < value->count; i++)
-		elements[i] = value->type == VALUE_L ?
-						  encode_value(value->elements[i]) :
-						  encode_string(value->members[i]);
-	return (JsonbValue){jbvArray, {.array = {value->count, elements, false}}};
+	{
+		if (value->type == VALUE_M)
+			encode_value(&packer, value->attributes[i].value);
+		else if (value->type == VALUE_L)
+			encode_value(&packer, value->elements[i]);
+		else
+			packer_add_string(&packer, value->members[i]);
+	}
+	return JENTRY_ISCONTAINER;
 }
 
 Jsonb *
 stored_from_item(const Value *item)
 {
-	JsonbValue root = encode_content(item);
+	StringInfoData out;
 
-	return JsonbValueToJsonb(&root);
+	jsonb_begin(&out);
+	(void) encode_content(&out, item);
+	return jsonb_finish(&out);
 }
 
 bool

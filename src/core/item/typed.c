@@ -1,4 +1,11 @@
-/* Reads DynamoDB's typed JSON as users send it. */
+/*
+ * Reads DynamoDB's typed JSON as users send it.
+ *
+ * A value can take twenty times the memory of its text, so the parser counts
+ * down the room that is left.  It charges no more than DynamoDB's size, and
+ * only for what takes memory.  Once the room is negative it builds nothing and
+ * returns NULL, but goes on checking, as other errors come before size.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -9,7 +16,10 @@
 #include "core/item/typed.h"
 #include "core/util/exception.h"
 
-static const Value *parse_value(const Json *json, int depth);
+/* This is ample for a key, which has at most ten scalars. */
+#define KEY_ROOM 1024
+
+static const Value *parse_value(const Json *json, int depth, int64 *room);
 
 static int
 errhint_plain(void)
@@ -55,12 +65,42 @@ item_too_deep(void)
 					 "supported limit");
 }
 
-static Str
-canonical_scalar(ValueType type, Str text)
+void
+item_too_large(void)
 {
-	if (type == VALUE_N)
-		return number_parse(text);
-	return type == VALUE_B ? binary_to_base64(binary_from_base64(text)) : text;
+	validation_error("Item size has exceeded the maximum allowed size");
+}
+
+/* Returns false if there is no room for so many bytes. */
+static inline bool
+take_room(int64 *room, int64 bytes)
+{
+	*room -= bytes;
+	return *room >= 0;
+}
+
+/* The result is meaningless if there is no room. */
+static inline Str
+canonical_scalar(ValueType type, Str text, int64 *room)
+{
+	if (type == VALUE_N && *room < 0)
+		number_check(text);
+	else if (type == VALUE_N)
+	{
+		text = number_parse(text);
+
+		/* Any number but zero has at least two bytes. */
+		*room -= Min(text.len, 2);
+	}
+	else if (type == VALUE_B)
+	{
+		Str bytes = binary_from_base64(text);
+
+		if (*room >= 0)
+			text = binary_to_base64(bytes);
+		pfree(unconstify(char *, bytes.data));
+	}
+	return text;
 }
 
 static NORETURN void
@@ -81,9 +121,9 @@ refuse_duplicates(const Json *members, ValueType type)
 }
 
 static const Value *
-parse_set(const Json *json, ValueType type)
+parse_set(const Json *json, ValueType type, int64 *room)
 {
-	Value *set;
+	Value *set = NULL;
 
 	expect_kind(json, JSON_ARRAY, type);
 	if (json->count == 0 && type == VALUE_BS)
@@ -92,56 +132,77 @@ parse_set(const Json *json, ValueType type)
 		invalid_parameter("An %s set  may not be empty",
 						  type == VALUE_SS ? "string" : "number");
 
-	set = value_new(type, json->count);
+	/* Numbers are charged one by one, and one other member may be empty. */
+	if (take_room(room, type == VALUE_NS ? 0 : json->count - 1))
+		set = value_new(type, json->count);
 	for (int i = 0; i < json->count; i++)
 	{
+		Str member;
+
 		CHECK_FOR_INTERRUPTS();
 		expect_kind(json->elements[i], JSON_STRING, type);
-		set->members[i] = canonical_scalar(set_member_type(type),
-										   json->elements[i]->text);
+		member = canonical_scalar(set_member_type(type),
+								  json->elements[i]->text, room);
+		if (set != NULL && *room >= 0)
+			set->members[i] = member;
 	}
+	if (set == NULL || *room < 0)
+		return NULL;
 	if (!set_sort(set))
 		refuse_duplicates(json, type);
 	return set;
 }
 
 static const Value *
-parse_list(const Json *json, int depth)
+parse_list(const Json *json, int depth, int64 *room)
 {
-	Value *list;
+	Value *list = NULL;
 
 	expect_kind(json, JSON_ARRAY, VALUE_L);
-	list = value_new(VALUE_L, json->count);
+	if (take_room(room, document_overhead(json->count)))
+		list = value_new(VALUE_L, json->count);
 	for (int i = 0; i < json->count; i++)
-		list->elements[i] = parse_value(json->elements[i], depth + 1);
-	return list;
+	{
+		const Value *element = parse_value(json->elements[i], depth + 1, room);
+
+		if (list != NULL && element != NULL)
+			list->elements[i] = element;
+	}
+	return *room >= 0 ? list : NULL;
 }
 
 static const Value *
-parse_map(const Json *json, int depth)
+parse_map(const Json *json, int depth, int64 *room)
 {
-	Value *map = value_new(VALUE_M, json->count);
+	Value *map = NULL;
 
+	if (take_room(room,
+				  depth > 0 ? document_overhead(json->count) : json->count))
+		map = value_new(VALUE_M, json->count);
 	for (int i = 0; i < json->count; i++)
 	{
 		const JsonMember *member = &json->members[i];
+		const Value *value;
 
 		attribute_name_check(member->name);
-		map->attributes[i] =
-			(NamedValue){member->name, parse_value(member->value, depth + 1)};
+		value = parse_value(member->value, depth + 1, room);
+		if (map != NULL && value != NULL)
+			map->attributes[i] = (NamedValue){member->name, value};
 	}
+	if (map == NULL || *room < 0)
+		return NULL;
 	map_sort(map);
 	return map;
 }
 
 static const Value *
-parse_flag(const Json *json, ValueType type)
+parse_flag(const Json *json, ValueType type, int64 *room)
 {
 	expect_kind(json, JSON_BOOL, type);
 	if (type == VALUE_NULL && !json->boolean)
 		invalid_parameter("Null attribute value types must have the value of "
 						  "true");
-	return value_new_flag(type, json->boolean);
+	return take_room(room, 1) ? value_new_flag(type, json->boolean) : NULL;
 }
 
 /* Finds the one member that gives a typed value its type. */
@@ -184,7 +245,7 @@ unwrap(const Json *json, ValueType *type)
 }
 
 static const Value *
-parse_value(const Json *json, int depth)
+parse_value(const Json *json, int depth, int64 *room)
 {
 	ValueType type;
 	const Json *content = unwrap(json, &type);
@@ -196,33 +257,76 @@ parse_value(const Json *json, int depth)
 
 	if (type_is_scalar(type))
 	{
+		Str text;
+
 		expect_kind(content, JSON_STRING, type);
-		return value_new_scalar(type, canonical_scalar(type, content->text));
+		text = canonical_scalar(type, content->text, room);
+		return *room >= 0 ? value_new_scalar(type, text) : NULL;
 	}
 	if (type_is_set(type))
-		return parse_set(content, type);
+		return parse_set(content, type, room);
 	if (type == VALUE_L)
-		return parse_list(content, depth);
+		return parse_list(content, depth, room);
 	if (type == VALUE_M)
 	{
 		expect_kind(content, JSON_OBJECT, type);
-		return parse_map(content, depth);
+		return parse_map(content, depth, room);
 	}
-	return parse_flag(content, type);
+	return parse_flag(content, type, room);
 }
 
-const Value *
-typed_parse_value(const Json *json)
-{
-	return parse_value(json, 1);
-}
-
-const Value *
-typed_parse_item(const Json *json)
+static const Value *
+parse_item(const Json *json, int64 room)
 {
 	if (json->kind != JSON_OBJECT)
 		exception_raise(EXC_SERIALIZATION,
 						"Unexpected value type in payload: an item must be a "
 						"JSON object");
-	return parse_map(json, 0);
+	return parse_map(json, 0, &room);
+}
+
+const Value *
+typed_try_parse_item(const Json *json)
+{
+	return parse_item(json, ITEM_MAX_BYTES);
+}
+
+const Value *
+typed_parse_item(const Json *json)
+{
+	const Value *item = typed_try_parse_item(json);
+
+	if (item == NULL)
+		item_too_large();
+	return item;
+}
+
+const Value *
+typed_parse_key(const Json *json)
+{
+	const Value *key = parse_item(json, KEY_ROOM);
+
+	return key ? key : value_new(VALUE_M, 0);
+}
+
+const Value *
+typed_parse_within(const Json *json, int64 *bytes_left)
+{
+	int64 room = *bytes_left;
+	const Value *value = parse_value(json, 1, &room);
+
+	*bytes_left = value ? *bytes_left - value_size(value) : room;
+	return *bytes_left >= 0 ? value : NULL;
+}
+
+const Value *
+typed_parse_value(const Json *json)
+{
+	return parse_value(json, 1, &(int64){PG_INT64_MAX});
+}
+
+const Value *
+typed_parse_map(const Json *json)
+{
+	return parse_item(json, PG_INT64_MAX);
 }

@@ -5,9 +5,28 @@
 #include "core/item/json.h"
 #include "core/item/value.h"
 
-/* These check everything but size, and raise DynamoDB's errors. */
-extern const Value *typed_parse_value(const Json *json);
+/*
+ * All of these check the whole input, and raise DynamoDB's errors.  They stop
+ * building values once the input is sure to be too large.
+ */
+
+/* Refuses an item that is far too large.  The caller checks the exact size. */
 extern const Value *typed_parse_item(const Json *json);
+
+/* Where the function above would refuse the item, this returns NULL. */
+extern const Value *typed_try_parse_item(const Json *json);
+
+/* A map far too large for a key becomes an empty one, which fits no schema. */
+extern const Value *typed_parse_key(const Json *json);
+
+/* Subtracts the value's size, and returns NULL if that leaves less than 0. */
+extern const Value *typed_parse_within(const Json *json, int64 *bytes_left);
+
+/* These two have no limit on size, for SQL functions that store nothing. */
+extern const Value *typed_parse_value(const Json *json);
+extern const Value *typed_parse_map(const Json *json);
+
+extern NORETURN void item_too_large(void);
 
 /* For names and values that come by way of an expression. */
 extern void attribute_name_check(Str name);

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "core/item/stored.h"
+#include "core/item/typed.h"
 #include "core/table/keys.h"
 #include "core/util/exception.h"
 
@@ -115,6 +116,19 @@ key_of_stored(const Table *table, const Jsonb *item)
 	return stored_from_item(key_to_map(table, &key));
 }
 
+static const Value *
+copy_scalar(const Value *value)
+{
+	return value ? value_new_scalar(value->type, str_copy(value->text)) : NULL;
+}
+
+void
+key_copy_values(Key *key)
+{
+	key->partition = copy_scalar(key->partition);
+	key->sort = copy_scalar(key->sort);
+}
+
 int
 key_compare(const Key *a, const Key *b)
 {
@@ -129,5 +143,5 @@ void
 item_check_bytes(int64 bytes)
 {
 	if (bytes > ITEM_MAX_BYTES)
-		validation_error("Item size has exceeded the maximum allowed size");
+		item_too_large();
 }

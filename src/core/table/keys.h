@@ -48,6 +48,9 @@ item_order(const Table *table_a, const Key *a, const Table *table_b,
 	return key_compare(a, b);
 }
 
+/* Makes a key independent of the memory of the item that it came from. */
+extern void key_copy_values(Key *key);
+
 /* Does the map have each attribute of the schema, with the right type? */
 extern bool key_schema_matches(const KeySchema *schema, const Value *map);
 
