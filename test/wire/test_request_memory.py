@@ -29,7 +29,6 @@ def send(make_endpoint):
         request = endpoint.signed(operation, text)
         response, peaks = with_server_peaks(endpoint.cluster, lambda: endpoint.send(request))
         skip_if_sanitized()
-        print("PEAK", operation, len(text), response.status, peaks)
         assert peaks.process < limit, operation
         return response
 
@@ -76,7 +75,7 @@ def test_transactions(send):
         "ExpressionAttributeValues": {":v": WIDE},
     }
     updates = [{"Update": on_wide(Key=key, **update)} for key in KEYS]
-    assert send("TransactWriteItems", {"TransactItems": updates}).status == 200
+    assert send("TransactWriteItems", {"TransactItems": updates}, limit=180).status == 200
     assert sizes_match(send, 80_000)
 
 

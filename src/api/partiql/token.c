@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "api/partiql/token.h"
 #include "core/item/binary.h"
 #include "core/item/json_text.h"
@@ -27,9 +29,15 @@ static Str
 mark_of_statement(const Json *request)
 {
 	const Json *parameters = json_get(request, "Parameters");
+	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext,
+												  "dynamo token",
+												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext outer;
 	StringInfoData text;
+	Str mark;
 
 	initStringInfo(&text);
+	outer = MemoryContextSwitchTo(scratch);
 	json_write(&text, json_get(request, "Statement"));
 	for (int i = 0; parameters != NULL && i < parameters->count; i++)
 	{
@@ -38,8 +46,14 @@ mark_of_statement(const Json *request)
 		item->attributes[0] =
 			(NamedValue){STR("?"), typed_parse_value(parameters->elements[i])};
 		json_write(&text, json_new_stored(stored_from_item(item)));
+		MemoryContextReset(scratch);
 	}
-	return mark_of((Str){text.data, text.len});
+	MemoryContextSwitchTo(outer);
+	MemoryContextDelete(scratch);
+
+	mark = mark_of((Str){text.data, text.len});
+	pfree(text.data);
+	return mark;
 }
 
 Json *

@@ -114,15 +114,21 @@ begin_parameter(LegacyReader *reader, const char *name, int max_attributes)
 						 "The parameter names more than %d attributes; "
 						 "attribute count: %d",
 						 max_attributes, parameter->count);
+
+	/* The first entry is then refused, before any value is expanded. */
+	if (typed_min_size(parameter) > reader->bytes_left)
+		reader->bytes_left = -1;
 	return parameter;
 }
 
-static NORETURN void
-refuse_size(const LegacyReader *reader)
+static void
+check_size(const LegacyReader *reader)
 {
-	expression_error(reader->parameter,
-					 "The combined size of attribute names and values exceeds "
-					 "2 MB");
+	if (reader->bytes_left < 0)
+		expression_error(
+			reader->parameter,
+			"The combined size of attribute names and values exceeds "
+			"2 MB");
 }
 
 static const Path *
@@ -130,8 +136,6 @@ attribute_path(LegacyReader *reader, Str name)
 {
 	attribute_name_check(name);
 	reader->bytes_left -= scalar_size(VALUE_S, name);
-	if (reader->bytes_left < 0)
-		refuse_size(reader);
 	return path_of_attribute(name);
 }
 
@@ -140,8 +144,7 @@ add_operand(LegacyReader *reader, Condition *test, const Json *given)
 {
 	const Value *value = typed_parse_within(given, &reader->bytes_left);
 
-	if (value == NULL)
-		refuse_size(reader);
+	check_size(reader);
 	test->parts = lappend(test->parts, operand_of_value(value));
 }
 
@@ -164,6 +167,7 @@ compile_test(LegacyReader *reader, Str attribute, Str operator_name,
 	for (int i = 0; values != NULL && i < Min(values->count, IN_MAX_OPERANDS);
 		 i++)
 		add_operand(reader, test, values->elements[i]);
+	check_size(reader);
 	check_arity(reader, comparison, count);
 	check_values(comparison, test);
 	if (!comparison->negated)
@@ -319,8 +323,7 @@ compile_action(LegacyReader *reader, Str attribute, const Json *entry)
 
 	if (reader->bytes_left < 0 && kind != ACTION_DELETE)
 		update_too_large();
-	if (reader->bytes_left < 0)
-		refuse_size(reader);
+	check_size(reader);
 	if (value == NULL && kind != ACTION_DELETE)
 		invalid_parameter("Only DELETE action is allowed when no attribute "
 						  "value is specified");
@@ -396,5 +399,6 @@ legacy_attributes_to_get(LegacyReader *reader)
 						(Path *) attribute_path(reader,
 												names->elements[i]->text));
 	}
+	check_size(reader);
 	return distinct_attributes(paths);
 }

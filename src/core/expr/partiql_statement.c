@@ -243,6 +243,10 @@ partiql_parse(Str text, const Json *parameters)
 	Reader reader = reader_start(text, parameters);
 	Partiql *statement = palloc0(sizeof(Partiql));
 
+	/* The first parameter is then refused, before any is expanded. */
+	if (typed_min_size(parameters) > SUBSTITUTIONS_MAX_BYTES)
+		reader.parameter_bytes = SUBSTITUTIONS_MAX_BYTES + 1;
+
 	read_statement(&reader, statement);
 	(void) reader_take(&reader, ";");
 	if (reader.next.kind != TOKEN_END)

@@ -118,6 +118,10 @@ read_map(const Json *request, const char *parameter, TokenKind kind,
 		check_key(parameter, given->members[i].name, kind);
 	}
 
+	/* Values that are sure to be too large are only checked. */
+	if (kind == TOKEN_VALUE_PLACEHOLDER && typed_min_size(given) > bytes_left)
+		bytes_left = -1;
+
 	result.map = value_new(VALUE_M, given->count);
 	result.used = palloc0(given->count * sizeof(bool));
 	fill_map(parameter, result.map, given, kind, &bytes_left);

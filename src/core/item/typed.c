@@ -330,3 +330,31 @@ typed_parse_map(const Json *json)
 {
 	return parse_item(json, PG_INT64_MAX);
 }
+
+/* Counts only numbers and lists' elements, which are what expands most. */
+static int64
+min_size(const Json *json, Str name)
+{
+	int64 size = 0;
+
+	if (json->kind == JSON_STRING)
+		return str_equal(name, STR("N")) || str_equal(name, STR("NS")) ?
+				   number_size(json->text) :
+				   0;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (json->kind == JSON_ARRAY && str_equal(name, STR("L")))
+		size = json->count;
+	for (int i = 0; i < json->count; i++)
+		size += json->kind == JSON_ARRAY ?
+					min_size(json->elements[i], name) :
+					min_size(json->members[i].value, json->members[i].name);
+	return size;
+}
+
+int64
+typed_min_size(const Json *json)
+{
+	return json ? min_size(json, STR("")) : 0;
+}

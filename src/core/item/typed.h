@@ -22,6 +22,13 @@ extern const Value *typed_parse_key(const Json *json);
 /* Subtracts the value's size, and returns NULL if that leaves less than 0. */
 extern const Value *typed_parse_within(const Json *json, int64 *bytes_left);
 
+/*
+ * Returns a lower bound on the size of all the typed values anywhere in the
+ * JSON, which need not be valid.  A caller with many values to parse can so
+ * refuse them before it builds the first.
+ */
+extern int64 typed_min_size(const Json *json);
+
 /* These two have no limit on size, for SQL functions that store nothing. */
 extern const Value *typed_parse_value(const Json *json);
 extern const Value *typed_parse_map(const Json *json);

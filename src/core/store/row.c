@@ -144,7 +144,10 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 			 access_method_rows_found_deleted() != deleted_before);
 
 	if (item != NULL)
+	{
 		absence_end_api_write();
+		validate_forget_item();
+	}
 	if (may_insert)
 		absence_unlock(table, key, ABSENCE_INSERT);
 	as_owner_end(&owner_switch, table);

@@ -28,12 +28,17 @@ static MemoryContext row_memory;
 void
 validate_trust_item(const Jsonb *item)
 {
-	Jsonb *copy = MemoryContextAlloc(TopMemoryContext, VARSIZE(item));
+	validate_forget_item();
+	trusted = memcpy(MemoryContextAlloc(TopMemoryContext, VARSIZE(item)), item,
+					 VARSIZE(item));
+}
 
-	memcpy(copy, item, VARSIZE(item));
+void
+validate_forget_item(void)
+{
 	if (trusted != NULL)
 		pfree(trusted);
-	trusted = copy;
+	trusted = NULL;
 }
 
 void

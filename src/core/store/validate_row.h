@@ -20,6 +20,9 @@ extern void validate_deletion(Relation partition);
  */
 extern void validate_trust_item(const Jsonb *item);
 
+/* Frees the copy of that item, which can take 20 MB. */
+extern void validate_forget_item(void);
+
 /*
  * Like validate_trust_item(), for items that will be written in this order.
  * The items are not copied, so afterwards the caller must call this again with
