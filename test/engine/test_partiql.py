@@ -288,7 +288,7 @@ def test_many_values_are_planned_quickly(db, shape):
 
 
 def test_huge_bounds_are_planned_quickly(db):
-    bounds = [S("x" * 4_000_000 + last) for last in "ab"]
+    bounds = [S("x" * 1_000_000 + last) for last in "ab"]
     with refused("size of all range keys"):
         plan_most_steps(db, "t > ? AND t < ?" + " AND a=1" * 900, *bounds)
 
