@@ -21,6 +21,7 @@
 #include "core/item/stored.h"
 #include "core/item/typed.h"
 #include "core/request/context.h"
+#include "core/request/fast_path.h"
 #include "core/request/fields.h"
 #include "core/store/bounds.h"
 #include "core/store/segment.h"
@@ -36,8 +37,7 @@
 /* A number such as 1e125 counts as 2 bytes, but is stored and sent as 126. */
 #define PAGE_MAX_STORED_BYTES (8 * 1024 * 1024)
 
-/* This is generous, because many clients ignore the cursor of a small result.
- */
+/* This is generous, as many clients ignore the cursor of a small result. */
 #define PAGE_MAX_MILLISECONDS 1000
 
 /* Without a filter or a policy, an item costs little more than the clock. */
@@ -368,8 +368,7 @@ measure_and_project(PageReader *reader, const Jsonb *item, bool wanted)
 	return result;
 }
 
-/* Leaves half of the statement's remaining time for the last item and reply.
- */
+/* Leaves half of the remaining time for the last item and the reply. */
 static int64
 deadline_from_now(void)
 {
@@ -540,6 +539,8 @@ page_read(const Page *page)
 	PageReader reader = start_reading(page, page->keys == NULL);
 	PageSource metered = metered_source(page, page->keys);
 
+	if (page->keys == NULL)
+		fast_path_leave(WORKLOAD_LONG);
 	throttle_raise_if_any(meter_admit_page(metered));
 	read_items(&reader, page->range, metered);
 	return finish_reading(&reader);

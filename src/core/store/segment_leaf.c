@@ -26,8 +26,7 @@
 
 #define CACHE_LINE_BYTES 64
 
-/* GCC drops a call of a function that only prefetches, unless it is inlined.
- */
+/* GCC drops a call that only prefetches, unless it is inlined. */
 static pg_attribute_always_inline void
 prefetch_bytes(const char *start, int count)
 {

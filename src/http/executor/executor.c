@@ -47,8 +47,7 @@ wait_for_worker(void)
 	background_wait(POLL_MILLISECONDS);
 }
 
-/* Many idle executors must not each keep the memory of their largest request.
- */
+/* Idle executors must not each keep the memory of their largest request. */
 static void
 tidy_up(void)
 {

@@ -199,8 +199,7 @@ pause_starting(int64 until)
 	pool->short_until = until + SHORTAGE_REMEMBERED;
 }
 
-/* The argument is a stamp, which a process that comes too late will not find.
- */
+/* The process gets a stamp, which it will not find if it comes too late. */
 static bool
 register_process(Executor *executor, int64 now)
 {

@@ -49,8 +49,7 @@ typedef struct Lane
 
 typedef struct RequestQueue
 {
-	dlist_head
-		lanes; /* those that have tickets, in the order of their turns */
+	dlist_head lanes; /* those with tickets, in the order of their turns */
 	dlist_head running[WORKLOAD_COUNT];
 	int running_counts[WORKLOAD_COUNT];
 	int running_count;
