@@ -19,7 +19,7 @@
 #include "http/execute.h"
 #include "http/health.h"
 #include "http/stalls.h"
-#include "http/user_code.h"
+#include "core/task/user_code.h"
 
 #define FAST_BODY_MAX_BYTES (16 * 1024)
 
@@ -40,7 +40,7 @@ refuse_user_code(void)
 void
 attempt_init(void)
 {
-	user_code_watch(refuse_user_code);
+	user_code_watch(USER_CODE_ANY, refuse_user_code);
 }
 
 static Workload

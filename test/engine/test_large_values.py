@@ -20,7 +20,9 @@ def table(db):
 
 def selected(db, terms, *parameters):
     request = {"Statement": f"SELECT {', '.join(terms)} FROM Large"}
-    reply = db.call("ExecuteStatement", request | ({"Parameters": parameters} if parameters else {}))
+    reply = db.call(
+        "ExecuteStatement", request | ({"Parameters": parameters} if parameters else {})
+    )
     return [reply["Items"][0].get(f"_{n + 1}") for n in range(len(terms))]
 
 

@@ -108,7 +108,11 @@ def test_oversized_values_are_not_expanded(send):
         ("UpdateItem", update | {"ExpressionAttributeValues": {":v": OVERSIZED}}, "Combined size"),
         ("UpdateItem", on_wide(Key=KEY, AttributeUpdates={"a": {"Value": OVERSIZED}}), "to update"),
         ("DeleteItem", on_wide(Key=KEY, Expected={"a": {"Value": OVERSIZED}}), "exceeds 2 MB"),
-        ("ExecuteStatement", {"Statement": "SELECT ? FROM Wide", "Parameters": [OVERSIZED]}, "2 MB"),
+        (
+            "ExecuteStatement",
+            {"Statement": "SELECT ? FROM Wide", "Parameters": [OVERSIZED]},
+            "2 MB",
+        ),
     ]:
         assert message in send(operation, request).message
 
@@ -130,7 +134,9 @@ def test_expressions_that_repeat_an_attribute(send):
     scan = on_wide(FilterExpression=never, ExpressionAttributeValues={":v": S("x")})
     assert send("Scan", scan, limit=80).json["Count"] == 0
 
-    assert send("UpdateItem", on_wide(Key=KEY, UpdateExpression=f"SET a = {paths[0]}")).status == 200
+    assert (
+        send("UpdateItem", on_wide(Key=KEY, UpdateExpression=f"SET a = {paths[0]}")).status == 200
+    )
     appends = "list_append(list_append(a,a)," * 130 + "a" + ")" * 130
     update = on_wide(Key=KEY, UpdateExpression=f"SET b = {appends}")
     assert "Item size to update" in send("UpdateItem", update, limit=80).message

@@ -17,8 +17,7 @@ extern MemoryContext item_memory_new(void);
 /* Is this too much for each of a hundred actions to keep? */
 extern bool item_memory_is_large(MemoryContext memory);
 
-/* This may reset write->memory, and with it write->given, which is not kept.
- */
+/* This may reset write->memory, and does not keep write->given. */
 extern void write_suspend(Write *write);
 
 /* Brings back write->old and write->new. */

@@ -36,8 +36,7 @@ extern void durability_note_read_of_all(void);
  */
 extern void durability_note_write_of_relation(Oid relid);
 
-/* Returns true in HTTP workers and executors, which commit before the flush.
- */
+/* HTTP workers and executors commit before the flush, and get true. */
 extern bool durability_commits_early(void);
 
 /*

@@ -19,12 +19,10 @@ typedef struct DecodedItem
 	struct DecodedValue *values;
 } DecodedItem;
 
-/* Returns NULL if the item has no such part.  The path must outlive the item.
- */
+/* Returns NULL if there is no such part.  The path must outlive the item. */
 extern const Value *decoded_find(DecodedItem *item, const Path *path);
 
-/* The rest take any value that outlives the item, also one from the request.
- */
+/* The rest take any value that outlives the item, such as the request's. */
 
 /* Returns the bytes that a string or a binary value stands for. */
 extern Str decoded_bytes(DecodedItem *item, const Value *value);

@@ -1,5 +1,4 @@
-/* A hash table of a list's elements, for a list that is searched many times.
- */
+/* A hash table of the elements of a list that is searched many times. */
 #ifndef DYNAMO_ITEM_LIST_TABLE_H
 #define DYNAMO_ITEM_LIST_TABLE_H
 

@@ -17,8 +17,7 @@ extern Str number_parse(Str text);
 /* Raises the same errors, and allocates nothing. */
 extern void number_check(Str text);
 
-/* number_parse() as a numeric, and quick for the short numbers that most are.
- */
+/* Like number_parse(), but gives a numeric.  It is quick for short ones. */
 extern Numeric number_parse_numeric(Str text);
 
 /* The rest take canonical numbers.  Arithmetic fails rather than round. */

@@ -363,8 +363,7 @@ held_snapshot_is_overtaken(uint64 id)
 	return own != NULL && own->overtaken;
 }
 
-/* This works under the lock, so that the last snapshot stored is the latest.
- */
+/* This works under the lock, so the last snapshot stored is the latest. */
 void
 held_snapshot_retake(uint64 id)
 {

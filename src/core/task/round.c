@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "common/hashfn.h"
 #include "pgstat.h"
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
@@ -59,6 +60,7 @@ struct TaskRunner
 	const Work *current; /* set during a batch */
 	bool was_woken;
 	bool has_done_round;
+	uint32 first_key_hash; /* of the work that the first round starts with */
 	int64 due;
 	int64 paced_until;
 };
@@ -326,6 +328,28 @@ run_batch(Work *work)
 		task_succeed(work);
 }
 
+static uint32
+key_hash_of(const Work *work)
+{
+	return string_hash(work->key, WORK_KEY_MAX + 1);
+}
+
+/* Keeps the order, so that all work has its turn over several processes. */
+static void
+rotate_round(TaskRunner *runner)
+{
+	List *round = runner->round;
+
+	for (int i = 1; i < list_length(round); i++)
+	{
+		if (key_hash_of(list_nth(round, i)) != runner->first_key_hash)
+			continue;
+		runner->round = list_copy_tail(round, i);
+		runner->round = list_concat(runner->round, list_truncate(round, i));
+		return;
+	}
+}
+
 /* Returns false if the listing failed, and so says nothing about the work. */
 static bool
 begin_round(TaskRunner *runner)
@@ -358,6 +382,8 @@ begin_round(TaskRunner *runner)
 			 Max(runner->task->quiet_contention, LISTING_QUIET_MILLISECONDS));
 	else
 		task_succeed(runner->whole);
+	if (!runner->has_done_round && runner->first_key_hash != 0)
+		rotate_round(runner);
 	return error == NULL;
 }
 
@@ -488,6 +514,45 @@ runner_wind_down(TaskRunner *runner)
 {
 	if (runner->task->wind_down != NULL)
 		run_as_task(runner, wind_down);
+}
+
+void
+runner_resume_at(TaskRunner *runner, uint32 key_hash)
+{
+	runner->first_key_hash = key_hash;
+}
+
+static bool
+other_work_needs_process(const TaskRunner *runner)
+{
+	const ListCell *cell;
+
+	foreach(cell, runner->round)
+	{
+		const Work *work = lfirst(cell);
+
+		if (work != runner->current && work->needs_this_process &&
+			work->failures == 0)
+			return true;
+	}
+	return false;
+}
+
+void
+runner_move_to_new_process(void)
+{
+	if (running != NULL && running->current != NULL)
+	{
+		if (other_work_needs_process(running))
+			return;
+		schedule_resume_at(
+			(ResumePoint){running->task, key_hash_of(running->current)});
+		running->current = NULL;
+		if (running->task->wind_down != NULL)
+			running->task->wind_down();
+	}
+	schedule_come_back_at(monotonic_now());
+	proc_exit(0);
 }
 
 int64

@@ -55,6 +55,15 @@ typedef struct TaskRunner TaskRunner;
 /* It lives in the current memory context. */
 extern TaskRunner *runner_new(const Task *task);
 
+/* Has the first round start with the work whose key has this hash. */
+extern void runner_resume_at(TaskRunner *runner, uint32 key_hash);
+
+/*
+ * Ends the process, and has a new one start with the present batch.  Returns
+ * if that must wait for other work.
+ */
+extern void runner_move_to_new_process(void);
+
 /*
  * Learns of the errors that earlier workers recorded for these runners' tasks.
  * Returns false if it should be tried again later.

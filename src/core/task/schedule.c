@@ -47,6 +47,8 @@ typedef struct Slot
 	bool held;	   /* no wake-up makes it due sooner */
 	int crashes;
 	bool has_just_crashed;
+	int resume_task; /* a number plus one, or 0 */
+	uint32 resume_key_hash;
 
 	/* The rest mean nothing while worker is NULL. */
 	Latch *worker;
@@ -151,7 +153,7 @@ add(Oid database, int assignment, uint32 tasks)
 	{
 		slot->wakeup = (Wakeup){database, assignment, NEVER};
 		slot->held = false;
-		slot->crashes = 0;
+		slot->crashes = slot->resume_task = 0;
 	}
 	if (slot == NULL)
 		schedule->overflow |= schedule->launcher != MyLatch;
@@ -367,6 +369,23 @@ void
 schedule_come_back_at(int64 due)
 {
 	my_return = due;
+}
+
+void
+schedule_resume_at(ResumePoint point)
+{
+	my_slot->resume_task = task_number(point.task) + 1;
+	my_slot->resume_key_hash = point.key_hash;
+}
+
+ResumePoint
+schedule_take_resume_point(void)
+{
+	int number = my_slot->resume_task - 1;
+
+	my_slot->resume_task = 0;
+	return (ResumePoint){number < 0 ? NULL : task_numbered(number),
+						 my_slot->resume_key_hash};
 }
 
 bool

@@ -22,6 +22,13 @@ typedef struct Wakeup
 	int64 due;
 } Wakeup;
 
+/* The work that an assignment's next worker starts with. */
+typedef struct ResumePoint
+{
+	const Task *task; /* NULL to start from the top */
+	uint32 key_hash;
+} ResumePoint;
+
 extern void schedule_init(void);
 
 /* Has the task start a round in this database. */
@@ -58,6 +65,8 @@ extern bool schedule_take_wakeup(const Task *task);
 extern bool schedule_has_wakeups(void);
 extern void schedule_drop_wakeups(void);
 extern void schedule_come_back_at(int64 due); /* once this worker has left */
+extern void schedule_resume_at(ResumePoint point);
+extern ResumePoint schedule_take_resume_point(void);
 extern bool schedule_is_short_of_processes(void);
 
 /*

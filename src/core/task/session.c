@@ -27,8 +27,10 @@
 
 #include "core/durability/durability.h"
 #include "core/task/session.h"
+#include "core/task/user_code.h"
 #include "core/util/background.h"
 #include "core/util/catch.h"
+#include "core/util/compat.h"
 #include "core/util/config.h"
 #include "core/util/role_settings.h"
 #include "core/util/utility.h"
@@ -46,6 +48,36 @@ static bool locks_extension;
 static bool is_unattributed;
 static Oid responsible_member;
 
+/* See session_keep_roles_apart(). */
+static Oid bound_role;
+static bool met_other_roles_state;
+static void (*replace_process)(void);
+
+static NORETURN void
+refuse_to_share_process(void)
+{
+	met_other_roles_state = true;
+	ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
+			errmsg("the worker has run another role's code, and cannot be "
+				   "replaced until that role's work is done"));
+}
+
+static void
+bind_to_role(void)
+{
+	if (!OidIsValid(bound_role))
+		bound_role = GetSessionUserId();
+	if (bound_role != GetSessionUserId())
+		refuse_to_share_process();
+}
+
+void
+session_keep_roles_apart(void (*replace)(void))
+{
+	replace_process = replace;
+	user_code_watch(USER_CODE_STATEFUL, bind_to_role);
+}
+
 static void
 around_utility(const Utility *utility)
 {
@@ -61,6 +93,9 @@ around_utility(const Utility *utility)
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
+	/* Users' code can trap the refusal. */
+	if (event == XACT_EVENT_PRE_COMMIT && met_other_roles_state)
+		refuse_to_share_process();
 	if (event == XACT_EVENT_PRE_COMMIT && guc_level > 0)
 	{
 		AtEOXact_GUC(false, guc_level);
@@ -216,6 +251,7 @@ session_run(void (*work)(void *context), void *context)
 {
 	MemoryContext memory = CurrentMemoryContext;
 	ErrorData *error;
+	bool needs_new_process;
 
 	Assert(is_connected && !IsTransactionState());
 	error = catch_error(run_transaction, &(SessionWork){work, context});
@@ -228,6 +264,8 @@ session_run(void (*work)(void *context), void *context)
 	QueryCancelPending = false;
 	guc_level = 0;
 	session_attribute_to(InvalidOid);
+	needs_new_process = met_other_roles_state;
+	met_other_roles_state = false;
 
 	SetUserIdAndSecContext(GetSessionUserId(), 0);
 	LockReleaseSession(USER_LOCKMETHOD);
@@ -237,6 +275,8 @@ session_run(void (*work)(void *context), void *context)
 	RESUME_INTERRUPTS();
 
 	MemoryContextSwitchTo(memory);
+	if (needs_new_process)
+		replace_process();
 	return error;
 }
 

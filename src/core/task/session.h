@@ -17,6 +17,13 @@ extern void session_connect(const char *database, Oid database_id);
 extern void session_always_lock_extension(void);
 
 /*
+ * Code such as dblink keeps state in its process.  Once one role has run such
+ * code here, a transaction in which another role would is rolled back, and
+ * replace() is called.  If that returns, session_run() returns the error.
+ */
+extern void session_keep_roles_apart(void (*replace)(void));
+
+/*
  * Runs work in a transaction of its own, in the current memory context.
  * Returns NULL once it has committed, or else the error.  The work starts as
  * the bootstrap superuser, so it must call session_become() or role_enter()

@@ -30,6 +30,9 @@ typedef struct Work
 	/* A batch that succeeds clears its error, unless the task sets this. */
 	bool keeps_error;
 
+	/* It would start afresh in a new process, so other work must wait. */
+	bool needs_this_process;
+
 	/*
 	 * The state starts as state_size zeros.  It and the memory last while the
 	 * work is listed and the worker stays, so a task must be able to lose

@@ -132,16 +132,20 @@ begin_assignment(int number)
 {
 	Assignment assignment = {number, .started = monotonic_now(),
 							 .last_woken = monotonic_now()};
+	ResumePoint resume = schedule_take_resume_point();
+	int first = resume.task != NULL ? task_number(resume.task) : 0;
 
 	background_set("application_name", assignment_name(number));
 	for (int i = 0; i < task_count(); i++)
 	{
-		const Task *task = task_numbered(i);
+		const Task *task = task_numbered((first + i) % task_count());
 
 		if (assignment_of(task) != number)
 			continue;
 		assignment.runners = lappend(assignment.runners, runner_new(task));
 		assignment.keeps_worker |= task->worker == TASK_KEEPS_WORKER;
+		if (task == resume.task)
+			runner_resume_at(llast(assignment.runners), resume.key_hash);
 		if (task == &update_task)
 			assignment.update = llast(assignment.runners);
 	}
@@ -307,6 +311,7 @@ dynamo_worker_main(Datum database)
 	background_set("application_name", assignment_name(number));
 	session_connect(NULL, DatumGetObjectId(database));
 	session_always_lock_extension();
+	session_keep_roles_apart(runner_move_to_new_process);
 
 	/* A writer who overrides this default must not be left waiting. */
 	background_set("default_transaction_read_only", "off");

@@ -19,7 +19,7 @@
 #include "http/executor/lock_watch.h"
 #include "http/executor/message.h"
 #include "http/executor/pool.h"
-#include "http/user_code.h"
+#include "core/task/user_code.h"
 
 #define POLL_MILLISECONDS 250
 #define TIDY_MILLISECONDS 1000
@@ -123,7 +123,7 @@ dynamo_executor_main(Datum argument)
 		proc_exit(0);
 	execute_connect();
 	durability_join();
-	user_code_watch(bind_to_role);
+	user_code_watch(USER_CODE_ANY, bind_to_role);
 	pool_announce_ready(self);
 
 	for (;;)

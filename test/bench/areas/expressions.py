@@ -78,6 +78,8 @@ def run(db: Database, options: Options) -> Iterator[Result]:
     table = create_table(db, "Large", {"id": "N"})
     for name, attribute, test, operands in cases():
         table.put({"id": N(1), "a": attribute})
-        sides = [partial(cpu_microseconds, db, scan(test, each)) for each in (operands, operands[:1])]
+        sides = [
+            partial(cpu_microseconds, db, scan(test, each)) for each in (operands, operands[:1])
+        ]
         many, one = take_turns(sides, options.rounds or ROUNDS)
         yield compare_costs(f"{name}, CPU of {len(operands)} tests against one", many, one, LIMIT)

@@ -86,6 +86,7 @@ run_step(void *context)
 	if (job == NULL || job->finished_at != 0)
 		return;
 	state->holds_snapshot = job->kind->release != NULL;
+	step->work->needs_this_process = state->holds_snapshot;
 	if (state->attempts > MAX_ATTEMPTS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("the job was interrupted %d times without progress",

@@ -15,12 +15,14 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
+#include "commands/proclang.h"
 #include "fmgr.h"
 #include "utils/syscache.h"
 
-#include "http/user_code.h"
+#include "core/task/user_code.h"
 
 static needs_fmgr_hook_type next_needs_hook;
+static UserCode watched;
 static void (*on_user_code)(void);
 
 /*
@@ -29,7 +31,7 @@ static void (*on_user_code)(void);
  * be immutable can be believed.
  */
 static bool
-keeps_nothing(Oid function)
+is_exempt(Oid function)
 {
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
 	Form_pg_proc row;
@@ -40,6 +42,8 @@ keeps_nothing(Oid function)
 	row = (Form_pg_proc) GETSTRUCT(tuple);
 	result = row->prolang == SQLlanguageId ||
 			 row->prolang == INTERNALlanguageId ||
+			 (watched == USER_CODE_STATEFUL &&
+			  row->prolang == get_language_oid("plpgsql", true)) ||
 			 (row->prolang == ClanguageId &&
 			  (row->provolatile == PROVOLATILE_IMMUTABLE ||
 			   row->prorettype == TABLE_AM_HANDLEROID ||
@@ -62,14 +66,15 @@ takes_part_in_our_work(Oid function)
 static bool
 on_lookup(Oid function)
 {
-	if (!keeps_nothing(function) && !takes_part_in_our_work(function))
+	if (!is_exempt(function) && !takes_part_in_our_work(function))
 		on_user_code();
 	return next_needs_hook != NULL && next_needs_hook(function);
 }
 
 void
-user_code_watch(void (*callback)(void))
+user_code_watch(UserCode kind, void (*callback)(void))
 {
+	watched = kind;
 	on_user_code = callback;
 	next_needs_hook = needs_fmgr_hook;
 	needs_fmgr_hook = on_lookup;
