@@ -9,6 +9,7 @@ from harness import wait_until
 from harness.capacity import provisioned, sized, statistic, statistics
 from harness.database import rows
 from harness.endpoint import HOST, Request
+from harness.executors import locked_out
 from harness.indexes import Index, create_indexed, frozen
 from harness.tables import table_request
 from harness.values import S
@@ -68,16 +69,9 @@ def test_boto3_parses_throttles_and_its_retries_ride_one_out(server):
     assert row["errors"] == row["throttled_writes"] == sum(retries)
 
 
-def test_a_parked_request_counts_once(server):
+def test_a_request_that_is_handed_over_counts_once(server):
     table = WireTable.create(server, "Parked")
     succeed(server, table.put("held"))
-    server.db.sql(f"""
-        CREATE SEQUENCE attempts; GRANT USAGE ON attempts TO PUBLIC;
-        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
-        AS $$ BEGIN PERFORM nextval('public.attempts'); RETURN NEW; END $$;
-        CREATE TRIGGER note BEFORE INSERT ON {table.relation}
-        FOR EACH ROW WHEN (NEW.pk = 'free') EXECUTE FUNCTION note()
-    """)
     puts = [{"PutRequest": {"Item": {"pk": S(pk)}}} for pk in ("free", "held")]
     batch = server.signed("BatchWriteItem", {"RequestItems": {"Parked": puts}})
 
@@ -91,10 +85,9 @@ def test_a_parked_request_counts_once(server):
             error = server.send(batch).error
         assert counted() == (1, {error: 1}, 0)
 
-        server.db.sql("ALTER SEQUENCE attempts RESTART")
         with configured(server, {"dynamo.http_lock_timeout": "100s"}):
             waiting = begin(server, batch)
-            wait_until(lambda: server.db.value("SELECT last_value >= 3 FROM attempts"))
+            wait_until(lambda: locked_out(server))
             holder.commit()
             assert finish(waiting).status == 200
     assert counted() == (2, {error: 1}, 2)

@@ -194,7 +194,7 @@ def test_http_worker_serves_others_while_a_deletion_waits(make_endpoint):
             put(db, "a")
             deletion = pool.submit(endpoint.post, "DeleteTable", request)
             for _ in range(20):
-                assert endpoint.call("DescribeTable", request)["Table"]["TableName"] == "Orders"
+                assert endpoint.call("ListTables", {})["TableNames"] == ["Orders"]
             assert not deletion.done()
         refusal = deletion.result()
     assert refusal.error == "ResourceInUseException"
