@@ -50,6 +50,9 @@ EXCLUDED = {
     "wire/test_durability.py::test_repeated_token_waits_for_the_first_use": STANDBY,
     "wire/test_durability.py::test_replies_wait_for_the_standby": STANDBY,
     "wire/test_executor_roles.py": TRIGGER,
+    "wire/test_executors.py::test_workers_that_are_ended_in_mid_request_do_not_crash": (
+        "a distributed table is never written on the fast path"
+    ),
     "wire/test_hybrid.py::test_constraints_on_attributes": FOREIGN_KEY,
     "wire/test_access_keys.py::test_a_key_that_a_request_makes_has_the_same_creator": TRIGGER,
     "wire/test_hybrid.py::test_delete_table_names_dependents": FOREIGN_KEY,

@@ -1,6 +1,7 @@
 """Slow requests run in executors, and hold up nobody else."""
 
 import contextlib
+from http.client import HTTPException
 
 import pytest
 
@@ -174,6 +175,31 @@ def test_a_worker_that_is_ended_gives_back_its_executors(small):
     assert succeed(small, fast.request("Scan"))["Items"] == [ITEM]
     wait_until(lambda: not orphans & executors(small))
     assert not sleeping(small)
+
+
+def test_workers_that_are_ended_in_mid_request_do_not_crash(make_endpoint):
+    """The fast path's timer goes on ticking while they exit."""
+    endpoint = make_endpoint({"dynamo.http_workers": 16})
+    table = create_table(endpoint, "Fatal")
+    endpoint.db.sql(f"""
+        CREATE FUNCTION quit() RETURNS boolean LANGUAGE sql SECURITY DEFINER
+            AS 'SELECT pg_terminate_backend(pg_backend_pid())';
+        ALTER TABLE {table.relation} ADD CHECK (pk = 'a' OR quit()) NOT VALID""")
+    session = endpoint.db.value("SELECT pg_backend_pid()")
+
+    def end_a_worker():
+        """Until its caches are warm, the request overruns, and an executor is ended instead."""
+        with endpoint.connect() as connection:
+            try:
+                for pk in "aaabab":
+                    endpoint.send(table.put(pk), connection)
+            except (OSError, HTTPException):
+                return True
+        return False
+
+    for _ in range(12):
+        wait_until(end_a_worker)
+    assert endpoint.db.value("SELECT pg_backend_pid()") == session
 
 
 def test_a_role_that_is_locked_out_while_it_waits_is_refused(small):

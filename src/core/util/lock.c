@@ -83,11 +83,14 @@ lock_await_holders(LockId id)
 	WaitForLockers(tag_of(id), ShareLock, false);
 }
 
-/* The lock may be granted meanwhile, but its memory stays readable. */
+/*
+ * The lock may be granted meanwhile, but its memory stays readable.  A timer
+ * can call this in a process that is exiting, and has given up its PGPROC.
+ */
 uint32
 lock_awaited(void)
 {
-	const LOCK *lock = *(LOCK *volatile *) &MyProc->waitLock;
+	const LOCK *lock = MyProc ? *(LOCK *volatile *) &MyProc->waitLock : NULL;
 
 	if (lock == NULL)
 		return 0;
