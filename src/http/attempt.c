@@ -14,12 +14,12 @@
 #include "storage/proc.h"
 #include "utils/timestamp.h"
 
+#include "core/task/user_code.h"
 #include "http/admission.h"
 #include "http/attempt.h"
 #include "http/execute.h"
 #include "http/health.h"
 #include "http/stalls.h"
-#include "core/task/user_code.h"
 
 #define FAST_BODY_MAX_BYTES (16 * 1024)
 

@@ -24,6 +24,7 @@
 #define DIGESTED_AT_ONCE_BYTES (64 * 1024)
 
 static int64 all_buffered;
+static int64 all_reserved;
 
 /* Before 1.0, libmicrohttpd leaves white space at the end of a value. */
 static enum MHD_Result
@@ -83,6 +84,14 @@ exchange_header_text(const Exchange *exchange, const char *name)
 	return value.len > 0 ? value : STR("");
 }
 
+uint64
+exchange_announced_length(const Exchange *exchange)
+{
+	Str length = exchange_header(exchange, "Content-Length");
+
+	return length.len > 0 ? strtou64(length.data, NULL, 10) : 0;
+}
+
 void
 exchange_count(Exchange *exchange)
 {
@@ -99,6 +108,7 @@ exchange_free(Exchange *exchange)
 	if (exchange->connection != NULL)
 		exchange_count(exchange);
 	all_buffered -= exchange->buffered;
+	all_reserved -= exchange->reserved;
 	MemoryContextDelete(exchange->memory);
 }
 
@@ -132,13 +142,34 @@ exchange_assume_buffered_by_others(int64 bytes)
 	all_buffered = bytes;
 }
 
+/*
+ * Doubling the buffer would copy megabytes at once, while other clients
+ * waited.  But a sender may never send what it has announced, so the room set
+ * aside has a limit of its own, and keeps no other request out.
+ */
 static void
-digest_as_it_arrives(Exchange *exchange, Str latest)
+reserve_body(Exchange *exchange)
+{
+	int64 length = (int64) Min(exchange_announced_length(exchange),
+							   (uint64) BODY_MAX_BYTES);
+
+	if (length < exchange->body.maxlen ||
+		all_reserved + length > (int64) setting_http_buffer_limit * 1024)
+		return;
+	exchange->body.data = repalloc(exchange->body.data, length + 1);
+	exchange->body.maxlen = (int) length + 1;
+	exchange->reserved = length;
+	all_reserved += length;
+}
+
+static void
+continue_long_body(Exchange *exchange, Str latest)
 {
 	if (exchange->digest == NULL)
 	{
 		MemoryContext outer = MemoryContextSwitchTo(exchange->memory);
 
+		reserve_body(exchange);
 		exchange->digest = digest_begin();
 		MemoryContextSwitchTo(outer);
 		latest = (Str){exchange->body.data, exchange->body.len};
@@ -160,7 +191,7 @@ exchange_receive(Exchange *exchange, Str bytes)
 	if (!exchange_account(exchange))
 		exchange_refuse(exchange, EXC_UNAVAILABLE, BUSY_MESSAGE);
 	else if (exchange->body.len > DIGESTED_AT_ONCE_BYTES)
-		digest_as_it_arrives(exchange, bytes);
+		continue_long_body(exchange, bytes);
 }
 
 void

@@ -30,6 +30,7 @@ typedef struct Exchange
 	struct MHD_Connection *connection; /* NULL in an executor */
 	MemoryContext memory;			   /* holds all of this */
 	int64 buffered; /* its share of the worker's buffered bytes */
+	int64 reserved; /* and of the room that is set aside for bodies */
 
 	SignedRequest request;
 	StringInfoData body;
@@ -92,6 +93,9 @@ exchange_header(const Exchange *exchange, const char *name)
 
 /* A header's bytes need not be text, so this returns as much of it as is. */
 extern Str exchange_header_text(const Exchange *exchange, const char *name);
+
+/* Returns the Content-Length, or 0 if there is none. */
+extern uint64 exchange_announced_length(const Exchange *exchange);
 
 /* Is the body so long that the request must take a while? */
 static inline bool

@@ -83,15 +83,12 @@ framing_is_known(const Exchange *exchange)
 static enum MHD_Result
 handle_head(Exchange *exchange)
 {
-	Str length = exchange_header(exchange, "Content-Length");
-
 	client_start_clock(exchange->connection);
 	if (!reply_will_fit(exchange))
 		exchange->status = MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
 	else if (!framing_is_known(exchange))
 		exchange->status = MHD_HTTP_BAD_REQUEST;
-	else if (length.len > 0 &&
-			 strtou64(length.data, NULL, 10) > (uint64) BODY_MAX_BYTES)
+	else if (exchange_announced_length(exchange) > (uint64) BODY_MAX_BYTES)
 		exchange_refuse(exchange, EXC_REQUEST_TOO_LARGE, TOO_LARGE_MESSAGE);
 	else
 		return MHD_YES;

@@ -29,6 +29,7 @@
 #include "http/handler.h"
 #include "http/listener.h"
 #include "http/parking.h"
+#include "http/scheduling.h"
 #include "http/server.h"
 
 /* TLS 1.2 or later, as in PostgreSQL's own default. */
@@ -202,6 +203,7 @@ dynamo_http_main(Datum number)
 	WaitEventSet *events;
 
 	background_start();
+	scheduling_go_first();
 	execute_connect();
 	attempt_init();
 	durability_subscribe(DatumGetInt32(number));

@@ -13,13 +13,14 @@
 
 #include "core/durability/durability.h"
 #include "core/task/schedule.h"
+#include "core/task/user_code.h"
 #include "core/util/background.h"
 #include "core/util/monotonic.h"
 #include "http/execute.h"
 #include "http/executor/lock_watch.h"
 #include "http/executor/message.h"
 #include "http/executor/pool.h"
-#include "core/task/user_code.h"
+#include "http/scheduling.h"
 
 #define POLL_MILLISECONDS 250
 #define TIDY_MILLISECONDS 1000
@@ -118,6 +119,7 @@ void
 dynamo_executor_main(Datum argument)
 {
 	background_start();
+	scheduling_wait_for_turn();
 	self = pool_attach_executor(argument);
 	if (self == NULL)
 		proc_exit(0);
