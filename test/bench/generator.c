@@ -34,6 +34,9 @@
 #define FIXED_ARGUMENTS 5
 #define MAX_EVENTS 64
 
+/* A timer for each of many thousands of requests would take a core. */
+#define SHORTEST_SLEEP 0.0005
+
 /* This much of a reply holds its head, and the name of any exception. */
 #define KEPT_BYTES 4096
 
@@ -147,10 +150,17 @@ due_time(long turn)
 	return started + (double) turn / rate;
 }
 
+/* An integer costs much less to print. */
+static long long
+nanoseconds(double time)
+{
+	return (long long) (time * 1e9);
+}
+
 /*
  * Prints when the connection's request was due, when it could first be sent,
- * when it was sent and when it ended, then its body's length and its outcome.
- * The connection then moves on to its next turn.
+ * when it was sent (or -1) and when it ended, then its body's length and its
+ * outcome.  The connection then moves on to its next turn.
  */
 static void
 report(Connection *connection, long length, const char *outcome)
@@ -159,10 +169,10 @@ report(Connection *connection, long length, const char *outcome)
 	double due = rate > 0 ? due_time(connection->turn) :
 							connection->free_since;
 
-	printf("%.6f %.6f %.6f %.6f %ld %s\n", due,
-		   fmax(due, connection->free_since),
-		   connection->busy ? connection->sent : INFINITY, done, length,
-		   outcome);
+	printf("%lld %lld %lld %lld %ld %s\n", nanoseconds(due),
+		   nanoseconds(fmax(due, connection->free_since)),
+		   connection->busy ? nanoseconds(connection->sent) : -1,
+		   nanoseconds(done), length, outcome);
 	if (connection->busy)
 		in_flight--;
 	connection->busy = false;
@@ -204,7 +214,7 @@ follow_timetable(void)
 
 	while (due_time(fallen_due) <= time)
 		send_if_due(&connections[fallen_due++ % connection_count]);
-	wake_at(due_time(fallen_due));
+	wake_at(fmax(due_time(fallen_due), time + SHORTEST_SLEEP));
 }
 
 /* Returns OK, or an exception's name, which lasts until the next call. */

@@ -5,6 +5,7 @@ it held back. The program in generator.c counts from when each was due.
 """
 
 import contextlib
+import math
 import os
 import subprocess
 import time
@@ -126,7 +127,8 @@ class Generator:
         return recording
 
     def _exchange(self, line: str) -> Exchange:
-        due, sendable, sent, done, length, outcome = line.split()
+        *times, length, outcome = line.split()
+        due, sendable, sent, done = (int(each) / 1e9 for each in times)
         if outcome == "OK" and int(length) < self._least_bytes:
             outcome = "TooShort"
-        return Exchange(float(due), float(sendable), float(sent), float(done), outcome)
+        return Exchange(due, sendable, sent if sent >= 0 else math.inf, done, outcome)

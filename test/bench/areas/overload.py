@@ -10,7 +10,8 @@ from statistics import median
 
 from bench import calls
 from bench.generator import Generator, Recording
-from bench.measure import Options, Result, family_memory, percentile_99, with_samples
+from bench.measure import Options, Result, compare_rates, family_memory, percentile_99, with_samples
+from bench.report import ROUNDS
 from bench.servers import allow_many_connections, open_endpoint, our_server
 from bench.tables import generated_table, settle
 from bench.wrk import Call
@@ -24,7 +25,7 @@ PEAK_CONNECTIONS = [8, 32, 128, 512]
 OVERLOAD = 2
 
 # The overload lasts for so many times the duration. Its first quarter fills the queue.
-LENGTH = 6
+LENGTH = 4
 
 # A connection's requests are this many seconds apart, which is more than one may be queued.
 TURN_SECONDS = 2.5
@@ -94,49 +95,46 @@ def judge_replies(name: str, run: Recording) -> Result:
     )
 
 
-def judge_memory(name: str, samples: Sequence[float]) -> Result:
-    quarter = len(samples) // 4
-    early, late = median(samples[quarter : 2 * quarter]), median(samples[-quarter:])
+def judge_memory(name: str, rounds: Sequence[Sequence[float]]) -> Result:
+    quarter = len(rounds[0]) // 4
+    early, late = median(rounds[0][quarter : 2 * quarter]), median(rounds[-1][-quarter:])
     return Result(
-        f"{name}: private memory {late / 1024**2:,.1f} MB in the last quarter against "
-        f"{early / 1024**2:,.1f} MB in the second, ratio {late / early:.3f}, limit {GROWTH_LIMIT}",
+        f"{name}: private memory {late / 1024**2:,.1f} MB at the end against "
+        f"{early / 1024**2:,.1f} MB at first, ratio {late / early:.3f}, limit {GROWTH_LIMIT}",
         late / early <= GROWTH_LIMIT,
     )
 
 
 def overload(
-    name: str, generator: Generator, postmaster: int, duration: int, *, queued: bool
+    name: str, generator: Generator, postmaster: int, options: Options, *, queued: bool
 ) -> Iterator[Result]:
-    """The peak is taken before and after the overload, and the higher one counts."""
+    """The peak and the overload take turns, since the machine's speed and the table both change."""
 
-    def closed_loop(connections: int) -> float:
-        return generator.run(connections=connections, seconds=duration / 2).success_rate()
+    def closed_loop(connections: int, seconds: float = options.duration / 2) -> float:
+        return generator.run(connections=connections, seconds=seconds).success_rate()
 
     closed_loop(max(PEAK_CONNECTIONS))  # to warm up
-    peak, best_connections = max((closed_loop(count), count) for count in PEAK_CONNECTIONS)
-    if not peak:
-        yield Result(f"{name}: no request succeeded in a closed loop", False)
-        return
+    best_connections = max(PEAK_CONNECTIONS, key=closed_loop)
+    seconds = LENGTH * options.duration
+    peaks, successes, memory = [], [], []
+    for _ in range(options.rounds or ROUNDS):
+        peaks.append(closed_loop(best_connections, options.duration))
+        if not peaks[-1]:
+            yield Result(f"{name}: no request succeeded in a closed loop", False)
+            return
+        rate = OVERLOAD * peaks[-1]
+        connections = min(MOST_CONNECTIONS, math.ceil(rate * TURN_SECONDS))
+        with generator.running(connections=connections, rate=rate) as run:
+            _, samples = with_samples(
+                partial(family_memory, postmaster), partial(time.sleep, seconds), interval=0.25
+            )
+        successes.append(run.success_rate(skip=seconds / 4))
+        memory.append(samples)
+        yield judge_load(name, run, rate, connections, queued)
+        yield judge_replies(name, run)
 
-    rate = OVERLOAD * peak
-    seconds = LENGTH * duration
-    connections = min(MOST_CONNECTIONS, math.ceil(rate * TURN_SECONDS))
-    with generator.running(connections=connections, rate=rate) as run:
-        _, memory = with_samples(
-            partial(family_memory, postmaster), partial(time.sleep, seconds), interval=0.25
-        )
-    peak_after = closed_loop(best_connections)
-
-    successes = run.success_rate(skip=seconds / 4)
-    ratio = successes / max(peak, peak_after)
-    yield judge_load(name, run, rate, connections, queued)
-    yield Result(
-        f"{name}: {successes:,.0f} successes/s against a peak of {peak:,.0f}/s before and "
-        f"{peak_after:,.0f}/s after, at {best_connections} connections, "
-        f"ratio {ratio:.3f}, target {TARGET}",
-        ratio > TARGET,
-    )
-    yield judge_replies(name, run)
+    title = f"{name}: successes in overload / the peak, on {best_connections} connections"
+    yield compare_rates(title, successes, peaks, TARGET)
     yield judge_memory(name, memory)
 
 
@@ -154,4 +152,4 @@ def run(db: Database, options: Options) -> Iterator[Result]:
         ]:
             settle(db)
             with Generator(server, pool) as generator:
-                yield from overload(name, generator, postmaster, options.duration, queued=queued)
+                yield from overload(name, generator, postmaster, options, queued=queued)
