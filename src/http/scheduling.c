@@ -17,7 +17,8 @@
 /* This is the shortest that Linux allows, and fits a few keyed requests. */
 #define SHORT_SLICE_NANOSECONDS (100 * 1000)
 
-/* The niceness stays, and so does a policy that an administrator has chosen. */
+/* The niceness stays, and so does a policy that an administrator has chosen.
+ */
 static void
 hint(int policy, uint64 slice)
 {

@@ -79,7 +79,8 @@ pick_tuples(SegmentLeaf *leaf, Page page, IndexScanDesc scan, Oid pk_type,
 	Size used = 0;
 	Datum last_pk = 0;
 
-	prefetch_bytes(page, BLCKSZ);
+	if (!BufferIsValid(leaf->next_buffer))
+		prefetch_bytes(page, BLCKSZ);
 	for (int i = P_FIRSTDATAKEY(BTPageGetOpaque(page)); i <= last; i++)
 	{
 		ItemId id = PageGetItemId(page, i);
@@ -122,6 +123,10 @@ segment_leaf_read(SegmentLeaf *leaf, IndexScanDesc scan, Oid pk_type,
 	leaf->next = BTPageGetOpaque(page)->btpo_next;
 	_bt_relbuf(index, buffer);
 	pgstat_count_index_tuples(index, leaf->count);
+	leaf->next_buffer = InvalidBuffer;
+	if (leaf->count > 0 && leaf->next != P_NONE)
+		leaf->next_buffer =
+			PrefetchBuffer(index, MAIN_FORKNUM, leaf->next).recent_buffer;
 }
 
 /* Prefetches what pinning the page and finding the row in it will touch. */
@@ -163,4 +168,11 @@ segment_leaf_prefetch(SegmentLeaf *leaf, Relation heap, int match)
 		prefetch_page(&leaf->matches[leaf->prefetched++], heap);
 	if (match + 1 < leaf->count)
 		prefetch_row(&leaf->matches[match + 1]);
+	if (BufferIsValid(leaf->next_buffer))
+	{
+		int share = BLCKSZ / leaf->count;
+
+		prefetch_bytes(BufferGetPage(leaf->next_buffer) + match * share,
+					   share);
+	}
 }

@@ -16,7 +16,8 @@ typedef struct LeafMatch
 /* What one leaf page held of the segment, in the page's order. */
 typedef struct SegmentLeaf
 {
-	BlockNumber next; /* P_NONE after the last page */
+	BlockNumber next;	/* P_NONE after the last page */
+	Buffer next_buffer; /* where prefetching saw that page, if anywhere */
 	int count;
 	int prefetched; /* how many matches have their buffer set */
 	LeafMatch matches[MaxTIDsPerBTreePage];
@@ -39,6 +40,7 @@ extern void segment_leaf_read(SegmentLeaf *leaf, IndexScanDesc scan,
 /*
  * Starts to fetch the rows that follow this match.  A segment's rows are on
  * different pages, so each would otherwise wait for memory, or for the disk.
+ * A share of the next leaf comes with each match.
  */
 extern void segment_leaf_prefetch(SegmentLeaf *leaf, Relation heap, int match);
 

@@ -389,6 +389,7 @@ segment_scan_begin(const Table *table, const RowSource *source,
 
 		partition->row = table_slot_create(partition->heap, NULL);
 		partition->leaf = palloc(sizeof(SegmentLeaf));
+		partition->leaf->next_buffer = InvalidBuffer;
 		seek(scan, partition, after.partition,
 			 source->sort_key ? after.sort : 0);
 		if (advance(scan, partition))
