@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from psycopg.types.json import Jsonb
+
 from bench import batches, calls, disk
 from bench.client import Client, Failed
 from bench.locks import Relay, item_locked
@@ -75,12 +77,15 @@ def filtered_scan(terms: int, site: Site, client: Client) -> Iterator[Heavy]:
         yield Heavy(partial(client.send, client.prepare("Scan", body), rb'"ScannedCount":\s*[1-9]'))
 
 
-@contextlib.contextmanager
-def create_table(_: Site, client: Client) -> Iterator[Heavy]:
+def wide_table() -> dict[str, Any]:
     throughput = {"ProvisionedThroughput": {"ReadCapacityUnits": 1, "WriteCapacityUnits": 40_000}}
     indexes = [global_index(f"index{i}", "id") | throughput for i in range(5)]
-    body = table_request("Wide", KEY_SCHEMA, GlobalSecondaryIndexes=indexes, **throughput)
-    create = client.prepare("CreateTable", body)
+    return table_request("Wide", KEY_SCHEMA, GlobalSecondaryIndexes=indexes, **throughput)
+
+
+@contextlib.contextmanager
+def create_table(_: Site, client: Client) -> Iterator[Heavy]:
+    create = client.prepare("CreateTable", wide_table())
     delete = client.prepare("DeleteTable", {"TableName": "Wide"})
 
     def send() -> None:
@@ -165,6 +170,31 @@ def cold_reads(site: Site, client: Client) -> Iterator[Heavy]:
     yield Heavy(send, cold)
 
 
+@contextlib.contextmanager
+def create_table_in_sql(site: Site, _: Client) -> Iterator[Heavy]:
+    def send() -> None:
+        site.db.sql("SELECT dynamo_call('CreateTable', %s)", Jsonb(wide_table()))
+        site.db.sql("SELECT dynamo_call('DeleteTable', %s)", Jsonb({"TableName": "Wide"}))
+
+    yield Heavy(send)
+
+
+@contextlib.contextmanager
+def plain_upsert(site: Site, _: Client) -> Iterator[Heavy]:
+    """It writes as much as `batch`, and uses nothing of the extension."""
+    rng = random.Random(0)
+    texts = [batches.incompressible_text(rng)["S"] for _ in batches.KEYS]
+    upsert = """INSERT INTO plain SELECT n, bulk FROM unnest(%b::text[]) WITH ORDINALITY t(bulk, n)
+                ON CONFLICT (id) DO UPDATE SET bulk = excluded.bulk"""
+
+    def send() -> None:
+        site.db.sql(upsert, texts)
+
+    site.db.sql("CREATE TABLE plain (id int PRIMARY KEY, bulk text)")
+    yield Heavy(send)
+    site.db.sql("DROP TABLE plain")
+
+
 Preparation = Callable[[Site, Client], AbstractContextManager[Heavy]]
 
 HEAVY_REQUESTS: dict[str, Preparation] = {
@@ -179,3 +209,6 @@ HEAVY_REQUESTS: dict[str, Preparation] = {
     "segments": segmented_scan,
     "cold_reads": cold_reads,
 }
+
+# These do like work in a SQL session, to show what the kernel and the disk alone cost the reads.
+CONTROLS: dict[str, Preparation] = {"sql_create": create_table_in_sql, "sql_upsert": plain_upsert}

@@ -176,11 +176,6 @@ def memory_of_living(pids: Iterable[int]) -> list[float]:
     return sizes
 
 
-def family_memory(pid: int) -> float:
-    """The private memory of a process and its children together."""
-    return private_memory(pid) + sum(memory_of_living(children(pid)))
-
-
 def with_samples(
     probe: Callable[[], Sample], work: Callable[[], T], interval: float
 ) -> tuple[T, list[Sample]]:

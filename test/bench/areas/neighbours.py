@@ -15,7 +15,7 @@ from statistics import median
 from bench import calls
 from bench.client import Client, Failed
 from bench.generator import Generator, Recording
-from bench.heavy import HEAVY_REQUESTS, Heavy, Site
+from bench.heavy import CONTROLS, HEAVY_REQUESTS, Heavy, Site
 from bench.measure import Options, Result, compare_costs, percentile_99, take_turns
 from bench.report import ROUNDS
 from bench.servers import open_endpoint, our_server, worker_pids
@@ -30,6 +30,7 @@ SETTINGS: Settings = {"shared_buffers": "128MB"}
 ITEMS = 1000
 READS_A_SECOND = 1000
 LIMIT = 3
+NEIGHBOURS = HEAVY_REQUESTS | CONTROLS
 
 # The kernel shares connections out by hash. With so many, it misses a worker once in millions.
 CONNECTIONS_A_WORKER = 16
@@ -89,7 +90,7 @@ def show(name: str, runs: Sequence[Reads]) -> None:
 def judge(name: str, site: Site, read: Callable[[Heavy], Reads]) -> Result:
     title = f"GetItem's p99 beside {name} / a busy core"
     try:
-        with Client(site.server) as client, HEAVY_REQUESTS[name](site, client) as heavy:
+        with Client(site.server) as client, NEIGHBOURS[name](site, client) as heavy:
             sides = [partial(read, heavy), partial(read, BUSY_CORE)]
             runs, baseline = take_turns(sides, site.options.rounds or ROUNDS, warm_up=False)
     except Failed as failure:
@@ -103,9 +104,9 @@ def judge(name: str, site: Site, read: Callable[[Heavy], Reads]) -> Result:
 
 
 def chosen_requests() -> list[str]:
-    names = os.environ.get("NEIGHBOURS", "").split() or list(HEAVY_REQUESTS)
-    if unknown := set(names) - set(HEAVY_REQUESTS):
-        raise ValueError(f"NEIGHBOURS may name {', '.join(HEAVY_REQUESTS)}, not {unknown}")
+    names = os.environ.get("NEIGHBOURS", "").split() or list(NEIGHBOURS)
+    if unknown := set(names) - set(NEIGHBOURS):
+        raise ValueError(f"NEIGHBOURS may name {', '.join(NEIGHBOURS)}, not {unknown}")
     return names
 
 
@@ -123,4 +124,8 @@ def run(db: Database, options: Options) -> Iterator[Result]:
             # What the last request wrote must not be written back during this one's runs.
             db.sql("CHECKPOINT")
             reader.run(connections=connections, seconds=0.2)
-            yield judge(name, site, read)
+            result = judge(name, site, read)
+            if name in CONTROLS:
+                print(f"control {result.text}", flush=True)
+            else:
+                yield result

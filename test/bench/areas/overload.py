@@ -7,12 +7,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 from bench import calls
 from bench.generator import Generator, Recording
-from bench.measure import Options, Result, compare_rates, family_memory, percentile_99, with_samples
+from bench.measure import (
+    Options,
+    Result,
+    children,
+    compare_rates,
+    memory_of_living,
+    percentile_99,
+    with_samples,
+)
 from bench.report import ROUNDS
-from bench.servers import allow_many_connections, open_endpoint, our_server
+from bench.servers import allow_many_connections, executor_pids, open_endpoint, our_server
 from bench.tables import generated_table, settle
 from bench.wrk import Call
 from cluster import Settings
@@ -95,18 +104,34 @@ def judge_replies(name: str, run: Recording) -> Result:
     )
 
 
-def judge_memory(name: str, rounds: Sequence[Sequence[float]]) -> Result:
+class Memory(NamedTuple):
+    """Private bytes. The pool grows and shrinks within its limit, so `steady` has one executor."""
+
+    steady: float
+    total: float
+
+    @classmethod
+    def of(cls, db: Database) -> "Memory":
+        family = set(children(db.cluster.postmaster()))
+        pool = executor_pids(db)
+        others, executors = sum(memory_of_living(family - pool)), memory_of_living(pool)
+        return cls(others + max(executors, default=0), others + sum(executors))
+
+
+def judge_memory(name: str, rounds: Sequence[Sequence[Memory]]) -> Result:
     quarter = len(rounds[0]) // 4
-    early, late = median(rounds[0][quarter : 2 * quarter]), median(rounds[-1][-quarter:])
+    early = median(each.steady for each in rounds[0][quarter : 2 * quarter]) / 1024**2
+    late = median(each.steady for each in rounds[-1][-quarter:]) / 1024**2
+    most = max(each.total for samples in rounds for each in samples) / 1024**2
     return Result(
-        f"{name}: private memory {late / 1024**2:,.1f} MB at the end against "
-        f"{early / 1024**2:,.1f} MB at first, ratio {late / early:.3f}, limit {GROWTH_LIMIT}",
+        f"{name}: private memory {late:,.1f} MB at the end against {early:,.1f} MB at first, ratio "
+        f"{late / early:.3f}, limit {GROWTH_LIMIT}; at most {most:,.0f} MB with every executor",
         late / early <= GROWTH_LIMIT,
     )
 
 
 def overload(
-    name: str, generator: Generator, postmaster: int, options: Options, *, queued: bool
+    name: str, generator: Generator, db: Database, options: Options, *, queued: bool
 ) -> Iterator[Result]:
     """The peak and the overload take turns, since the machine's speed and the table both change."""
 
@@ -126,7 +151,7 @@ def overload(
         connections = min(MOST_CONNECTIONS, math.ceil(rate * TURN_SECONDS))
         with generator.running(connections=connections, rate=rate) as run:
             _, samples = with_samples(
-                partial(family_memory, postmaster), partial(time.sleep, seconds), interval=0.25
+                partial(Memory.of, db), partial(time.sleep, seconds), interval=0.25
             )
         successes.append(run.success_rate(skip=seconds / 4))
         memory.append(samples)
@@ -143,13 +168,11 @@ def run(db: Database, options: Options) -> Iterator[Result]:
     server = our_server(open_endpoint(db))
     count = options.scaled(ITEMS)
     keys = calls.uniform_keys(count, random.Random(0))
-    postmaster = db.cluster.postmaster()
     with generated_table(db, server, count) as table:
-        # The Scan goes last, because its executors would hide growth in memory as they exit.
         for name, pool, queued in [
             ("UpdateItem", calls.update_counters(table, keys), False),
             ("Scan", scan_pages(table, keys), True),
         ]:
             settle(db)
             with Generator(server, pool) as generator:
-                yield from overload(name, generator, postmaster, options, queued=queued)
+                yield from overload(name, generator, db, options, queued=queued)
