@@ -48,7 +48,7 @@ def private_megabytes_of_children(parent: int) -> dict[str, float]:
 
 
 def with_server_peaks(cluster: Cluster, work: Callable[[], T]) -> tuple[T, Peaks]:
-    """The result of work(), and samples of every server process, also those that start meanwhile."""
+    """The result of work(), and samples of every server process, even one that starts later."""
     postmaster = cluster.postmaster()
     assert postmaster is not None
     before = private_megabytes_of_children(postmaster)

@@ -1,6 +1,7 @@
 """Many, slow and idle clients, and the limits on connections and buffers."""
 
 import contextlib
+import mmap
 import resource
 import socket
 import subprocess
@@ -133,6 +134,28 @@ def test_limits_of_one_worker(make_endpoint, sockets):
     kept = CONNECTIONS_MAX - 1
     assert all(is_closed(connection, 10) for connection in quiet[:-kept])
     assert not any(is_closed(connection) for connection in quiet[-kept:])
+
+
+def test_bodies_that_are_announced_but_not_sent_take_bounded_room(make_endpoint, sockets):
+    endpoint = make_endpoint({"dynamo.http_workers": 1, "dynamo.http_buffer_limit": "32MB"})
+    [worker] = pids(endpoint.db, "dynamo http")
+    request = bytes(endpoint.signed("ListTables", b"{}".ljust(10_000_000)))
+    start = 100_000
+
+    def address_space():
+        return int(Path(f"/proc/{worker}/statm").read_text().split()[0]) * mmap.PAGESIZE
+
+    before = address_space()
+    uploads = [sockets(endpoint.connect()) for _ in range(20)]
+    for upload in uploads:
+        upload.sendall(request[:start])
+    wait_until(lambda: has_read_everything(endpoint))
+    assert address_space() - before < 48 * 1024**2
+
+    # Those that found no room to set aside are served as well as the others.
+    for upload in uploads:
+        upload.sendall(request[start:])
+        assert finish(upload).status == 200
 
 
 def allow_descriptors(pid, count):

@@ -1,6 +1,7 @@
 """Slow requests run in executors, and hold up nobody else."""
 
 import contextlib
+import os
 from http.client import HTTPException
 
 import pytest
@@ -50,6 +51,13 @@ def test_defaults_need_no_settings(endpoint):
     most = endpoint.db.value(show, "dynamo.http_executors")
     assert workers >= 2 and most >= 24
     assert workers + most < endpoint.db.value(show, "max_worker_processes")
+
+
+def test_only_executors_wait_for_their_turn_on_a_core(small):
+    succeed(small, create_table(small, "Things").request("Scan"))
+    [worker] = pids(small.db, "dynamo http")
+    assert os.sched_getscheduler(worker) == os.SCHED_OTHER
+    assert {os.sched_getscheduler(pid) for pid in executors(small)} == {os.SCHED_BATCH}
 
 
 def test_a_configured_number_of_processes_is_kept_to(make_endpoint):

@@ -245,7 +245,7 @@ add_consumed(List **consumed, const BatchStatement *entry)
 	const Write *write = statement->write;
 	MemoryContext outer = MemoryContextSwitchTo(statement->memory);
 
-	if (statement->read != NULL)
+	if (write == NULL)
 		consumed_add_read(table, entry->bytes_read,
 						  json_get_bool(statement->request, "ConsistentRead",
 										false));
