@@ -99,6 +99,9 @@ CREATE VIEW dynamo_internal.endpoint_findings (subject, status, finding, advice)
          'See the server''s log. Is the port free, are the TLS files readable and the key private, and is max_worker_processes high enough?'),
         (port <> 0 AND flushers = 0, 'error', 'the flusher is not running, so no write is acknowledged',
          'Raise max_worker_processes and restart.'),
+        (port <> 0 AND current_setting('dynamo.http_executors')::integer < 8, 'warning',
+         format('dynamo.http_executors is only %s, so a few slow requests can hold up others', current_setting('dynamo.http_executors')),
+         'Raise max_worker_processes to 32 or more, or dynamo.http_executors if you have set it, and restart.'),
         (port <> 0 AND trusted <> '', 'warning', format('every request runs as %I, whatever its signature', trusted),
          'Outside development, reset dynamo.http_trust_role.')
     ) f (holds, status, finding, advice)

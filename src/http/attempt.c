@@ -23,9 +23,9 @@
 
 #define FAST_BODY_MAX_BYTES (16 * 1024)
 
-/* The exchange that is being attempted, and where its stall would count. */
+/* The exchange that is being attempted, and whether it skips the fast path. */
 static Exchange *current;
-static Stalls *current_stalls;
+static bool was_diverted;
 
 static void
 refuse_user_code(void)
@@ -61,11 +61,10 @@ try_fast_path(Exchange *exchange)
 	exchange->is_on_fast_path = true;
 	fast_path_begin();
 	request = execute_parse(exchange);
-	current_stalls = stalls_find(exchange->operation, request);
-	if (!stalls_divert(current_stalls, &exchange->workload))
+	exchange->stalls = stalls_find(exchange->operation, request);
+	was_diverted = stalls_divert(exchange->stalls, &exchange->workload);
+	if (!was_diverted)
 		execute_admitted(exchange, request);
-	else
-		current_stalls = NULL;
 	(void) fast_path_end();
 }
 
@@ -131,10 +130,14 @@ learn_from_fast_path(Exchange *exchange)
 	exchange->awaited_lock = result.awaited_lock;
 	if (result.has_left && !read_from_disk)
 		exchange->workload = result.workload;
-	if (current_stalls != NULL && (exchange->status == 0 || read_from_disk))
-		stalls_add(current_stalls,
+	if (exchange->stalls == NULL)
+		return;
+	if (!was_diverted && (exchange->status == 0 || read_from_disk))
+		stalls_add(exchange->stalls,
 				   GetCurrentTimestamp() - GetCurrentStatementStartTimestamp(),
 				   exchange->workload);
+	if (stalls_ran_long(exchange->stalls))
+		exchange->workload = WORKLOAD_LONG;
 }
 
 void
@@ -146,7 +149,6 @@ attempt_fast_path(Exchange *exchange)
 	LockTimeout = 1;
 	DeadlockTimeout = 1000;
 
-	current_stalls = NULL;
 	attempt(exchange, admit_and_try);
 	exchange->has_written |= pgWalUsage.wal_records != wal_records;
 	if (exchange->is_on_fast_path)

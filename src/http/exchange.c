@@ -346,7 +346,9 @@ exchange_give_up(Exchange *exchange)
 						exchange->lockouts > 0 ?
 							"The item or table is locked by another "
 							"transaction, or the table's indexes are behind" :
-							"The server is too busy to run the request");
+							"The server is too busy to run the request: no "
+							"executor was free, or max_worker_processes "
+							"leaves room for none");
 		return;
 	}
 	exchange_clear_reply(exchange);

@@ -55,14 +55,16 @@ typedef struct Exchange
 
 	/* The attempts so far have shown these. */
 	bool is_on_fast_path;
+	struct Stalls *stalls; /* of its like, if it has tried the fast path */
 	Workload workload;
 	bool has_written; /* and been rolled back */
 	bool met_user_code;
 
 	/* These are about locks, and their times are in milliseconds. */
-	int lock_patience;	 /* how long an executor may wait */
-	bool met_lock;		 /* the last attempt did, and was rolled back */
-	int lock_wait;		 /* how long it had waited */
+	int lock_patience; /* how long an executor may wait */
+	bool may_requeue;  /* it may give up early, and wait as a locked request */
+	bool met_lock;	   /* the last attempt did, and was rolled back */
+	int lock_wait;	   /* how long it had waited */
 	uint32 awaited_lock; /* see lock_awaited() */
 	Str conflict_reply;	 /* is sent if a lock is never freed; may be empty */
 	Exception conflict;

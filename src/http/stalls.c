@@ -22,10 +22,14 @@
 #define TOLERATED_DEBT 5000
 #define LARGEST_STALL 2500
 
+/* A request that keeps an executor for so long is not a short one. */
+#define LONG_RUN_MILLISECONDS 100
+
 struct Stalls
 {
 	int debt;
 	Workload workload;
+	bool ran_long; /* the last time that an executor had one */
 };
 
 static Stalls records[RECORD_COUNT];
@@ -59,4 +63,16 @@ stalls_add(Stalls *stalls, int64 microseconds, Workload workload)
 {
 	stalls->debt += (int) Max(0, Min(microseconds, LARGEST_STALL));
 	stalls->workload = workload;
+}
+
+void
+stalls_note_run(Stalls *stalls, int64 milliseconds)
+{
+	stalls->ran_long = milliseconds >= LONG_RUN_MILLISECONDS;
+}
+
+bool
+stalls_ran_long(const Stalls *stalls)
+{
+	return stalls->ran_long;
 }

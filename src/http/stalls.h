@@ -20,4 +20,8 @@ extern bool stalls_divert(Stalls *stalls, Workload *workload);
 /* Records an attempt that was wasted, or that waited for a disk. */
 extern void stalls_add(Stalls *stalls, int64 microseconds, Workload workload);
 
+/* These record and report whether the last one kept its executor for long. */
+extern void stalls_note_run(Stalls *stalls, int64 milliseconds);
+extern bool stalls_ran_long(const Stalls *stalls);
+
 #endif

@@ -182,6 +182,7 @@ def test_shortage_of_workers(make_db):
     wait_for_problem(db, "workers warning: dynamo upkeep has waited")
     restart(db, {"max_worker_processes": 7})
     wait_for_health(db, "workers")
+    wait_for_problem(db, "endpoint warning: dynamo.http_executors is only 2")
 
 
 def test_streams(make_db):

@@ -59,6 +59,7 @@ EXCLUDED = {
     "wire/test_hybrid.py::test_foreign_key_from_the_key": FOREIGN_KEY,
     "wire/test_hybrid.py::test_foreign_key_to_the_key": FOREIGN_KEY,
     "wire/test_hybrid.py::test_trigger_shares_the_requests_transaction": TRIGGER,
+    "wire/test_locks.py::test_a_trigger_that_has_fired_is_not_fired_again_after_a_wait": TRIGGER,
     "wire/test_quorum.py::test_commits_from_sql_that_did_not_wait": (
         "Citus refuses PREPARE TRANSACTION"
     ),

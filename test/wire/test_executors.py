@@ -16,6 +16,7 @@ from harness.wire import PIECE_BYTES, WireTable, begin, configured, finish, has_
 THROTTLED = "ThrottlingException"
 PATIENT = {"dynamo.http_queue_timeout": "100s"}
 ITEM = {"pk": S("a"), "n": N(0)}
+SLEPT_FOR_A_WHILE = "wait_event = 'PgSleep' AND query_start < now() - interval '0.2 s'"
 
 
 @pytest.fixture
@@ -125,6 +126,34 @@ def test_one_roles_scans_cannot_take_every_executor(small):
 
         wait_until(all_are_answered)
     assert {finish(each).error for each in scans} == {"InternalServerError"}
+
+
+def test_two_roles_slow_requests_by_key_leave_room_for_a_third(make_endpoint):
+    endpoint = make_endpoint(PATIENT | {"dynamo.http_workers": 1, "dynamo.http_executors": 12})
+    fast, slow = create_table(endpoint, "Fast"), create_slow_table(endpoint)
+    body = {"TableName": slow.name, "Key": {"pk": S("a")}}
+    with contextlib.ExitStack() as stack:
+        for role, expected in [("first", 9), ("second", 10)]:
+            request = padded(endpoint, "GetItem", body, key=endpoint.create_role(role))
+            for _ in range(12):
+                stack.enter_context(begin(endpoint, request))
+            wait_until(lambda expected=expected: len(sleeping(endpoint)) == expected)
+        describe = stack.enter_context(begin(endpoint, fast.request("DescribeTable")))
+        assert has_input(describe, 10)
+        assert len(executors(endpoint, "application_name = 'first'")) == 9
+
+
+def test_requests_by_key_that_turn_out_long_leave_the_short_share(small):
+    fast, slow = create_table(small, "Fast"), create_slow_table(small)
+    with configured(small, PATIENT), contextlib.ExitStack() as stack:
+        first = begin(small, slow.increment("a"))
+        cancel(small, wait_until(lambda: executors(small, SLEPT_FOR_A_WHILE)))
+        assert finish(first).error == "InternalServerError"
+        for _ in range(12):
+            stack.enter_context(begin(small, slow.increment("a")))
+        wait_until(lambda: len(executors(small, SLEPT_FOR_A_WHILE)) >= 2)
+        assert len(sleeping(small)) == 2
+        succeed(small, fast.request("DescribeTable"))
 
 
 def test_overload_gets_a_retryable_error(small):

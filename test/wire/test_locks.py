@@ -95,10 +95,10 @@ def test_locked_table_delays_no_other(endpoint, table, holder):
         assert [finish(each).json["Item"]["n"] for each in waiting] == [N(100)] * 20
 
 
-def await_place_in_queue(endpoint):
+def await_place_in_queue(endpoint, count=1):
     """A request's first wait is brief, so this looks for one that has lasted."""
     lasting = "SELECT 1 FROM pg_locks WHERE NOT granted AND waitstart < now() - interval '0.1 s'"
-    wait_until(lambda: endpoint.db.sql(lasting))
+    wait_until(lambda: len(endpoint.db.sql(lasting)) >= count)
 
 
 def test_a_request_keeps_its_place_in_the_queue(endpoint, table):
@@ -135,6 +135,38 @@ def test_those_who_wait_for_one_lock_do_not_delay_those_who_wait_for_another(
         assert not any(map(has_input, stuck))
         holder.commit()
         assert {finish(each).status for each in stuck} == {200}
+
+
+def test_requests_for_several_items_of_one_transaction_all_have_places(endpoint, table, holder):
+    keys = [f"item{number}" for number in range(6)]
+    for pk in keys:
+        rows(holder, "SELECT dynamo_put_item(%s, %s)", table.name, {"pk": S(pk)})
+    with configured(endpoint, PATIENT):
+        waiting = [begin(endpoint, table.put(pk)) for pk in keys]
+        await_place_in_queue(endpoint, len(keys))
+        holder.commit()
+        assert {finish(each).status for each in waiting} == {200}
+
+
+def test_a_trigger_that_has_fired_is_not_fired_again_after_a_wait(endpoint, table, holder):
+    """A sequence stands for any effect that a rollback leaves."""
+    name = f'public."{table.name}"'
+    holder.commit()
+    endpoint.db.sql(f"""
+        CREATE SEQUENCE {name}; GRANT USAGE ON {name} TO PUBLIC;
+        CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN PERFORM nextval('{name}'); RETURN NULL; END $$;
+        CREATE TRIGGER count AFTER INSERT ON {table.relation}
+        FOR EACH ROW EXECUTE FUNCTION {name}()""")
+    holder.execute(f"SELECT FROM {table.relation} WHERE pk = 'held' FOR UPDATE")
+    puts = [{"PutRequest": {"Item": {"pk": S(pk)}}} for pk in ("free", "held")]
+    batch = endpoint.signed("BatchWriteItem", {"RequestItems": {table.name: puts}})
+    with configured(endpoint, PATIENT):
+        waiting = begin(endpoint, batch)
+        await_place_in_queue(endpoint)
+        holder.commit()
+        assert finish(waiting).status == 200
+    assert endpoint.db.sql(f"SELECT last_value, is_called FROM {name}") == [(1, True)]
 
 
 def test_a_large_batch_that_meets_a_lock_is_written_once(make_endpoint):

@@ -15,3 +15,29 @@ CREATE OR REPLACE VIEW dynamo_internal.workers_needed (needed) AS
            + (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid)
            + (SELECT count(*) FROM pg_subscription WHERE subenabled)
            + (EXISTS (SELECT FROM dynamo_internal.region_links))::integer;
+
+CREATE OR REPLACE VIEW dynamo_internal.endpoint_findings (subject, status, finding, advice) AS
+    SELECT 'endpoint', status, finding, advice
+    FROM (SELECT current_setting('dynamo.http_port')::integer, current_setting('dynamo.http_database'),
+                 current_setting('dynamo.http_workers')::integer, current_setting('dynamo.http_trust_role'),
+                 count(*) FILTER (WHERE worker = 'dynamo http'), count(*) FILTER (WHERE worker = 'dynamo flusher')
+          FROM dynamo_internal.running_workers) s (port, served, wanted, trusted, running, flushers),
+    LATERAL (SELECT EXISTS (SELECT FROM pg_database WHERE datname = served AND datallowconn)) d (is_open),
+    LATERAL (VALUES
+        (port = 0, 'note', 'the endpoint is off', 'To serve HTTP, set dynamo.http_port and restart.'),
+        (port <> 0 AND NOT is_open, 'error', format('database %I is missing, or allows no connections', served),
+         'Create it, or change dynamo.http_database and restart.'),
+        (port <> 0 AND is_open AND served <> current_database(), 'note', format('the endpoint serves database %I', served),
+         'To serve this one, change dynamo.http_database and restart.'),
+        (port <> 0 AND is_open AND running < wanted, 'error',
+         format('%s of %s HTTP workers are serving port %s', running, wanted, port),
+         'See the server''s log. Is the port free, are the TLS files readable and the key private, and is max_worker_processes high enough?'),
+        (port <> 0 AND flushers = 0, 'error', 'the flusher is not running, so no write is acknowledged',
+         'Raise max_worker_processes and restart.'),
+        (port <> 0 AND current_setting('dynamo.http_executors')::integer < 8, 'warning',
+         format('dynamo.http_executors is only %s, so a few slow requests can hold up others', current_setting('dynamo.http_executors')),
+         'Raise max_worker_processes to 32 or more, or dynamo.http_executors if you have set it, and restart.'),
+        (port <> 0 AND trusted <> '', 'warning', format('every request runs as %I, whatever its signature', trusted),
+         'Outside development, reset dynamo.http_trust_role.')
+    ) f (holds, status, finding, advice)
+    WHERE holds;

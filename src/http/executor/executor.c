@@ -34,10 +34,15 @@ static Executor *self;
 static Oid serving_role;
 static Oid bound_role;
 
+/*
+ * A rollback would not undo all that the code may do, as through dblink.  So
+ * from now on the request waits for its locks here, rather than run again.
+ */
 static void
-bind_to_role(void)
+before_user_code(void)
 {
 	bound_role = serving_role;
+	lock_watch_persist();
 }
 
 static void
@@ -94,6 +99,16 @@ send_reply(const Exchange *exchange)
 		wait_for_worker();
 }
 
+/* The process's own user is always the bootstrap superuser. */
+static void
+show_role_and_execute(void *exchange)
+{
+	const char *role = GetUserNameFromId(serving_role, true);
+
+	pgstat_report_appname(role ? role : "");
+	execute_after_wait(exchange);
+}
+
 static void
 run(Exchange *exchange)
 {
@@ -104,8 +119,8 @@ run(Exchange *exchange)
 		elog(FATAL, "an executor was given another role's request");
 
 	background_handle_signals();
-	lock_watch_begin(exchange->lock_patience);
-	execute_attempt(exchange, execute_after_wait);
+	lock_watch_begin(exchange->lock_patience, exchange->may_requeue);
+	execute_attempt(exchange, show_role_and_execute);
 	exchange->awaited_lock = lock_watch_end();
 
 	/* The watch cannot see a wait on another Citus node. */
@@ -125,7 +140,7 @@ dynamo_executor_main(Datum argument)
 		proc_exit(0);
 	execute_connect();
 	durability_join();
-	user_code_watch(USER_CODE_ANY, bind_to_role);
+	user_code_watch(USER_CODE_ANY, before_user_code);
 	pool_announce_ready(self);
 
 	for (;;)

@@ -9,10 +9,10 @@
 #include "core/util/monotonic.h"
 #include "core/util/settings.h"
 #include "http/executor/handover.h"
-#include "http/executor/lock_watch.h"
 #include "http/executor/message.h"
 #include "http/executor/pool.h"
 #include "http/feature.h"
+#include "http/stalls.h"
 
 #define SWEEP_MILLISECONDS 10
 
@@ -33,6 +33,7 @@ typedef struct Handover
 	HandoverStage stage;
 	Ticket *ticket;
 	ChannelMessage message;
+	int64 began; /* when it got its executor */
 	int64 answer_by;
 } Handover;
 
@@ -78,24 +79,27 @@ handover_submit(Exchange *exchange)
  * of that share.  So it soon comes back, to be queued as locked.  It stays if
  * that would repeat much writing, or repeat any for a second time.
  */
-static int
-lock_patience(const Exchange *exchange, int64 now)
+static void
+plan_lock_wait(Exchange *exchange, int64 now)
 {
-	if (exchange->lockouts > 0)
-		return (int) Max(1, exchange->deadline - now);
-	if (exchange->has_written || exchange_is_large(exchange))
-		return setting_http_lock_timeout;
-	return Min(setting_http_lock_timeout, LOCK_WATCH_LEAST_PATIENCE);
+	bool has_met_lock = exchange->lockouts > 0;
+
+	exchange->lock_patience = has_met_lock ?
+								  (int) Max(1, exchange->deadline - now) :
+								  setting_http_lock_timeout;
+	exchange->may_requeue = !has_met_lock && !exchange->has_written &&
+							!exchange_is_large(exchange);
 }
 
 static void
 begin_sending(Handover *handover, int64 now)
 {
 	dlist_delete(&handover->node);
-	handover->exchange->lock_patience = lock_patience(handover->exchange, now);
-	handover->message = message_pack_request(handover->exchange);
+	plan_lock_wait(handover->exchange, now);
+	handover->began = now;
 	handover->answer_by = now + setting_http_request_timeout +
 						  GRACE_MILLISECONDS;
+	handover->message = message_pack_request(handover->exchange);
 	handover->stage = HANDOVER_SENDING;
 }
 
@@ -139,6 +143,8 @@ advance(Handover *handover, Executor *executor, int64 now)
 	{
 		message_unpack_reply(&handover->message, exchange);
 		pool_release(executor, exchange->met_user_code);
+		if (exchange->stalls != NULL && exchange->lockouts == 0)
+			stalls_note_run(exchange->stalls, now - handover->began);
 	}
 	else if (has_exited)
 	{

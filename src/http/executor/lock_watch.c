@@ -22,7 +22,11 @@
 #define TICK_MILLISECONDS 20
 #define DEADLOCK_CHECK_MILLISECONDS (5 * TICK_MILLISECONDS)
 
+/* The watch could miss a shorter wait. */
+#define BRIEF_MILLISECONDS 25
+
 static TimeoutId timer = MAX_TIMEOUTS;
+static int full_patience;
 static volatile int allowed;
 static volatile int waited;
 static volatile uint32 last_lock;
@@ -42,14 +46,15 @@ on_tick(void)
 }
 
 void
-lock_watch_begin(int patience)
+lock_watch_begin(int patience, bool is_brief)
 {
 	if (timer == MAX_TIMEOUTS)
 		timer = RegisterTimeout(USER_TIMEOUT, on_tick);
-	allowed = patience;
+	full_patience = patience;
+	allowed = is_brief ? Min(patience, BRIEF_MILLISECONDS) : patience;
 	waited = 0;
 	last_lock = 0;
-	LockTimeout = patience;
+	LockTimeout = allowed;
 
 	/* The first check also ends an autovacuum that is in the way. */
 	DeadlockTimeout = TICK_MILLISECONDS / 2;
@@ -57,6 +62,13 @@ lock_watch_begin(int patience)
 						 TimestampTzPlusMilliseconds(GetCurrentTimestamp(),
 													 TICK_MILLISECONDS),
 						 TICK_MILLISECONDS);
+}
+
+void
+lock_watch_persist(void)
+{
+	allowed = full_patience;
+	LockTimeout = Max(1, allowed - waited);
 }
 
 uint32

@@ -31,6 +31,7 @@ typedef struct RequestHead
 	const Operation *operation;
 	Principals principals;
 	int lock_patience;
+	bool may_requeue;
 	int64 buffered_by_others;
 } RequestHead;
 
@@ -69,7 +70,7 @@ message_pack_request(const Exchange *exchange)
 	ChannelMessage message = {0};
 
 	*head = (RequestHead){exchange->operation, exchange->principals,
-						  exchange->lock_patience,
+						  exchange->lock_patience, exchange->may_requeue,
 						  exchange_buffered_by_others(exchange)};
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->body);
@@ -89,6 +90,7 @@ message_unpack_request(const ChannelMessage *message, Exchange *exchange)
 	exchange->operation = head->operation;
 	exchange->principals = head->principals;
 	exchange->lock_patience = head->lock_patience;
+	exchange->may_requeue = head->may_requeue;
 	exchange_assume_buffered_by_others(head->buffered_by_others);
 
 	adopt(&exchange->body, message->parts[PART_BODY]);

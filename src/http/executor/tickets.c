@@ -6,8 +6,8 @@
  *
  * Turns are not enough, since a request may keep its executor for long.  So a
  * lane may take another executor only while it has few compared with those
- * that are free.  The last free one therefore goes only to a lane that has
- * none. Places in the queue are shared out in the same way.
+ * that are free.  The last free ones therefore go only to lanes that have
+ * none.  Places in the queue are shared out in the same way.
  */
 #include "postgres.h"
 
@@ -18,23 +18,27 @@
 #define TICKET_COUNT 4096
 
 /*
- * More waiters for one lock would only stand behind these, which they can do
- * here.  The second keeps a place while the first has its turn.
+ * Once a lane has half its share, more waiters for one lock stay here, and
+ * leave the rest to other locks'.  The second keeps a place in the lock's
+ * queue while the first has its turn.
  */
 #define WAITERS_PER_LOCK 2
+
+#define UNLIMITED (-1)
 
 /* How many executors may be taken for each other one that is free. */
 typedef struct Share
 {
 	double of_lane;
 	double of_all_lanes; /* of that workload */
+	double for_newcomer; /* the same, when the lane that asks has none */
 } Share;
 
 /* With nothing else running, a lane gets four fifths of them, or a third. */
 static const Share shares[WORKLOAD_COUNT] = {
-	[WORKLOAD_SHORT] = {4, 8},
-	[WORKLOAD_LONG] = {0.5, 1},
-	[WORKLOAD_LOCKED] = {0.5, 1},
+	[WORKLOAD_SHORT] = {4, 8, UNLIMITED},
+	[WORKLOAD_LONG] = {0.5, 1, 4},
+	[WORKLOAD_LOCKED] = {0.5, 1, 4},
 };
 
 typedef struct Lane
@@ -198,16 +202,19 @@ tickets_waiting_count(void)
 	return queue->waiting_count;
 }
 
+/* others_free is how many would be left if the lane took one. */
 static bool
-has_room(const Lane *lane, int capacity)
+has_room(const Lane *lane, double others_free)
 {
-	int others_free = capacity - queue->running_count - 1;
 	Share share = shares[lane->workload];
+	double of_workload = lane->running_count > 0 ? share.of_all_lanes :
+												   share.for_newcomer;
 
 	return others_free >= 0 &&
 		   lane->running_count <= share.of_lane * others_free &&
-		   queue->running_counts[lane->workload] <=
-			   share.of_all_lanes * others_free;
+		   (of_workload == UNLIMITED ||
+			queue->running_counts[lane->workload] <=
+				of_workload * others_free);
 }
 
 static bool
@@ -224,17 +231,20 @@ lock_has_enough_waiters(uint32 lock)
 }
 
 static Ticket *
-first_that_may_run(Lane *lane)
+first_that_may_run(Lane *lane, int others_free)
 {
 	uint32 crowded_lock = 0;
+	bool has_plenty = has_room(lane, others_free / 2.0);
 	dlist_iter each;
 
+	if (!has_room(lane, others_free))
+		return NULL;
 	dlist_foreach(each, &lane->waiting)
 	{
 		Ticket *ticket = dlist_container(Ticket, node, each.cur);
 		uint32 lock = ticket->claim.awaited_lock;
 
-		if (lock == 0 ||
+		if (lock == 0 || has_plenty ||
 			(lock != crowded_lock && !lock_has_enough_waiters(lock)))
 			return ticket;
 		crowded_lock = lock;
@@ -258,13 +268,13 @@ note_running(Ticket *ticket)
 static bool
 start_one(int capacity, bool (*start)(Ticket *ticket))
 {
+	int others_free = capacity - queue->running_count - 1;
 	dlist_iter each;
 
 	dlist_foreach(each, &queue->lanes)
 	{
 		Lane *lane = dlist_container(Lane, node, each.cur);
-		Ticket *ticket = has_room(lane, capacity) ? first_that_may_run(lane) :
-													NULL;
+		Ticket *ticket = first_that_may_run(lane, others_free);
 
 		if (ticket != NULL && start(ticket))
 		{
