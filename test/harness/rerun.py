@@ -50,15 +50,16 @@ EXCLUDED = {
     "wire/test_durability.py::test_repeated_token_waits_for_the_first_use": STANDBY,
     "wire/test_durability.py::test_replies_wait_for_the_standby": STANDBY,
     "wire/test_executor_roles.py": TRIGGER,
-    "wire/test_executors.py::test_workers_that_are_ended_in_mid_request_do_not_crash": (
-        "a distributed table is never written on the fast path"
-    ),
+    "wire/test_executors.py": "its slow requests sleep in a forced row policy, which is refused",
     "wire/test_hybrid.py::test_constraints_on_attributes": FOREIGN_KEY,
     "wire/test_access_keys.py::test_a_key_that_a_request_makes_has_the_same_creator": TRIGGER,
     "wire/test_hybrid.py::test_delete_table_names_dependents": FOREIGN_KEY,
     "wire/test_hybrid.py::test_foreign_key_from_the_key": FOREIGN_KEY,
     "wire/test_hybrid.py::test_foreign_key_to_the_key": FOREIGN_KEY,
     "wire/test_hybrid.py::test_trigger_shares_the_requests_transaction": TRIGGER,
+    "wire/test_locks.py::test_a_large_batch_that_meets_a_lock_is_written_once": (
+        "it measures the coordinator's WAL"
+    ),
     "wire/test_locks.py::test_a_trigger_that_has_fired_is_not_fired_again_after_a_wait": TRIGGER,
     "wire/test_quorum.py::test_commits_from_sql_that_did_not_wait": (
         "Citus refuses PREPARE TRANSACTION"
@@ -66,6 +67,7 @@ EXCLUDED = {
     "wire/test_quorum.py::test_fast_shutdown_releases_no_reply[off]": STANDBY,
     "wire/test_quorum.py::test_reads_share_round_trips": STANDBY,
     "wire/test_quorum.py::test_the_flusher_waits_beside_the_commit_that_it_is_waiting_for": STANDBY,
+    "wire/test_request_memory.py": "Citus holds the whole of a statement's result in memory",
     "wire/test_secrets.py::test_every_feature_works_under_a_publication_of_all_tables": (
         "Citus cannot pass on a CREATE POLICY that comes in one string with other statements"
     ),

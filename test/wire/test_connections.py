@@ -34,7 +34,8 @@ def test_a_thousand_connections(endpoint, table_name, sockets):
     increment, get = bytes(table.increment("a")), bytes(table.get("a"))
 
     # They queue for one item, and how fast that goes is for the benchmarks to judge.
-    with configured(endpoint, {"dynamo.http_lock_timeout": "30s"}):
+    patient = {"dynamo.http_lock_timeout": "100s", "dynamo.http_queue_timeout": "100s"}
+    with configured(endpoint, patient):
         for connection in connections:
             connection.sendall(increment)
         assert {endpoint.send(b"", connection).error for connection in connections} == {None}

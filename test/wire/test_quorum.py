@@ -132,7 +132,7 @@ def test_executor_that_is_ended_while_it_commits_acknowledges_nothing(make_endpo
     change = {"TableName": table.name, "DeletionProtectionEnabled": True}
     with begin(endpoint, endpoint.signed("UpdateTable", change)) as connection:
         [(executor,)] = wait_until(lambda: endpoint.db.sql(committing))
-        assert endpoint.db.value("SELECT pg_terminate_backend(%s, 5000)", executor)
+        assert endpoint.db.value("SELECT pg_terminate_backend(%s::integer, 5000)", executor)
         assert not has_input(connection, 0.3) or finish(connection).status == 500
 
 
