@@ -64,7 +64,7 @@ SCRIPTS_TO_CHECK = $(shell grep -Il '^.!/bin/.*sh' -d skip .ci/* tools/* test/re
 # The server's headers are not ours to check.
 LINT_CPPFLAGS = -isystem $(includedir_server) $(CPPFLAGS) -DUSE_ASSERT_CHECKING
 
-CHECKS = $(addprefix lint-,format layers shell lua python javascript go java terraform) $(C_CHECKS)
+CHECKS = $(addprefix lint-,format layers clocks shell lua python javascript go java terraform) $(C_CHECKS)
 
 .PHONY: lint format $(CHECKS)
 
@@ -88,6 +88,9 @@ lint-format:
 
 lint-layers:
 	python3 tools/check_layers.py
+
+lint-clocks:
+	python3 tools/check_clocks.py
 
 lint-shell:
 	shellcheck $(SCRIPTS_TO_CHECK)

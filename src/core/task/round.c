@@ -412,8 +412,11 @@ end_round(TaskRunner *runner)
 
 		/* The row could not be deleted, so another round must try again. */
 		if (work->is_row_stale)
-			runner->due = Min(runner->due,
-							  monotonic_now() + LONGEST_CONTENTION_PAUSE);
+		{
+			int64 soon = monotonic_now() + LONGEST_CONTENTION_PAUSE;
+
+			runner->due = Min(runner->due, soon);
+		}
 		else if (!work->is_listed && work != runner->whole)
 		{
 			runner->all_work = foreach_delete_current(runner->all_work, cell);

@@ -245,10 +245,12 @@ wait_for_work(const Assignment *assignment, int64 next)
 {
 	bool is_spare = !assignment->keeps_worker &&
 					is_idle_for(assignment, next, SPARE_MILLISECONDS);
+	int64 left;
 
 	if (is_spare)
 		(void) schedule_set_spare(true);
-	background_wait(Max(0, Min(next - monotonic_now(), POLL_MILLISECONDS)));
+	left = monotonic_until(next);
+	background_wait(Min(left, POLL_MILLISECONDS));
 	return is_spare ? schedule_set_spare(false) : NO_ASSIGNMENT;
 }
 

@@ -24,3 +24,11 @@ monotonic_now(void)
 	INSTR_TIME_SET_CURRENT(now);
 	return (int64) INSTR_TIME_GET_MILLISEC(now);
 }
+
+int64
+monotonic_until(int64 deadline)
+{
+	int64 left = deadline - monotonic_now();
+
+	return Max(left, 0);
+}

@@ -10,6 +10,9 @@
  */
 extern int64 monotonic_now(void);
 
+/* Returns the milliseconds that are left, or 0 if the time has passed. */
+extern int64 monotonic_until(int64 deadline);
+
 /* Sleeps in any process, also inside a transaction.  It can be cancelled. */
 extern void monotonic_sleep(long milliseconds);
 

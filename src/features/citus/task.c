@@ -112,8 +112,8 @@ run(Work *work)
 		state->earliest = 0;
 		return 0;
 	}
-	rest = Min((SHARE_OF_TIME - 1) * (monotonic_now() - began),
-			   IDLE_BACKOFF.longest);
+	rest = (SHARE_OF_TIME - 1) * (monotonic_now() - began);
+	rest = Min(rest, IDLE_BACKOFF.longest);
 	state->earliest = monotonic_now() + rest;
 	state->idle_polls++;
 	if (collection.collected == COLLECTED_LAST)

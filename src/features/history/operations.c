@@ -71,9 +71,10 @@ static void
 add_window(Json *description, const Json *recovery)
 {
 	TimestampTz period = json_get_integer(recovery, PERIOD, 0) * USECS_PER_DAY;
-	double earliest = Max(definition_seconds(json_get(recovery, ENABLED_AT)),
-						  definition_seconds(definition_time(
-							  GetCurrentTimestamp() - period)));
+	double enabled = definition_seconds(json_get(recovery, ENABLED_AT));
+	double oldest_kept = definition_seconds(
+		definition_time(GetCurrentTimestamp() - period));
+	double earliest = Max(enabled, oldest_kept);
 	Json *latest = definition_time(
 		pgstat_fetch_stat_archiver()->last_archived_timestamp);
 

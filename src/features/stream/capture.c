@@ -272,9 +272,7 @@ run(Work *work)
 
 	if (!capture.has_slot)
 		return NEVER;
-	return Max(capture.needs_read_at + CATALOG_POLL_MILLISECONDS -
-				   monotonic_now(),
-			   0);
+	return monotonic_until(capture.needs_read_at + CATALOG_POLL_MILLISECONDS);
 }
 
 /*

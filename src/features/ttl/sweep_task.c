@@ -198,7 +198,7 @@ end_pass(Work *work)
 {
 	move_on(work, &(SweepPlace){0});
 	*(Pass *) work->state = (Pass){0};
-	return Max(interval_end() - monotonic_now(), 0);
+	return monotonic_until(interval_end());
 }
 
 static int64

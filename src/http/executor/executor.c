@@ -125,8 +125,11 @@ run(Exchange *exchange)
 
 	/* The watch cannot see a wait on another Citus node. */
 	if (exchange->met_lock)
-		exchange->lock_wait = (int) Min(monotonic_now() - began,
-										exchange->lock_patience);
+	{
+		int64 elapsed = monotonic_now() - began;
+
+		exchange->lock_wait = (int) Min(elapsed, exchange->lock_patience);
+	}
 	exchange->met_user_code = OidIsValid(bound_role);
 }
 

@@ -67,8 +67,10 @@ lock_watch_begin(int patience, bool is_brief)
 void
 lock_watch_persist(void)
 {
+	int left = full_patience - waited;
+
 	allowed = full_patience;
-	LockTimeout = Max(1, allowed - waited);
+	LockTimeout = Max(1, left);
 }
 
 uint32

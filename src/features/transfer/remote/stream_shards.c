@@ -61,10 +61,11 @@ describe_page(const RemoteStream *stream, const Json *request)
 {
 	int64 due = json_get_integer(stream->state, "described_at", 0) +
 				DESCRIBE_INTERVAL_MS;
+	int64 latest = wall_clock() + DESCRIBE_INTERVAL_MS;
 	const Json *reply;
 
 	/* The clock may have been set back. */
-	due = Min(due, wall_clock() + DESCRIBE_INTERVAL_MS);
+	due = Min(due, latest);
 	for (int64 left; (left = due - wall_clock()) > 0;)
 		monotonic_sleep(left);
 	reply = remote_call(stream->remote, "DescribeStream", request);
