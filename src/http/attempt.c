@@ -128,7 +128,7 @@ learn_from_fast_path(Exchange *exchange)
 
 	exchange->is_on_fast_path = false;
 	exchange->awaited_lock = result.awaited_lock;
-	if (result.has_left && !read_from_disk)
+	if (result.has_left)
 		exchange->workload = result.workload;
 	if (exchange->stalls == NULL)
 		return;

@@ -25,10 +25,10 @@ class Peaks:
     growth: float = 0  # the most that all had gained at one moment
 
 
-def skip_if_sanitized() -> None:
+def skip_if_sanitized(because: str = "inflates the use of memory") -> None:
     """Skips the rest of the test under AddressSanitizer, which holds on to freed memory."""
     if "-fsanitize=address" in pg_config("--cflags"):
-        pytest.skip("AddressSanitizer inflates the use of memory")
+        pytest.skip(f"AddressSanitizer {because}")
 
 
 def peak_megabytes(pid: int) -> float:

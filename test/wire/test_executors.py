@@ -8,6 +8,7 @@ import pytest
 
 from harness import Database, wait_until
 from harness.executors import executors, padded, sleeping
+from harness.memory import skip_if_sanitized
 from harness.standbys import paused, pids
 from harness.tables import table_request
 from harness.values import N, S
@@ -128,6 +129,15 @@ def test_one_roles_scans_cannot_take_every_executor(small):
     assert {finish(each).error for each in scans} == {"InternalServerError"}
 
 
+def test_a_request_that_overruns_does_not_wait_behind_scans(small):
+    brief, slow = create_table(small, "Brief"), create_slow_table(small)
+    small.db.sql(f"ALTER TABLE {brief.relation} ADD CHECK (pg_sleep(0.01)::text = '')")
+    with begin(small, slow.request("Scan")), begin(small, slow.request("Scan")):
+        wait_until(lambda: len(sleeping(small)) == 2)
+        succeed(small, brief.increment("a"))
+        assert len(sleeping(small)) == 2
+
+
 def test_two_roles_slow_requests_by_key_leave_room_for_a_third(make_endpoint):
     endpoint = make_endpoint(PATIENT | {"dynamo.http_workers": 1, "dynamo.http_executors": 12})
     fast, slow = create_table(endpoint, "Fast"), create_slow_table(endpoint)
@@ -216,6 +226,7 @@ def test_a_worker_that_is_ended_gives_back_its_executors(small):
 
 def test_workers_that_are_ended_in_mid_request_do_not_crash(make_endpoint):
     """The fast path's timer goes on ticking while they exit."""
+    skip_if_sanitized("makes a write too slow for the fast path")
     endpoint = make_endpoint({"dynamo.http_workers": 16})
     table = create_table(endpoint, "Fatal")
     endpoint.db.sql(f"""

@@ -22,7 +22,11 @@ static bool is_running;
 static volatile sig_atomic_t ticks;
 static volatile FastPathResult result;
 
-/* A wait for a lock is left to lock_timeout, whose error says more. */
+/*
+ * A wait for a lock is left to lock_timeout, whose error says more.  A request
+ * that overruns has often just met cold caches, so it still counts as short,
+ * and does not queue behind Scans.
+ */
 static void
 on_tick(void)
 {
@@ -34,7 +38,7 @@ on_tick(void)
 	else if (ticks >= BUDGET_TICKS && !result.has_left)
 	{
 		result.has_left = true;
-		result.workload = WORKLOAD_LONG;
+		result.workload = WORKLOAD_SHORT;
 		QueryCancelPending = true;
 		InterruptPending = true;
 	}
