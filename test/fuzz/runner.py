@@ -80,6 +80,11 @@ class Fuzzer:
             self._reset_items()
 
     def _reset_tables(self) -> None:
+        for name in self.endpoint.call("ListTables", {})["TableNames"]:
+            table = self.endpoint.call("DescribeTable", {"TableName": name})["Table"]
+            if table.get("DeletionProtectionEnabled"):
+                change = {"TableName": name, "DeletionProtectionEnabled": False}
+                self.endpoint.call("UpdateTable", change)
         query = (
             "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'dynamo'::regnamespace"
         )
