@@ -159,13 +159,19 @@ find_worker(const Wakeup *wakeup)
 	return true;
 }
 
-/* The head start is bounded, so work that is not urgent cannot starve. */
+/*
+ * The head start is bounded, so work that is not urgent cannot starve.  A
+ * helper comes after all else that is due.
+ */
 static int64
 place_in_line(const Wakeup *wakeup, int64 now)
 {
-	bool is_urgent = wakeup->assignment == ASSIGNMENT_UPKEEP ||
-					 task_numbered(wakeup->assignment)->is_urgent;
+	bool is_urgent;
 
+	if (assignment_is_helper(wakeup->assignment))
+		return Max(wakeup->due, now);
+	is_urgent = wakeup->assignment == ASSIGNMENT_UPKEEP ||
+				task_numbered(wakeup->assignment)->is_urgent;
 	return is_urgent && wakeup->due <= now ?
 			   wakeup->due - HEAD_START_MILLISECONDS :
 			   wakeup->due;
@@ -205,6 +211,13 @@ launch(void)
 	}
 
 	started = due && find_worker(first);
+
+	/* No worker need give way for a helper, which just tries again later. */
+	if (due && !started && assignment_is_helper(first->assignment))
+	{
+		schedule_note_start(first);
+		started = true;
+	}
 	note_shortage(due && !started);
 	if (due)
 		return started ? 0 : RETRY_MILLISECONDS;

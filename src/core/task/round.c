@@ -219,8 +219,9 @@ fail(Work *work, const ErrorData *error, int quiet_contention)
 		work->failures++;
 		work->has_failed = true;
 	}
-	if (error_is_contention(error) &&
-		monotonic_now() - work->failing_since < quiet_contention)
+	if (task_is_helper() ||
+		(error_is_contention(error) &&
+		 monotonic_now() - work->failing_since < quiet_contention))
 		return;
 	failure_log(running->task, work, error);
 	if (is_first || !work->has_error_row)
@@ -266,6 +267,21 @@ bool
 task_is_woken_again(void)
 {
 	return schedule_is_woken(running->task);
+}
+
+int
+task_call_helpers(int count)
+{
+	if (task_is_helper() || schedule_is_short_of_processes() ||
+		schedule_process_is_asked_for())
+		return 0;
+	return schedule_wake_helpers(running->task, count);
+}
+
+bool
+task_is_helper(void)
+{
+	return schedule_is_helping();
 }
 
 bool
@@ -565,6 +581,8 @@ runner_due(const TaskRunner *runner)
 		return 0;
 	if (!schedule_is_woken(runner->task))
 		return runner->due;
+	if (schedule_is_hurried(runner->task))
+		return Min(runner->due, runner->whole->retry_at);
 	return Min(runner->due, Max(runner->paced_until, runner->whole->retry_at));
 }
 

@@ -46,6 +46,15 @@ extern void task_succeed(Work *work);
 extern bool task_was_woken(void);
 extern bool task_is_woken_again(void);
 
+/*
+ * A task that has more work than one worker can do calls this in each list().
+ * Up to so many helpers then run rounds of the same task, if processes are
+ * free.  Returns how many are running.  A helper leaves whenever it must, and
+ * reports no errors, so the task's own worker must come to all the work too.
+ */
+extern int task_call_helpers(int count);
+extern bool task_is_helper(void);
+
 /* Any code may ask this.  It is false outside the task's worker. */
 extern bool task_is_running(const Task *task);
 

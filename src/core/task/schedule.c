@@ -53,6 +53,7 @@ typedef struct Slot
 	/* The rest mean nothing while worker is NULL. */
 	Latch *worker;
 	pg_atomic_uint32 woken;
+	pg_atomic_uint32 hurried;
 	Oid evictable_for; /* a table */
 	bool is_spare;
 	int offer;
@@ -70,7 +71,7 @@ typedef struct Schedule
 } Schedule;
 
 static Schedule *schedule;
-static Slot *last_found[ASSIGNMENT_UPKEEP + 1];
+static Slot *last_found[ASSIGNMENT_COUNT];
 static uint32 wanted_at_commit;
 static uint32 wanted_by_last_commit;
 
@@ -96,9 +97,35 @@ assignment_of(const Task *task)
 												task_number(task);
 }
 
+static int
+helper_assignment(const Task *task, int place)
+{
+	return ASSIGNMENT_UPKEEP + 1 + task_number(task) * MAX_HELPERS + place;
+}
+
+/* Returns the number of the one task of any assignment but upkeep. */
+static int
+task_number_of(int assignment)
+{
+	return assignment_is_helper(assignment) ?
+			   (assignment - ASSIGNMENT_UPKEEP - 1) / MAX_HELPERS :
+			   assignment;
+}
+
+bool
+assignment_includes(int assignment, const Task *task)
+{
+	return assignment_is_helper(assignment) ?
+			   task_number_of(assignment) == task_number(task) :
+			   assignment_of(task) == assignment;
+}
+
 char *
 assignment_name(int assignment)
 {
+	if (assignment_is_helper(assignment))
+		return psprintf("dynamo %s helper",
+						task_numbered(task_number_of(assignment))->name);
 	return psprintf("dynamo %s", assignment == ASSIGNMENT_UPKEEP ?
 									 "upkeep" :
 									 task_numbered(assignment)->name);
@@ -175,7 +202,7 @@ tasks_of(int assignment)
 
 	for (int i = 0; i < task_count(); i++)
 	{
-		if (assignment_of(task_numbered(i)) == assignment)
+		if (assignment_includes(assignment, task_numbered(i)))
 			tasks |= 1U << i;
 	}
 	return tasks;
@@ -187,7 +214,8 @@ schedule_add(Oid database, int assignment)
 	return add(database, assignment, tasks_of(assignment));
 }
 
-static void
+/* Returns whether the assignment had a worker. */
+static bool
 wake(int assignment, uint32 tasks)
 {
 	bool running;
@@ -197,12 +225,40 @@ wake(int assignment, uint32 tasks)
 	LWLockRelease(&schedule->lock);
 	if (!running)
 		(void) add(MyDatabaseId, assignment, tasks);
+	return running;
 }
 
 void
 task_wake(const Task *task)
 {
-	wake(assignment_of(task), bit_of(task));
+	(void) wake(assignment_of(task), bit_of(task));
+}
+
+void
+task_hurry(const Task *task)
+{
+	Slot *slot;
+
+	task_wake(task);
+	LWLockAcquire(&schedule->lock, LW_SHARED);
+	slot = find_slot(MyDatabaseId, assignment_of(task));
+	if (slot != NULL && slot->worker != NULL)
+	{
+		(void) pg_atomic_fetch_or_u32(&slot->hurried, bit_of(task));
+		SetLatch(slot->worker);
+	}
+	LWLockRelease(&schedule->lock);
+}
+
+int
+schedule_wake_helpers(const Task *task, int count)
+{
+	int running = 0;
+
+	Assert(count <= MAX_HELPERS);
+	for (int place = 0; place < count; place++)
+		running += wake(helper_assignment(task, place), bit_of(task));
+	return running;
 }
 
 void
@@ -217,7 +273,7 @@ task_wake_at_commit(const Task *task)
 void
 tasks_wake_all(void)
 {
-	wake(ASSIGNMENT_UPKEEP, tasks_of(ASSIGNMENT_UPKEEP));
+	(void) wake(ASSIGNMENT_UPKEEP, tasks_of(ASSIGNMENT_UPKEEP));
 }
 
 void
@@ -275,7 +331,9 @@ detach(int exit_code, Datum unused)
 	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
 	my_slot = NULL;
 	slot->worker = NULL;
-	if (exit_code != 0)
+	if (assignment_is_helper(slot->wakeup.assignment) && exit_code == 0)
+		slot->wakeup.database = InvalidOid; /* it is called again if needed */
+	else if (exit_code != 0)
 	{
 		slot->wakeup.due = now + RESTART_MILLISECONDS;
 
@@ -332,6 +390,7 @@ schedule_attach(Oid database, int assignment)
 		slot->is_busy = false;
 		slot->offer = NO_ASSIGNMENT;
 		pg_atomic_write_u32(&slot->woken, 0);
+		pg_atomic_write_u32(&slot->hurried, 0);
 		my_slot = slot;
 		my_start = monotonic_now();
 		my_return = NEVER;
@@ -347,8 +406,15 @@ schedule_is_woken(const Task *task)
 }
 
 bool
+schedule_is_hurried(const Task *task)
+{
+	return (pg_atomic_read_u32(&my_slot->hurried) & bit_of(task)) != 0;
+}
+
+bool
 schedule_take_wakeup(const Task *task)
 {
+	(void) pg_atomic_fetch_and_u32(&my_slot->hurried, ~bit_of(task));
 	return (pg_atomic_fetch_and_u32(&my_slot->woken, ~bit_of(task)) &
 			bit_of(task)) != 0;
 }
@@ -392,6 +458,12 @@ bool
 schedule_is_short_of_processes(void)
 {
 	return schedule->is_short_of_processes;
+}
+
+bool
+schedule_is_helping(void)
+{
+	return my_slot != NULL && assignment_is_helper(my_slot->wakeup.assignment);
 }
 
 void
@@ -621,7 +693,7 @@ remember_crashes(int exit_code, Datum unused)
 		if (slot->worker == NULL || !slot->is_busy ||
 			crashed_count == MAX_CRASHED ||
 			(assignment != ASSIGNMENT_UPKEEP &&
-			 (assignment < 0 || assignment >= task_count())))
+			 (assignment < 0 || task_number_of(assignment) >= task_count())))
 			continue;
 		crashed[crashed_count++] = (Slot){
 			.wakeup = {slot->wakeup.database, assignment, NEVER},
@@ -638,7 +710,10 @@ initialize(void)
 	shared_lock_initialize(&schedule->lock);
 	memcpy(schedule->slots, crashed, crashed_count * sizeof(Slot));
 	for (int i = 0; i < SLOT_COUNT; i++)
+	{
 		pg_atomic_init_u32(&schedule->slots[i].woken, 0);
+		pg_atomic_init_u32(&schedule->slots[i].hurried, 0);
+	}
 	on_shmem_exit(remember_crashes, (Datum) 0);
 }
 

@@ -3,15 +3,17 @@
  * memory.
  *
  * A worker serves one assignment at a time: either a task that does not share
- * its worker, or all the tasks that do.
+ * its worker, or all the tasks that do, or a place among one task's helpers.
  */
 #ifndef DYNAMO_TASK_SCHEDULE_H
 #define DYNAMO_TASK_SCHEDULE_H
 
 #include "core/task/task.h"
 
-/* Any other assignment is the number of its task. */
+/* An assignment below upkeep is the number of its task.  Helpers' are above.
+ */
 #define ASSIGNMENT_UPKEEP MAX_TASKS
+#define ASSIGNMENT_COUNT (ASSIGNMENT_UPKEEP + 1 + MAX_TASKS * MAX_HELPERS)
 #define NO_ASSIGNMENT (-1)
 
 /* An assignment that has no worker, and the time at which it needs one. */
@@ -35,6 +37,9 @@ extern void schedule_init(void);
 extern void task_wake(const Task *task);
 extern void task_wake_at_commit(const Task *task);
 
+/* The same without the task's pace, for a caller that waits for the round. */
+extern void task_hurry(const Task *task);
+
 /*
  * The same for every task, where there is no telling which of them have work.
  */
@@ -54,6 +59,14 @@ extern void task_allow_eviction(Oid relid);
 extern void tasks_evict(Oid database, Oid relid);
 
 extern int assignment_of(const Task *task);
+extern bool assignment_includes(int assignment, const Task *task);
+
+static inline bool
+assignment_is_helper(int assignment)
+{
+	return assignment > ASSIGNMENT_UPKEEP;
+}
+
 extern char *assignment_name(
 	int assignment); /* its worker's application_name */
 
@@ -61,6 +74,7 @@ extern char *assignment_name(
 extern bool schedule_attach(Oid database, int assignment);
 extern void schedule_detach(void);
 extern bool schedule_is_woken(const Task *task);
+extern bool schedule_is_hurried(const Task *task);
 extern bool schedule_take_wakeup(const Task *task);
 extern bool schedule_has_wakeups(void);
 extern void schedule_drop_wakeups(void);
@@ -68,6 +82,10 @@ extern void schedule_come_back_at(int64 due); /* once this worker has left */
 extern void schedule_resume_at(ResumePoint point);
 extern ResumePoint schedule_take_resume_point(void);
 extern bool schedule_is_short_of_processes(void);
+extern bool schedule_is_helping(void);
+
+/* Wakes so many of the task's helpers, and returns how many were running. */
+extern int schedule_wake_helpers(const Task *task, int count);
 
 /*
  * The endpoint calls the first when it cannot start even one executor. Workers

@@ -15,6 +15,9 @@
 /* Wake-ups are bits of one word. */
 #define MAX_TASKS 32
 
+/* The most helpers that a task can call in one database: see round.h. */
+#define MAX_HELPERS 15
+
 /* One of the things that a task works on, such as an index or a job. */
 typedef struct Work
 {

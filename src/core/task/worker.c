@@ -53,7 +53,7 @@ worker_describe(const Wakeup *wakeup)
 							ObjectIdGetDatum(wakeup->database));
 
 	worker.bgw_restart_time = BGW_NEVER_RESTART;
-	worker.bgw_extra[0] = (char) wakeup->assignment;
+	memcpy(worker.bgw_extra, &wakeup->assignment, sizeof(int));
 	return worker;
 }
 
@@ -135,12 +135,14 @@ begin_assignment(int number)
 	ResumePoint resume = schedule_take_resume_point();
 	int first = resume.task != NULL ? task_number(resume.task) : 0;
 
+	if (assignment_is_helper(number))
+		assignment.errors_due = NEVER;
 	background_set("application_name", assignment_name(number));
 	for (int i = 0; i < task_count(); i++)
 	{
 		const Task *task = task_numbered((first + i) % task_count());
 
-		if (assignment_of(task) != number)
+		if (!assignment_includes(number, task))
 			continue;
 		assignment.runners = lappend(assignment.runners, runner_new(task));
 		assignment.keeps_worker |= task->worker == TASK_KEEPS_WORKER;
@@ -229,11 +231,15 @@ static bool
 should_leave(const Assignment *assignment, int64 next)
 {
 	int64 now = monotonic_now();
+	bool is_short = schedule_is_short_of_processes() ||
+					schedule_process_is_asked_for();
 
+	if (assignment_is_helper(assignment->number))
+		return is_short || now - assignment->last_woken > IDLE_MILLISECONDS;
 	if ((assignment->keeps_worker && next != NEVER) ||
 		is_in_first_round(assignment))
 		return false;
-	if (schedule_is_short_of_processes() || schedule_process_is_asked_for())
+	if (is_short)
 		return next > now + POLL_MILLISECONDS ||
 			   now - assignment->started > SHARE_MILLISECONDS;
 	return is_idle_for(assignment, next, IDLE_MILLISECONDS);
@@ -305,8 +311,9 @@ dynamo_worker_main(Datum database)
 	MemoryContext memory = AllocSetContextCreate(TopMemoryContext,
 												 "dynamo assignment",
 												 ALLOCSET_DEFAULT_SIZES);
-	int number = (unsigned char) MyBgworkerEntry->bgw_extra[0];
+	int number;
 
+	memcpy(&number, MyBgworkerEntry->bgw_extra, sizeof(int));
 	background_start();
 	if (!schedule_attach(DatumGetObjectId(database), number))
 		proc_exit(0);
