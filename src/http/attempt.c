@@ -130,7 +130,7 @@ learn_from_fast_path(Exchange *exchange)
 	exchange->awaited_lock = result.awaited_lock;
 	if (result.has_left)
 		exchange->workload = result.workload;
-	if (exchange->stalls == NULL)
+	if (exchange->stalls == NULL || exchange->context.pause.kind != PAUSE_NONE)
 		return;
 	if (!was_diverted && (exchange->status == 0 || read_from_disk))
 		stalls_add(exchange->stalls,

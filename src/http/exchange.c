@@ -345,7 +345,7 @@ exchange_give_up(Exchange *exchange)
 		exchange_refuse(exchange, EXC_THROTTLING,
 						exchange->lockouts > 0 ?
 							"The item or table is locked by another "
-							"transaction, or the table's indexes are behind" :
+							"transaction" :
 							"The server is too busy to run the request: no "
 							"executor was free, or max_worker_processes "
 							"leaves room for none");

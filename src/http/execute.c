@@ -150,7 +150,9 @@ handle_error(Exchange *exchange, const ErrorData *error)
 	if (exchange->is_on_fast_path)
 		(void) fast_path_end();
 
-	if (error_is_contention(error))
+	if (exchange->context.pause.kind != PAUSE_NONE)
+		exchange_undo_attempt(exchange);
+	else if (error_is_contention(error))
 		exchange_note_contention(exchange, error);
 	else if (needs_executor(exchange, error))
 		exchange_undo_attempt(exchange);
@@ -166,6 +168,7 @@ execute_attempt(Exchange *exchange, Callback work)
 	ErrorData *error;
 
 	exchange->met_lock = false;
+	exchange->context.may_park = true;
 	follow_flush_setting();
 
 	durability_begin();

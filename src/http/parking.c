@@ -1,6 +1,6 @@
 /*
  * Requests that wait while the worker serves others: for an executor, for a
- * flush, or for their next attempt.
+ * flush, for background work, or for their next attempt.
  *
  * A request that meets a lock goes to an executor, and waits in the lock's
  * queue.  It pauses here only if that fails too, as in a deadlock, or if the
@@ -23,9 +23,18 @@
 #define PAUSE_AFTER_FAILED_RETRY_MS 20
 #define RETRY_BACKOFF ((Backoff){1, 128})
 
+/*
+ * A backlog that has room may not have it for every writer that is waiting, so
+ * only a few go at each poll.
+ */
+#define POLL_MILLISECONDS 1
+#define WRITERS_PER_POLL 2
+
+static dlist_head awaiting_work = DLIST_STATIC_INIT(awaiting_work);
 static dlist_head paused = DLIST_STATIC_INIT(paused);
 static dlist_head unflushed = DLIST_STATIC_INIT(unflushed);
 static int64 next_retry;
+static int64 next_poll;
 
 static Exchange *
 exchange_at(dlist_node *node)
@@ -60,6 +69,21 @@ plan_after_lock(Exchange *exchange, int64 now)
 	exchange->workload = WORKLOAD_LOCKED;
 }
 
+static void
+plan_pause(Exchange *exchange, int64 now)
+{
+	Pause *pause = &exchange->context.pause;
+
+	if (pause->kind == PAUSE_READ)
+	{
+		exchange->context.has_paused_to_read = true;
+		return;
+	}
+	if (exchange->held_back_until == 0)
+		exchange->held_back_until = now + setting_http_lock_timeout;
+	pause->deadline = exchange->held_back_until;
+}
+
 /* Call this after each attempt that did not leave the reply ready. */
 static void
 plan_wait(Exchange *exchange)
@@ -71,6 +95,8 @@ plan_wait(Exchange *exchange)
 		exchange->deadline = now + flush_timeout(exchange);
 		durability_request(exchange->needed);
 	}
+	else if (exchange->context.pause.kind != PAUSE_NONE)
+		plan_pause(exchange, now);
 	else if (exchange->met_lock)
 		plan_after_lock(exchange, now);
 	else if (exchange->deadline == 0)
@@ -81,6 +107,11 @@ plan_wait(Exchange *exchange)
 static bool
 park(Exchange *exchange)
 {
+	if (exchange->status == 0 && exchange->context.pause.kind != PAUSE_NONE)
+	{
+		dlist_push_tail(&awaiting_work, &exchange->node);
+		return true;
+	}
 	if (exchange->status == 0 && handover_is_possible(exchange))
 	{
 		int64 now = monotonic_now();
@@ -174,6 +205,66 @@ release_flushed(int64 now)
 }
 
 static void
+end_pause(Exchange *exchange)
+{
+	dlist_delete(&exchange->node);
+	exchange->context.pause.kind = PAUSE_NONE;
+	if (exchange->lockouts == 0)
+		exchange->deadline = 0;
+	proceed(exchange);
+}
+
+static void
+refuse_held_back(Exchange *exchange)
+{
+	char message[128];
+
+	snprintf(message, sizeof(message),
+			 "Writes to the table are waiting for %s to catch up",
+			 exchange->context.pause.awaited);
+	exchange_refuse(exchange, EXC_THROTTLING, message);
+	release(exchange);
+}
+
+/*
+ * Sends on the requests whose pause is over, oldest first.  Returns when the
+ * worker must next run its loop.
+ */
+static int64
+poll_pauses(int64 now)
+{
+	int writers = 0;
+	bool any = false;
+	dlist_mutable_iter each;
+
+	if (dlist_is_empty(&awaiting_work))
+		return NEVER;
+	if (now < next_poll)
+		return next_poll;
+	next_poll = now + POLL_MILLISECONDS;
+	dlist_foreach_modify(each, &awaiting_work)
+	{
+		Exchange *exchange = exchange_at(each.cur);
+		const Pause *pause = &exchange->context.pause;
+		bool is_write = pause->kind == PAUSE_WRITE;
+
+		if (is_write && pause->deadline <= now)
+			refuse_held_back(exchange);
+		else if (pause->deadline <= now ||
+				 ((!is_write || writers < WRITERS_PER_POLL) &&
+				  pause->is_over(pause)))
+		{
+			writers += is_write;
+			end_pause(exchange);
+		}
+		else
+			continue;
+		any = true;
+	}
+	return any ? now : next_poll;
+}
+
+static void
 retry(Exchange *exchange)
 {
 	dlist_delete(&exchange->node);
@@ -234,10 +325,15 @@ long
 parking_advance(void)
 {
 	int64 now = monotonic_now();
+	int64 for_pauses = poll_pauses(now);
 	int64 for_executors = handover_advance(now, proceed);
 	int64 for_flush = release_flushed(now);
 	int64 for_retry = retry_paused(now);
 	int64 next = Min(for_executors, Min(for_flush, for_retry));
 
+	/* A request may have come back from an executor since the poll. */
+	if (!dlist_is_empty(&awaiting_work))
+		for_pauses = Min(for_pauses, next_poll);
+	next = Min(next, for_pauses);
 	return next == NEVER ? -1 : Max(0, next - now);
 }

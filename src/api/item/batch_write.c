@@ -165,6 +165,7 @@ batch_write_item(const Json *request)
 	if (!writes_sort(sorted))
 		validation_error(DUPLICATE_KEYS);
 
+	writes_await_backlogs(sorted);
 	done = run_writes(sorted, consumed_is_wanted(request), &consumed);
 	json_put(reply, "UnprocessedItems",
 			 unprocessed_items(tables, writes, done));

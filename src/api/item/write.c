@@ -14,12 +14,12 @@
 #include "core/item/typed.h"
 #include "core/store/change.h"
 #include "core/store/row.h"
+#include "core/table/consumer.h"
 #include "core/table/index_entry.h"
 #include "core/util/exception.h"
 #include "features/capacity/meter.h"
 #include "features/capacity/usage.h"
 #include "features/index/collections.h"
-#include "features/index/pressure.h"
 
 static void
 compile_expressions(Write *write)
@@ -247,6 +247,25 @@ execute(void *context)
 	MemoryContextSwitchTo(outer);
 }
 
+void
+writes_await_backlogs(const List *sorted)
+{
+	const ListCell *cell;
+	int count = 0;
+
+	foreach(cell, sorted)
+	{
+		const Table *table = ((const Write *) lfirst(cell))->table;
+		const ListCell *next = lnext(sorted, cell);
+
+		count++;
+		if (next != NULL && ((const Write *) lfirst(next))->table == table)
+			continue;
+		consumers_hold_back(table, count);
+		count = 0;
+	}
+}
+
 Throttle *
 write_admit(const Write *write)
 {
@@ -256,7 +275,6 @@ write_admit(const Write *write)
 void
 write_execute_admitted(Write *write)
 {
-	pressure_admit(write->table);
 	if (storage_catch_conflict(execute, write, false))
 		exception_raise_conflict(EXC_TRANSACTION_CONFLICT, ITEM_IN_USE, NULL);
 }
@@ -264,6 +282,7 @@ write_execute_admitted(Write *write)
 void
 write_execute(Write *write)
 {
+	consumers_hold_back(write->table, 1);
 	throttle_raise_if_any(write_admit(write));
 	write_execute_admitted(write);
 }

@@ -85,14 +85,15 @@ extern Write *write_parse(WriteKind kind, Str table, const Json *request,
 						  MemoryContext memory);
 extern void write_bind(Write *write);
 
-/* Runs the write.  Raises an error if the write is throttled. */
+/* Runs a request's only write.  Raises an error if the write is throttled. */
 extern void write_execute(Write *write);
 
 /*
- * These are the two halves of write_execute(), for a caller that can continue
- * without a throttled write.  write_admit() returns NULL unless it is
- * throttled.
+ * These are the three steps of write_execute(), for a request of many writes.
+ * The first comes before any write, since it may start the request afresh.
+ * write_admit() returns NULL unless the write is throttled.
  */
+extern void writes_await_backlogs(const List *sorted);
 extern Throttle *write_admit(const Write *write);
 extern void write_execute_admitted(Write *write);
 

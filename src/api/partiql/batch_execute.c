@@ -95,7 +95,8 @@ run_entry(void *context)
 	else
 	{
 		write_resume_with_expressions(write);
-		write_execute(write);
+		throttle_raise_if_any(write_admit(write));
+		write_execute_admitted(write);
 	}
 	entry->result = partiql_result(&entry->statement);
 }
@@ -156,6 +157,7 @@ run_writes(StatementBatch *batch, bool metered)
 	if (!writes_sort(writes))
 		validation_error(DUPLICATE_KEYS);
 
+	writes_await_backlogs(writes);
 	foreach(cell, writes)
 	{
 		BatchStatement *entry = batch->entries;

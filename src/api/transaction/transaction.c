@@ -27,7 +27,6 @@
 #include "core/store/token.h"
 #include "core/table/distribution.h"
 #include "features/capacity/meter.h"
-#include "features/index/pressure.h"
 
 #define TRANSACTION_MAX_BYTES (4 * 1024 * 1024)
 
@@ -355,11 +354,9 @@ transaction_write(List *writes, const Json *request)
 	Transaction transaction = {request, writes, sorted_writes(writes),
 							   cancellation_new(list_length(writes))};
 	Json *reply = json_new(JSON_OBJECT);
-	ListCell *cell;
 
 	require_fresh_snapshots();
-	foreach(cell, transaction.sorted)
-		pressure_admit(((Write *) lfirst(cell))->table);
+	writes_await_backlogs(transaction.sorted);
 	if (storage_catch_conflict(write_all, &transaction, true))
 		raise_conflict(&transaction);
 	if (transaction.repeated || consumed_is_wanted(request))

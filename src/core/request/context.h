@@ -11,6 +11,7 @@
 
 #include "nodes/pg_list.h"
 
+#include "core/request/pause.h"
 #include "core/util/str.h"
 
 typedef struct RequestContext
@@ -26,6 +27,14 @@ typedef struct RequestContext
 	 * and the request is tried again.
 	 */
 	bool must_not_wait;
+
+	/*
+	 * The first is set for an HTTP request itself, but not for one inside it.
+	 * The second then says why an attempt ended: see pause.h.
+	 */
+	bool may_park;
+	Pause pause;
+	bool has_paused_to_read;
 
 	/*
 	 * This is set if the request reads one of several pages with one snapshot.

@@ -45,6 +45,12 @@ consumers_prepare(Table *table)
 }
 
 void
+consumers_hold_back(const Table *table, int writes)
+{
+	CALL_EACH(table, hold_back, table, writes);
+}
+
+void
 consumers_admit(const Table *table)
 {
 	CALL_EACH(table, admit, table);

@@ -30,6 +30,12 @@ typedef struct ChangeConsumer
 	 */
 	void (*prepare)(Table *table);
 
+	/*
+	 * Runs before a request of the API makes the first of so many writes to
+	 * the table.  It may call backpressure_wait().
+	 */
+	void (*hold_back)(const Table *table, int writes);
+
 	/* Runs before each write of the API, even one that will change no row. */
 	void (*admit)(const Table *table);
 
@@ -53,6 +59,7 @@ extern List *consumers_of(const Table *table);
 
 /* Each of these calls one member, in all of the table's consumers. */
 extern void consumers_prepare(Table *table);
+extern void consumers_hold_back(const Table *table, int writes);
 extern void consumers_admit(const Table *table);
 extern void consumers_note_change(Table *table, RowChange *change);
 extern void consumers_note_truncate(Table *table, Relation partition);

@@ -8,6 +8,7 @@
 #include "core/store/write_mode.h"
 #include "features/index/consumer.h"
 #include "features/index/feature.h"
+#include "features/index/pressure.h"
 #include "features/index/queue.h"
 #include "features/index/truncate.h"
 
@@ -120,6 +121,7 @@ on_change(Table *table, RowChange *change)
 
 const ChangeConsumer index_consumer = {
 	.wants = wants,
+	.hold_back = pressure_hold_back,
 	.on_change = on_change,
 	.on_truncate = truncate_note_partition,
 };

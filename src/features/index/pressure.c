@@ -14,6 +14,7 @@
 #include "port/atomics.h"
 #include "storage/proc.h"
 
+#include "core/table/backpressure.h"
 #include "core/table/index_definition.h"
 #include "core/util/monotonic.h"
 #include "core/util/shared.h"
@@ -21,7 +22,6 @@
 
 #define VALVE_COUNT 4096 /* indexes may share one */
 #define CLOSED_MILLISECONDS 1000
-#define NAP_MILLISECONDS 5
 
 typedef struct Valve
 {
@@ -46,24 +46,22 @@ passes(Valve *valve)
 		   (int64) pg_atomic_fetch_sub_u64(&valve->allowance, 1) > 0;
 }
 
+static bool
+has_room(const Pause *pause)
+{
+	return passes(valve_of(pause->subject));
+}
+
 void
-pressure_admit(const Table *table)
+pressure_hold_back(const Table *table, int writes)
 {
 	const ListCell *cell;
-	int waited = 0;
 
 	foreach(cell, table->queued_indexes)
 	{
-		while (!passes(valve_of(((SecondaryIndex *) lfirst(cell))->id)))
-		{
-			waited += NAP_MILLISECONDS;
-			if (LockTimeout > 0 && waited > LockTimeout)
-				ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-						errmsg("writes to table \"%s\" are waiting for its "
-							   "indexes to catch up",
-							   table->name));
-			monotonic_sleep(NAP_MILLISECONDS);
-		}
+		for (int i = 0; i < writes; i++)
+			backpressure_wait(table, "its indexes", has_room,
+							  ((SecondaryIndex *) lfirst(cell))->id);
 	}
 }
 

@@ -10,7 +10,7 @@ extern void pressure_init(void);
  * Waits until the table's indexes allow another write.  The wait counts as one
  * for a lock, so lock_timeout applies.
  */
-extern void pressure_admit(const Table *table);
+extern void pressure_hold_back(const Table *table, int writes);
 
 /*
  * The index task calls the first to allow only so many more writes, and the

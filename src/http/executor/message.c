@@ -2,7 +2,7 @@
  * What an HTTP worker and an executor tell each other about an exchange.
  *
  * Both are forks of one postmaster, so structs travel as they are, and so does
- * a pointer to an Operation.
+ * a pointer to an Operation, a function or a string constant.
  */
 #include "postgres.h"
 
@@ -32,6 +32,7 @@ typedef struct RequestHead
 	Principals principals;
 	int lock_patience;
 	bool may_requeue;
+	bool has_paused_to_read;
 	int64 buffered_by_others;
 } RequestHead;
 
@@ -48,6 +49,7 @@ typedef struct ReplyHead
 	uint32 awaited_lock;
 	int lock_wait;
 	Exception conflict;
+	Pause pause;
 } ReplyHead;
 
 static Str
@@ -69,8 +71,11 @@ message_pack_request(const Exchange *exchange)
 	RequestHead *head = palloc0(sizeof(RequestHead));
 	ChannelMessage message = {0};
 
-	*head = (RequestHead){exchange->operation, exchange->principals,
-						  exchange->lock_patience, exchange->may_requeue,
+	*head = (RequestHead){exchange->operation,
+						  exchange->principals,
+						  exchange->lock_patience,
+						  exchange->may_requeue,
+						  exchange->context.has_paused_to_read,
 						  exchange_buffered_by_others(exchange)};
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->body);
@@ -91,6 +96,7 @@ message_unpack_request(const ChannelMessage *message, Exchange *exchange)
 	exchange->principals = head->principals;
 	exchange->lock_patience = head->lock_patience;
 	exchange->may_requeue = head->may_requeue;
+	exchange->context.has_paused_to_read = head->has_paused_to_read;
 	exchange_assume_buffered_by_others(head->buffered_by_others);
 
 	adopt(&exchange->body, message->parts[PART_BODY]);
@@ -120,6 +126,7 @@ message_pack_reply(const Exchange *exchange)
 		.awaited_lock = exchange->awaited_lock,
 		.lock_wait = exchange->lock_wait,
 		.conflict = exchange->conflict,
+		.pause = exchange->context.pause,
 	};
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->reply);
@@ -144,6 +151,7 @@ message_unpack_reply(const ChannelMessage *message, Exchange *exchange)
 	exchange->met_lock = head->met_lock;
 	exchange->awaited_lock = head->awaited_lock;
 	exchange->lock_wait = head->lock_wait;
+	exchange->context.pause = head->pause;
 	if (message->parts[PART_CONFLICT].len > 0)
 	{
 		exchange->conflict = head->conflict;

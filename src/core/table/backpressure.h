@@ -1,0 +1,21 @@
+/*
+ * Slows the API's writers to a table whose changes are piling up.
+ *
+ * A change consumer that keeps a backlog calls this from its hold_back().
+ */
+#ifndef DYNAMO_TABLE_BACKPRESSURE_H
+#define DYNAMO_TABLE_BACKPRESSURE_H
+
+#include "core/request/pause.h"
+#include "core/table/table.h"
+
+/*
+ * Waits until has_room() returns true.  It finds the subject in its Pause, and
+ * has the duties of is_over() there.  The wait counts as one for a lock, so
+ * lock_timeout applies, and its error names what is behind: "its indexes".
+ */
+extern void backpressure_wait(const Table *table, const char *behind,
+							  bool (*has_room)(const Pause *pause),
+							  int64 subject);
+
+#endif
