@@ -60,8 +60,12 @@ bootstrap:
         - host replication all all scram-sha-256
       parameters:
         shared_preload_libraries: dynamo
-        max_worker_processes: 128
         dynamo.http_port: 8000
+
+        # Patroni would set these to PostgreSQL's defaults, not dynamo's.
+        max_worker_processes: 128
+        max_replication_slots: 64
+        max_wal_senders: 32
 
         wal_level: logical
         dynamo.permanent_slot: "on"

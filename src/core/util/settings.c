@@ -8,10 +8,25 @@
 #include "core/util/settings.h"
 
 /*
- * This does not follow the machine, because a standby needs at least its
- * primary's value.
+ * PostgreSQL's settings whose defaults are too low for us.  The values do not
+ * follow the machine, because a standby needs some of them to be at least as
+ * high as on its primary.  deploy/patroni.yml repeats those that Patroni sets.
  */
-#define DEFAULT_MAX_WORKER_PROCESSES "128"
+static const struct
+{
+	const char *name;
+	const char *value;
+} raised_defaults[] = {
+	{"max_worker_processes", "128"},
+
+	/* Each database with streams takes one, and so does each other region. */
+	{"max_replication_slots", "64"},
+
+	/* Each other region takes one of each. */
+	{"max_wal_senders", "32"},
+	{"max_logical_replication_workers", "32"},
+	{"max_active_replication_origins", "32"},
+};
 
 char *setting_region;
 int setting_max_partitions;
@@ -79,13 +94,28 @@ default_http_workers(void)
 	return Max(2, Min(machine_cores() / 2, fitting));
 }
 
+/*
+ * This leaves alone a value that has been configured, such as the
+ * max_wal_senders of 0 that wal_level = minimal needs.  It skips a setting
+ * that this version of PostgreSQL lacks.
+ */
+static void
+raise_defaults(void)
+{
+	for (size_t i = 0; i < lengthof(raised_defaults); i++)
+	{
+		const char *name = raised_defaults[i].name;
+
+		if (GetConfigOption(name, true, false) != NULL)
+			SetConfigOption(name, raised_defaults[i].value, PGC_POSTMASTER,
+							PGC_S_DYNAMIC_DEFAULT);
+	}
+}
+
 void
 settings_init(void)
 {
-	/* This leaves alone a value that has been configured. */
-	SetConfigOption("max_worker_processes", DEFAULT_MAX_WORKER_PROCESSES,
-					PGC_POSTMASTER, PGC_S_DYNAMIC_DEFAULT);
-
+	raise_defaults();
 	setting_define_text("dynamo.region", "Region named in ARNs.",
 						&setting_region, "us-east-1", PGC_SIGHUP,
 						check_region);
