@@ -8,6 +8,7 @@ from harness.values import S
 
 RAISED = {
     "max_worker_processes": "128",
+    "max_locks_per_transaction": "256",
     "max_replication_slots": "64",
     "max_wal_senders": "32",
     "max_logical_replication_workers": "32",

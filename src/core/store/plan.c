@@ -7,6 +7,7 @@
 #include "nodes/makefuncs.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/plancache.h"
 #include "utils/syscache.h"
 
@@ -223,6 +224,25 @@ plan_prepare(const char *sql, const Arguments *arguments)
 	return prepare(sql, arguments, 0);
 }
 
+/*
+ * Estimates a new plan's memory.  So far it has only been parsed, and planning
+ * will add about as much again.
+ */
+static Size
+plan_bytes(SPIPlanPtr plan)
+{
+	Size bytes = 0;
+	ListCell *cell;
+
+	foreach(cell, SPI_plan_get_plan_sources(plan))
+	{
+		const CachedPlanSource *source = lfirst(cell);
+
+		bytes += MemoryContextMemAllocated(source->context, true);
+	}
+	return 2 * bytes;
+}
+
 SPIPlanPtr
 plan_save(Table *table, PlanId id, const char *sql, const Arguments *arguments)
 {
@@ -251,9 +271,13 @@ plan_save(Table *table, PlanId id, const char *sql, const Arguments *arguments)
 
 	*on_free = (MemoryContextCallback){free_plan, saved.plan};
 	MemoryContextRegisterResetCallback(table->memory, on_free);
+	table_note_memory(table, plan_bytes(saved.plan));
 	if (*plans == NULL)
+	{
 		*plans = hash_create("dynamo plans", 16, &control,
 							 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+		table_note_memory(table, ALLOCSET_DEFAULT_INITSIZE);
+	}
 	*(SavedPlan *) hash_search(*plans, &id, HASH_ENTER, NULL) = saved;
 	return saved.plan;
 }

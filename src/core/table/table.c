@@ -4,6 +4,10 @@
  * An entry lasts as long as the relation's entry in the relcache: whoever
  * changes a definition invalidates the relation.  Absence is not cached,
  * because pg_restore fills the catalog without telling anyone.
+ *
+ * When a transaction ends, the least recently used entries are evicted until
+ * the rest fit in dynamo.table_cache_size.  Evicting earlier would free
+ * nothing, since a Table must last until then.
  */
 #include "postgres.h"
 
@@ -15,6 +19,7 @@
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
+#include "lib/ilist.h"
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -38,24 +43,33 @@
 #include "core/util/format.h"
 #include "core/util/invalidation.h"
 #include "core/util/role.h"
-
-typedef struct NameEntry
-{
-	char name[TABLE_NAME_MAX + 1];
-	Table *table;
-} NameEntry;
+#include "core/util/settings.h"
+#include "core/util/system_cache.h"
 
 typedef struct RelidEntry
 {
 	Oid relid;
 	Table *table;
+	dlist_node recency;
+	Size bytes;		   /* all that the table is estimated to take */
+	Size system_bytes; /* the part of that in PostgreSQL's own caches */
 } RelidEntry;
+
+typedef struct NameEntry
+{
+	char name[TABLE_NAME_MAX + 1];
+	RelidEntry *by_relid;
+} NameEntry;
 
 #define MAX_PRIVATE_KINDS 16
 
 static HTAB *tables_by_name;
 static HTAB *tables_by_relid;
 static MemoryContext cache_memory;
+
+/* Each RelidEntry, from the most recently used, and the sum of their bytes. */
+static dlist_head by_recency = DLIST_STATIC_INIT(by_recency);
+static Size cached_bytes;
 
 /*
  * The parent context of entries that left the cache but may still be in use.
@@ -65,21 +79,38 @@ static MemoryContext stale_memory;
 /* Counts invalidations, so that a load can tell if it raced with one. */
 static uint64 invalidation_count;
 
-static void
-evict(Table *table)
+static RelidEntry *
+entry_of(Oid relid)
 {
+	return hash_search(tables_by_relid, &relid, HASH_FIND, NULL);
+}
+
+static void
+evict(RelidEntry *entry)
+{
+	Table *table = entry->table;
+
 	table->stale = true;
+	dlist_delete(&entry->recency);
+	cached_bytes -= entry->bytes;
 	hash_search(tables_by_name, table->name, HASH_REMOVE, NULL);
 	hash_search(tables_by_relid, &table->relid, HASH_REMOVE, NULL);
 	MemoryContextSetParent(table->memory, stale_memory);
 }
 
 static Table *
+use(RelidEntry *entry)
+{
+	dlist_move_head(&by_recency, &entry->recency);
+	return entry->table;
+}
+
+static Table *
 cached_by_relid(Oid relid)
 {
-	RelidEntry *entry = hash_search(tables_by_relid, &relid, HASH_FIND, NULL);
+	RelidEntry *entry = entry_of(relid);
 
-	return entry ? entry->table : NULL;
+	return entry ? use(entry) : NULL;
 }
 
 static Table *
@@ -87,7 +118,7 @@ cached_by_name(const char *name)
 {
 	NameEntry *entry = hash_search(tables_by_name, name, HASH_FIND, NULL);
 
-	return entry ? entry->table : NULL;
+	return entry ? use(entry->by_relid) : NULL;
 }
 
 static void
@@ -99,15 +130,27 @@ on_invalidation(Oid relid)
 	invalidation_count++;
 	if (OidIsValid(relid))
 	{
-		Table *table = cached_by_relid(relid);
-
-		if (table != NULL)
-			evict(table);
+		entry = entry_of(relid);
+		if (entry != NULL)
+			evict(entry);
 		return;
 	}
 	hash_seq_init(&scan, tables_by_relid);
 	while ((entry = hash_seq_search(&scan)) != NULL)
-		evict(entry->table);
+		evict(entry);
+}
+
+static void
+evict_excess(void)
+{
+	while (cached_bytes > (Size) setting_table_cache_size * 1024)
+	{
+		RelidEntry *entry = dlist_tail_element(RelidEntry, recency,
+											   &by_recency);
+
+		system_cache_note_unused(entry->system_bytes);
+		evict(entry);
+	}
 }
 
 static void
@@ -115,7 +158,10 @@ on_transaction_event(XactEvent event, void *unused)
 {
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
 		event == XACT_EVENT_PREPARE)
+	{
+		evict_excess();
 		MemoryContextDeleteChildren(stale_memory);
+	}
 }
 
 void
@@ -138,19 +184,25 @@ catalog_init(void)
 	RegisterXactCallback(on_transaction_event, NULL);
 }
 
+/* relations is about how many relations the table's requests will open. */
 static void
-remember(Table *table)
+remember(Table *table, int relations)
 {
 	Table *namesake = cached_by_name(table->name);
 	NameEntry *by_name;
 	RelidEntry *by_relid;
 
 	if (namesake != NULL)
-		evict(namesake);
-	by_name = hash_search(tables_by_name, table->name, HASH_ENTER, NULL);
-	by_name->table = table;
+		evict(entry_of(namesake->relid));
 	by_relid = hash_search(tables_by_relid, &table->relid, HASH_ENTER, NULL);
 	by_relid->table = table;
+	by_relid->system_bytes = relations * SYSTEM_CACHE_RELATION_BYTES;
+	by_relid->bytes = by_relid->system_bytes +
+					  MemoryContextMemAllocated(table->memory, true);
+	cached_bytes += by_relid->bytes;
+	dlist_push_head(&by_recency, &by_relid->recency);
+	by_name = hash_search(tables_by_name, table->name, HASH_ENTER, NULL);
+	by_name->by_relid = by_relid;
 	table->stale = false;
 	MemoryContextSetParent(table->memory, cache_memory);
 }
@@ -206,11 +258,11 @@ relation_has_row_triggers(Oid relid)
 }
 
 static bool
-a_partition_has_triggers(Oid relid)
+a_partition_has_triggers(const List *partitions)
 {
-	ListCell *cell;
+	const ListCell *cell;
 
-	foreach(cell, find_inheritance_children(relid, NoLock))
+	foreach(cell, partitions)
 	{
 		if (relation_has_row_triggers(lfirst_oid(cell)))
 			return true;
@@ -243,13 +295,16 @@ load(Oid relid)
 	NameData relname;
 	CatalogRow row;
 	MemoryContext outer = CurrentMemoryContext;
+	List *partitions;
 	Table *table;
 
 	if (!read_relation(&found, &relname) ||
 		!catalog_row_read(NameStr(relname), &row))
 		return NULL;
 
-	found.has_triggers |= a_partition_has_triggers(relid);
+	system_cache_trim();
+	partitions = find_inheritance_children(relid, NoLock);
+	found.has_triggers |= a_partition_has_triggers(partitions);
 	distribution->table_loaded(&found, NameStr(relname));
 
 	table = new_table(found, row.name);
@@ -260,8 +315,10 @@ load(Oid relid)
 	table->consumers = consumers_of(table);
 	MemoryContextSwitchTo(outer);
 
+	/* An index counts as a parent and one partition. */
 	if (invalidation_count == count_before)
-		remember(table);
+		remember(table, 1 + list_length(partitions) +
+							2 * list_length(table->indexes));
 	return table;
 }
 
@@ -300,7 +357,7 @@ catalog_open_shard(Oid journal,
 		if (load_rules(table, relation))
 		{
 			table->consumers = consumers_of(table);
-			remember(table);
+			remember(table, 2); /* the shard and its journal */
 		}
 		else
 			table = NULL;
@@ -486,6 +543,18 @@ table_private(const Table *table, TablePrivate *kind)
 	if (*data == NULL)
 		*data = MemoryContextAllocZero(table->memory, kind->size);
 	return *data;
+}
+
+void
+table_note_memory(const Table *table, Size bytes)
+{
+	RelidEntry *entry = entry_of(table->relid);
+
+	/* A duplicate shares its original's memory, and a stale Table does not. */
+	if (entry == NULL || entry->table->memory != table->memory)
+		return;
+	entry->bytes += bytes;
+	cached_bytes += bytes;
 }
 
 Table *

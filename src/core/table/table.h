@@ -76,6 +76,9 @@ table_has_sort_key(const Table *table)
  */
 extern void *table_private(const Table *table, TablePrivate *kind);
 
+/* Counts memory that is freed with the table towards the cache's size. */
+extern void table_note_memory(const Table *table, Size bytes);
+
 /* Returns a copy that lasts as long as the table, and has no private data. */
 extern Table *table_duplicate(const Table *table);
 

@@ -19,6 +19,12 @@ static const struct
 } raised_defaults[] = {
 	{"max_worker_processes", "128"},
 
+	/*
+	 * pg_dump, and a restore in one transaction, lock all tables at once.
+	 * This is enough for DynamoDB's quota of 2,500.
+	 */
+	{"max_locks_per_transaction", "256"},
+
 	/* Each database with streams takes one, and so does each other region. */
 	{"max_replication_slots", "64"},
 
@@ -30,6 +36,8 @@ static const struct
 
 char *setting_region;
 int setting_max_partitions;
+int setting_small_table_size;
+int setting_table_cache_size;
 bool setting_permanent_slot;
 int setting_http_workers;
 int setting_http_request_timeout;
@@ -122,6 +130,15 @@ settings_init(void)
 	setting_define_number("dynamo.max_partitions",
 						  "Most partitions that a table is given.",
 						  &setting_max_partitions, 64, 1, 1024, PGC_SUSET, 0);
+	setting_define_number(
+		"dynamo.small_table_size",
+		"Size up to which an on-demand table has one partition.",
+		&setting_small_table_size, 128 * 1024, 0, PG_INT32_MAX, PGC_SUSET,
+		GUC_UNIT_KB);
+	setting_define_number("dynamo.table_cache_size",
+						  "Memory of each process for tables and their plans.",
+						  &setting_table_cache_size, 48 * 1024, 0,
+						  PG_INT32_MAX, PGC_SUSET, GUC_UNIT_KB);
 	setting_define_bool("dynamo.permanent_slot",
 						"Keeps a database's slot while it has no stream, "
 						"for a cluster manager to copy.",

@@ -8,6 +8,8 @@
 
 extern char *setting_region;
 extern int setting_max_partitions;
+extern int setting_small_table_size; /* in kilobytes */
+extern int setting_table_cache_size; /* in kilobytes */
 extern bool setting_permanent_slot;
 extern int setting_http_workers;
 extern int setting_http_request_timeout;
