@@ -27,7 +27,8 @@ from harness.s3 import S3, WEED, running_s3
 pytest_plugins = ["harness.summary", "harness.rerun"]
 
 TEMPLATE = "dynamo_template"
-TEST_SETTINGS: Settings = {"fsync": "off", "timezone": "UTC"}
+# Tests have few items, but should meet tables with several partitions.
+TEST_SETTINGS: Settings = {"fsync": "off", "timezone": "UTC", "dynamo.small_table_size": 0}
 
 database_numbers = itertools.count(1)
 table_numbers = itertools.count(1)

@@ -7,12 +7,15 @@ CREATE FUNCTION dynamo_internal.may_see_samples(relid oid) RETURNS boolean
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_may_see_samples';
 GRANT EXECUTE ON FUNCTION dynamo_internal.may_see_samples TO PUBLIC;
 
--- These four give only what the current user may see.
+-- These five give only what the current user may see.
 CREATE FUNCTION dynamo_internal.request_slots() RETURNS TABLE (
     relid oid, operation text, requests bigint, errors bigint, errors_by_name jsonb,
     total_ms float8, p50_ms float8, p99_ms float8, max_ms float8, histogram jsonb,
     read_units float8, write_units float8, throttled_reads bigint, throttled_writes bigint
 ) LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_request_slots';
+
+CREATE FUNCTION dynamo_internal.request_metrics(relids oid[], names text[]) RETURNS text
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_request_metrics';
 
 CREATE FUNCTION dynamo_internal.load_slots()
     RETURNS TABLE (relid oid, access text, units float8, rate float8, throttled bigint)
@@ -27,16 +30,17 @@ CREATE FUNCTION dynamo_internal.pools() RETURNS TABLE (pool text, slots bigint, 
 
 -- Each table and global index, with its part of the definition.
 CREATE VIEW dynamo_internal.resources AS
-    SELECT t.name AS table_name, r.*
+    SELECT t.name AS table_name, NULL::text COLLATE "C" AS index_name, c.oid AS relid, t.definition
     FROM dynamo_internal.tables t
-    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace,
-    LATERAL (SELECT NULL::text COLLATE "C" AS index_name, c.oid AS relid, t.definition
-             UNION ALL
-             SELECT i.index_name, x.oid, d.value
-             FROM pg_catalog.jsonb_array_elements(t.definition -> 'GlobalSecondaryIndexes') d
-             JOIN dynamo_internal.queued_indexes i ON i.id = (d.value ->> 'Id')::bigint
-             JOIN pg_catalog.pg_class x
-                 ON x.relname = i.relation AND x.relnamespace = 'dynamo_internal'::pg_catalog.regnamespace) r
+    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
+    WHERE dynamo_internal.may_see_counts(c.oid)
+    UNION ALL
+    SELECT t.name, i.index_name, x.oid, d.value
+    FROM dynamo_internal.queued_indexes i
+    JOIN dynamo_internal.tables t ON t.name = i.table_name
+    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
+    JOIN pg_catalog.pg_class x ON x.relname = i.relation AND x.relnamespace = 'dynamo_internal'::pg_catalog.regnamespace
+    JOIN pg_catalog.jsonb_array_elements(t.definition -> 'GlobalSecondaryIndexes') d ON i.id = (d.value ->> 'Id')::bigint
     WHERE dynamo_internal.may_see_counts(c.oid);
 
 CREATE VIEW dynamo_internal.loads AS
@@ -45,8 +49,8 @@ CREATE VIEW dynamo_internal.loads AS
            sum(units) FILTER (WHERE access = 'write') AS write_units,
            sum(rate) FILTER (WHERE access = 'read') AS read_rate,
            sum(rate) FILTER (WHERE access = 'write') AS write_rate,
-           max(throttled) FILTER (WHERE access = 'read') AS throttled_reads,
-           max(throttled) FILTER (WHERE access = 'write') AS throttled_writes
+           (sum(throttled) FILTER (WHERE access = 'read'))::bigint AS throttled_reads,
+           (sum(throttled) FILTER (WHERE access = 'write'))::bigint AS throttled_writes
     FROM dynamo_internal.load_slots() GROUP BY relid;
 
 CREATE VIEW dynamo_stat_requests WITH (security_barrier) AS
@@ -95,32 +99,14 @@ COMMENT ON VIEW dynamo_stat_memory IS 'how full the shared memory for statistics
 GRANT SELECT ON dynamo_stat_requests, dynamo_stat_capacity, dynamo_stat_partitions, dynamo_stat_hot_keys,
     dynamo_stat_memory TO PUBLIC;
 
+-- The metrics that request_metrics() does not format.
 -- No label needs escaping: DynamoDB's names have no quotes, backslashes or line breaks.
 CREATE VIEW dynamo_internal.samples (family, suffix, labels, value, place) AS
-    WITH requests AS (
-        SELECT format('table="%s",operation="%s"', table_name, operation) AS labels, * FROM dynamo_stat_requests
+    WITH capacity AS MATERIALIZED (
+        SELECT format('table="%s",index="%s",access="', table_name, index_name) AS labels, * FROM dynamo_stat_capacity
     )
-    SELECT family, '', labels || more, value, 0 FROM requests, LATERAL (VALUES
-        ('requests_total', '', requests::float8),
-        ('consumed_units_total', ',access="read"', read_units),
-        ('consumed_units_total', ',access="write"', write_units),
-        ('throttled_total', ',access="read"', throttled_reads),
-        ('throttled_total', ',access="write"', throttled_writes)) v (family, more, value)
-    UNION ALL
-    SELECT 'errors_total', '', format('%s,exception="%s"', labels, e.key), e.value::float8, 0
-    FROM requests, jsonb_each(errors_by_name) e
-    UNION ALL
-    SELECT 'request_seconds', s.suffix, s.labels, s.value, row_number() OVER (ORDER BY r.labels, bound)
-    FROM requests r, LATERAL (
-        SELECT '_bucket', format('%s,le="%s"', labels, trim_scale((b -> 0)::numeric * 0.000001)),
-               (b -> 1)::float8, (b -> 0)::float8
-        FROM jsonb_array_elements(histogram) b
-        UNION ALL VALUES ('_bucket', labels || ',le="+Inf"', requests, 1e10::float8),
-                         ('_sum', labels, total_ms / 1000, 2e10),
-                         ('_count', labels, requests, 3e10)) s (suffix, labels, value, bound)
-    UNION ALL
-    SELECT family, '', format('table="%s",index="%s",access="%s"', table_name, index_name, access), value, 0
-    FROM dynamo_stat_capacity, LATERAL (VALUES
+    SELECT family, '', labels || access || '"', value, 0::bigint
+    FROM capacity, LATERAL (VALUES
         ('capacity_limit_units', 'read', read_limit::float8),
         ('capacity_limit_units', 'write', write_limit),
         ('capacity_consumed_units_total', 'read', read_units),
@@ -141,17 +127,17 @@ CREATE VIEW dynamo_internal.samples (family, suffix, labels, value, place) AS
     SELECT 'statistics_replaced_total', '', format('pool="%s"', pool), replaced, 0 FROM dynamo_stat_memory;
 GRANT SELECT ON dynamo_internal.samples TO PUBLIC;
 
+CREATE VIEW dynamo_internal.request_samples (lines) AS
+    SELECT dynamo_internal.request_metrics(coalesce(array_agg(relid), '{}'), coalesce(array_agg(table_name), '{}'))
+    FROM dynamo_internal.resources WHERE index_name IS NULL;
+GRANT SELECT ON dynamo_internal.request_samples TO PUBLIC;
+
 -- The endpoint calls this one, whose schema it knows.
 CREATE FUNCTION dynamo_internal.metrics() RETURNS text SET jit = off
-RETURN (
+RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
     SELECT string_agg(format(E'# HELP dynamo_%1$s %2$s\n# TYPE dynamo_%1$s %3$s\n%4$s', family, help, type, lines),
                       '' ORDER BY family)
     FROM (VALUES
-        ('requests_total', 'counter', 'Requests.'),
-        ('errors_total', 'counter', 'Requests that failed.'),
-        ('request_seconds', 'histogram', 'Time that requests took.'),
-        ('consumed_units_total', 'counter', 'Capacity units of an operation, on a table and its indexes.'),
-        ('throttled_total', 'counter', 'Reads and writes of an operation that were throttled.'),
         ('capacity_limit_units', 'gauge', 'Provisioned or maximum units a second.'),
         ('capacity_consumed_units_total', 'counter', 'Capacity units of a table or a global index.'),
         ('capacity_throttled_total', 'counter', 'Reads and writes that a table or a global index throttled.'),
@@ -164,7 +150,7 @@ RETURN (
     ) families (family, type, help)
     LEFT JOIN (
         SELECT family,
-               string_agg(format(E'dynamo_%s%s%s %s\n', family, suffix, '{' || nullif(labels, '') || '}', value),
+               string_agg(concat('dynamo_', family, suffix, '{' || nullif(labels, '') || '}', ' ', value, E'\n'),
                           '' ORDER BY place, labels COLLATE "C") AS lines
         FROM dynamo_internal.samples WHERE value IS NOT NULL GROUP BY family
     ) samples USING (family)

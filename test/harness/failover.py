@@ -63,7 +63,7 @@ def pile_up_work(db: Database, folder: Path) -> int:
     ttl = {"Enabled": True, "AttributeName": "ttl"}
     expiring.call("UpdateTimeToLive", TimeToLiveSpecification=ttl)
     wait_until(lambda: db.sql("SELECT pid FROM pg_stat_progress_create_index"))
-    db.sql("SELECT dynamo_split_table('Splitting')")
+    db.sql("SELECT dynamo_split_table('Splitting', 8)")
     wait_for_reason(db, "transaction")
     source = save(folder / "items.json", item_lines(numbered(range(COUNT))))
     job = run_import(db.connection, "Imported", source, background=True).job_id

@@ -149,7 +149,7 @@ def add_access(db: Database) -> None:
 
 def add_split_table_and_jobs(db: Database, folder: Path) -> None:
     create_table(db, "Split", {"id": "N"}).load(SPLIT_ITEMS)
-    assert len(partitions(db, 'dynamo."Split"')) == 4
+    assert len(partitions(db, 'dynamo."Split"')) < 8
     db.sql("SELECT dynamo_split_table('Split', 8)")
     wait_for_splits(db)
 

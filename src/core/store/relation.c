@@ -40,6 +40,15 @@ partitions_needed(const Json *table_or_index)
 	return (int) Min(count, pg_prevpower2_32(setting_max_partitions));
 }
 
+int
+partitions_while_small(const Json *table_or_index)
+{
+	return setting_small_table_size > 0 &&
+				   throughput_is_default(table_or_index) ?
+			   1 :
+			   partitions_needed(table_or_index);
+}
+
 const char *
 relation_key_type(ValueType type)
 {
@@ -130,7 +139,7 @@ relation_create_partitions(const char *parent, const char *table_name,
 	/*
 	 * A sharded table gets one partition: each more would repeat every shard.
 	 */
-	int count = sharded ? 1 : partitions_needed(definition);
+	int count = sharded ? 1 : partitions_while_small(definition);
 	RoleSwitch outer = role_enter(extension_owner());
 
 	for (int i = 0; i < count; i++)

@@ -59,4 +59,10 @@ extern void relation_revoke_default_privileges(const char *relation);
 /* Returns how many partitions the throughput in this definition calls for. */
 extern int partitions_needed(const Json *table_or_index);
 
+/*
+ * Like partitions_needed(), but returns 1 for the default throughput.
+ * Most such tables stay small, and each partition costs four relations.
+ */
+extern int partitions_while_small(const Json *table_or_index);
+
 #endif

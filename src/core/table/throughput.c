@@ -214,6 +214,18 @@ throughput_change(Json *table_or_index, const Json *request, bool on_demand)
 	}
 }
 
+bool
+throughput_is_default(const Json *table_or_index)
+{
+	for (int i = 0; i < (int) lengthof(directions); i++)
+	{
+		if (units(table_or_index, WARM, directions[i].warm) >
+			directions[i].warm_on_demand)
+			return false;
+	}
+	return json_get(table_or_index, PROVISIONED) == NULL;
+}
+
 int64
 throughput_limit(const Json *table_or_index, bool of_writes)
 {

@@ -23,6 +23,9 @@ extern void throughput_start(Json *table_or_index, bool on_demand);
 extern void throughput_change(Json *table_or_index, const Json *request,
 							  bool on_demand);
 
+/* Returns true if it is on demand, and no warmer than a new table. */
+extern bool throughput_is_default(const Json *table_or_index);
+
 /* Returns the provisioned or maximum units per second, or 0 for no limit. */
 extern int64 throughput_limit(const Json *table_or_index, bool of_writes);
 

@@ -23,6 +23,14 @@ typedef struct Charge
 	bool enforced;		  /* the limits were in force */
 	int partition_weight; /* how many partitions' limits each one has */
 
+	/*
+	 * A small table has fewer partitions than its throughput calls for.  The
+	 * keys of each partition that it would have form a slice, which has a
+	 * partition's limits.
+	 */
+	int slice_count;
+	int slice;
+
 	double units;
 	bool throttled; /* and so it has no units */
 

@@ -30,18 +30,6 @@ PG_FUNCTION_INFO_V1(dynamo_hot_key_slots);
 PG_FUNCTION_INFO_V1(dynamo_pools);
 
 static bool
-reads_all_statistics(void)
-{
-	return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
-}
-
-static bool
-may_see_counts(Oid table)
-{
-	return reads_all_statistics() || meter_user_has_privilege(table);
-}
-
-static bool
 may_see_keys(Oid table)
 {
 	return pg_class_aclcheck_ext(table, GetUserId(), ACL_SELECT,
@@ -52,7 +40,7 @@ may_see_keys(Oid table)
 Datum
 dynamo_may_see_counts(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BOOL(may_see_counts(PG_GETARG_OID(0)));
+	PG_RETURN_BOOL(meter_may_see_counts(PG_GETARG_OID(0)));
 }
 
 Datum
@@ -76,7 +64,7 @@ return_slots(FunctionCallInfo fcinfo, const Pool *pool,
 		const SlotCopy *copy = lfirst(cell);
 
 		CHECK_FOR_INTERRUPTS();
-		if (may_see_counts(copy->key.table))
+		if (meter_may_see_counts(copy->key.table))
 			return_slot(fcinfo, copy);
 	}
 	return (Datum) 0;
@@ -160,7 +148,8 @@ dynamo_request_slots(PG_FUNCTION_ARGS)
 static Datum
 flow_name(const SlotCopy *copy)
 {
-	return CStringGetTextDatum(copy->key.part == FLOW_READ ? "read" : "write");
+	return CStringGetTextDatum(
+		copy->key.part % FLOW_COUNT == FLOW_READ ? "read" : "write");
 }
 
 static void
@@ -229,7 +218,9 @@ dynamo_hot_key_slots(PG_FUNCTION_ARGS)
 Datum
 dynamo_pools(PG_FUNCTION_ARGS)
 {
-	List *fills = reads_all_statistics() ? pools_fill() : NIL;
+	List *fills = has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ?
+					  pools_fill() :
+					  NIL;
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);

@@ -26,6 +26,7 @@ typedef struct Limit
 	Oid relid;
 	double rate; /* 0 is none */
 	double burst;
+	int slice;
 } Limit;
 
 Pool load_pool = {"loads", sizeof(Load), .slots_per_table = 48};
@@ -44,13 +45,15 @@ partition_limit(const Charge *charge)
 											  PARTITION_WRITE_UNITS;
 
 	rate *= charge->partition_weight;
-	return (Limit){charge->partition, rate, rate * PARTITION_BURST_SECONDS};
+	return (Limit){charge->partition, rate, rate * PARTITION_BURST_SECONDS,
+				   charge->slice};
 }
 
 static Load *
 lock_load(const Charge *charge, Limit limit, int64 now, slock_t **held)
 {
-	SlotKey key = {MyDatabaseId, charge->table, limit.relid, charge->flow};
+	SlotKey key = {MyDatabaseId, charge->table, limit.relid,
+				   limit.slice * FLOW_COUNT + charge->flow};
 
 	return pool_lock(&load_pool, key, now, held);
 }

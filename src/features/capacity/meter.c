@@ -1,6 +1,7 @@
 /* Admits reads and writes, and charges them to the running request. */
 #include "postgres.h"
 
+#include "catalog/pg_authid.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "lib/stringinfo.h"
@@ -25,6 +26,7 @@ typedef struct Resource
 	Oid relid;
 	double limits[FLOW_COUNT];
 	int partition_weight;
+	int slice_count;
 } Resource;
 
 /* A charge that is being built, with the table and index that it is for. */
@@ -55,7 +57,8 @@ resource_from(const Table *table, Oid relid, const Json *definition)
 	return (Resource){relid,
 					  {(double) throughput_limit(definition, false),
 					   (double) throughput_limit(definition, true)},
-					  partition_weight(table, relid, definition)};
+					  partition_weight(table, relid, definition),
+					  table->distributed ? 1 : partitions_needed(definition)};
 }
 
 /*
@@ -103,7 +106,25 @@ target_whole(Table *table, const SecondaryIndex *index, Flow flow)
 					 .flow = flow,
 					 .limit = resource->limits[flow],
 					 .enforced = setting_enforce_capacity,
-					 .partition_weight = resource->partition_weight}};
+					 .partition_weight = resource->partition_weight,
+					 .slice_count = setting_enforce_capacity ?
+										resource->slice_count :
+										1}};
+}
+
+/* Gives the charge the partition and the slice of keys with this hash. */
+static void
+place(Charge *charge, const Placement *placement, uint64 hash)
+{
+	charge->partition = placement->partitions[hash % placement->modulus];
+	charge->slice = (int) (hash % charge->slice_count);
+}
+
+/* Hashes below this number reach every partition and every slice. */
+static int
+place_count(const Charge *charge, const Placement *placement)
+{
+	return Max(placement->modulus, charge->slice_count);
 }
 
 static void
@@ -115,8 +136,7 @@ narrow(Charge *charge, Str key, Oid column_type, Datum pk)
 	charge->key_hash = placement_hash(column_type, pk);
 	placement = placement_of(charge->relation);
 	if (placement != NULL)
-		charge->partition =
-			placement->partitions[charge->key_hash % placement->modulus];
+		place(charge, placement, charge->key_hash);
 }
 
 static Target
@@ -192,6 +212,13 @@ meter_user_has_privilege(Oid relid)
 		   any_column_aclcheck(relid, GetUserId(), on_columns) == ACLCHECK_OK;
 }
 
+bool
+meter_may_see_counts(Oid table)
+{
+	return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+		   meter_user_has_privilege(table);
+}
+
 static bool
 is_enforced(void)
 {
@@ -202,12 +229,9 @@ static Throttle *
 admit(Throttle *throttle, Target target)
 {
 	Charge *charge = &target.charge;
-	bool relation_fits = load_relation_has_room(charge,
-												usage_pending(charge->relation,
-															  charge->flow));
-	bool partition_fits =
-		load_partition_has_room(charge, usage_pending(charge->partition,
-													  charge->flow));
+	PendingUnits pending = usage_pending(charge);
+	bool relation_fits = load_relation_has_room(charge, pending.of_relation);
+	bool partition_fits = load_partition_has_room(charge, pending.of_slice);
 
 	if (relation_fits && partition_fits)
 		return throttle;
@@ -238,21 +262,22 @@ meter_admit_read(Table *table, const Key *key)
 }
 
 /*
- * Returns a partition that has no room, or InvalidOid.  A Scan merges all
- * partitions, so any of them can hold it up.
+ * Gives the charge a partition that has no room, or else none.  A Scan merges
+ * all partitions, so any of them can hold it up.
  */
-static Oid
-full_partition(Charge charge)
+static void
+place_in_full_partition(Charge *charge)
 {
-	const Placement *placement = placement_of(charge.relation);
+	const Placement *placement = placement_of(charge->relation);
 
-	for (int i = 0; placement != NULL && i < placement->modulus; i++)
+	for (int i = 0; placement != NULL && i < place_count(charge, placement);
+		 i++)
 	{
-		charge.partition = placement->partitions[i];
-		if (!load_partition_has_room(&charge, 0))
-			return charge.partition;
+		place(charge, placement, i);
+		if (!load_partition_has_room(charge, 0))
+			return;
 	}
-	return InvalidOid;
+	charge->partition = InvalidOid;
 }
 
 Throttle *
@@ -264,7 +289,7 @@ meter_admit_page(PageSource source)
 		return NULL;
 	target = target_page(source);
 	if (source.partition == NULL)
-		target.charge.partition = full_partition(target.charge);
+		place_in_full_partition(&target.charge);
 	return admit(NULL, target);
 }
 
@@ -360,6 +385,7 @@ meter_page(PageSource source, double units)
 {
 	const Placement *placement = NULL;
 	Target target;
+	int count;
 
 	if (usage_current() == NULL)
 		return;
@@ -371,9 +397,10 @@ meter_page(PageSource source, double units)
 		spend(target, units);
 		return;
 	}
-	for (int i = 0; i < placement->modulus; i++)
+	count = place_count(&target.charge, placement);
+	for (int i = 0; i < count; i++)
 	{
-		target.charge.partition = placement->partitions[i];
-		spend(target, units / placement->modulus);
+		place(&target.charge, placement, i);
+		spend(target, units / count);
 	}
 }

@@ -47,4 +47,7 @@ extern void meter_page(PageSource source, double units);
 /* Has the current user any privilege on the relation, or on a column? */
 extern bool meter_user_has_privilege(Oid relid);
 
+/* Returns whether the current user may see the table's statistics. */
+extern bool meter_may_see_counts(Oid table);
+
 #endif

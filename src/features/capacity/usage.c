@@ -43,20 +43,23 @@ usage_add(const Charge *charge)
 	MemoryContextSwitchTo(outer);
 }
 
-double
-usage_pending(Oid relid, Flow flow)
+PendingUnits
+usage_pending(const Charge *next)
 {
 	const Usage *usage = usage_current();
 	const ListCell *cell;
-	double units = 0;
+	PendingUnits units = {0};
 
 	for_each_from(cell, usage->charges, usage->recorded)
 	{
 		const Charge *charge = lfirst(cell);
 
-		if (charge->flow == flow &&
-			(charge->relation == relid || charge->partition == relid))
-			units += charge->units;
+		if (charge->flow != next->flow || charge->relation != next->relation)
+			continue;
+		units.of_relation += charge->units;
+		if (charge->partition == next->partition &&
+			charge->slice == next->slice)
+			units.of_slice += charge->units;
 	}
 	return units;
 }

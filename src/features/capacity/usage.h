@@ -21,6 +21,12 @@ typedef struct Usage
 	int recorded; /* how many of the charges shared memory has been told of */
 } Usage;
 
+typedef struct PendingUnits
+{
+	double of_relation;
+	double of_slice;
+} PendingUnits;
+
 /* Returns the running request's usage, or NULL if it is not metered. */
 static inline Usage *
 usage_current(void)
@@ -55,10 +61,10 @@ extern void usage_end(Usage *usage, Exception exception);
 extern void usage_add(const Charge *charge);
 
 /*
- * Returns the request's units on a relation or a partition that are not yet in
- * shared memory.
+ * Returns the request's units that count towards the same limits as the next
+ * charge, and are not yet in shared memory.
  */
-extern double usage_pending(Oid relid, Flow flow);
+extern PendingUnits usage_pending(const Charge *next);
 
 /* Keeps the request from being counted towards a table that it drops. */
 extern void usage_leave_table(Oid relid);

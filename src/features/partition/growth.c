@@ -8,11 +8,13 @@
 
 #include "core/store/change.h"
 #include "core/task/schedule.h"
+#include "core/util/settings.h"
 #include "features/partition/feature.h"
 
 /*
  * Partitions are measured this many times, on average, for each
- * dynamo.partition_size that is written.
+ * dynamo.partition_size that is written, and at least once for each
+ * dynamo.small_table_size.
  */
 #define MEASUREMENTS_PER_PARTITION 64
 
@@ -26,6 +28,8 @@ note_growth(Size bytes)
 	double interval = 1024.0 * setting_partition_size /
 					  MEASUREMENTS_PER_PARTITION;
 
+	if (setting_small_table_size > 0)
+		interval = Min(interval, 1024.0 * setting_small_table_size);
 	if (interval > 0 &&
 		pg_prng_double(&pg_global_prng_state) * interval < (double) bytes)
 		task_wake_at_commit(&split_task);

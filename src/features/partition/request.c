@@ -1,15 +1,20 @@
 /* Decides which partitions are to split. */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "core/store/relation.h"
+#include "core/table/names.h"
+#include "core/table/throughput.h"
 #include "core/task/schedule.h"
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "core/util/system_cache.h"
 #include "features/partition/feature.h"
 #include "features/partition/halves.h"
 #include "features/partition/request.h"
@@ -79,7 +84,7 @@ static void
 follow(const Table *table, const SecondaryIndex *index, const Json *before,
 	   const Json *after)
 {
-	if (partitions_needed(after) > partitions_needed(before))
+	if (partitions_while_small(after) > partitions_while_small(before))
 		split_request(table, index, partitions_needed(after));
 }
 
@@ -107,33 +112,87 @@ follow_throughput(TableChange *change)
 
 const TableOption partition_option = {.apply = follow_throughput};
 
-/* A partition that DDL has locked is skipped until the next measurement. */
-static bool
-is_oversized(Oid partition)
+/*
+ * Returns the partition's bytes, or 0 if it cannot split.  A partition that
+ * DDL has locked is skipped until the next measurement.
+ */
+static int64
+measure_partition(Oid partition)
 {
-	bool oversized;
+	int64 bytes = 0;
 
 	if (!ConditionalLockRelationOid(partition, AccessShareLock))
-		return false;
-	oversized = can_split(partition, setting_max_partitions) &&
-				DatumGetInt64(
-					DirectFunctionCall1(pg_table_size,
-										ObjectIdGetDatum(partition))) >
-					(int64) setting_partition_size * 1024;
+		return 0;
+	if (can_split(partition, setting_max_partitions))
+		bytes = DatumGetInt64(
+			DirectFunctionCall1(pg_table_size, ObjectIdGetDatum(partition)));
 	UnlockRelationOid(partition, AccessShareLock);
-	return oversized;
+
+	/* Measuring has opened the partition and its TOAST table. */
+	system_cache_note_unused(2 * SYSTEM_CACHE_RELATION_BYTES);
+	system_cache_trim();
+	return bytes;
 }
 
+/*
+ * Returns the partitions that a table or index was spared at its start, or 0.
+ * index_id is 0 for the table itself.
+ */
+static int
+postponed_partitions(const char *table_name, int64 index_id)
+{
+	const Table *table = catalog_find_relation(
+		get_relname_relid(relation_name(table_name),
+						  get_namespace_oid(TABLE_SCHEMA, false)));
+	const SecondaryIndex *index;
+	const Json *definition;
+
+	if (table == NULL)
+		return 0;
+	index = index_find_queued(table, index_id);
+	if (index_id != 0 && index == NULL)
+		return 0;
+	definition = index ? index->definition : table->definition;
+	return throughput_is_default(definition) ? partitions_needed(definition) :
+											   0;
+}
+
+static bool
+has_obstacle(Oid partition)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(partition));
+	return statement_run_internal(
+			   "SELECT FROM dynamo_internal.split_obstacles($1)", &arguments,
+			   NULL, NULL) > 0;
+}
+
+/*
+ * A table that started small gets its other partitions early, while copying it
+ * is cheap.  It can do without them, so that split is not worth an error.
+ */
 static bool
 request_if_oversized(TupleTableSlot *row, void *unused)
 {
 	Oid partition = DatumGetObjectId(row->tts_values[0]);
+	const char *table_name = TextDatumGetCString(row->tts_values[1]);
+	int64 index_id = DatumGetInt64(row->tts_values[2]);
+	int64 bytes = measure_partition(partition);
+	int goal = 0;
 
-	if (is_oversized(partition))
-		insert_split(INSERT_SPLIT "NOTHING", partition,
-					 TextDatumGetCString(row->tts_values[1]),
-					 DatumGetInt64(row->tts_values[2]),
-					 2 * bound_of(partition).modulus);
+	if (bytes > (int64) setting_partition_size * 1024)
+		goal = 2 * bound_of(partition).modulus;
+	if (bytes > (int64) setting_small_table_size * 1024)
+	{
+		int postponed = postponed_partitions(table_name, index_id);
+
+		if (can_split(partition, postponed) && !has_obstacle(partition))
+			goal = postponed;
+	}
+	if (goal > 0)
+		insert_split(INSERT_SPLIT "NOTHING", partition, table_name, index_id,
+					 goal);
 	return true;
 }
 

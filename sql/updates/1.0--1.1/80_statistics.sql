@@ -1,0 +1,80 @@
+
+CREATE FUNCTION dynamo_internal.request_metrics(relids oid[], names text[]) RETURNS text
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_request_metrics';
+
+CREATE OR REPLACE VIEW dynamo_internal.resources AS
+    SELECT t.name AS table_name, NULL::text COLLATE "C" AS index_name, c.oid AS relid, t.definition
+    FROM dynamo_internal.tables t
+    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
+    WHERE dynamo_internal.may_see_counts(c.oid)
+    UNION ALL
+    SELECT t.name, i.index_name, x.oid, d.value
+    FROM dynamo_internal.queued_indexes i
+    JOIN dynamo_internal.tables t ON t.name = i.table_name
+    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
+    JOIN pg_catalog.pg_class x ON x.relname = i.relation AND x.relnamespace = 'dynamo_internal'::pg_catalog.regnamespace
+    JOIN pg_catalog.jsonb_array_elements(t.definition -> 'GlobalSecondaryIndexes') d ON i.id = (d.value ->> 'Id')::bigint
+    WHERE dynamo_internal.may_see_counts(c.oid);
+
+CREATE OR REPLACE VIEW dynamo_internal.loads AS
+    SELECT relid,
+           sum(units) FILTER (WHERE access = 'read') AS read_units,
+           sum(units) FILTER (WHERE access = 'write') AS write_units,
+           sum(rate) FILTER (WHERE access = 'read') AS read_rate,
+           sum(rate) FILTER (WHERE access = 'write') AS write_rate,
+           (sum(throttled) FILTER (WHERE access = 'read'))::bigint AS throttled_reads,
+           (sum(throttled) FILTER (WHERE access = 'write'))::bigint AS throttled_writes
+    FROM dynamo_internal.load_slots() GROUP BY relid;
+
+CREATE OR REPLACE VIEW dynamo_internal.samples (family, suffix, labels, value, place) AS
+    WITH capacity AS MATERIALIZED (
+        SELECT format('table="%s",index="%s",access="', table_name, index_name) AS labels, * FROM @extschema@.dynamo_stat_capacity
+    )
+    SELECT family, '', labels || access || '"', value, 0::bigint
+    FROM capacity, LATERAL (VALUES
+        ('capacity_limit_units', 'read', read_limit::float8),
+        ('capacity_limit_units', 'write', write_limit),
+        ('capacity_consumed_units_total', 'read', read_units),
+        ('capacity_consumed_units_total', 'write', write_units),
+        ('capacity_throttled_total', 'read', throttled_reads),
+        ('capacity_throttled_total', 'write', throttled_writes)) v (family, access, value)
+    UNION ALL
+    SELECT family, '', format('table="%s",index="%s"', table_name, index_name), value, 0
+    FROM @extschema@.dynamo_index_status, LATERAL (VALUES
+        ('index_lag_seconds', extract(epoch FROM lag)::float8),
+        ('index_queued', queued),
+        ('index_failing', (error IS NOT NULL)::integer)) v (family, value)
+    UNION ALL
+    SELECT family, '', '', value, 0 FROM @extschema@.dynamo_stream_slot, LATERAL (VALUES
+        ('stream_lag_bytes', unconfirmed_bytes::float8),
+        ('stream_retained_bytes', retained_bytes)) v (family, value)
+    UNION ALL
+    SELECT 'statistics_replaced_total', '', format('pool="%s"', pool), replaced, 0 FROM @extschema@.dynamo_stat_memory;
+
+CREATE VIEW dynamo_internal.request_samples (lines) AS
+    SELECT dynamo_internal.request_metrics(coalesce(array_agg(relid), '{}'), coalesce(array_agg(table_name), '{}'))
+    FROM dynamo_internal.resources WHERE index_name IS NULL;
+GRANT SELECT ON dynamo_internal.request_samples TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION dynamo_internal.metrics() RETURNS text SET jit = off
+RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
+    SELECT string_agg(format(E'# HELP dynamo_%1$s %2$s\n# TYPE dynamo_%1$s %3$s\n%4$s', family, help, type, lines),
+                      '' ORDER BY family)
+    FROM (VALUES
+        ('capacity_limit_units', 'gauge', 'Provisioned or maximum units a second.'),
+        ('capacity_consumed_units_total', 'counter', 'Capacity units of a table or a global index.'),
+        ('capacity_throttled_total', 'counter', 'Reads and writes that a table or a global index throttled.'),
+        ('index_lag_seconds', 'gauge', 'Age of the oldest write that an index lacks.'),
+        ('index_queued', 'gauge', 'Writes that an index lacks.'),
+        ('index_failing', 'gauge', 'Whether the upkeep of an index is failing.'),
+        ('stream_lag_bytes', 'gauge', 'WAL that streams have yet to confirm.'),
+        ('stream_retained_bytes', 'gauge', 'WAL that is kept for streams.'),
+        ('statistics_replaced_total', 'counter', 'Statistics that were lost for want of memory.')
+    ) families (family, type, help)
+    LEFT JOIN (
+        SELECT family,
+               string_agg(concat('dynamo_', family, suffix, '{' || nullif(labels, '') || '}', ' ', value, E'\n'),
+                          '' ORDER BY place, labels COLLATE "C") AS lines
+        FROM dynamo_internal.samples WHERE value IS NOT NULL GROUP BY family
+    ) samples USING (family)
+);
