@@ -24,6 +24,7 @@ SETTINGS: Settings = {
     "shared_buffers": "1GB",
     "max_wal_size": "8GB",
     "checkpoint_timeout": "1h",
+    "dynamo.small_table_size": 0,  # or a table that has just been filled would split during a run
 }
 
 
