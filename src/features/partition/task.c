@@ -17,6 +17,9 @@
 #define MEASURE_KEY "sizes"
 #define MEASURE_MILLISECONDS 1000 /* the least time between measurements */
 
+/* With many tables, measuring takes at most one part in this of the time. */
+#define MEASURE_PERIOD_FACTOR 20
+
 /*
  * A batch is limited to this long.  A split that is waiting gets few tries
  * while another is busy.
@@ -142,10 +145,13 @@ run(Work *work)
 
 	if (state->step == NULL)
 	{
-		state->not_before = monotonic_now() + MEASURE_MILLISECONDS;
-		return task_transaction(work, measure, NULL) != NULL ?
-				   MEASURE_MILLISECONDS :
-				   NEVER;
+		int64 start = monotonic_now();
+		bool failed = task_transaction(work, measure, NULL) != NULL;
+		int64 taken = monotonic_now() - start;
+
+		pause = Max(MEASURE_MILLISECONDS, MEASURE_PERIOD_FACTOR * taken);
+		state->not_before = start + pause;
+		return failed ? pause : NEVER;
 	}
 	if (take_steps(work, state->step))
 		state->waits = 0;
