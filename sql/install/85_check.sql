@@ -107,14 +107,16 @@ CREATE VIEW dynamo_internal.endpoint_findings (subject, status, finding, advice)
     ) f (holds, status, finding, advice)
     WHERE holds;
 
--- The least max_worker_processes, which dynamo_add_region() also asks for.  The two are the launcher, and one place for
--- the workers that take turns.  The endpoint adds its workers, the flusher and one executor.
+-- The least max_worker_processes, which dynamo_add_region() also asks for.  The two are the launcher and the
+-- reserved worker, in which all tasks can take turns.  The endpoint adds its workers, the flusher and one executor.  No task
+-- gives way for PostgreSQL's apply workers, so beside those, upkeep and the tasks that keep their workers need places too.
 CREATE VIEW dynamo_internal.workers_needed (needed) AS
     SELECT 2 + (current_setting('max_logical_replication_workers') <> '0')::integer
            + (current_setting('dynamo.http_port') <> '0')::integer * (current_setting('dynamo.http_workers')::integer + 2)
-           + (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid)
-           + (SELECT count(*) FROM pg_subscription WHERE subenabled)
-           + (EXISTS (SELECT FROM dynamo_internal.region_links))::integer;
+           + appliers + (appliers > 0)::integer * (1 + streams + has_regions::integer)
+    FROM (SELECT (SELECT count(*) FROM pg_subscription WHERE subenabled),
+                 (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid),
+                 EXISTS (SELECT FROM dynamo_internal.region_links)) s (appliers, streams, has_regions);
 
 CREATE VIEW dynamo_internal.worker_findings (subject, status, finding, advice) AS
     SELECT 'workers', 'error', format('max_worker_processes is %s, but %s are needed', allowed, needed),
@@ -132,7 +134,11 @@ CREATE VIEW dynamo_internal.worker_findings (subject, status, finding, advice) A
           WHERE subject = 'regions' AND NOT EXISTS (SELECT FROM dynamo_internal.running_workers
                                                     WHERE worker = 'dynamo regions' AND datname = current_database())
          ) missing (worker)
-    WHERE NOT pg_is_in_recovery()
+    WHERE NOT pg_is_in_recovery() AND worker NOT IN (SELECT dynamo_internal.displaced_workers())
+    UNION ALL
+    SELECT 'workers', 'warning', format('%s is taking turns with other work', worker),
+           'Raise max_worker_processes and restart.'
+    FROM dynamo_internal.displaced_workers() worker
     UNION ALL
     SELECT 'workers', 'warning', format('%s has waited %s s to start', worker, milliseconds / 1000),
            'Raise max_worker_processes and restart.'

@@ -26,5 +26,7 @@ GRANT SELECT ON @extschema@.dynamo_task_errors TO PUBLIC;
 
 CREATE FUNCTION dynamo_internal.crashed_workers() RETURNS SETOF text
     LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'dynamo_crashed_workers';
-REVOKE ALL ON FUNCTION dynamo_internal.crashed_workers FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION dynamo_internal.crashed_workers TO pg_monitor;
+CREATE FUNCTION dynamo_internal.displaced_workers() RETURNS SETOF text
+    LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'dynamo_displaced_workers';
+REVOKE ALL ON FUNCTION dynamo_internal.crashed_workers, dynamo_internal.displaced_workers FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION dynamo_internal.crashed_workers, dynamo_internal.displaced_workers TO pg_monitor;

@@ -12,9 +12,10 @@ CREATE OR REPLACE VIEW dynamo_internal.version_findings (subject, status, findin
 CREATE OR REPLACE VIEW dynamo_internal.workers_needed (needed) AS
     SELECT 2 + (current_setting('max_logical_replication_workers') <> '0')::integer
            + (current_setting('dynamo.http_port') <> '0')::integer * (current_setting('dynamo.http_workers')::integer + 2)
-           + (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid)
-           + (SELECT count(*) FROM pg_subscription WHERE subenabled)
-           + (EXISTS (SELECT FROM dynamo_internal.region_links))::integer;
+           + appliers + (appliers > 0)::integer * (1 + streams + has_regions::integer)
+    FROM (SELECT (SELECT count(*) FROM pg_subscription WHERE subenabled),
+                 (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid),
+                 EXISTS (SELECT FROM dynamo_internal.region_links)) s (appliers, streams, has_regions);
 
 CREATE OR REPLACE VIEW dynamo_internal.endpoint_findings (subject, status, finding, advice) AS
     SELECT 'endpoint', status, finding, advice

@@ -75,7 +75,11 @@ CREATE OR REPLACE VIEW dynamo_internal.worker_findings (subject, status, finding
           WHERE subject = 'regions' AND NOT EXISTS (SELECT FROM dynamo_internal.running_workers
                                                     WHERE worker = 'dynamo regions' AND datname = current_database())
          ) missing (worker)
-    WHERE NOT pg_is_in_recovery()
+    WHERE NOT pg_is_in_recovery() AND worker NOT IN (SELECT dynamo_internal.displaced_workers())
+    UNION ALL
+    SELECT 'workers', 'warning', format('%s is taking turns with other work', worker),
+           'Raise max_worker_processes and restart.'
+    FROM dynamo_internal.displaced_workers() worker
     UNION ALL
     SELECT 'workers', 'warning', format('%s has waited %s s to start', worker, milliseconds / 1000),
            'Raise max_worker_processes and restart.'

@@ -9,14 +9,14 @@
 #include "core/util/monotonic.h"
 
 PG_FUNCTION_INFO_V1(dynamo_crashed_workers);
+PG_FUNCTION_INFO_V1(dynamo_displaced_workers);
 PG_FUNCTION_INFO_V1(dynamo_waiting_workers);
 PG_FUNCTION_INFO_V1(dynamo_wake_upkeep);
 
-Datum
-dynamo_crashed_workers(PG_FUNCTION_ARGS)
+static Datum
+return_names(FunctionCallInfo fcinfo, const List *assignments)
 {
 	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	List *assignments = schedule_crashed_assignments();
 	const ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
@@ -29,6 +29,30 @@ dynamo_crashed_workers(PG_FUNCTION_ARGS)
 							 &is_null);
 	}
 	return (Datum) 0;
+}
+
+Datum
+dynamo_crashed_workers(PG_FUNCTION_ARGS)
+{
+	return return_names(fcinfo, schedule_crashed_assignments());
+}
+
+/* Lists this database's workers that are absent only because they gave way. */
+Datum
+dynamo_displaced_workers(PG_FUNCTION_ARGS)
+{
+	List *wakeups = schedule_wakeups();
+	List *assignments = NIL;
+	const ListCell *cell;
+
+	foreach(cell, wakeups)
+	{
+		const Wakeup *wakeup = lfirst(cell);
+
+		if (wakeup->database == MyDatabaseId && wakeup->is_displaced)
+			assignments = lappend_int(assignments, wakeup->assignment);
+	}
+	return return_names(fcinfo, assignments);
 }
 
 /*

@@ -17,6 +17,7 @@
 
 #include "core/task/held_snapshot.h"
 #include "core/task/launcher.h"
+#include "core/task/reserve.h"
 #include "core/task/schedule.h"
 #include "core/task/worker.h"
 #include "core/util/background.h"
@@ -27,6 +28,14 @@
 
 /* Urgent work counts as having waited this much longer than it has. */
 #define HEAD_START_MILLISECONDS 1000
+
+/* An urgent task's first turn gets more, since a caller may be waiting for it.
+ */
+#define FIRST_HEAD_START_MILLISECONDS 60000
+
+/* A wait this long means that no process but the reserved one is coming free.
+ */
+#define STALL_MILLISECONDS 3000
 
 /* A shortage that idle workers end by leaving is not worth a warning. */
 #define SHORTAGE_MILLISECONDS 5000
@@ -127,13 +136,15 @@ poll_tasks(const List *databases)
 	}
 }
 
+/* Takes the first assignment in line, which has found no process, or NULL. */
 static void
-note_shortage(bool shortage)
+note_shortage(const Wakeup *waiting)
 {
 	int64 now = monotonic_now();
+	bool shortage = waiting != NULL;
 	static bool reported;
 
-	schedule_set_short_of_processes(shortage);
+	schedule_set_waiting_since(shortage ? waiting->due : NEVER);
 	shortage_began = shortage ? Min(shortage_began, now) : NEVER;
 	reported &= shortage;
 	if (reported || now - shortage_began < SHORTAGE_MILLISECONDS)
@@ -145,18 +156,44 @@ note_shortage(bool shortage)
 	reported = true;
 }
 
+/*
+ * The next free place is left to an endpoint that has no executor.  We hear of
+ * it first, and so would always take it.
+ */
 static bool
-find_worker(const Wakeup *wakeup)
+start_process(const Wakeup *wakeup)
 {
 	BackgroundWorker worker = worker_describe(wakeup);
 
 	/* The postmaster then wakes us when the process ends. */
 	worker.bgw_notify_pid = MyProcPid;
-	if (!schedule_offer_to_spare(wakeup) &&
-		!RegisterDynamicBackgroundWorker(&worker, NULL))
+	return !schedule_process_is_asked_for() &&
+		   RegisterDynamicBackgroundWorker(&worker, NULL);
+}
+
+/*
+ * Returns false if the assignment must wait.  No worker need give way for a
+ * helper, which just tries again later.
+ */
+static bool
+find_worker(const Wakeup *wakeup)
+{
+	if (!schedule_offer_to_spare(wakeup) && !start_process(wakeup) &&
+		!assignment_is_helper(wakeup->assignment) && !reserve_offer(wakeup))
 		return false;
 	schedule_note_start(wakeup);
 	return true;
+}
+
+static int
+head_start(const Wakeup *wakeup)
+{
+	if (wakeup->assignment == ASSIGNMENT_UPKEEP)
+		return HEAD_START_MILLISECONDS;
+	if (!task_numbered(wakeup->assignment)->is_urgent)
+		return 0;
+	return wakeup->is_displaced ? HEAD_START_MILLISECONDS :
+								  FIRST_HEAD_START_MILLISECONDS;
 }
 
 /*
@@ -166,15 +203,9 @@ find_worker(const Wakeup *wakeup)
 static int64
 place_in_line(const Wakeup *wakeup, int64 now)
 {
-	bool is_urgent;
-
 	if (assignment_is_helper(wakeup->assignment))
 		return Max(wakeup->due, now);
-	is_urgent = wakeup->assignment == ASSIGNMENT_UPKEEP ||
-				task_numbered(wakeup->assignment)->is_urgent;
-	return is_urgent && wakeup->due <= now ?
-			   wakeup->due - HEAD_START_MILLISECONDS :
-			   wakeup->due;
+	return wakeup->due <= now ? wakeup->due - head_start(wakeup) : wakeup->due;
 }
 
 static const Wakeup *
@@ -200,8 +231,8 @@ launch(void)
 	const Wakeup *first = first_in_line(now);
 	List *databases = open_databases();
 	bool due = first != NULL && first->due <= now;
-	bool started;
 
+	reserve_claim_place();
 	visit_new_databases(databases);
 	poll_tasks(databases);
 	if (due && !list_member_oid(databases, first->database))
@@ -210,17 +241,13 @@ launch(void)
 		return 0;
 	}
 
-	started = due && find_worker(first);
-
-	/* No worker need give way for a helper, which just tries again later. */
-	if (due && !started && assignment_is_helper(first->assignment))
-	{
-		schedule_note_start(first);
-		started = true;
-	}
-	note_shortage(due && !started);
+	if (due && find_worker(first))
+		return 0;
+	note_shortage(due ? first : NULL);
+	if (due && now - first->due > STALL_MILLISECONDS)
+		schedule_evict_if_blocked(reserve_pid());
 	if (due)
-		return started ? 0 : RETRY_MILLISECONDS;
+		return RETRY_MILLISECONDS;
 	return first ? Min(first->due - now, POLL_MILLISECONDS) :
 				   POLL_MILLISECONDS;
 }

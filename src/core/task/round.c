@@ -571,7 +571,7 @@ runner_move_to_new_process(void)
 			running->task->wind_down();
 	}
 	schedule_come_back_at(monotonic_now());
-	proc_exit(0);
+	schedule_exit();
 }
 
 int64
@@ -590,6 +590,17 @@ bool
 runner_is_in_first_round(const TaskRunner *runner)
 {
 	return runner->round != NIL && !runner->has_done_round;
+}
+
+int64
+runner_restart_cost(const TaskRunner *runner)
+{
+	const ListCell *cell;
+	int64 cost = 0;
+
+	foreach(cell, runner->all_work)
+		cost = Max(cost, ((const Work *) lfirst(cell))->restart_cost);
+	return cost;
 }
 
 TaskRunner *

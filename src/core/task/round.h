@@ -81,6 +81,9 @@ extern bool runners_load_errors(const List *runners);
 
 extern bool runner_is_in_first_round(const TaskRunner *runner);
 
+/* Returns the greatest restart_cost of its work. */
+extern int64 runner_restart_cost(const TaskRunner *runner);
+
 /* Returns when it next has something to do, by monotonic_now(). */
 extern int64 runner_due(const TaskRunner *runner);
 

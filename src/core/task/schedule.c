@@ -17,8 +17,12 @@
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lwlock.h"
+#include "storage/proc.h"
+#include "storage/procarray.h"
 #include "utils/resowner.h"
+#include "utils/timestamp.h"
 
+#include "core/task/reserve.h"
 #include "core/task/schedule.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
@@ -41,12 +45,17 @@
 /* An ask for a process holds until every worker has had time to see it. */
 #define ASKING_MILLISECONDS 1000
 
+/* The allowance for a lock wait grows, so that the task gets through at last.
+ */
+#define BLOCKED_BACKOFF ((Backoff){2000, 3600 * 1000})
+
 typedef struct Slot
 {
 	Wakeup wakeup; /* the slot is free if this has no database */
 	bool held;	   /* no wake-up makes it due sooner */
 	int crashes;
 	bool has_just_crashed;
+	int evictions;	 /* from lock waits, since a worker last left by itself */
 	int resume_task; /* a number plus one, or 0 */
 	uint32 resume_key_hash;
 
@@ -65,7 +74,8 @@ typedef struct Schedule
 	LWLock lock;
 	Latch *launcher;
 	bool overflow;
-	bool is_short_of_processes;
+	volatile int64 waiting_since;
+	volatile int64 process_asked_since;
 	volatile int64 process_asked_at;
 	Slot slots[SLOT_COUNT];
 } Schedule;
@@ -83,6 +93,7 @@ static int crashed_count;
 static Slot *my_slot;
 static int64 my_start;
 static int64 my_return;
+static bool is_exiting_normally;
 
 static uint32
 bit_of(const Task *task)
@@ -180,7 +191,7 @@ add(Oid database, int assignment, uint32 tasks)
 	{
 		slot->wakeup = (Wakeup){database, assignment, NEVER};
 		slot->held = false;
-		slot->crashes = slot->resume_task = 0;
+		slot->crashes = slot->evictions = slot->resume_task = 0;
 	}
 	if (slot == NULL)
 		schedule->overflow |= schedule->launcher != MyLatch;
@@ -325,15 +336,18 @@ detach(int exit_code, Datum unused)
 {
 	int64 now = monotonic_now();
 	Slot *slot = my_slot;
+	bool has_failed = exit_code != 0 && !is_exiting_normally;
 
 	if (slot == NULL)
 		return;
 	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
 	my_slot = NULL;
 	slot->worker = NULL;
-	if (assignment_is_helper(slot->wakeup.assignment) && exit_code == 0)
+	if (!has_failed)
+		slot->evictions = 0;
+	if (assignment_is_helper(slot->wakeup.assignment) && !has_failed)
 		slot->wakeup.database = InvalidOid; /* it is called again if needed */
-	else if (exit_code != 0)
+	else if (has_failed)
 	{
 		slot->wakeup.due = now + RESTART_MILLISECONDS;
 
@@ -356,6 +370,20 @@ void
 schedule_detach(void)
 {
 	detach(0, (Datum) 0);
+}
+
+/* The reserved worker keeps its place by having the postmaster restart it. */
+void
+schedule_exit(void)
+{
+	is_exiting_normally = true;
+	proc_exit(reserve_pid() == MyProcPid ? 1 : 0);
+}
+
+void
+schedule_note_displacement(void)
+{
+	my_slot->wakeup.is_displaced = true;
 }
 
 /* The postmaster sends this to the processes that did not cause the crash. */
@@ -386,7 +414,7 @@ schedule_attach(Oid database, int assignment)
 	{
 		slot->worker = MyLatch;
 		slot->evictable_for = InvalidOid;
-		slot->held = slot->is_spare = false;
+		slot->held = slot->is_spare = slot->wakeup.is_displaced = false;
 		slot->is_busy = false;
 		slot->offer = NO_ASSIGNMENT;
 		pg_atomic_write_u32(&slot->woken, 0);
@@ -457,7 +485,7 @@ schedule_take_resume_point(void)
 bool
 schedule_is_short_of_processes(void)
 {
-	return schedule->is_short_of_processes;
+	return schedule->waiting_since != NEVER;
 }
 
 bool
@@ -469,6 +497,8 @@ schedule_is_helping(void)
 void
 schedule_ask_for_process(void)
 {
+	if (!schedule_process_is_asked_for())
+		schedule->process_asked_since = monotonic_now();
 	schedule->process_asked_at = monotonic_now();
 }
 
@@ -476,6 +506,18 @@ bool
 schedule_process_is_asked_for(void)
 {
 	return monotonic_now() - schedule->process_asked_at < ASKING_MILLISECONDS;
+}
+
+/* The reserved worker's place is of no use to the endpoint. */
+int64
+schedule_process_wanted_since(void)
+{
+	int64 by_tasks = schedule->waiting_since;
+	int64 by_endpoint = schedule->process_asked_since;
+
+	if (!schedule_process_is_asked_for() || reserve_pid() == MyProcPid)
+		return by_tasks;
+	return Min(by_tasks, by_endpoint);
 }
 
 void
@@ -546,9 +588,44 @@ task_stop_worker(const Task *task, Oid database, int64 deadline)
 }
 
 void
-schedule_set_short_of_processes(bool is_short)
+schedule_set_waiting_since(int64 since)
 {
-	schedule->is_short_of_processes = is_short;
+	schedule->waiting_since = since;
+}
+
+static bool
+is_blocked(const Slot *slot, PGPROC *process)
+{
+	TimestampTz since = (TimestampTz) pg_atomic_read_u64(&process->waitStart);
+	int assignment = slot->wakeup.assignment;
+
+	return assignment < ASSIGNMENT_UPKEEP &&
+		   task_numbered(assignment)->waits_for_transactions &&
+		   process->waitLock != NULL && since != 0 &&
+		   TimestampDifferenceExceeds(since, GetCurrentTimestamp(),
+									  (int) backoff_pause(BLOCKED_BACKOFF,
+														  slot->evictions));
+}
+
+void
+schedule_evict_if_blocked(int pid)
+{
+	PGPROC *process = BackendPidGetProc(pid);
+
+	if (process == NULL)
+		return;
+	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
+	for (Slot *slot = schedule->slots; slot < schedule->slots + SLOT_COUNT;
+		 slot++)
+	{
+		if (slot->worker == NULL || slot->worker->owner_pid != pid ||
+			!is_blocked(slot, process))
+			continue;
+		slot->evictions++;
+		slot->wakeup.is_displaced = true;
+		(void) kill(pid, SIGTERM);
+	}
+	LWLockRelease(&schedule->lock);
 }
 
 /*
@@ -708,6 +785,7 @@ static void
 initialize(void)
 {
 	shared_lock_initialize(&schedule->lock);
+	schedule->waiting_since = NEVER;
 	memcpy(schedule->slots, crashed, crashed_count * sizeof(Slot));
 	for (int i = 0; i < SLOT_COUNT; i++)
 	{
@@ -721,6 +799,7 @@ void
 schedule_init(void)
 {
 	shared_request("dynamo schedule", sizeof(Schedule), &schedule, initialize);
+	reserve_init();
 	utility_wrap(around_utility);
 	RegisterXactCallback(on_transaction_event, NULL);
 	RegisterResourceReleaseCallback(on_resource_release, NULL);

@@ -9,6 +9,7 @@
 #define DYNAMO_TASK_SCHEDULE_H
 
 #include "core/task/task.h"
+#include "core/util/compat.h"
 
 /* An assignment below upkeep is the number of its task.  Helpers' are above.
  */
@@ -22,6 +23,7 @@ typedef struct Wakeup
 	Oid database;
 	int assignment;
 	int64 due;
+	bool is_displaced; /* it would have kept its last worker, but gave way */
 } Wakeup;
 
 /* The work that an assignment's next worker starts with. */
@@ -73,6 +75,9 @@ extern char *assignment_name(
 /* These are for a worker.  The first fails if another has the assignment. */
 extern bool schedule_attach(Oid database, int assignment);
 extern void schedule_detach(void);
+extern NORETURN void schedule_exit(
+	void); /* ends a worker that has not failed */
+extern void schedule_note_displacement(void);
 extern bool schedule_is_woken(const Task *task);
 extern bool schedule_is_hurried(const Task *task);
 extern bool schedule_take_wakeup(const Task *task);
@@ -93,6 +98,12 @@ extern int schedule_wake_helpers(const Task *task, int count);
  */
 extern void schedule_ask_for_process(void);
 extern bool schedule_process_is_asked_for(void);
+
+/*
+ * Returns since when others have been waiting for a process that this worker's
+ * exit would give them, or NEVER.
+ */
+extern int64 schedule_process_wanted_since(void);
 
 /* A crash of a busy worker makes its assignment back off after the restart. */
 extern void schedule_set_busy(bool busy);
@@ -121,6 +132,11 @@ extern bool schedule_offer_to_spare(const Wakeup *wakeup);
 extern void schedule_note_start(const Wakeup *wakeup);
 extern void schedule_cancel(Oid database);
 extern bool schedule_take_overflow(void);
-extern void schedule_set_short_of_processes(bool is_short);
+
+/* Says since when the first in line has been due, or NEVER if none waits. */
+extern void schedule_set_waiting_since(int64 since);
+
+/* Ends that worker if its task has long been waiting for a transaction. */
+extern void schedule_evict_if_blocked(int pid);
 
 #endif

@@ -37,6 +37,13 @@ typedef struct Work
 	bool needs_this_process;
 
 	/*
+	 * Roughly how many milliseconds a new process would need to get this far.
+	 * A task that keeps its worker gives way only to others that have waited
+	 * as long, up to a few seconds.  With NEVER, it does not give way.
+	 */
+	int64 restart_cost;
+
+	/*
 	 * The state starts as state_size zeros.  It and the memory last while the
 	 * work is listed and the worker stays, so a task must be able to lose
 	 * them.
@@ -67,7 +74,10 @@ typedef enum TaskWorker
 	/* It may block, so it has a worker to itself for as long as it is busy. */
 	TASK_BORROWS_WORKER,
 
-	/* The same, but it is never interrupted, and its process is not reused. */
+	/*
+	 * The same, but it stays between batches for as long as processes are not
+	 * short, and its process is not reused.
+	 */
 	TASK_KEEPS_WORKER
 } TaskWorker;
 
@@ -82,6 +92,12 @@ typedef struct Task
 
 	TaskWorker worker;
 	bool is_urgent; /* gets a process first; shared workers always do */
+
+	/*
+	 * It waits for other transactions to end, however long they take.  So it
+	 * may be terminated in such a wait, if others need its process.
+	 */
+	bool waits_for_transactions;
 
 	/* Names and values in turn, and then NULL.  They hold while it runs. */
 	const char *const *settings;

@@ -15,6 +15,7 @@
 #include "storage/lock.h"
 #include "utils/memutils.h"
 
+#include "core/task/reserve.h"
 #include "core/task/round.h"
 #include "core/task/session.h"
 #include "core/task/worker.h"
@@ -32,6 +33,14 @@
 /* A worker keeps its process this long while others are waiting for one. */
 #define SHARE_MILLISECONDS 2000
 
+/*
+ * These bound how long others must have waited before a task that keeps its
+ * worker gives way.  The first lets workers that are cheaper to restart go
+ * first.
+ */
+#define MIN_RESTART_COST 500
+#define MAX_RESTART_COST 5000
+
 typedef struct Assignment
 {
 	int number;
@@ -44,6 +53,7 @@ typedef struct Assignment
 } Assignment;
 
 PGDLLEXPORT void dynamo_worker_main(Datum database);
+PGDLLEXPORT void dynamo_reserved_worker_main(Datum unused);
 
 BackgroundWorker
 worker_describe(const Wakeup *wakeup)
@@ -227,21 +237,33 @@ is_in_first_round(const Assignment *assignment)
 	return false;
 }
 
+/* Call it for a task that keeps its worker, which is the only task there. */
+static bool
+is_worth_restarting(const Assignment *assignment, int64 others_waited)
+{
+	int64 cost = runner_restart_cost(linitial(assignment->runners));
+
+	return cost != NEVER &&
+		   others_waited >= Min(Max(cost, MIN_RESTART_COST), MAX_RESTART_COST);
+}
+
 static bool
 should_leave(const Assignment *assignment, int64 next)
 {
 	int64 now = monotonic_now();
-	bool is_short = schedule_is_short_of_processes() ||
-					schedule_process_is_asked_for();
+	int64 wanted_since = schedule_process_wanted_since();
+	bool is_short = wanted_since != NEVER;
+	bool has_had_share = now - assignment->started > SHARE_MILLISECONDS;
 
 	if (assignment_is_helper(assignment->number))
 		return is_short || now - assignment->last_woken > IDLE_MILLISECONDS;
-	if ((assignment->keeps_worker && next != NEVER) ||
-		is_in_first_round(assignment))
+	if (is_in_first_round(assignment))
 		return false;
+	if (assignment->keeps_worker && next != NEVER)
+		return is_short && (next > now || has_had_share) &&
+			   is_worth_restarting(assignment, now - wanted_since);
 	if (is_short)
-		return next > now + POLL_MILLISECONDS ||
-			   now - assignment->started > SHARE_MILLISECONDS;
+		return next > now + POLL_MILLISECONDS || has_had_share;
 	return is_idle_for(assignment, next, IDLE_MILLISECONDS);
 }
 
@@ -296,7 +318,11 @@ serve(Assignment *assignment, bool is_installed)
 		if (database_is_wanted() || (!is_installed && next == NEVER))
 			return NO_ASSIGNMENT;
 		if (should_leave(assignment, next))
+		{
+			if (assignment->keeps_worker && next != NEVER)
+				schedule_note_displacement();
 			break;
+		}
 		offer = wait_for_work(assignment, next);
 		MemoryContextSwitchTo(memory);
 	}
@@ -305,20 +331,17 @@ serve(Assignment *assignment, bool is_installed)
 	return offer;
 }
 
-void
-dynamo_worker_main(Datum database)
+static NORETURN void
+work_in(Oid database, int number)
 {
 	MemoryContext memory = AllocSetContextCreate(TopMemoryContext,
 												 "dynamo assignment",
 												 ALLOCSET_DEFAULT_SIZES);
-	int number;
 
-	memcpy(&number, MyBgworkerEntry->bgw_extra, sizeof(int));
-	background_start();
-	if (!schedule_attach(DatumGetObjectId(database), number))
-		proc_exit(0);
+	if (!schedule_attach(database, number))
+		schedule_exit();
 	background_set("application_name", assignment_name(number));
-	session_connect(NULL, DatumGetObjectId(database));
+	session_connect(NULL, database);
 	session_always_lock_extension();
 	session_keep_roles_apart(runner_move_to_new_process);
 
@@ -337,5 +360,25 @@ dynamo_worker_main(Datum database)
 		if (number != NO_ASSIGNMENT)
 			schedule_detach();
 	} while (number != NO_ASSIGNMENT && schedule_attach(MyDatabaseId, number));
-	proc_exit(0);
+	schedule_exit();
+}
+
+void
+dynamo_worker_main(Datum database)
+{
+	int number;
+
+	memcpy(&number, MyBgworkerEntry->bgw_extra, sizeof(int));
+	background_start();
+	work_in(DatumGetObjectId(database), number);
+}
+
+void
+dynamo_reserved_worker_main(Datum unused)
+{
+	Wakeup offer;
+
+	background_start();
+	offer = reserve_await_offer();
+	work_in(offer.database, offer.assignment);
 }

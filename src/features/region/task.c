@@ -24,6 +24,11 @@
 
 #define RETRY_MILLISECONDS 100
 
+/* These bound a new worker's wait for its first watermark, and each pause in
+ * it. */
+#define WATERMARK_WAIT_MILLISECONDS 3000
+#define WATERMARK_PAUSE_MILLISECONDS 1000
+
 /* A new slot waits for every transaction that has written. */
 #define SLOT_LOCK_TIMEOUT "1s"
 
@@ -57,10 +62,11 @@ typedef struct ReplicaState
 	int64 failures_seen;
 } ReplicaState;
 
-/* The task keeps its process, so these can be static. */
+/* The task's process is not reused, so these can be static. */
 static MemoryContext interval_memory;
 static RegionInterval interval;
 static int64 interval_number;
+static int64 started;
 
 /*
  * Several steps share the work's error, so no single batch may clear it: see
@@ -234,9 +240,12 @@ begin_interval(Work *work)
 	bool is_clean;
 
 	if (interval_memory == NULL)
+	{
 		interval_memory = AllocSetContextCreate(TopMemoryContext,
 												"dynamo regions",
 												ALLOCSET_SMALL_SIZES);
+		started = monotonic_now();
+	}
 	interval = (RegionInterval){.watermark = interval.watermark};
 	MemoryContextReset(interval_memory);
 
@@ -288,10 +297,30 @@ advance_table(Work *work)
 	return received || state->is_catching_up ? 0 : NEVER;
 }
 
+/*
+ * A watermark takes two intervals in one process, so a worker that always gave
+ * way after the first would never report one.
+ */
+static bool
+awaits_first_watermark(void)
+{
+	return interval.ready && interval.tables != NIL &&
+		   interval.watermark.reached == 0 &&
+		   monotonic_now() - started < WATERMARK_WAIT_MILLISECONDS;
+}
+
 static int64
 run(Work *work)
 {
-	return work->is_table ? advance_table(work) : begin_interval(work);
+	int64 pause;
+
+	if (work->is_table)
+		return advance_table(work);
+	pause = begin_interval(work);
+	work->restart_cost = awaits_first_watermark() ? NEVER : 0;
+	return work->restart_cost == NEVER ?
+			   Min(pause, WATERMARK_PAUSE_MILLISECONDS) :
+			   pause;
 }
 
 /*

@@ -31,6 +31,12 @@
 /* How long a new slot waits for the stream that it was made for. */
 #define GRACE_MILLISECONDS 2000
 
+/* After giving way, it returns this soon even if no commit wakes it. */
+#define RETURN_MILLISECONDS 5000
+
+/* Roughly how fast a new decoder reads its way back to the position. */
+#define REREAD_BYTES_PER_MILLISECOND 50000
+
 typedef struct Capture
 {
 	bool has_slot;
@@ -175,6 +181,9 @@ create_slot_if_missing(void *unused)
 		return;
 	slot_lock();
 	slot_create();
+
+	/* Tables that were restored, or whose streams broke, need new streams. */
+	task_wake_at_commit(&stream_upkeep_task);
 }
 
 static void
@@ -236,10 +245,17 @@ start(Work *work)
 		task_wake(&stream_task);
 		return false;
 	}
-
-	/* Tables that were restored, or whose streams broke, need new streams. */
-	task_wake(&stream_upkeep_task);
 	return true;
+}
+
+/* A long or large transaction holds the slot's restart point far back. */
+static int64
+time_to_reread(void)
+{
+	const ReplicationSlotPersistentData *slot = &MyReplicationSlot->data;
+
+	return (int64) (slot->confirmed_flush - slot->restart_lsn) /
+		   REREAD_BYTES_PER_MILLISECOND;
 }
 
 static int64
@@ -247,12 +263,16 @@ run(Work *work)
 {
 	StreamNeeds needs = {.needed = true};
 	int64 now;
+	bool reads_needs;
+	bool is_past_grace;
 
 	if (!capture.has_slot && !start(work))
 		return NEVER;
 
 	now = monotonic_now();
-	if (now >= capture.needs_read_at + CATALOG_POLL_MILLISECONDS)
+	reads_needs = now >= capture.needs_read_at + CATALOG_POLL_MILLISECONDS;
+	is_past_grace = now > capture.started + GRACE_MILLISECONDS;
+	if (reads_needs)
 	{
 		capture.needs_read_at = now;
 		needs.needed = false;
@@ -266,13 +286,30 @@ run(Work *work)
 		decoder_catch_up(announce_records);
 	if (needs.closing != NIL)
 		decoder_transact(end_streams, needs.closing);
-	if (needs.stale ||
-		(!needs.needed && now > capture.started + GRACE_MILLISECONDS))
+	if (needs.stale || (!needs.needed && is_past_grace))
 		decoder_transact(stop_unless_needed, NULL);
 
 	if (!capture.has_slot)
 		return NEVER;
+
+	/*
+	 * Giving way at any other time could leave a stream that was disabled
+	 * without its end, or a slot that nobody needs in place for ever.
+	 */
+	work->restart_cost = reads_needs && (needs.needed || is_past_grace) ?
+							 time_to_reread() :
+							 NEVER;
 	return monotonic_until(capture.needs_read_at + CATALOG_POLL_MILLISECONDS);
+}
+
+/* The slot must be free before the next worker starts. */
+static void
+give_way(void)
+{
+	if (!capture.has_slot)
+		return;
+	end_decoding();
+	schedule_come_back_at(monotonic_now() + RETURN_MILLISECONDS);
 }
 
 /*
@@ -285,10 +322,12 @@ const Task stream_task = {
 	.action = "decode the changes of",
 	.worker = TASK_KEEPS_WORKER,
 	.is_urgent = true,
+	.waits_for_transactions = true,
 	.settings = TASK_SETTINGS("lock_timeout", "0", "deadlock_timeout",
 							  "200ms"),
 	.pace = 15,
 	.retries_itself = true,
 	.run = run,
 	.is_needed_in = slot_is_idle,
+	.wind_down = give_way,
 };

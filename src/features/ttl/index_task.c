@@ -79,6 +79,7 @@ const Task ttl_index_task = {
 	.name = "ttl indexes",
 	.action = "index the time to live of table",
 	.worker = TASK_BORROWS_WORKER,
+	.waits_for_transactions = true,
 	.settings = TASK_SETTINGS("lock_timeout", "0", "deadlock_timeout", "20ms",
 							  "max_parallel_maintenance_workers", "0"),
 	.retries_itself = true,

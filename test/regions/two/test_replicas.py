@@ -276,7 +276,7 @@ def test_adding_a_region_checks_the_server():
         "max_replication_slots": (0, 1),
         "max_wal_senders": (0, 1),
         "max_logical_replication_workers": (0, 1),
-        "max_worker_processes": (4, 5),
+        "max_worker_processes": (5, 6),
     }
     with temporary_cluster() as cluster, contextlib.closing(Database(cluster)) as db:
         cluster.create("--no-sync")

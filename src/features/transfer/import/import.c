@@ -419,6 +419,7 @@ load_step(Job *job)
 
 	loader_flush(loader);
 	save_checkpoint(import, loader);
+	job->is_resuming = import->read.records < import->imported.records;
 	if (!is_done(import))
 		return 0;
 	import_plan_end(&import->plan, table);

@@ -82,6 +82,9 @@ struct Job
 	void *cache;
 	MemoryContext memory;
 
+	/* A step sets this if it ended before the cache reached the checkpoint. */
+	bool is_resuming;
+
 	int64 step_ends;
 };
 

@@ -26,11 +26,16 @@
 /* This limit keeps a job that crashes the server from doing so for ever. */
 #define MAX_ATTEMPTS 10
 
+/* Reading up to a checkpoint is about this much faster than loading was. */
+#define RESUME_SPEEDUP 4
+
 typedef struct JobState
 {
 	int64 id;
 	MemoryContext memory;
 	void *cache;
+	int64 cache_began;
+	int64 stay_until;
 	int64 attempts; /* 0 until this process has taken the job up */
 	bool holds_snapshot;
 } JobState;
@@ -76,6 +81,23 @@ count_attempt(void *context)
 	state->attempts = job_row_count_attempt(state->id);
 }
 
+/*
+ * A job that has had to find its place again then works for as long as that
+ * took.  Otherwise its turns could all be spent on finding the place.
+ */
+static int64
+restart_cost(JobState *state, const Job *job)
+{
+	int64 now = monotonic_now();
+	int64 elapsed = now - state->cache_began;
+
+	if (job->is_resuming)
+		state->stay_until = now + elapsed;
+	if (now <= state->stay_until)
+		return NEVER;
+	return job->cache != NULL ? elapsed / RESUME_SPEEDUP : 0;
+}
+
 static void
 run_step(void *context)
 {
@@ -99,8 +121,11 @@ run_step(void *context)
 	kept_settings_apply(job->settings);
 	job->memory = state->memory;
 	job->cache = state->cache;
+	if (job->cache == NULL)
+		state->cache_began = monotonic_now();
 	step->pause = job_step(job);
 	state->cache = job->cache;
+	step->work->restart_cost = restart_cost(state, job);
 }
 
 /*
@@ -126,10 +151,10 @@ record_error(void *context)
 {
 	const JobStep *step = context;
 	const JobState *state = step->work->state;
+	int64 outage = monotonic_now() - step->work->failing_since +
+				   step->work->inherited_pause;
 	bool is_fatal = !is_transient(step->error) ||
-					(state->holds_snapshot &&
-					 monotonic_now() - step->work->failing_since >
-						 OUTAGE_MILLISECONDS);
+					(state->holds_snapshot && outage > OUTAGE_MILLISECONDS);
 
 	job_record_error(state->id, step->error, is_fatal);
 }
@@ -149,7 +174,7 @@ run(Work *work)
 
 	MemoryContextReset(state->memory);
 	state->cache = NULL;
-	state->attempts = 0;
+	state->attempts = state->stay_until = work->restart_cost = 0;
 	(void) task_transaction(work, record_error, &step);
 	return NEVER;
 }
