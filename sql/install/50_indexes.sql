@@ -22,10 +22,11 @@ CREATE TABLE dynamo_internal.index_queue (
     key jsonb,
     stale_pk bytea,
     stale_sk bytea,
-    amount bigint NOT NULL
+    amount bigint NOT NULL,
+    lane smallint NOT NULL          -- see src/features/index/lane.h
 ) USING heap WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000,
                    autovacuum_vacuum_cost_delay = 0, autovacuum_analyze_threshold = 1000000);
-CREATE INDEX index_queue_order ON dynamo_internal.index_queue (index_id, xid, queued_at);
+CREATE INDEX index_queue_order ON dynamo_internal.index_queue (index_id, lane, xid, queued_at);
 
 CREATE FUNCTION dynamo_internal.wake_upkeep() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_wake_upkeep';
@@ -79,9 +80,9 @@ CREATE VIEW dynamo_index_status WITH (security_barrier) AS
     LEFT JOIN dynamo_internal.task_errors e ON e.task = 'indexes' AND e.key = i.id::text
     JOIN dynamo_internal.tables t ON t.name = i.table_name
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace,
-    LATERAL (SELECT pg_catalog.count(*) FILTER (WHERE kind <> 'b') AS queued,
-                    pg_catalog.min(queued_at) FILTER (WHERE kind <> 'b') AS oldest,
-                    pg_catalog.max(amount) FILTER (WHERE kind = 'b') AS backfilled
+    LATERAL (SELECT pg_catalog.count(*) FILTER (WHERE kind NOT IN ('b', 'f')) AS queued,
+                    pg_catalog.min(queued_at) FILTER (WHERE kind NOT IN ('b', 'f')) AS oldest,
+                    (pg_catalog.sum(amount) FILTER (WHERE kind IN ('b', 'f')))::bigint AS backfilled
              FROM dynamo_internal.index_queue WHERE index_id = i.id) q
     WHERE pg_catalog.has_table_privilege(c.oid, 'SELECT') OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
 COMMENT ON VIEW dynamo_index_status IS 'queue depth, lag, backfill and errors of global indexes';

@@ -177,20 +177,20 @@ def test_truncate_clears_the_error_of_a_failing_index(module_db, table, relation
 
 def test_truncate_during_backfill(module_db, table, relation):
     late = Index("late", {"g": "S"}, {})
-    insert_grouped(table.connection, table, range(20, 1200))
+    insert_grouped(table.connection, table, range(20, 6000))
     with table.connection.transaction():
         add_index(table, late)
         attach_trigger(
             module_db,
             index_relation(module_db, table, late),
-            "ASSERT (NEW.item #>> '{id,N}')::int < 700",
+            "ASSERT (NEW.item #>> '{id,N}')::int < 5500",
         )
     wait_until(lambda: index_status(table, late, "error"))
-    assert index_status(table, late, "backfill_items_done") == 500
+    assert 0 < index_status(table, late, "backfill_items_done") < 5500
 
     with table.connection.transaction():
         module_db.sql(f"TRUNCATE {relation}; DROP FUNCTION attached CASCADE")
-        table.load([grouped(1, "early"), grouped(900, "late")])
+        table.load([grouped(1, "early"), grouped(5900, "late")])
     assert_converged(table, late, *BOTH)
     assert len(index_contents(table, late)) == 2
 

@@ -20,6 +20,7 @@
 #include "features/capacity/meter.h"
 #include "features/capacity/usage.h"
 #include "features/index/collections.h"
+#include "features/index/read_wait.h"
 
 static void
 compile_expressions(Write *write)
@@ -150,10 +151,18 @@ write_compute(Write *write)
 	MemoryContextSwitchTo(outer);
 }
 
+static void
+note_for_index_readers(const Write *write)
+{
+	if (write->table->distributed)
+		read_wait_note_distributed(write->table, write->old, write->new);
+}
+
 bool
 write_store(const Write *write)
 {
 	Assert(write->invalid == NULL);
+	note_for_index_readers(write);
 	if (write->old == NULL)
 		return write->new == NULL ||
 			   storage_insert(write->table, &write->key, write->new);
@@ -205,14 +214,21 @@ delete_and_evaluate(Write *write)
 	}
 	write->old = storage_delete_returning(write->table, &write->key);
 	require_condition(write);
+	note_for_index_readers(write);
 }
 
+/* Only the deleted item says which keys of a distributed index have changed.
+ */
 static bool
 is_blind(const Write *write)
 {
-	return write->condition == NULL && !write->need_old &&
-		   (write->kind == WRITE_DELETE ||
-			(write->kind == WRITE_PUT && write->table->collections == NULL));
+	const Table *table = write->table;
+
+	if (write->condition != NULL || write->need_old)
+		return false;
+	if (write->kind == WRITE_DELETE)
+		return !table->distributed || table->queued_indexes == NIL;
+	return write->kind == WRITE_PUT && table->collections == NULL;
 }
 
 static void
@@ -220,6 +236,7 @@ store_blindly(void *context)
 {
 	const Write *write = context;
 
+	note_for_index_readers(write);
 	if (write->kind == WRITE_DELETE)
 		storage_delete(write->table, &write->key);
 	else

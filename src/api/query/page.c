@@ -494,11 +494,16 @@ start_series(const Page *page, bool scan)
 	return series;
 }
 
+/* The list has the KeyRange of each Query, and is NIL for a Scan. */
 static PageReader
-start_reading(const Page *page, bool scan)
+start_reading(const Page *page, const List *ranges, bool scan)
 {
 	const Json *request = page->request;
+	bool has_snapshot = page->series != NULL &&
+						page->series->snapshot != InvalidSnapshot;
 
+	if (page->index != NULL && !has_snapshot && (scan || ranges != NIL))
+		index_await_writes(page->table, page->index, ranges);
 	return (PageReader){
 		.page = page,
 		.series = start_series(page, scan),
@@ -536,7 +541,10 @@ finish_reading(const PageReader *reader)
 Json *
 page_read(const Page *page)
 {
-	PageReader reader = start_reading(page, page->keys == NULL);
+	List *ranges = page->keys ?
+					   list_make1(unconstify(KeyRange *, page->keys)) :
+					   NIL;
+	PageReader reader = start_reading(page, ranges, page->keys == NULL);
 	PageSource metered = metered_source(page, page->keys);
 
 	if (page->keys == NULL)
@@ -564,7 +572,7 @@ first_range(const Page *page, const List *ranges)
 Json *
 page_read_ranges(const Page *page, const List *ranges)
 {
-	PageReader reader = start_reading(page, false);
+	PageReader reader = start_reading(page, ranges, false);
 	int first = first_range(page, ranges);
 
 	for (int i = first; i < list_length(ranges); i++)

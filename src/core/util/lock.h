@@ -27,7 +27,8 @@ typedef enum LockClass
 	LOCK_PREPARED_WRITE,
 	LOCK_ITEM_VERSION,
 	LOCK_SHARD_COMMIT,
-	LOCK_KEPT_TABLE
+	LOCK_KEPT_TABLE,
+	LOCK_INDEX_LANE
 } LockClass;
 
 typedef struct LockId

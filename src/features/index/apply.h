@@ -5,11 +5,11 @@
 #include "core/table/index_definition.h"
 
 /*
- * The caller holds queue_lock() on the index, and has read the changes with
- * the active snapshot.  Returns how many of the changes, counting from the
- * first, there was time to apply.
+ * The caller holds the lock of the changes' lane, and has read them with the
+ * active snapshot.  Returns how many of them, counting from the first, there
+ * was time to apply before the deadline, by monotonic_now().
  */
 extern int index_apply(Table *table, const SecondaryIndex *index,
-					   List *changes);
+					   List *changes, int64 deadline);
 
 #endif

@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "access/xact.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -54,7 +55,8 @@ static void
 leave_open(BacklogBatch *batch, uint64 xid, TimestampTz since)
 {
 	batch->rest.open[batch->rest.open_count++] =
-		(QueueSpan){batch->rest.index_id, xid, xid + 1, since};
+		(QueueSpan){batch->rest.index_id, batch->rest.lane, xid, xid + 1,
+					since};
 }
 
 /*
@@ -85,26 +87,42 @@ is_among(uint64 xid, const uint64 *xids, uint32 count)
 	return false;
 }
 
+/* Our own transaction may yet queue changes too, through a trigger. */
+static uint64 *
+running_xids(Snapshot snapshot, uint32 *count)
+{
+	uint64 *running = palloc((snapshot->xcnt + 1) * sizeof(uint64));
+	TransactionId own = GetTopTransactionIdIfAny();
+
+	for (*count = 0; *count < snapshot->xcnt; (*count)++)
+		running[*count] = widen(snapshot->xip[*count]);
+	if (TransactionIdIsValid(own))
+		running[(*count)++] = widen(own);
+	return running;
+}
+
 List *
 backlog_take(Backlog *backlog, int limit)
 {
 	Snapshot snapshot = GetActiveSnapshot();
-	uint64 *running = palloc(snapshot->xcnt * sizeof(uint64));
-	BacklogBatch batch = {NIL, limit, {backlog->index_id, backlog->next_xid}};
+	uint32 running_count;
+	uint64 *running = running_xids(snapshot, &running_count);
+	BacklogBatch batch = {NIL,
+						  limit,
+						  {backlog->index_id, backlog->lane,
+						   backlog->next_xid}};
 
 	Assert(limit > 0);
 
-	batch.rest.open = palloc((backlog->open_count + snapshot->xcnt + 1) *
+	batch.rest.open = palloc((backlog->open_count + running_count + 1) *
 							 sizeof(QueueSpan));
-	for (uint32 i = 0; i < snapshot->xcnt; i++)
-		running[i] = widen(snapshot->xip[i]);
 
 	for (int i = 0; i < backlog->open_count; i++)
 	{
 		QueueSpan span = backlog->open[i];
 
 		if (is_full(&batch) ||
-			is_among(span.first_xid, running, snapshot->xcnt))
+			is_among(span.first_xid, running, running_count))
 			leave_open(&batch, span.first_xid, span.since);
 		else
 			(void) take_span(&batch, span);
@@ -112,9 +130,10 @@ backlog_take(Backlog *backlog, int limit)
 
 	if (!is_full(&batch))
 		batch.rest.next_xid =
-			take_span(&batch, (QueueSpan){backlog->index_id, backlog->next_xid,
-										  widen(snapshot->xmax)});
-	for (uint32 i = 0; i < snapshot->xcnt; i++)
+			take_span(&batch,
+					  (QueueSpan){backlog->index_id, backlog->lane,
+								  backlog->next_xid, widen(snapshot->xmax)});
+	for (uint32 i = 0; i < running_count; i++)
 	{
 		if (running[i] >= backlog->next_xid &&
 			running[i] < batch.rest.next_xid)
@@ -123,6 +142,23 @@ backlog_take(Backlog *backlog, int limit)
 
 	*backlog = batch.rest;
 	return batch.changes;
+}
+
+uint64
+backlog_floor(const Backlog *backlog)
+{
+	uint64 floor = backlog->next_xid;
+
+	for (int i = 0; i < backlog->open_count; i++)
+		floor = Min(floor, backlog->open[i].first_xid);
+	return floor;
+}
+
+void
+backlog_skip_to(Backlog *backlog, uint64 floor)
+{
+	if (floor >= backlog->next_xid)
+		*backlog = (Backlog){backlog->index_id, backlog->lane, floor};
 }
 
 void

@@ -8,12 +8,13 @@
 #include "features/index/queue.h"
 
 /*
- * The parts of the queue that may still hold changes for an index.  A new
- * Backlog has only index_id set.
+ * The parts of a lane of an index's queue that may still hold changes.  A new
+ * Backlog has only index_id and lane set.
  */
 typedef struct Backlog
 {
 	int64 index_id;
+	int lane;
 	uint64 next_xid; /* this transaction and all later ones */
 	int open_count;
 	QueueSpan *open; /* and these earlier ones */
@@ -24,6 +25,13 @@ typedef struct Backlog
  * backlog past them, and leaves its old "open" array untouched.
  */
 extern List *backlog_take(Backlog *backlog, int limit);
+
+/*
+ * Returns an id before which no transaction has a change left.  The second
+ * takes that from another worker's Backlog, and leaves "open" untouched too.
+ */
+extern uint64 backlog_floor(const Backlog *backlog);
+extern void backlog_skip_to(Backlog *backlog, uint64 floor);
 
 /*
  * Copies backlog over kept, whose "open" array is allocated in the given

@@ -25,6 +25,7 @@
 #include "core/util/role.h"
 #include "core/util/statement.h"
 #include "features/index/check.h"
+#include "features/index/lane.h"
 #include "features/index/queue.h"
 #include "features/index/rows.h"
 #include "features/index/wait.h"
@@ -76,7 +77,7 @@ report(Checker *checker, int64 *count, QueueEntry repair)
 {
 	(*count)++;
 	if (checker->repair)
-		queue_add(checker->table, checker->index, repair);
+		queue_add(checker->table, checker->index, LANE_WHOLE, repair);
 }
 
 static bool

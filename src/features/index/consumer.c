@@ -6,6 +6,7 @@
 #include "core/store/change.h"
 #include "core/store/restore.h"
 #include "core/store/write_mode.h"
+#include "features/index/commit.h"
 #include "features/index/consumer.h"
 #include "features/index/feature.h"
 #include "features/index/pressure.h"
@@ -13,13 +14,12 @@
 #include "features/index/truncate.h"
 
 static void
-queue_growth(Table *table, const Jsonb *item, int64 growth)
+queue_growth(Table *table, const Key *key, int64 growth)
 {
-	Key key = key_from_stored(table, item);
-	Location collection = {location_partition(&key.partition, 1), STR("")};
+	Location collection = {location_partition(&key->partition, 1), STR("")};
 
 	if (growth != 0)
-		queue_add(table, table->collections,
+		queue_add(table, table->collections, lane_of_key(table, key),
 				  (QueueEntry){QUEUE_GROWTH, NULL, &collection, growth});
 }
 
@@ -28,7 +28,9 @@ static void
 queue_change(Table *table, const Jsonb *old, const Jsonb *new)
 {
 	const Jsonb *either = new ? new : old;
-	const Jsonb *key = NULL;
+	Key key = key_from_stored(table, either);
+	int lane = lane_of_key(table, &key);
+	const Jsonb *stored_key = NULL;
 	const ListCell *cell;
 
 	foreach(cell, table->indexes)
@@ -41,11 +43,13 @@ queue_change(Table *table, const Jsonb *old, const Jsonb *new)
 		change = entry_change(table, index, old, new);
 		if (change.from == NULL && change.to == NULL)
 			continue;
-		key = key ? key : key_of_stored(table, either);
-		queue_add(table, index, (QueueEntry){QUEUE_KEY, key, change.from});
+		stored_key = stored_key ? stored_key : key_of_stored(table, either);
+		queue_add(table, index, lane,
+				  (QueueEntry){QUEUE_KEY, stored_key, change.from});
+		commit_note_entry(index->id, change);
 	}
 	if (table->collections != NULL)
-		queue_growth(table, either,
+		queue_growth(table, &key,
 					 entries_collection_size(table, new) -
 						 entries_collection_size(table, old));
 }

@@ -8,6 +8,9 @@
 
 extern int setting_item_collection_limit;
 extern int setting_index_max_lag;
+extern int setting_index_max_queue;
+extern int setting_index_read_wait;
+extern int setting_index_workers;
 
 extern const TableOption index_option;
 

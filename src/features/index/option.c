@@ -11,8 +11,8 @@
 #include "core/table/rules.h"
 #include "core/table/throughput.h"
 #include "core/util/exception.h"
+#include "features/index/backfill.h"
 #include "features/index/feature.h"
-#include "features/index/queue.h"
 #include "features/index/relation.h"
 
 #define INDEX_UPDATES "GlobalSecondaryIndexUpdates"
@@ -234,7 +234,7 @@ match_relations(const Table *before, Table *after)
 		if (index_find_queued(before, index->id) != NULL)
 			continue;
 		index_relation_create(after, index, after->distributed);
-		queue_add(after, index, (QueueEntry){QUEUE_BACKFILL});
+		backfill_start(after, index);
 	}
 }
 

@@ -1,57 +1,87 @@
 /*
- * Slows the API's writers while the index task is behind on one of their
- * table's indexes.
+ * Slows the API's writers, so that their indexes stay within the lag allowed.
  *
- * Each index has a valve in shared memory, which counts the writes that may
- * still pass.  After each batch the task allows fewer writes than it has just
- * applied, so the queue shrinks.  A valve opens by itself unless the task
- * renews it, so a task that is stuck, failing or absent holds up nobody.
+ * Lag shows too late to steer by: writers can queue many seconds of work
+ * before the oldest change is one second old.  So the task turns the lag that
+ * is allowed into a limit on each index's queue, from the time that its
+ * changes take.  Small queues get all that they need, and the rest is shared
+ * equally, so only the tables that cause the backlog are slowed.
+ *
+ * Plain SQL can take a queue far past its limit.  The API's writers then go at
+ * half the pace of the task, so that the queue shrinks and they still advance.
+ *
+ * A limit lapses unless the task renews it.  While the task is absent, stuck
+ * or failing, only dynamo.index_max_queue holds writers back.
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
-#include "miscadmin.h"
-#include "port/atomics.h"
-#include "storage/proc.h"
-
 #include "core/table/backpressure.h"
 #include "core/table/index_definition.h"
+#include "core/task/schedule.h"
 #include "core/util/monotonic.h"
-#include "core/util/shared.h"
+#include "features/index/feature.h"
 #include "features/index/pressure.h"
 
-#define VALVE_COUNT 4096 /* indexes may share one */
-#define CLOSED_MILLISECONDS 1000
+#define LIMIT_LASTS_MICROSECONDS 1000000
 
-typedef struct Valve
+/* The rest of dynamo.index_max_lag is for the writes that are in flight. */
+#define LAG_TARGET_FRACTION 0.7
+
+/* A batch's transaction costs about as much as so many changes. */
+#define BATCH_OVERHEAD_CHANGES 16
+
+#define FIRST_COST_MICROSECONDS 50
+#define COST_SMOOTHING 0.25
+
+static bool
+is_limited(const IndexProgress *progress)
 {
-	pg_atomic_uint64 closed_until;
-	pg_atomic_uint64 allowance; /* signed */
-} Valve;
-
-static Valve *valves;
-
-static Valve *
-valve_of(int64 index_id)
-{
-	return &valves[(murmurhash32(MyDatabaseId) + index_id) % VALVE_COUNT];
+	return setting_index_max_lag > 0 && !index_progress_is_failing(progress) &&
+		   progress->limited_until > monotonic_microseconds();
 }
 
 static bool
-passes(Valve *valve)
+admits_writes(const IndexProgress *progress)
 {
-	int64 closed_until = (int64) pg_atomic_read_u64(&valve->closed_until);
+	int64 queued = index_progress_queued(progress);
 
-	return closed_until == 0 || closed_until < monotonic_now() ||
-		   (int64) pg_atomic_fetch_sub_u64(&valve->allowance, 1) > 0;
+	/* No batch would come to make room for writes that leave it alone. */
+	if (queued == 0)
+		return true;
+	if (is_limited(progress))
+		return progress->room > 0 || progress->paced > 0;
+	return setting_index_max_queue == 0 || queued < setting_index_max_queue;
 }
 
 static bool
 has_room(const Pause *pause)
 {
-	return passes(valve_of(pause->subject));
+	const IndexProgress *progress = index_progress_find(pause->subject,
+														LW_SHARED);
+	bool admits;
+
+	if (progress == NULL)
+		return true;
+	admits = admits_writes(progress);
+	index_progress_unlock(progress);
+	return admits;
 }
 
+static void
+take_room(int64 index_id, int writes)
+{
+	IndexProgress *progress = index_progress_find(index_id, LW_EXCLUSIVE);
+
+	if (progress == NULL)
+		return;
+	if (progress->room > 0)
+		progress->room -= writes;
+	else
+		progress->paced -= writes;
+	index_progress_unlock(progress);
+}
+
+/* Room is taken only once every index has some, or retries would use it up. */
 void
 pressure_hold_back(const Table *table, int writes)
 {
@@ -59,41 +89,114 @@ pressure_hold_back(const Table *table, int writes)
 
 	foreach(cell, table->queued_indexes)
 	{
-		for (int i = 0; i < writes; i++)
-			backpressure_wait(table, "its indexes", has_room,
-							  ((SecondaryIndex *) lfirst(cell))->id);
+		int64 id = ((const SecondaryIndex *) lfirst(cell))->id;
+
+		if (has_room(&(Pause){.subject = id}))
+			continue;
+
+		/* The count may be of changes that have gone, as with TRUNCATE. */
+		task_wake(&index_task);
+		backpressure_wait(table, "its indexes", has_room, id);
 	}
+	foreach(cell, table->queued_indexes)
+		take_room(((const SecondaryIndex *) lfirst(cell))->id, writes);
 }
 
-void
-pressure_apply(int64 index_id, int allowance)
+static double
+cost_of(const IndexProgress *progress)
 {
-	Valve *valve = valve_of(index_id);
-
-	pg_atomic_write_u64(&valve->allowance, allowance);
-	pg_atomic_write_u64(&valve->closed_until,
-						monotonic_now() + CLOSED_MILLISECONDS);
+	return progress->cost > 0 ? progress->cost : FIRST_COST_MICROSECONDS;
 }
 
-void
-pressure_release(int64 index_id)
+double
+pressure_work(const IndexProgress *progress)
 {
-	pg_atomic_write_u64(&valve_of(index_id)->closed_until, 0);
+	return (double) (index_progress_queued(progress) +
+					 BATCH_OVERHEAD_CHANGES) *
+		   cost_of(progress);
+}
+
+static int
+compare_work(const ListCell *a, const ListCell *b)
+{
+	double difference = pressure_work(lfirst(a)) - pressure_work(lfirst(b));
+
+	return (difference > 0) - (difference < 0);
+}
+
+/* Returns the most work that an index may have, if the total is to fit. */
+static double
+fair_share(const List *pending, double total)
+{
+	List *ascending = list_copy(pending);
+	int left = list_length(ascending);
+	const ListCell *cell;
+
+	list_sort(ascending, compare_work);
+	foreach(cell, ascending)
+	{
+		double work = pressure_work(lfirst(cell));
+
+		if (left == 1 || work * left > total)
+			break;
+		total -= work;
+		left--;
+	}
+	return total / left;
 }
 
 static void
-initialize_valves(void)
+renew_limit(IndexProgress *progress)
 {
-	for (int i = 0; i < VALVE_COUNT; i++)
+	progress->room = progress->limit - index_progress_queued(progress);
+	if (progress->room > 0)
+		progress->paced = 0;
+	progress->limited_until = monotonic_microseconds() +
+							  LIMIT_LASTS_MICROSECONDS;
+}
+
+/*
+ * The workers may do less for an index than this reckons, as when all its
+ * changes are in one lane.  Its real lag then corrects the limit.
+ */
+void
+pressure_set_limits(const List *pending, int workers)
+{
+	double target = setting_index_max_lag * 1000.0 * LAG_TARGET_FRACTION;
+	const ListCell *cell;
+	double share;
+
+	if (pending == NIL || setting_index_max_lag == 0)
+		return;
+	share = fair_share(pending, target * workers);
+	foreach(cell, pending)
 	{
-		pg_atomic_init_u64(&valves[i].closed_until, 0);
-		pg_atomic_init_u64(&valves[i].allowance, 0);
+		IndexProgress *progress =
+			index_progress_find(((const IndexProgress *) lfirst(cell))->id,
+								LW_EXCLUSIVE);
+		double excess;
+
+		if (progress == NULL)
+			continue;
+		excess = Max(1, (double) progress->lag / target);
+		progress->limit = (int64) (share / (excess * excess) /
+								   cost_of(progress));
+		renew_limit(progress);
+		index_progress_unlock(progress);
 	}
 }
 
 void
-pressure_init(void)
+pressure_note_batch(IndexProgress *progress, int changes, int64 duration,
+					int64 lag)
 {
-	shared_request("dynamo index pressure", VALVE_COUNT * sizeof(Valve),
-				   &valves, initialize_valves);
+	double cost = (double) duration / (changes + BATCH_OVERHEAD_CHANGES);
+
+	progress->cost = cost_of(progress) +
+					 COST_SMOOTHING * (cost - cost_of(progress));
+	progress->lag = lag;
+	if (!is_limited(progress))
+		return;
+	progress->paced = Min(progress->paced, 0) + changes / 2;
+	renew_limit(progress);
 }

@@ -1,22 +1,25 @@
-/* Slows the API's writers while the index task is behind on their indexes. */
+/* Slows the API's writers, so that their indexes stay within the lag allowed.
+ */
 #ifndef DYNAMO_INDEX_PRESSURE_H
 #define DYNAMO_INDEX_PRESSURE_H
 
-#include "core/table/table.h"
+#include "features/index/progress.h"
 
-extern void pressure_init(void);
-
-/*
- * Waits until the table's indexes allow another write.  The wait counts as one
- * for a lock, so lock_timeout applies.
- */
+/* The consumer's hold_back(). */
 extern void pressure_hold_back(const Table *table, int writes);
 
+/* Returns the microseconds that one worker needs for the queued changes. */
+extern double pressure_work(const IndexProgress *progress);
+
 /*
- * The index task calls the first to allow only so many more writes, and the
- * second to lift that limit.
+ * Shares the lag that is allowed among the indexes that have queued changes,
+ * given as copies of their progress.
  */
-extern void pressure_apply(int64 index_id, int allowance);
-extern void pressure_release(int64 index_id);
+extern void pressure_set_limits(const List *pending, int workers);
+
+/* Learns from a batch.  The caller has locked the entry, and updated its
+ * lanes. */
+extern void pressure_note_batch(IndexProgress *progress, int changes,
+								int64 duration, int64 lag);
 
 #endif

@@ -22,6 +22,7 @@
 #include "core/task/schedule.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
+#include "features/index/commit.h"
 #include "features/index/feature.h"
 #include "features/index/queue.h"
 
@@ -35,6 +36,7 @@ enum
 	COLUMN_STALE_PK,
 	COLUMN_STALE_SK,
 	COLUMN_AMOUNT,
+	COLUMN_LANE,
 	COLUMN_COUNT
 };
 
@@ -43,7 +45,7 @@ typedef struct QueueScan
 	Relation queue;
 	Relation order;
 	int key_count;
-	ScanKeyData keys[3];
+	ScanKeyData keys[4];
 	SysScanDesc scan;
 } QueueScan;
 
@@ -54,7 +56,8 @@ queue_relid(void)
 }
 
 void
-queue_add(Table *table, const SecondaryIndex *index, QueueEntry change)
+queue_add(Table *table, const SecondaryIndex *index, int lane,
+		  QueueEntry change)
 {
 	Datum values[COLUMN_COUNT] = {
 		[COLUMN_INDEX_ID] = Int64GetDatum(index->id),
@@ -68,6 +71,7 @@ queue_add(Table *table, const SecondaryIndex *index, QueueEntry change)
 		[COLUMN_STALE_SK] = change.stale ? bytes_to_datum(change.stale->sk) :
 										   0,
 		[COLUMN_AMOUNT] = Int64GetDatum(change.amount),
+		[COLUMN_LANE] = Int16GetDatum((int16) lane),
 	};
 	bool nulls[COLUMN_COUNT] = {
 		[COLUMN_KEY] = change.key == NULL,
@@ -84,6 +88,7 @@ queue_add(Table *table, const SecondaryIndex *index, QueueEntry change)
 	CatalogTupleInsert(queue, heap_form_tuple(RelationGetDescr(queue), values,
 											  nulls));
 	table_close(queue, NoLock);
+	commit_note_change(index->id, lane);
 	task_wake_at_commit(&index_task);
 }
 
@@ -126,10 +131,24 @@ scan_close(QueueScan *scan)
 }
 
 static void
-scan_where_within(QueueScan *scan, QueueSpan span)
+scan_where_index(QueueScan *scan, int64 index_id)
 {
 	scan_where(scan, COLUMN_INDEX_ID, BTEqualStrategyNumber, F_INT8EQ,
-			   Int64GetDatum(span.index_id));
+			   Int64GetDatum(index_id));
+}
+
+static void
+scan_where_lane(QueueScan *scan, int64 index_id, int lane)
+{
+	scan_where_index(scan, index_id);
+	scan_where(scan, COLUMN_LANE, BTEqualStrategyNumber, F_INT2EQ,
+			   Int16GetDatum((int16) lane));
+}
+
+static void
+scan_where_within(QueueScan *scan, QueueSpan span)
+{
+	scan_where_lane(scan, span.index_id, span.lane);
 	if (span.since != 0)
 	{
 		scan_where(scan, COLUMN_XID, BTEqualStrategyNumber, F_XID8EQ,
@@ -154,6 +173,7 @@ change_from_row(Relation queue, HeapTuple row)
 	heap_deform_tuple(row, RelationGetDescr(queue), values, nulls);
 	change->kind = (unsigned char) DatumGetChar(values[COLUMN_KIND]);
 	change->amount = DatumGetInt64(values[COLUMN_AMOUNT]);
+	change->lane = DatumGetInt16(values[COLUMN_LANE]);
 	change->xid = DatumGetUInt64(values[COLUMN_XID]);
 	change->queued_at = DatumGetTimestampTz(values[COLUMN_QUEUED_AT]);
 	change->row = row->t_self;
@@ -171,14 +191,12 @@ change_from_row(Relation queue, HeapTuple row)
 }
 
 static void
-read_changes(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
+read_changes(QueueScan scan, Snapshot snapshot, QueueVisitor visit,
 			 void *context, MemoryContext scratch)
 {
-	QueueScan scan = scan_open();
 	HeapTuple row;
 	bool more = true;
 
-	scan_where_within(&scan, span);
 	scan_begin(&scan, snapshot);
 	while (more &&
 		   (row = systable_getnext_ordered(scan.scan, ForwardScanDirection)))
@@ -200,7 +218,10 @@ void
 queue_read(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
 		   void *context)
 {
-	read_changes(span, snapshot, visit, context, NULL);
+	QueueScan scan = scan_open();
+
+	scan_where_within(&scan, span);
+	read_changes(scan, snapshot, visit, context, NULL);
 }
 
 void
@@ -210,10 +231,43 @@ queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
 	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext,
 												  "dynamo task",
 												  ALLOCSET_DEFAULT_SIZES);
+	QueueScan scan = scan_open();
 
-	read_changes((QueueSpan){index_id, 0, PG_UINT64_MAX}, snapshot, visit,
-				 context, scratch);
+	scan_where_index(&scan, index_id);
+	read_changes(scan, snapshot, visit, context, scratch);
 	MemoryContextDelete(scratch);
+}
+
+QueueEntry *
+queue_newest(int64 index_id, int lane, Snapshot snapshot)
+{
+	QueueScan scan = scan_open();
+	QueueEntry *change = NULL;
+	HeapTuple row;
+
+	scan_where_lane(&scan, index_id, lane);
+	scan_begin(&scan, snapshot);
+	if ((row = systable_getnext_ordered(scan.scan, BackwardScanDirection)))
+		change = change_from_row(scan.queue, row);
+	scan_end(&scan);
+	scan_close(&scan);
+	return change;
+}
+
+int64
+queue_count(int64 index_id, int lane, Snapshot snapshot, int64 at_most)
+{
+	QueueScan scan = scan_open();
+	int64 count = 0;
+
+	scan_where_lane(&scan, index_id, lane);
+	scan_begin(&scan, snapshot);
+	while (count < at_most &&
+		   systable_getnext_ordered(scan.scan, ForwardScanDirection) != NULL)
+		count++;
+	scan_end(&scan);
+	scan_close(&scan);
+	return count;
 }
 
 /*
@@ -222,7 +276,7 @@ queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
  * old snapshot keeps.
  */
 List *
-queue_index_ids(void)
+queue_index_ids(MemoryContext memory)
 {
 	QueueScan scan = scan_open();
 	List *ids = NIL;
@@ -230,6 +284,7 @@ queue_index_ids(void)
 
 	for (;;)
 	{
+		MemoryContext outer;
 		HeapTuple row;
 		bool is_null;
 
@@ -244,8 +299,10 @@ queue_index_ids(void)
 		scan_end(&scan);
 		if (row == NULL)
 			break;
+		outer = MemoryContextSwitchTo(memory);
 		ids = lappend(ids,
 					  memcpy(palloc(sizeof(int64)), &below, sizeof(int64)));
+		MemoryContextSwitchTo(outer);
 	}
 	scan_close(&scan);
 	return ids;
@@ -290,7 +347,7 @@ remove_any(QueueEntry *change, void *queue)
 static bool
 remove_unless_backfill(QueueEntry *change, void *queue)
 {
-	return change->kind == QUEUE_BACKFILL || remove_any(change, queue);
+	return queue_entry_is_backfill(change) || remove_any(change, queue);
 }
 
 /*

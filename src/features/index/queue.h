@@ -27,6 +27,10 @@ typedef enum QueueEntryKind
 	 */
 	QUEUE_BACKFILL = 'b',
 
+	/* A lane's backfill has ended, after so many items.  Others may not have.
+	 */
+	QUEUE_BACKFILLED = 'f',
+
 	/* The item collection at stale->pk grew by amount bytes. */
 	QUEUE_GROWTH = 'g'
 } QueueEntryKind;
@@ -39,15 +43,18 @@ typedef struct QueueEntry
 	int64 amount;
 
 	/* The queue sets these fields. */
+	int lane;
 	uint64 xid;
 	TimestampTz queued_at;
 	ItemPointerData row;
 } QueueEntry;
 
-/* A part of one index's queue, which is in order of xid and then of time. */
+/* A part of one lane of an index's queue, which is in order of xid and then of
+ * time. */
 typedef struct QueueSpan
 {
 	int64 index_id;
+	int lane;
 	uint64 first_xid;
 	uint64 end_xid;
 	TimestampTz since; /* only for a span of one transaction */
@@ -56,8 +63,15 @@ typedef struct QueueSpan
 /* A visitor returns false to stop the read. */
 typedef bool (*QueueVisitor)(QueueEntry *change, void *context);
 
-/* Queues a change, and wakes the index task at commit. */
-extern void queue_add(Table *table, const SecondaryIndex *index,
+static inline bool
+queue_entry_is_backfill(const QueueEntry *change)
+{
+	return change->kind == QUEUE_BACKFILL || change->kind == QUEUE_BACKFILLED;
+}
+
+/* Queues a change in a lane (see lane.h), and wakes the index task at commit.
+ */
+extern void queue_add(Table *table, const SecondaryIndex *index, int lane,
 					  QueueEntry change);
 
 /*
@@ -71,21 +85,27 @@ extern void queue_read(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
 extern void queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
 					   void *context);
 
+/* Returns the lane's newest change, or NULL. */
+extern QueueEntry *queue_newest(int64 index_id, int lane, Snapshot snapshot);
+
+extern int64 queue_count(int64 index_id, int lane, Snapshot snapshot,
+						 int64 at_most);
+
 /*
  * Returns the ids, as int64 *, of all indexes that have queued changes, and
  * perhaps of others.
  */
-extern List *queue_index_ids(void);
+extern List *queue_index_ids(MemoryContext memory);
 
 /*
  * Whoever removes an index's queued changes, or writes the index's rows, must
- * hold this lock.
+ * hold this lock, or the lock of their lane.
  */
 extern void queue_lock(int64 index_id);
 extern void queue_unlock(int64 index_id);
 extern void queue_remove(const List *changes);
 
-/* Waits for whoever holds queue_lock() on the index now. */
+/* Waits for whoever holds queue_lock(), or a lane's lock, on the index now. */
 extern void queue_await_batch(int64 index_id);
 
 /* Takes queue_lock(), and removes all of the index's queued changes. */

@@ -25,6 +25,7 @@
 #include "core/util/exception.h"
 #include "core/util/role.h"
 #include "features/index/read.h"
+#include "features/index/read_wait.h"
 
 typedef struct PolicyFilter
 {
@@ -197,6 +198,18 @@ require_complete(const Table *table, const SecondaryIndex *index)
 			"Index %s is being restored, or has lost its primary key",
 			index->name);
 	unconstify(SecondaryIndex *, index)->seen_complete = true;
+}
+
+/* The wait would tell a role without access which keys are being written. */
+void
+index_await_writes(const Table *table, const SecondaryIndex *index,
+				   const List *ranges)
+{
+	if (index->kind != INDEX_GLOBAL)
+		return;
+	if (!table->as_owner)
+		require_select(table);
+	read_wait(table, index, ranges);
 }
 
 void

@@ -18,6 +18,14 @@ extern Position index_position(const Table *table, const SecondaryIndex *index,
 extern void index_bounds(RowRange *range, const SecondaryIndex *index,
 						 const KeyRange *keys);
 
+/*
+ * Lets a global index catch up with earlier writes.  Call it before the read
+ * takes its snapshot.  The list has each Query's KeyRange, or is NIL for a
+ * Scan.
+ */
+extern void index_await_writes(const Table *table, const SecondaryIndex *index,
+							   const List *ranges);
+
 /* Visits the entries of a global index, or the whole items of a local one. */
 extern void index_read_range(Table *table, const SecondaryIndex *index,
 							 const RowRange *range, ItemVisitor visit,

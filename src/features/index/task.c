@@ -1,204 +1,244 @@
 /*
  * The task that keeps global indexes in step with their tables.
  *
- * Each index that has queued changes is one piece of work, whose key is the
- * index's id.
+ * Each index is one piece of work, whose key is the index's id.  A round is
+ * short, and serves the indexes that need it most, so a write to an idle table
+ * does not wait for a pass over all the busy ones.  The task's own worker also
+ * calls helpers, and sets the limits that slow writers.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "storage/lmgr.h"
-#include "utils/snapmgr.h"
-#include "utils/timestamp.h"
+#include <math.h>
+
+#include "utils/memutils.h"
 
 #include "core/task/round.h"
-#include "core/task/session.h"
+#include "core/task/schedule.h"
 #include "core/util/monotonic.h"
-#include "core/util/statement.h"
-#include "features/index/apply.h"
-#include "features/index/backlog.h"
+#include "features/index/batch.h"
 #include "features/index/feature.h"
 #include "features/index/pressure.h"
 
-#define BATCH_CHANGES 500
+#define ROUND_INDEXES 16
+#define ROUND_MILLISECONDS 10
 
-typedef struct IndexState
+/* An index keeps its place in the queue for this long after its last batch. */
+#define REMEMBER_MICROSECONDS 10000000
+
+/* So much queued work calls for one more worker. */
+#define WORKER_MICROSECONDS 50000
+
+/* A backfill queues so many steps even if each lane needs only one. */
+#define SMALL_BACKFILL_STEPS (2 * KEY_LANES + 1)
+
+#define CROWDED_PAUSE_MILLISECONDS 2
+
+typedef struct Candidate
 {
-	Backlog backlog;
-	bool knows_table; /* the work's subject is the table's name */
-} IndexState;
+	const IndexProgress *progress;
+	double urgency;
+} Candidate;
+
+/* These are about the present round. */
+static int64 round_ends;
+static bool has_left_out_work;
 
 /*
- * A batch works on a copy of the backlog, which replaces the one in IndexState
- * only if the batch commits.
+ * Finds the changes whose commits left no trace in the indexes' progress.  An
+ * index for which that has no room is tried again in the next round.
  */
-typedef struct IndexBatch
+static void
+look_through_queue(void)
 {
-	Work *work;
-	Backlog backlog;
-	List *changes;
-	bool full; /* it stopped before the end of the queue */
-	bool backfilling;
-} IndexBatch;
+	static int64 looked_at;
+	static List *found;
+	int64 now = monotonic_microseconds();
+	ListCell *cell;
 
+	if (found == NIL && index_progress_last_untraced_commit() >= looked_at)
+	{
+		found = queue_index_ids(TopMemoryContext);
+		looked_at = now;
+	}
+	foreach(cell, found)
+	{
+		int64 *id = lfirst(cell);
+
+		if (!index_progress_recheck(*id))
+			continue;
+		pfree(id);
+		found = foreach_delete_current(found, cell);
+	}
+	if (found != NIL || index_progress_last_untraced_commit() >= looked_at)
+		task_wake(&index_task);
+}
+
+static Work *
+list_index(const IndexProgress *progress)
+{
+	Work *work = task_work(psprintf(INT64_FORMAT, progress->id), NULL);
+	IndexState *state = work->state;
+
+	/* A bare id would mean nothing in a message. */
+	if (!work->is_table)
+		work->subject = "";
+	state->id = progress->id;
+	state->served_at = progress->served_at;
+	return work;
+}
+
+/*
+ * Urgency is the wait so far, over the work to do.  A few changes therefore go
+ * ahead of many, but not for ever.
+ */
+static double
+urgency_of(const IndexProgress *progress, int64 now)
+{
+	int64 pending_since = index_progress_pending_since(progress);
+	int64 waited = now - Max(pending_since, progress->served_at);
+
+	if (pending_since != 0 && progress->awaited_at >= pending_since)
+		return HUGE_VAL;
+	if (backfill_is_overdue(progress, now))
+		return (double) now;
+	if (pending_since == 0)
+		return (double) -progress->served_at;
+	return (double) waited / (double) (index_progress_queued(progress) + 2);
+}
+
+static int
+compare_urgency(const ListCell *a, const ListCell *b)
+{
+	double left = ((const Candidate *) lfirst(a))->urgency;
+	double right = ((const Candidate *) lfirst(b))->urgency;
+
+	return (left < right) - (left > right);
+}
+
+/* Returns the indexes that can have a batch now, the most urgent first. */
+static List *
+rank(const List *indexes)
+{
+	int64 now = monotonic_microseconds();
+	List *candidates = NIL;
+	const ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		const IndexProgress *progress = lfirst(cell);
+		Candidate *candidate;
+
+		if (!index_progress_has_work(progress) || progress->failures > 0)
+			continue;
+		candidate = palloc(sizeof(Candidate));
+		*candidate = (Candidate){progress, urgency_of(progress, now)};
+		candidates = lappend(candidates, candidate);
+	}
+	list_sort(candidates, compare_urgency);
+	return candidates;
+}
+
+static void
+call_helpers_and_limit_writers(const List *indexes)
+{
+	List *pending = NIL;
+	double wanted = 0;
+	const ListCell *cell;
+	int helpers;
+
+	foreach(cell, indexes)
+	{
+		const IndexProgress *progress = lfirst(cell);
+
+		if (index_progress_is_failing(progress))
+			continue;
+		if (progress->lanes[PROGRESS_BACKFILL].queued > SMALL_BACKFILL_STEPS)
+			wanted += KEY_LANES;
+		if (index_progress_pending_since(progress) == 0)
+			continue;
+		wanted += Min(pressure_work(progress) / WORKER_MICROSECONDS,
+					  KEY_LANES - 1);
+		pending = lappend(pending, lfirst(cell));
+	}
+	helpers = task_call_helpers((int) Min(wanted, setting_index_workers - 1));
+	pressure_set_limits(pending, 1 + helpers);
+}
+
+/*
+ * An index whose last batch failed is left to the task's own worker, which
+ * reports the error, and backs off.
+ */
 static void
 list_indexes(void)
 {
+	bool is_helper = task_is_helper();
+	List *indexes;
+	List *ranked;
 	ListCell *cell;
 
-	foreach(cell, queue_index_ids())
-	{
-		int64 id = *(int64 *) lfirst(cell);
-		Work *work = task_work(psprintf(INT64_FORMAT, id), NULL);
+	if (!is_helper)
+		look_through_queue();
+	indexes = index_progress_list(monotonic_microseconds() -
+								  REMEMBER_MICROSECONDS);
+	if (!is_helper)
+		call_helpers_and_limit_writers(indexes);
 
-		/* A bare id would mean nothing in a message. */
-		if (!work->is_table)
-			work->subject = "";
-		((IndexState *) work->state)->backlog.index_id = id;
-		work->due = 0;
+	ranked = rank(indexes);
+	has_left_out_work = list_length(ranked) > ROUND_INDEXES;
+	ranked = list_truncate(ranked, ROUND_INDEXES);
+	foreach(cell, ranked)
+		(void) list_index(((Candidate *) lfirst(cell))->progress);
+	foreach(cell, indexes)
+	{
+		const IndexProgress *progress = lfirst(cell);
+		Work *work = list_index(progress);
+		bool is_retried = work->has_error_row ||
+						  (progress->failures > 0 && !is_helper);
+
+		work->due = is_retried ? 0 : NEVER;
 	}
+	foreach(cell, ranked)
+		list_index(((Candidate *) lfirst(cell))->progress)->due = 0;
+	round_ends = NEVER;
 }
 
-/*
- * Makes the name of the index's table the work's subject.  Returns false for a
- * dropped index, or one that a restore has yet to register.
+/* Returns false if another worker has turned to the index since the listing.
  */
 static bool
-find_table(Work *work)
+take_turn(const IndexState *state, IndexProgress *seen)
 {
-	IndexState *state = work->state;
-	Arguments arguments = {0};
-	List *names = NIL;
+	IndexProgress *progress = index_progress_find(state->id, LW_EXCLUSIVE);
+	bool is_ours;
 
-	if (state->knows_table)
-		return true;
-	argument_add(&arguments, INT8OID, Int64GetDatum(state->backlog.index_id));
-	statement_run_internal("SELECT table_name "
-						   "FROM dynamo_internal.queued_indexes WHERE id = $1",
-						   &arguments, collect_texts, &names);
-	if (names != NIL)
-		(void) task_table_work(work->key, linitial(names));
-	return state->knows_table = names != NIL;
-}
-
-/*
- * A new index's queue can be seen a moment before its creator has invalidated
- * our copy of the definition.  The creator keeps its lock on the table until
- * then.
- */
-static void
-await_definition(const Table *table)
-{
-	LockRelationOid(table->relid, ShareUpdateExclusiveLock);
-	UnlockRelationOid(table->relid, ShareUpdateExclusiveLock);
-}
-
-/* Returns NULL if the index has been dropped since its queue was read. */
-static Table *
-open_table(Work *work)
-{
-	IndexState *state = work->state;
-	const Table *table;
-
-	if (!find_table(work))
-		return NULL;
-	table = catalog_find(str_from_cstring(work->subject), AccessShareLock);
-	if (table == NULL ||
-		index_find_queued(table, state->backlog.index_id) == NULL)
-	{
-		state->knows_table = false;
-		if (!find_table(work))
-			return NULL;
-		if (table != NULL)
-			await_definition(table);
-	}
-	return catalog_open_restoring(str_from_cstring(work->subject),
-								  AccessShareLock);
-}
-
-static const SecondaryIndex *
-open_index(const Table *table, int64 id)
-{
-	const SecondaryIndex *index = index_find_queued(table, id);
-
-	if (index == NULL || !index_is_complete(table, index))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the index's relation is being restored, or is missing "
-					   "or has lost its primary key"));
-	queue_lock(id);
-	return index;
-}
-
-static void
-apply_changes(IndexBatch *batch, Table *table, const SecondaryIndex *index)
-{
-	const IndexState *state = batch->work->state;
-	int done;
-
-	PushActiveSnapshot(GetTransactionSnapshot());
-	batch->changes = backlog_take(&batch->backlog, BATCH_CHANGES);
-	done = index_apply(table, index, batch->changes);
-	batch->full = done == BATCH_CHANGES || done < list_length(batch->changes);
-	if (done < list_length(batch->changes))
-	{
-		batch->backlog = state->backlog;
-		batch->changes = backlog_take(&batch->backlog, done);
-	}
-	queue_remove(batch->changes);
-	PopActiveSnapshot();
-}
-
-static void
-run_batch(void *context)
-{
-	IndexBatch *batch = context;
-	const IndexState *state = batch->work->state;
-	const SecondaryIndex *index;
-	Table *table;
-
-	/* Most batches find nothing, and should lock nothing. */
-	if (backlog_take(&batch->backlog, 1) == NIL)
-		return;
-	batch->backlog = state->backlog;
-	table = open_table(batch->work);
-	if (table == NULL)
-		return;
-
-	index = open_index(table, state->backlog.index_id);
-	batch->backfilling = index->backfilling;
-	session_become(table->owner);
-	apply_changes(batch, table, index);
-}
-
-static bool
-is_behind(const IndexBatch *batch)
-{
-	return batch->full && setting_index_max_lag > 0 &&
-		   TimestampDifferenceExceeds(((QueueEntry *) llast(batch->changes))
-										  ->queued_at,
-									  GetCurrentTimestamp(),
-									  setting_index_max_lag);
+	if (progress == NULL)
+		return false;
+	is_ours = progress->served_at == state->served_at;
+	if (is_ours)
+		progress->served_at = monotonic_microseconds();
+	*seen = *progress;
+	index_progress_unlock(progress);
+	return is_ours;
 }
 
 static int64
 run(Work *work)
 {
-	IndexState *state = work->state;
-	int64 id = state->backlog.index_id;
-	IndexBatch batch = {work, state->backlog};
+	int64 now = monotonic_now();
+	IndexProgress seen;
+	BatchOutcome outcome;
 
-	if (task_transaction(work, run_batch, &batch) != NULL)
-	{
-		pressure_release(id);
-		state->knows_table = false; /* the table may have been dropped */
-		return NEVER;
-	}
-	backlog_keep(&state->backlog, &batch.backlog, work->memory);
-	if (is_behind(&batch))
-		pressure_apply(id, list_length(batch.changes) / 2);
-	else
-		pressure_release(id);
-	return batch.full || batch.backfilling ? 0 : NEVER;
+	/* A retry has had its wait, and comes last in each round. */
+	work->keeps_error = true;
+	round_ends = Min(round_ends, now + ROUND_MILLISECONDS);
+	if ((now >= round_ends && work->failures == 0) ||
+		!take_turn(work->state, &seen))
+		return 0;
+
+	outcome = batch_run(work, &seen);
+	work->keeps_error = outcome == BATCH_CROWDED;
+	if (outcome == BATCH_CROWDED)
+		return CROWDED_PAUSE_MILLISECONDS;
+	return outcome == BATCH_MORE || has_left_out_work ? 0 : NEVER;
 }
 
 /*

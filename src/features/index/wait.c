@@ -42,7 +42,7 @@ check_change(QueueEntry *change, void *context)
 		U64FromFullTransactionId(GetTopFullTransactionIdIfAny()))
 		refuse_own_changes(waiter->table);
 	waiter->behind = change->xid < waiter->end_xid ||
-					 change->kind == QUEUE_BACKFILL;
+					 queue_entry_is_backfill(change);
 	return !waiter->behind;
 }
 
@@ -90,34 +90,46 @@ index_wait_for_journal(const Table *table, int64 deadline)
 	return distribution->await_changes(table->journal, deadline);
 }
 
+static bool
+wait_for_queue(Waiter *waiter, const SecondaryIndex *index, int64 deadline)
+{
+	for (long nap = 1; is_behind(waiter, index); nap++)
+	{
+		if (monotonic_now() >= deadline)
+			return false;
+		if (nap == 1)
+			task_hurry(&index_task);
+		monotonic_sleep(Min(nap, LONGEST_NAP_MILLISECONDS));
+	}
+
+	/*
+	 * The last batch commits on the other nodes only after it has committed
+	 * here.
+	 */
+	if (waiter->table->distributed)
+		queue_await_batch(index->id);
+	return true;
+}
+
 bool
-index_wait(const Table *table, int64 deadline)
+index_wait_for_some(const Table *table, const List *indexes, int64 deadline)
 {
 	Waiter waiter = {table};
 	const ListCell *cell;
-	long nap = 0;
 
 	if (table->distributed && !index_wait_for_journal(table, deadline))
 		return false;
 	waiter.end_xid = U64FromFullTransactionId(ReadNextFullTransactionId());
-	foreach(cell, table->queued_indexes)
+	foreach(cell, indexes)
 	{
-		while (is_behind(&waiter, lfirst(cell)))
-		{
-			if (monotonic_now() >= deadline)
-				return false;
-			if (nap == 0)
-				task_wake(&index_task);
-			nap = Min(nap + 1, LONGEST_NAP_MILLISECONDS);
-			monotonic_sleep(nap);
-		}
-
-		/*
-		 * The last batch commits on the other nodes only after it has
-		 * committed here.
-		 */
-		if (table->distributed)
-			queue_await_batch(((const SecondaryIndex *) lfirst(cell))->id);
+		if (!wait_for_queue(&waiter, lfirst(cell), deadline))
+			return false;
 	}
 	return true;
+}
+
+bool
+index_wait(const Table *table, int64 deadline)
+{
+	return index_wait_for_some(table, table->queued_indexes, deadline);
 }

@@ -11,6 +11,10 @@
  */
 extern bool index_wait(const Table *table, int64 deadline);
 
+/* The same for a list of SecondaryIndex. */
+extern bool index_wait_for_some(const Table *table, const List *indexes,
+								int64 deadline);
+
 /*
  * Waits only until a distributed table's changes have moved from its journal
  * to the index queue.

@@ -8,10 +8,10 @@ from functools import partial
 from statistics import median
 
 from bench.data import item_tail
+from bench.indexed import create, move_script, move_sql
 from bench.measure import Options, Result, compare, cpu_seconds, percentile_99, pgbench
 from bench.servers import open_endpoint, our_server
 from harness import Database
-from harness.tables import table_request
 
 LAG_ITEMS = 100_000
 LAG_INDEXES = ["g0", "g1", "g2"]
@@ -26,49 +26,6 @@ LARGE_ITEMS = 2_000_000
 ROUNDS = 3
 
 IDLE_SECONDS = 30
-
-
-def create(db: Database, table: str, indexes: list[str], items: int, tail: str) -> None:
-    """Each index is named after its key. tail is as from item_tail()."""
-    request = table_request(table, {"id": "S"})
-    request["AttributeDefinitions"] += [{"AttributeName": g, "AttributeType": "N"} for g in indexes]
-    request["GlobalSecondaryIndexes"] = [
-        {
-            "IndexName": f"by_{g}",
-            "KeySchema": [{"AttributeName": g, "KeyType": "HASH"}],
-            "Projection": {"ProjectionType": "ALL"},
-        }
-        for g in indexes
-    ]
-    db.call("CreateTable", request)
-    keys = "".join(f'"{g}":{{"N":"%2$s"}},' for g in indexes)
-    db.sql(
-        f'INSERT INTO dynamo."{table}" SELECT n,'
-        " (format(%s::text, n, (random() * 1e9)::int) || %s::text)::jsonb"
-        " FROM generate_series(1, %s::int) n",
-        f'{{{keys}"id":{{"S":"%1$s',
-        tail,
-        items,
-    )
-    db.sql("SELECT dynamo_wait_for_indexes(%s)", table)
-    db.sql("VACUUM ANALYZE")
-    db.sql("CHECKPOINT")
-
-
-def move_sql(table: str, indexes: list[str], key: str, place: str) -> str:
-    """pgbench would take an expression's placeholders for its own, hence the legacy form."""
-    value = "jsonb_build_object('Value', jsonb_build_object('N', place))"
-    updates = ", ".join(f"'{g}', {value}" for g in indexes)
-    return (
-        f"SELECT dynamo_call('UpdateItem', jsonb_build_object('TableName', '{table}',"
-        f" 'Key', jsonb_build_object('id', jsonb_build_object('S', {key}::text)),"
-        f" 'AttributeUpdates', jsonb_build_object({updates}))) FROM CAST({place} AS text) place"
-    )
-
-
-def move_script(table: str, indexes: list[str], items: int) -> str:
-    variables = f"\\set key random(1, {items})\n\\set place random(1, 1000000000)\n"
-    return variables + move_sql(table, indexes, ":key", ":place")
 
 
 def probe(db: Database, place: int) -> float:
@@ -119,6 +76,7 @@ def idle_cost(db: Database, seconds: int) -> Result:
 
 def run(db: Database, options: Options) -> Iterator[Result]:
     rng = random.Random(0)
+    db.sql("ALTER SYSTEM SET dynamo.index_read_wait = 0")  # or the probes would hurry the worker
     items = options.scaled(LAG_ITEMS)
     create(db, "Lag", LAG_INDEXES, items, item_tail(rng))
     yield idle_cost(db, options.scaled(IDLE_SECONDS))

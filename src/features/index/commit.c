@@ -1,0 +1,181 @@
+/*
+ * Tells the index task and readers what a transaction changed, as it commits.
+ *
+ * That happens once others can see the commit, and before its client learns of
+ * it.  So a snapshot that is taken after the noted time shows the changes, and
+ * a reader that knows of the write finds its marks.  What a savepoint has
+ * rolled back is still noted, which costs only a look at the queue.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "lib/ilist.h"
+#include "utils/hsearch.h"
+
+#include "core/util/monotonic.h"
+#include "core/util/utility.h"
+#include "features/index/commit.h"
+#include "features/index/progress.h"
+#include "features/index/read_wait.h"
+
+/* This is enough for 100 items that each move in 20 indexes. */
+#define MAX_MARKS 4096
+
+typedef struct ChangedIndex
+{
+	int64 id;
+	slist_node node;
+	int64 changes[PROGRESS_LANES];
+	bool has_marks;
+	bool lacks_marks;
+} ChangedIndex;
+
+static HTAB *changed_by_id;
+static slist_head changed = SLIST_STATIC_INIT(changed);
+static KeyBucket marks[MAX_MARKS];
+static int mark_count;
+static bool commits_prepared;
+
+static ChangedIndex *
+changed_index(int64 id)
+{
+	ChangedIndex *index;
+	bool found;
+
+	if (changed_by_id == NULL)
+		changed_by_id =
+			hash_create("dynamo changed indexes", 32,
+						&(HASHCTL){.keysize = sizeof(int64),
+								   .entrysize = sizeof(ChangedIndex)},
+						HASH_ELEM | HASH_BLOBS);
+	index = hash_search(changed_by_id, &id, HASH_ENTER, &found);
+	if (!found)
+	{
+		*index = (ChangedIndex){id};
+		slist_push_head(&changed, &index->node);
+	}
+	return index;
+}
+
+void
+commit_note_change(int64 index_id, int lane)
+{
+	changed_index(index_id)->changes[Min(lane, PROGRESS_BACKFILL)]++;
+}
+
+static void
+note_key(ChangedIndex *index, Str partition)
+{
+	index->has_marks = true;
+	if (mark_count < MAX_MARKS)
+		marks[mark_count++] = read_wait_bucket(index->id, partition);
+	else
+		index->lacks_marks = true;
+}
+
+void
+commit_note_entry(int64 index_id, EntryChange change)
+{
+	if (change.from != NULL)
+		note_key(changed_index(index_id), change.from->pk);
+	if (change.to != NULL &&
+		(change.from == NULL || !str_equal(change.from->pk, change.to->pk)))
+		note_key(changed_index(index_id), change.to->pk);
+}
+
+static void
+publish_index(const ChangedIndex *index, int64 now)
+{
+	IndexProgress *progress = index_progress_enter(index->id);
+
+	if (progress == NULL)
+	{
+		index_progress_note_untraced_commit();
+		return;
+	}
+	for (int lane = 0; lane < PROGRESS_LANES; lane++)
+	{
+		if (index->changes[lane] > 0)
+			lane_note_commit(&progress->lanes[lane], index->changes[lane],
+							 now);
+	}
+	if (index->has_marks)
+		progress->marked_at = Max(progress->marked_at, now);
+	if (index->lacks_marks)
+		progress->all_marked_at = Max(progress->all_marked_at, now);
+	index_progress_unlock(progress);
+}
+
+/* The marks come last, so a reader that sees one also sees the pending lane.
+ */
+static void
+publish(void)
+{
+	int64 now = monotonic_microseconds();
+	slist_iter each;
+
+	slist_foreach(each, &changed)
+		publish_index(slist_container(ChangedIndex, node, each.cur), now);
+	for (int i = 0; i < mark_count; i++)
+		read_wait_mark(marks[i], now);
+}
+
+/* Another session will commit, and will not know what has changed. */
+static void
+publish_prepared(void)
+{
+	slist_iter each;
+
+	slist_foreach(each, &changed)
+	{
+		IndexProgress *progress = index_progress_enter(
+			slist_container(ChangedIndex, node, each.cur)->id);
+
+		if (progress == NULL)
+			continue;
+		progress->has_prepared = true;
+		index_progress_unlock(progress);
+	}
+}
+
+static void
+forget(void)
+{
+	while (!slist_is_empty(&changed))
+	{
+		ChangedIndex *index = slist_container(ChangedIndex, node,
+											  slist_pop_head_node(&changed));
+
+		hash_search(changed_by_id, &index->id, HASH_REMOVE, NULL);
+	}
+	mark_count = 0;
+	commits_prepared = false;
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_COMMIT && !slist_is_empty(&changed))
+		publish();
+	if (event == XACT_EVENT_COMMIT && commits_prepared)
+		index_progress_note_untraced_commit();
+	if (event == XACT_EVENT_PREPARE)
+		publish_prepared();
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE ||
+		event == XACT_EVENT_ABORT)
+		forget();
+}
+
+static void
+around_utility(const Utility *utility)
+{
+	commits_prepared |= utility_commits_prepared(utility);
+	utility_run(utility);
+}
+
+void
+commit_init(void)
+{
+	utility_wrap(around_utility);
+	RegisterXactCallback(on_transaction_event, NULL);
+}
