@@ -210,6 +210,21 @@ def make_cluster() -> Iterator[Callable[..., Cluster]]:
         yield make
 
 
+@pytest.fixture
+def make_db(make_cluster: Callable[..., Cluster]) -> Iterator[Callable[..., Database]]:
+    """Each database has a cluster of its own."""
+    with contextlib.ExitStack() as databases:
+
+        def make(settings: Settings | None = None, standby_of: Cluster | None = None) -> Database:
+            cluster = make_cluster(settings, standby_of)
+            db = databases.enter_context(contextlib.closing(Database(cluster)))
+            if not standby_of:
+                db.sql("CREATE EXTENSION dynamo")
+            return db
+
+        yield make
+
+
 @pytest.fixture(scope="module")
 def make_module_cluster() -> Iterator[Callable[[Settings], Cluster]]:
     with contextlib.ExitStack() as clusters:

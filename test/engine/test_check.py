@@ -4,10 +4,8 @@ import contextlib
 import shutil
 import socket
 
-import pytest
-
 from cluster import stream_settings
-from harness import Database, wait_until
+from harness import wait_until
 from harness.check import problems, wait_for_health, wait_for_problem
 from harness.database import rows
 from harness.endpoint import HOST, free_port
@@ -28,20 +26,6 @@ from harness.tables import create_table
 from harness.values import N, S
 
 SECRET = "hunter2"
-
-
-@pytest.fixture
-def make_db(make_cluster):
-    with contextlib.ExitStack() as stack:
-
-        def make(settings=None, standby_of=None):
-            cluster = make_cluster(settings, standby_of)
-            db = stack.enter_context(contextlib.closing(Database(cluster)))
-            if not standby_of:
-                db.sql("CREATE EXTENSION dynamo")
-            return db
-
-        yield make
 
 
 def reload(db, settings):

@@ -141,6 +141,23 @@ def attach_trigger(db: Database, relation: str, body: str) -> None:
         FOR EACH ROW EXECUTE FUNCTION public.attached()""")
 
 
+@contextlib.contextmanager
+def failing(db: Database, table: Table, index: Index) -> Iterator[None]:
+    attach_trigger(db, index_relation(db, table, index), "RAISE 'out of order'")
+    yield
+    db.sql("DROP FUNCTION attached CASCADE")
+
+
+@contextlib.contextmanager
+def stuck(db: Database, table: Table, index: Index) -> Iterator[None]:
+    """Have a worker that writes this index wait, without an error."""
+    wait = "WHILE NOT pg_try_advisory_xact_lock_shared(21) LOOP PERFORM pg_sleep(0.005); END LOOP"
+    attach_trigger(db, index_relation(db, table, index), wait)
+    with contextlib.closing(db.connect()) as holder:
+        holder.execute("SELECT pg_advisory_lock(21)")
+        yield
+
+
 # For tests of upkeep, where any index will do.
 BY_GROUP = Index("by_group", {"g": "S"}, {"r": "N"})
 BY_RANK = Index("by_rank", {"r": "N"}, {}, ["a"])

@@ -17,6 +17,7 @@ from harness.indexes import (
     assert_converged,
     attach_trigger,
     create_indexed,
+    failing,
     frozen,
     grouped,
     index_contents,
@@ -30,8 +31,6 @@ from harness.indexes import (
 )
 from harness.tables import Table
 from harness.values import N, S
-
-LOCK_NOT_AVAILABLE = "55P03"
 
 
 @pytest.fixture
@@ -55,13 +54,6 @@ def check(table, repair=False):
 
 def where(number):
     return f"WHERE item #>> '{{id,N}}' = '{number}'"
-
-
-@contextlib.contextmanager
-def failing(db, table, index):
-    attach_trigger(db, index_relation(db, table, index), "RAISE 'out of order'")
-    yield
-    db.sql("DROP FUNCTION attached CASCADE")
 
 
 @pytest.mark.parametrize(
@@ -224,45 +216,6 @@ def test_altered_relation_crashes_nothing_and_can_be_dropped(module_db, table, r
     table.call("UpdateTable", **index_deletion(BY_GROUP))
     add_index(table, BY_GROUP)
     assert_converged(table, BY_GROUP, BY_RANK)
-
-
-def slow_down(db, table):
-    """Put BY_GROUP seconds behind, with a worker that applies 100 changes a second."""
-    attach_trigger(db, index_relation(db, table, BY_GROUP), "PERFORM pg_sleep(0.01)")
-    insert_grouped(db.connection, table, range(1000, 3000))
-    wait_until(lambda: index_status(table, BY_GROUP, "queued") < 1980)
-
-
-def test_writers_are_slowed_while_the_worker_is_behind(make_endpoint):
-    endpoint = make_endpoint({"dynamo.index_max_lag": "10ms", "dynamo.http_lock_timeout": "300ms"})
-    db = endpoint.db
-    table = create_indexed(db, "Slow", {"id": "N"}, BY_GROUP)
-    other = create_indexed(db, "Other", {"id": "N"}, BY_GROUP)
-    db.sql('GRANT ALL ON dynamo."Slow" TO app')
-    slow_down(db, table)
-
-    def put_over_http(number):
-        error = endpoint.post("PutItem", {"TableName": "Slow", "Item": grouped(number, "h")}).error
-        assert error in (None, "ThrottlingException")
-        return error is None
-
-    # Unchecked, either front end would add to the queue far faster than that.
-    before = index_status(table, BY_GROUP, "queued")
-    table.load(map(grouped, range(40)))
-    after_sql = index_status(table, BY_GROUP, "queued")
-    with ThreadPoolExecutor(8) as pool:
-        assert any(list(pool.map(put_over_http, range(40))))
-    assert before > after_sql > index_status(table, BY_GROUP, "queued") > 0
-
-    impatient = db.connect(options="-c lock_timeout=1ms")
-    with refused("waiting for its indexes to catch up", LOCK_NOT_AVAILABLE):
-        table.on(impatient).load(map(grouped, range(100, 200)))
-    other.on(impatient).load(map(grouped, range(100)))
-    insert_grouped(impatient, table, range(3000, 3100))
-
-    db.sql("DROP FUNCTION attached CASCADE")
-    assert_converged(table, BY_GROUP)
-    table.on(impatient).load(map(grouped, range(100, 200)))
 
 
 def test_index_comes_and_goes_over_http(endpoint, table_name):

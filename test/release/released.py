@@ -1,5 +1,6 @@
 """The extension's versions, and what is kept of each released one."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -39,24 +40,30 @@ def has_source(version: str) -> bool:
     return subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=False).returncode == 0
 
 
+def build(version: str, bindir: Path, source: Path) -> None:
+    shutil.rmtree(source, ignore_errors=True)
+    source.mkdir()
+    source.chmod(0o755)
+    archive = subprocess.check_output(["git", "archive", COMMITS[version]], cwd=CHECKOUT)
+    subprocess.run(["tar", "--extract"], cwd=source, input=archive, check=True)
+    options = f"PG_CONFIG={(bindir / 'pg_config').resolve()}", "PG_CFLAGS=-O0 -w"
+    subprocess.run(
+        ["make", "--silent", f"--jobs={os.cpu_count()}", "stage", *options],
+        cwd=source,
+        env={name: value for name, value in os.environ.items() if not name.startswith("MAKE")},
+        check=True,
+    )
+    (source / "complete").touch()
+
+
 def stage(version: str, bindir: Path = BINDIR) -> Path:
     """Build a released version once for that server, and return its own copy's programs."""
     server = next(part for part in bindir.parts if part.startswith("server-"))
     source = LOCAL / f"{version}-{server}"
-    if not (source / "complete").exists():
-        shutil.rmtree(source, ignore_errors=True)
-        source.mkdir()
-        source.chmod(0o755)
-        archive = subprocess.check_output(["git", "archive", COMMITS[version]], cwd=CHECKOUT)
-        subprocess.run(["tar", "--extract"], cwd=source, input=archive, check=True)
-        options = f"PG_CONFIG={(bindir / 'pg_config').resolve()}", "PG_CFLAGS=-O0 -w"
-        subprocess.run(
-            ["make", "--silent", f"--jobs={os.cpu_count()}", "stage", *options],
-            cwd=source,
-            env={name: value for name, value in os.environ.items() if not name.startswith("MAKE")},
-            check=True,
-        )
-        (source / "complete").touch()
+    with (LOCAL / f"{version}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests in other processes may want it too
+        if not (source / "complete").exists():
+            build(version, bindir, source)
     return (source / ".local/bin").resolve()
 
 

@@ -1,7 +1,9 @@
 /* The secondary indexes of a table, as its definition gives them. */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
@@ -174,7 +176,10 @@ index_find_definition(const Json *definition, const char *list, Str name)
 Oid
 index_relid(const Table *table, const SecondaryIndex *index)
 {
-	return internal_relid(derived_name(table->name, index->suffix));
+	/* Having a Table shows that the extension is installed, which is dear to
+	 * ask. */
+	return get_relname_relid(derived_name(table->name, index->suffix),
+							 get_namespace_oid(INTERNAL_SCHEMA, false));
 }
 
 bool

@@ -38,10 +38,9 @@ typedef struct BackfillStep
 } BackfillStep;
 
 void
-backfill_start(Table *table, const SecondaryIndex *index)
+backfill_start(const SecondaryIndex *index)
 {
-	queue_add(table, index, LANE_BACKFILL(LANE_WHOLE),
-			  (QueueEntry){QUEUE_BACKFILL});
+	queue_add(index, LANE_BACKFILL(LANE_WHOLE), (QueueEntry){QUEUE_BACKFILL});
 }
 
 /* Returns the backfill's rows, at most one for each lane. */
@@ -153,14 +152,14 @@ advance(BackfillStep *step, const QueueEntry *row)
 		next.kind = QUEUE_BACKFILL;
 		next.key = key_of_stored(step->table, step->last);
 	}
-	queue_add(step->table, step->index, row->lane, next);
+	queue_add(step->index, row->lane, next);
 }
 
 static void
 divide(const BackfillStep *step, const QueueEntry *whole)
 {
 	for (int lane = 0; lane < KEY_LANES; lane++)
-		queue_add(step->table, step->index, LANE_BACKFILL(lane),
+		queue_add(step->index, LANE_BACKFILL(lane),
 				  (QueueEntry){QUEUE_BACKFILL, whole->key,
 							   .amount = lane == 0 ? whole->amount : 0});
 }

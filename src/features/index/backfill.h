@@ -5,7 +5,7 @@
 #include "core/table/index_definition.h"
 
 /* Call it in the transaction that adds the index. */
-extern void backfill_start(Table *table, const SecondaryIndex *index);
+extern void backfill_start(const SecondaryIndex *index);
 
 /* Does the latest snapshot show a backfill that has not ended? */
 extern bool backfill_is_queued(int64 index_id);

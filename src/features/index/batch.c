@@ -25,8 +25,6 @@
 /* Other indexes, and readers, wait for this long. */
 #define BATCH_MILLISECONDS 30
 
-#define BACKFILL_YIELD_MICROSECONDS 500000
-
 /* A longer lane is taken to be this long, until its end comes into sight. */
 #define MAX_COUNTED_CHANGES (128 * 1024)
 
@@ -49,6 +47,7 @@ typedef struct IndexBatch
 
 	LaneVisit visits[PROGRESS_LANES];
 	int applied;
+	int64 applying;		/* the time that those took */
 	TimestampTz oldest; /* of the applied changes */
 	bool has_backfilled;
 	bool is_crowded;
@@ -210,6 +209,7 @@ apply_lane(IndexBatch *batch, Table *table, const SecondaryIndex *index,
 	PopActiveSnapshot();
 
 	batch->applied += visit->applied;
+	batch->applying += monotonic_microseconds() - visit->began;
 	if (changes != NIL)
 		batch->oldest = Min(batch->oldest,
 							((QueueEntry *) linitial(changes))->queued_at);
@@ -255,7 +255,7 @@ apply_lanes(IndexBatch *batch, Table *table, const SecondaryIndex *index,
 	}
 }
 
-bool
+static bool
 backfill_is_overdue(const IndexProgress *progress, int64 now)
 {
 	const LaneProgress *backfill = &progress->lanes[PROGRESS_BACKFILL];
@@ -347,11 +347,15 @@ record_success(const IndexBatch *batch, int64 began)
 		if (batch->visits[lane].began != 0)
 			record_visit(&progress->lanes[lane], &batch->visits[lane], now);
 	}
+	if (!batch->is_crowded)
+		progress->served_at = now;
 	if (batch->has_backfilled)
 		progress->lanes[PROGRESS_BACKFILL].served_at = now;
 	if (batch->applied > 0)
-		pressure_note_batch(progress, batch->applied, now - began,
-							lag_of(batch, now));
+		pressure_note_batch(progress,
+							(BatchTimes){batch->applied, batch->applying,
+										 now - began - batch->applying,
+										 lag_of(batch, now)});
 	if (!batch->is_crowded)
 		progress->failures = 0;
 	index_progress_unlock(progress);

@@ -24,7 +24,7 @@ typedef enum BatchOutcome
 } BatchOutcome;
 
 /* A backfill gives way to live changes, but not for longer than this. */
-extern bool backfill_is_overdue(const IndexProgress *progress, int64 now);
+#define BACKFILL_YIELD_MICROSECONDS 500000
 
 /* Runs a batch, given a copy of the index's progress, and updates the
  * original. */

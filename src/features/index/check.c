@@ -77,7 +77,7 @@ report(Checker *checker, int64 *count, QueueEntry repair)
 {
 	(*count)++;
 	if (checker->repair)
-		queue_add(checker->table, checker->index, LANE_WHOLE, repair);
+		queue_add(checker->index, LANE_WHOLE, repair);
 }
 
 static bool

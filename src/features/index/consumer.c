@@ -19,7 +19,7 @@ queue_growth(Table *table, const Key *key, int64 growth)
 	Location collection = {location_partition(&key->partition, 1), STR("")};
 
 	if (growth != 0)
-		queue_add(table, table->collections, lane_of_key(table, key),
+		queue_add(table->collections, lane_of_key(table, key),
 				  (QueueEntry){QUEUE_GROWTH, NULL, &collection, growth});
 }
 
@@ -44,7 +44,7 @@ queue_change(Table *table, const Jsonb *old, const Jsonb *new)
 		if (change.from == NULL && change.to == NULL)
 			continue;
 		stored_key = stored_key ? stored_key : key_of_stored(table, either);
-		queue_add(table, index, lane,
+		queue_add(index, lane,
 				  (QueueEntry){QUEUE_KEY, stored_key, change.from});
 		commit_note_entry(index->id, change);
 	}

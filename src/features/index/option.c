@@ -234,7 +234,7 @@ match_relations(const Table *before, Table *after)
 		if (index_find_queued(before, index->id) != NULL)
 			continue;
 		index_relation_create(after, index, after->distributed);
-		backfill_start(after, index);
+		backfill_start(index);
 	}
 }
 

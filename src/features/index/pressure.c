@@ -27,11 +27,14 @@
 /* The rest of dynamo.index_max_lag is for the writes that are in flight. */
 #define LAG_TARGET_FRACTION 0.7
 
-/* A batch's transaction costs about as much as so many changes. */
-#define BATCH_OVERHEAD_CHANGES 16
+/* This stands for the cost of a change until the index has had a batch. */
+#define FIRST_COST_MICROSECONDS 200
 
-#define FIRST_COST_MICROSECONDS 50
-#define COST_SMOOTHING 0.25
+#define SMOOTHING 0.25
+#define LONGEST_REST_LAGS 2
+
+/* A write that is admitted has usually committed after this long. */
+#define COMMIT_MICROSECONDS 50000
 
 static bool
 is_limited(const IndexProgress *progress)
@@ -47,7 +50,8 @@ admits_writes(const IndexProgress *progress)
 
 	/* No batch would come to make room for writes that leave it alone. */
 	if (queued == 0)
-		return true;
+		return progress->rests_until == 0 ||
+			   progress->rests_until <= monotonic_microseconds();
 	if (is_limited(progress))
 		return progress->room > 0 || progress->paced > 0;
 	return setting_index_max_queue == 0 || queued < setting_index_max_queue;
@@ -78,6 +82,13 @@ take_room(int64 index_id, int writes)
 		progress->room -= writes;
 	else
 		progress->paced -= writes;
+
+	/* The writers that have waited out a rest must not all go at once. */
+	if (progress->rests_until != 0)
+		progress->rests_until = is_limited(progress) ?
+									monotonic_microseconds() +
+										COMMIT_MICROSECONDS :
+									0;
 	index_progress_unlock(progress);
 }
 
@@ -103,6 +114,18 @@ pressure_hold_back(const Table *table, int writes)
 }
 
 static double
+lag_target(void)
+{
+	return setting_index_max_lag * 1000.0 * LAG_TARGET_FRACTION;
+}
+
+bool
+pressure_is_late(int64 lag)
+{
+	return setting_index_max_lag > 0 && (double) lag > lag_target();
+}
+
+static double
 cost_of(const IndexProgress *progress)
 {
 	return progress->cost > 0 ? progress->cost : FIRST_COST_MICROSECONDS;
@@ -111,9 +134,8 @@ cost_of(const IndexProgress *progress)
 double
 pressure_work(const IndexProgress *progress)
 {
-	return (double) (index_progress_queued(progress) +
-					 BATCH_OVERHEAD_CHANGES) *
-		   cost_of(progress);
+	return (double) index_progress_queued(progress) * cost_of(progress) +
+		   progress->overhead;
 }
 
 static int
@@ -148,10 +170,12 @@ fair_share(const List *pending, double total)
 static void
 renew_limit(IndexProgress *progress)
 {
+	int64 now = monotonic_microseconds();
+
 	progress->room = progress->limit - index_progress_queued(progress);
 	if (progress->room > 0)
 		progress->paced = 0;
-	progress->limited_until = monotonic_microseconds() +
+	progress->limited_until = Max(now, progress->rests_until) +
 							  LIMIT_LASTS_MICROSECONDS;
 }
 
@@ -162,7 +186,7 @@ renew_limit(IndexProgress *progress)
 void
 pressure_set_limits(const List *pending, int workers)
 {
-	double target = setting_index_max_lag * 1000.0 * LAG_TARGET_FRACTION;
+	double target = lag_target();
 	const ListCell *cell;
 	double share;
 
@@ -179,24 +203,43 @@ pressure_set_limits(const List *pending, int workers)
 		if (progress == NULL)
 			continue;
 		excess = Max(1, (double) progress->lag / target);
-		progress->limit = (int64) (share / (excess * excess) /
-								   cost_of(progress));
+		progress->share = share;
+		progress->limit = (int64) (Max(share - progress->overhead, 0) /
+								   cost_of(progress) / (excess * excess));
 		renew_limit(progress);
 		index_progress_unlock(progress);
 	}
 }
 
-void
-pressure_note_batch(IndexProgress *progress, int changes, int64 duration,
-					int64 lag)
+/*
+ * One request can be more than an index's share, when very many are busy.  The
+ * index's writers then wait for as long as the excess is worth.
+ */
+static void
+rest_after_excess(IndexProgress *progress, BatchTimes batch)
 {
-	double cost = (double) duration / (changes + BATCH_OVERHEAD_CHANGES);
+	double excess =
+		(double) (batch.applying + batch.overhead) / progress->share - 1;
+	int64 rest = (int64) (lag_target() * Min(excess, LONGEST_REST_LAGS));
+
+	progress->rests_until = rest > 0 && batch.changes > FEW_CHANGES ?
+								monotonic_microseconds() + rest :
+								0;
+}
+
+void
+pressure_note_batch(IndexProgress *progress, BatchTimes batch)
+{
+	double cost = (double) batch.applying / batch.changes;
 
 	progress->cost = cost_of(progress) +
-					 COST_SMOOTHING * (cost - cost_of(progress));
-	progress->lag = lag;
+					 SMOOTHING * (cost - cost_of(progress));
+	progress->overhead += SMOOTHING *
+						  ((double) batch.overhead - progress->overhead);
+	progress->lag = batch.lag;
 	if (!is_limited(progress))
 		return;
-	progress->paced = Min(progress->paced, 0) + changes / 2;
+	rest_after_excess(progress, batch);
+	progress->paced = Min(progress->paced, 0) + batch.changes / 2;
 	renew_limit(progress);
 }

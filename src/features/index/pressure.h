@@ -5,8 +5,23 @@
 
 #include "features/index/progress.h"
 
+/* So few changes are no burden, however many indexes are busy. */
+#define FEW_CHANGES 8
+
+/* What a batch has shown.  The times are in microseconds. */
+typedef struct BatchTimes
+{
+	int changes;
+	int64 applying;
+	int64 overhead; /* the rest of its transaction */
+	int64 lag;
+} BatchTimes;
+
 /* The consumer's hold_back(). */
 extern void pressure_hold_back(const Table *table, int writes);
+
+/* Is this lag, in microseconds, past what writers are slowed to keep? */
+extern bool pressure_is_late(int64 lag);
 
 /* Returns the microseconds that one worker needs for the queued changes. */
 extern double pressure_work(const IndexProgress *progress);
@@ -19,7 +34,6 @@ extern void pressure_set_limits(const List *pending, int workers);
 
 /* Learns from a batch.  The caller has locked the entry, and updated its
  * lanes. */
-extern void pressure_note_batch(IndexProgress *progress, int changes,
-								int64 duration, int64 lag);
+extern void pressure_note_batch(IndexProgress *progress, BatchTimes batch);
 
 #endif

@@ -39,9 +39,12 @@ typedef struct IndexProgress
 	int64 served_at;
 
 	/* pressure.c keeps these. */
-	double cost; /* the time that a change takes */
-	int64 lag;	 /* of the last batch */
-	int64 limit; /* on the queued changes */
+	double cost;	   /* the time that a change takes */
+	double overhead;   /* and a batch besides */
+	int64 lag;		   /* of the last batch */
+	double share;	   /* the most work that it may fairly queue */
+	int64 limit;	   /* that in changes, or less while it is late */
+	int64 rests_until; /* after it has had more than its share */
 	int64 limited_until;
 	int64 room;	 /* writes that may pass before the limit is reached */
 	int64 paced; /* and those that may pass after that */

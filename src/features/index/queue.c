@@ -20,6 +20,7 @@
 
 #include "core/item/binary.h"
 #include "core/task/schedule.h"
+#include "core/util/invalidation.h"
 #include "core/util/lock.h"
 #include "core/util/role.h"
 #include "features/index/commit.h"
@@ -49,15 +50,34 @@ typedef struct QueueScan
 	SysScanDesc scan;
 } QueueScan;
 
+/* Looking these up would cost more than most scans of the queue do. */
+static Oid cached_queue;
+static Oid cached_order;
+
+static void
+on_invalidation(Oid relid)
+{
+	if (relid == cached_queue || relid == cached_order || !OidIsValid(relid))
+		cached_queue = cached_order = InvalidOid;
+}
+
+static Oid
+cached_relid(Oid *cached, const char *name)
+{
+	invalidation_watch(on_invalidation);
+	if (!OidIsValid(*cached))
+		*cached = internal_relid(name);
+	return *cached;
+}
+
 static Oid
 queue_relid(void)
 {
-	return internal_relid("index_queue");
+	return cached_relid(&cached_queue, "index_queue");
 }
 
 void
-queue_add(Table *table, const SecondaryIndex *index, int lane,
-		  QueueEntry change)
+queue_add(const SecondaryIndex *index, int lane, QueueEntry change)
 {
 	Datum values[COLUMN_COUNT] = {
 		[COLUMN_INDEX_ID] = Int64GetDatum(index->id),
@@ -78,13 +98,8 @@ queue_add(Table *table, const SecondaryIndex *index, int lane,
 		[COLUMN_STALE_PK] = change.stale == NULL,
 		[COLUMN_STALE_SK] = change.stale == NULL,
 	};
-	static TablePrivate cached_relid = {sizeof(Oid)};
-	Oid *relid = table_private(table, &cached_relid);
-	Relation queue;
+	Relation queue = table_open(queue_relid(), RowExclusiveLock);
 
-	if (!OidIsValid(*relid))
-		*relid = queue_relid();
-	queue = table_open(*relid, RowExclusiveLock);
 	CatalogTupleInsert(queue, heap_form_tuple(RelationGetDescr(queue), values,
 											  nulls));
 	table_close(queue, NoLock);
@@ -97,7 +112,8 @@ scan_open(void)
 {
 	Relation queue = table_open(queue_relid(), AccessShareLock);
 
-	return (QueueScan){queue, index_open(internal_relid("index_queue_order"),
+	return (QueueScan){queue, index_open(cached_relid(&cached_order,
+													  "index_queue_order"),
 										 AccessShareLock)};
 }
 

@@ -71,7 +71,7 @@ queue_entry_is_backfill(const QueueEntry *change)
 
 /* Queues a change in a lane (see lane.h), and wakes the index task at commit.
  */
-extern void queue_add(Table *table, const SecondaryIndex *index, int lane,
+extern void queue_add(const SecondaryIndex *index, int lane,
 					  QueueEntry change);
 
 /*

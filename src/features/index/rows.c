@@ -2,10 +2,13 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/snapmgr.h"
 
 #include "core/item/binary.h"
 #include "core/item/stored.h"
 #include "core/item/typed.h"
+#include "core/store/direct_partition.h"
+#include "core/store/lookup.h"
 #include "core/store/plan.h"
 #include "core/table/consumer.h"
 #include "core/table/keys.h"
@@ -30,6 +33,9 @@ index_fetch_item(Table *table, const Jsonb *stored_key)
 
 	Assert(GetUserId() == table->owner);
 
+	if (!table->distributed &&
+		lookup_item(table, &key, GetActiveSnapshot(), &item))
+		return item;
 	argument_add(&arguments, key_column_type(key.partition->type), key.pk);
 	if (key.sort != NULL)
 		argument_add(&arguments, key_column_type(key.sort->type), key.sk);
@@ -98,20 +104,28 @@ index_put_row(Table *table, const SecondaryIndex *index,
 	put_entry(table, index, location, entry);
 }
 
+/* A DELETE that named the parent would lock and open all its partitions. */
 static bool
 delete_row(Table *table, const SecondaryIndex *index, const Location *location)
 {
+	PartitionAccess access = {ACL_SELECT | ACL_DELETE, RowExclusiveLock};
 	Arguments arguments = location_arguments(location);
+	Oid parent = table->distributed ? InvalidOid : index_relid(table, index);
+	PlanId id = {PLAN_ENTRY_DELETE, index->number};
+	SPIPlanPtr plan;
 
 	Assert(GetUserId() == table->owner);
 
-	return statement_run_plan(plan_get(table,
-									   (PlanId){PLAN_ENTRY_DELETE,
-												index->number},
-									   &arguments,
-									   "DELETE FROM %s WHERE " AT_LOCATION,
-									   index->relation),
-							  &arguments, NULL, NULL) > 0;
+	if (OidIsValid(parent))
+		id.partition = direct_partition_find(parent, BYTEAOID,
+											 arguments.values[0], access);
+	if ((plan = plan_find(table, id)) == NULL)
+		plan = plan_save(table, id,
+						 psprintf("DELETE FROM %s WHERE " AT_LOCATION,
+								  direct_partition_sql(id.partition,
+													   index->relation)),
+						 &arguments);
+	return statement_run_plan(plan, &arguments, NULL, NULL) > 0;
 }
 
 /*

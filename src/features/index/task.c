@@ -31,6 +31,9 @@
 /* A backfill queues so many steps even if each lane needs only one. */
 #define SMALL_BACKFILL_STEPS (2 * KEY_LANES + 1)
 
+#define FEW_CHANGES_WEIGHT 100
+#define LATE_WEIGHT 8
+
 #define CROWDED_PAUSE_MILLISECONDS 2
 
 typedef struct Candidate
@@ -88,22 +91,28 @@ list_index(const IndexProgress *progress)
 }
 
 /*
- * Urgency is the wait so far, over the work to do.  A few changes therefore go
- * ahead of many, but not for ever.
+ * Indexes take turns, by how long each has waited.  One that is late gets more
+ * turns, but not all, since plain SQL can put it any distance behind.  A few
+ * changes go ahead of the rest, because they delay those very little.  A
+ * backfill starts from behind.
  */
 static double
 urgency_of(const IndexProgress *progress, int64 now)
 {
 	int64 pending_since = index_progress_pending_since(progress);
-	int64 waited = now - Max(pending_since, progress->served_at);
+	double waited = (double) (now - Max(pending_since, progress->served_at));
 
 	if (pending_since != 0 && progress->awaited_at >= pending_since)
 		return HUGE_VAL;
-	if (backfill_is_overdue(progress, now))
-		return (double) now;
 	if (pending_since == 0)
-		return (double) -progress->served_at;
-	return (double) waited / (double) (index_progress_queued(progress) + 2);
+		return (double) (now - progress->served_at) -
+			   BACKFILL_YIELD_MICROSECONDS;
+	if (index_progress_queued(progress) <= FEW_CHANGES)
+		return waited * FEW_CHANGES_WEIGHT;
+	return progress->served_at > pending_since &&
+				   pressure_is_late(now - pending_since) ?
+			   waited * LATE_WEIGHT :
+			   waited;
 }
 
 static int
