@@ -32,6 +32,7 @@ ALTER TABLE dynamo_internal.streams
 CREATE TABLE dynamo_internal.stream_position (lsn pg_lsn PRIMARY KEY) USING heap;
 
 -- The log.  src/features/stream/log.c knows the segments' number and columns.
+-- Images come compressed from their tables, so the log does not try again.
 DO $$
 BEGIN
     FOR segment IN 0..7 LOOP
@@ -48,7 +49,9 @@ BEGIN
                 old_image jsonb,
                 new_image jsonb,
                 PRIMARY KEY (stream, ordinal)
-            ) USING heap WITH (toast_tuple_target = 8160); -- compressing costs more than it saves
+            ) USING heap WITH (toast_tuple_target = 8160);
+            ALTER TABLE dynamo_internal.stream_log_%1$s
+                ALTER old_image SET STORAGE EXTERNAL, ALTER new_image SET STORAGE EXTERNAL;
         $sql$, segment);
     END LOOP;
 END
@@ -61,6 +64,15 @@ CREATE TABLE dynamo_internal.relayed_changes (
     old_item jsonb,
     new_item jsonb
 ) USING heap WITH (toast_tuple_target = 8160, autovacuum_vacuum_cost_delay = 0);
+
+DO $$
+BEGIN
+    IF 'lz4' = ANY ((SELECT enumvals FROM pg_catalog.pg_settings WHERE name = 'default_toast_compression')::text[]) THEN
+        ALTER TABLE dynamo_internal.relayed_changes
+            ALTER old_item SET COMPRESSION lz4, ALTER new_item SET COMPRESSION lz4;
+    END IF;
+END
+$$;
 
 -- A dropped role's rows stand for nothing.
 CREATE TABLE dynamo_internal.stream_readers (

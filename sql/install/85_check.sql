@@ -235,6 +235,7 @@ CREATE VIEW dynamo_internal.findings AS
           UNION ALL TABLE dynamo_internal.hold_findings
           UNION ALL TABLE dynamo_internal.region_findings
           UNION ALL TABLE dynamo_internal.accessor_findings
+          UNION ALL TABLE dynamo_internal.backlog_findings
           UNION ALL TABLE dynamo_internal.table_findings) f
     FULL JOIN dynamo_internal.subjects USING (subject);
 

@@ -63,9 +63,10 @@ pass_on(Table *table, const List *entries)
 		const JournalEntry *entry = lfirst(cell);
 
 		if (entry->stream_id != 0)
-			relay_change(relay,
+			relay_change(relay, table,
 						 &(RelayedChange){entry->stream_id, entry->expired,
-										  entry->old, entry->new});
+										  item_as_compact(entry->old),
+										  item_as_compact(entry->new)});
 		if (table != NULL)
 			index_queue_change(table, entry->old, entry->new);
 	}
@@ -91,12 +92,11 @@ find_registration(const char *name)
  * taken here keeps a shard from moving.
  */
 Collected
-collect_journal(const char *name)
+collect_journal(const char *name, JournalTaken *taken)
 {
 	Registration owner;
 	Table *table;
 	Oid journal;
-	bool more;
 
 	lock_acquire(lock_id(LOCK_COLLECTOR, str_from_cstring(name), 0),
 				 ExclusiveLock);
@@ -119,8 +119,8 @@ collect_journal(const char *name)
 
 	if (table != NULL)
 		table = catalog_find_relation(table->relid);
-	pass_on(table, journal_take(journal, &more));
-	if (more)
+	pass_on(table, journal_take(journal, taken));
+	if (taken->more)
 		return COLLECTED_SOME;
 
 	relay_finish(owner.table_id, table == NULL);

@@ -2,6 +2,8 @@
 #ifndef DYNAMO_CITUS_COLLECT_H
 #define DYNAMO_CITUS_COLLECT_H
 
+#include "features/citus/journal.h"
+
 typedef enum Collected
 {
 	COLLECTED_SOME, /* and there are more */
@@ -12,7 +14,8 @@ typedef enum Collected
 /*
  * Collects one batch from the journal of that name.  Drops an empty journal
  * once its table is gone or is no longer distributed, as after a restore.
+ * *taken is left alone if the journal cannot be read yet, or is gone.
  */
-extern Collected collect_journal(const char *name);
+extern Collected collect_journal(const char *name, JournalTaken *taken);
 
 #endif

@@ -67,7 +67,7 @@ create_journal(const Table *table, const char *beside, int shard_count)
 	char *name = journal_name(relation_name(table->name));
 	Arguments arguments = {0};
 
-	while (collect_journal(name) == COLLECTED_SOME)
+	while (collect_journal(name, &(JournalTaken){0}) == COLLECTED_SOME)
 		CommandCounterIncrement();
 
 	journal_create(table);

@@ -8,10 +8,12 @@
 #include "core/task/task.h"
 
 extern bool setting_distribute_new_tables;
+extern int setting_journal_max_backlog;
 
 extern const TableOption distribution_option;
 
 extern const ChangeConsumer journal_consumer;
+extern const ChangeConsumer journal_backlog_consumer;
 
 extern const Task journal_task;
 

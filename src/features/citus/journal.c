@@ -338,7 +338,7 @@ compare_positions(const ListCell *left, const ListCell *right)
  * leave them.
  */
 List *
-journal_take(Oid journal, bool *more)
+journal_take(Oid journal, JournalTaken *taken)
 {
 	JournalBatch batch = {0};
 	Arguments arguments = {0};
@@ -349,7 +349,7 @@ journal_take(Oid journal, bool *more)
 								"FROM %s ORDER BY position LIMIT %d",
 								name_of(journal), BATCH_ENTRIES),
 					   NULL, add_to_batch, &batch);
-	*more = is_full(&batch);
+	*taken = (JournalTaken){batch.count, batch.bytes, is_full(&batch)};
 	if (batch.count == 0)
 		return NIL;
 
@@ -398,6 +398,17 @@ read_position(Oid journal, const char *aggregate)
 	}
 	PG_END_TRY();
 	return position;
+}
+
+int64
+journal_size(Oid journal, int overhead)
+{
+	int64 bytes = 0;
+
+	nodes_run_internal(psprintf("SELECT sum(bytes + %d)::bigint FROM %s",
+								overhead, name_of(journal)),
+					   NULL, collect_int64, &bytes);
+	return bytes;
 }
 
 bool

@@ -22,6 +22,13 @@ typedef struct JournalEntry
 	const Jsonb *new;
 } JournalEntry;
 
+typedef struct JournalTaken
+{
+	int entries;
+	int64 bytes; /* of their items */
+	bool more;	 /* false if no other entries were seen */
+} JournalTaken;
+
 extern void journal_init(void);
 
 /* Creates the journal as a plain table, which the caller then distributes. */
@@ -50,10 +57,12 @@ extern void journal_release(void);
 
 /*
  * Removes a batch of entries, and returns them in order of position.  With any
- * entry come all of its item's earlier ones.  Sets *more to false if no other
- * entries were seen.
+ * entry come all of its item's earlier ones.
  */
-extern List *journal_take(Oid journal, bool *more);
+extern List *journal_take(Oid journal, JournalTaken *taken);
+
+/* Returns the bytes of the entries' items, plus an overhead for each entry. */
+extern int64 journal_size(Oid journal, int overhead);
 
 /*
  * Asks the shards over new connections, which is slow, but leaves any role

@@ -18,6 +18,7 @@
 #include "core/task/session.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
+#include "features/citus/backlog.h"
 #include "features/citus/collect.h"
 #include "features/citus/feature.h"
 #include "features/citus/nodes.h"
@@ -29,18 +30,24 @@
  */
 #define SHARE_OF_TIME 4
 
+/* Measuring a journal that is behind gets at most this fraction of the time.
+ */
+#define MEASURING_SHARE_OF_TIME 20
+
 typedef struct JournalState
 {
 	Oid journal;
 	uint32 commits; /* nodes_commit_count() before the last poll */
 	int64 earliest;
 	int64 idle_polls; /* since the last commit */
+	int64 next_measurement;
 } JournalState;
 
 typedef struct Collection
 {
 	const char *journal;
 	Collected collected;
+	JournalTaken taken;
 } Collection;
 
 static bool
@@ -94,7 +101,29 @@ collect(void *context)
 	Collection *collection = context;
 
 	session_become(extension_owner());
-	collection->collected = collect_journal(collection->journal);
+	collection->collected = collect_journal(collection->journal,
+											&collection->taken);
+}
+
+static void
+measure(void *state)
+{
+	session_become(extension_owner());
+	journal_backlog_measure(((JournalState *) state)->journal);
+}
+
+/* Only a measurement can find what plain SQL has added to the journal. */
+static void
+measure_if_due(Work *work)
+{
+	JournalState *state = work->state;
+	int64 began = monotonic_now();
+
+	if (began < state->next_measurement)
+		return;
+	(void) task_transaction(work, measure, state);
+	state->next_measurement = began + MEASURING_SHARE_OF_TIME *
+										  (monotonic_now() - began);
 }
 
 static int64
@@ -107,8 +136,10 @@ run(Work *work)
 
 	if (task_transaction(work, collect, &collection) != NULL)
 		return NEVER;
+	journal_backlog_note_batch(state->journal, collection.taken);
 	if (collection.collected == COLLECTED_SOME)
 	{
+		measure_if_due(work);
 		state->earliest = 0;
 		return 0;
 	}

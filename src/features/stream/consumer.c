@@ -1,11 +1,13 @@
 /*
  * What a stream needs from its table's writers.
  *
- * Records come from the WAL, so a writer only has to wake the stream task.
+ * Records come from the WAL, so a writer only has to wake the stream task,
+ * and to count the WAL that it leaves for it.
  */
 #include "postgres.h"
 
 #include "core/task/schedule.h"
+#include "features/stream/backlog.h"
 #include "features/stream/feature.h"
 #include "features/stream/reopen.h"
 
@@ -16,8 +18,16 @@ wants(const Table *table)
 }
 
 static void
+prepare(Table *table)
+{
+	reopen_await(table);
+	stream_backlog_begin_write();
+}
+
+static void
 on_change(Table *table, RowChange *change)
 {
+	stream_backlog_end_write(table->relid);
 	task_wake_at_commit(&stream_task);
 }
 
@@ -33,7 +43,8 @@ on_truncate(Table *table, Relation partition)
 
 const ChangeConsumer stream_consumer = {
 	.wants = wants,
-	.prepare = reopen_await,
+	.prepare = prepare,
+	.hold_back = stream_backlog_hold_back,
 	.on_change = on_change,
 	.on_truncate = on_truncate,
 };

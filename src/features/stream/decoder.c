@@ -27,6 +27,7 @@
 #include "core/durability/standby_wait.h"
 #include "core/task/session.h"
 #include "core/util/monotonic.h"
+#include "features/stream/backlog.h"
 #include "features/stream/control.h"
 #include "features/stream/decoder.h"
 #include "features/stream/log.h"
@@ -50,7 +51,8 @@
  */
 #define RUNNING_XACTS_MILLISECONDS 2000
 
-#define SPOOL_MEMORY_KILOBYTES 8192
+/* A batch of ordinary transactions fits. */
+#define SPOOL_MEMORY_KILOBYTES (BATCH_WAL_BYTES / 1024 * 5 / 4)
 
 typedef struct Tail
 {
@@ -113,7 +115,7 @@ begin_spool(void)
 }
 
 static void
-spool_record(const Record *record)
+spool_record(const CompactRecord *record)
 {
 	Datum values[LOG_COLUMN_COUNT];
 	bool nulls[LOG_COLUMN_COUNT];
@@ -143,15 +145,16 @@ tail_of(int64 stream_id)
 }
 
 static void
-append(LogWriter *writer, Record record)
+append(LogWriter *writer, CompactRecord compact)
 {
-	Tail *tail = tail_of(record.stream_id);
+	Record *record = &compact.header;
+	Tail *tail = tail_of(record->stream_id);
 
 	if (tail->over)
 		return;
-	if (record.keys == NULL)
+	if (record->keys == NULL)
 	{
-		control_break(stream_find(record.stream_id), tail->ordinal,
+		control_break(stream_find(record->stream_id), tail->ordinal,
 					  "A change could not be decoded into records.");
 		tail->over = true;
 		return;
@@ -161,10 +164,10 @@ append(LogWriter *writer, Record record)
 	 * A transaction reads the clock just before it writes its commit record,
 	 * so commit times can be slightly out of order.
 	 */
-	tail->committed_at = Max(tail->committed_at, record.committed_at);
-	record.committed_at = tail->committed_at;
-	record.ordinal = ++tail->ordinal;
-	log_append(writer, &record);
+	tail->committed_at = Max(tail->committed_at, record->committed_at);
+	record->committed_at = tail->committed_at;
+	record->ordinal = ++tail->ordinal;
+	log_append(writer, &compact);
 }
 
 static void
@@ -316,7 +319,10 @@ decoder_catch_up(void (*on_records)(void))
 	{
 		decode_batch(target);
 		if (tuplestore_tuple_count(decoder.spool) == 0 && !slot_is_behind())
+		{
+			stream_backlog_release(decoder.decoded);
 			continue;
+		}
 
 		standbys_await(decoder.decoded);
 		decoder_transact(write_batch, NULL);
@@ -327,6 +333,7 @@ decoder_catch_up(void (*on_records)(void))
 		MemoryContextReset(memory);
 		decoder.stored = decoder.decoded;
 		LogicalConfirmReceivedLocation(decoder.stored);
+		stream_backlog_release(decoder.stored);
 	}
 	progress_publish(target);
 	MemoryContextSwitchTo(outer);

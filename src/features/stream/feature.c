@@ -3,11 +3,13 @@
 
 #include "core/feature.h"
 #include "core/util/settings.h"
+#include "features/stream/backlog.h"
 #include "features/stream/feature.h"
 #include "features/stream/guard.h"
 #include "features/stream/progress.h"
 
 int setting_stream_retention;
+int setting_stream_max_backlog;
 
 static void
 init(void)
@@ -16,7 +18,13 @@ init(void)
 						  "Least time for which stream records are kept.",
 						  &setting_stream_retention, 24 * 60 * 60, 1,
 						  PG_INT32_MAX, PGC_SIGHUP, GUC_UNIT_S);
+	setting_define_number(
+		"dynamo.stream_max_backlog",
+		"Most WAL that a database's writers may leave waiting for its streams, or 0 for no limit.",
+		&setting_stream_max_backlog, 128 * 1024, 0, PG_INT32_MAX, PGC_SIGHUP,
+		GUC_UNIT_KB);
 
+	stream_backlog_init();
 	stream_guard_init();
 	progress_init();
 }

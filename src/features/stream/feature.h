@@ -8,6 +8,7 @@
 #include "core/task/task.h"
 
 extern int setting_stream_retention;
+extern int setting_stream_max_backlog;
 
 extern const Operation op_get_records;
 extern const Operation op_get_shard_iterator;

@@ -6,6 +6,10 @@
  * dead rows to vacuum.  Nothing relies on which segment holds a record, so the
  * clock and dynamo.stream_retention may change.
  *
+ * The log compresses nothing itself.  An image arrives as its table stored it,
+ * compressed if that was worthwhile.  An old image may be a delta: see
+ * delta.h.
+ *
  * Ordinals have no gaps, and a reader takes only the very next one.  So no
  * race with the stream task or with trimming can make it skip a record.
  */
@@ -26,6 +30,7 @@
 #include "core/durability/durability.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
+#include "features/stream/delta.h"
 #include "features/stream/feature.h"
 #include "features/stream/log.h"
 
@@ -99,8 +104,10 @@ log_columns(void)
 }
 
 void
-log_row_from_record(const Record *record, Datum *values, bool *nulls)
+log_row_from_record(const CompactRecord *compact, Datum *values, bool *nulls)
 {
+	const Record *record = &compact->header;
+
 	values[COLUMN_STREAM] = Int64GetDatum(record->stream_id);
 	values[COLUMN_ORDINAL] = Int64GetDatum(record->ordinal);
 	values[COLUMN_COMMITTED_AT] = TimestampTzGetDatum(record->committed_at);
@@ -109,32 +116,56 @@ log_row_from_record(const Record *record, Datum *values, bool *nulls)
 	values[COLUMN_EVENT] = CharGetDatum((char) record->event);
 	values[COLUMN_EXPIRED] = BoolGetDatum(record->expired);
 	values[COLUMN_KEYS] = PointerGetDatum(record->keys);
-	values[COLUMN_OLD_IMAGE] = PointerGetDatum(record->old_image);
-	values[COLUMN_NEW_IMAGE] = PointerGetDatum(record->new_image);
+	values[COLUMN_OLD_IMAGE] = PointerGetDatum(compact->old_image);
+	values[COLUMN_NEW_IMAGE] = PointerGetDatum(compact->new_image);
 	for (int i = 0; i < LOG_COLUMN_COUNT; i++)
 		nulls[i] = i >= COLUMN_KEYS && DatumGetPointer(values[i]) == NULL;
 }
 
-static const Jsonb *
-copy_item(const Datum *values, const bool *nulls, int column)
+static const CompactItem *
+image_in(const Datum *values, const bool *nulls, int column)
 {
-	return nulls[column] ? NULL : DatumGetJsonbPCopy(values[column]);
+	return nulls[column] ?
+			   NULL :
+			   (const CompactItem *) DatumGetPointer(values[column]);
 }
 
-Record
+CompactRecord
 log_row_to_record(const Datum *values, const bool *nulls)
 {
-	return (Record){
+	Record header = {
 		.stream_id = DatumGetInt64(values[COLUMN_STREAM]),
 		.ordinal = DatumGetInt64(values[COLUMN_ORDINAL]),
 		.committed_at = DatumGetTimestampTz(values[COLUMN_COMMITTED_AT]),
 		.xid = DatumGetTransactionId(values[COLUMN_XID]),
 		.event = (unsigned char) DatumGetChar(values[COLUMN_EVENT]),
 		.expired = DatumGetBool(values[COLUMN_EXPIRED]),
-		.keys = copy_item(values, nulls, COLUMN_KEYS),
-		.old_image = copy_item(values, nulls, COLUMN_OLD_IMAGE),
-		.new_image = copy_item(values, nulls, COLUMN_NEW_IMAGE),
+		.keys = nulls[COLUMN_KEYS] ? NULL :
+									 DatumGetJsonbPCopy(values[COLUMN_KEYS]),
 	};
+
+	return (CompactRecord){header, image_in(values, nulls, COLUMN_OLD_IMAGE),
+						   image_in(values, nulls, COLUMN_NEW_IMAGE)};
+}
+
+static const Jsonb *
+copy_image(const CompactItem *image)
+{
+	return image ? DatumGetJsonbPCopy(PointerGetDatum(image)) : NULL;
+}
+
+/* The result outlives the row. */
+static Record
+read_record(const Datum *values, const bool *nulls)
+{
+	CompactRecord compact = log_row_to_record(values, nulls);
+	Record record = compact.header;
+
+	record.old_image = copy_image(compact.old_image);
+	record.new_image = copy_image(compact.new_image);
+	if (record.old_image != NULL && record.new_image != NULL)
+		record.old_image = delta_apply(record.old_image, record.new_image);
+	return record;
 }
 
 /*
@@ -156,7 +187,7 @@ log_begin_writing(void)
 }
 
 void
-log_append(LogWriter *writer, const Record *record)
+log_append(LogWriter *writer, const CompactRecord *record)
 {
 	Datum values[LOG_COLUMN_COUNT];
 	bool nulls[LOG_COLUMN_COUNT];
@@ -233,7 +264,7 @@ log_read(int64 stream_id, int64 after, RecordVisitor visit, void *context)
 		scan_begin(&scan, number, stream_id, after);
 		while (wanted && scan_next(&scan, ForwardScanDirection) == after + 1)
 		{
-			Record record = log_row_to_record(scan.values, scan.nulls);
+			Record record = read_record(scan.values, scan.nulls);
 
 			wanted = visit(&record, context);
 			after++;

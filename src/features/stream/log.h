@@ -13,17 +13,18 @@
 
 /*
  * These convert a record to and from a row with the columns of log_columns().
+ * Neither copies an image.
  */
 #define LOG_COLUMN_COUNT 10
 extern TupleDesc log_columns(void);
-extern void log_row_from_record(const Record *record, Datum *values,
+extern void log_row_from_record(const CompactRecord *compact, Datum *values,
 								bool *nulls);
-extern Record log_row_to_record(const Datum *values, const bool *nulls);
+extern CompactRecord log_row_to_record(const Datum *values, const bool *nulls);
 
 typedef struct LogWriter LogWriter;
 
 extern LogWriter *log_begin_writing(void);
-extern void log_append(LogWriter *writer, const Record *record);
+extern void log_append(LogWriter *writer, const CompactRecord *record);
 extern void log_end_writing(LogWriter *writer);
 
 /*

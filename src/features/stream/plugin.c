@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/htup_details.h"
 #include "nodes/parsenodes.h"
 #include "replication/logical.h"
@@ -20,8 +21,12 @@
 #include "core/store/layout.h"
 #include "core/store/write_mode.h"
 #include "core/util/invalidation.h"
+#include "features/stream/delta.h"
 #include "features/stream/plugin.h"
 #include "features/stream/relay.h"
+
+/* A smaller old image is kept whole, which is quicker to write and to read. */
+#define DELTA_MIN_IMAGE_BYTES 4096
 
 typedef struct CacheEntry
 {
@@ -47,6 +52,15 @@ typedef struct Change
 	XLogRecPtr commit;
 	Record record;
 } Change;
+
+/* An item, and the same item as its table stored it. */
+typedef struct Image
+{
+	const Jsonb *item;
+	const CompactItem *compact;
+} Image;
+
+#define NO_IMAGE ((Image){0})
 
 static RecordSink diversion;
 static uint64 invalidation_count;
@@ -161,79 +175,106 @@ write_json(const Change *change)
 	OutputPluginWrite(decoding, true);
 }
 
-/*
- * If old and new are both NULL, this reports a change that could not be
- * decoded.
+/* Returns the old image for the log, as a delta if that saves half of it. */
+static const CompactItem *
+smallest_form(Image old, Image new)
+{
+	Size bytes = old.compact ? VARSIZE_ANY(old.compact) : 0;
+	const Jsonb *delta = NULL;
+
+	if (new.item != NULL && bytes >= DELTA_MIN_IMAGE_BYTES)
+		delta = delta_make(old.item, new.item, bytes / 2);
+	return delta ? item_as_compact(delta) : old.compact;
+}
+
+/* If both images are absent, this reports a change that could not be decoded.
  */
 static void
-emit(Change *change, const Jsonb *old, const Jsonb *new)
+emit(Change *change, Image old, Image new)
 {
 	const Stream *stream = change->stream;
 	Record *record = &change->record;
 
 	record->stream_id = stream->id;
-	record->event = !old ? EVENT_INSERT : !new ? EVENT_REMOVE : EVENT_MODIFY;
-	record->keys = keys_of(stream, new ? new : old);
-	record->old_image = stream->view & VIEW_OLD_IMAGE ? old : NULL;
-	record->new_image = stream->view & VIEW_NEW_IMAGE ? new : NULL;
+	record->event = !old.item ? EVENT_INSERT :
+					!new.item ? EVENT_REMOVE :
+								EVENT_MODIFY;
+	record->keys = keys_of(stream, new.item ? new.item : old.item);
+	if (!(stream->view & VIEW_OLD_IMAGE))
+		old = NO_IMAGE;
+	if (!(stream->view & VIEW_NEW_IMAGE))
+		new = NO_IMAGE;
+	record->old_image = old.item;
+	record->new_image = new.item;
 	if (diversion != NULL)
-		diversion(record);
+		diversion(
+			&(CompactRecord){*record, smallest_form(old, new), new.compact});
 	else
 		write_json(change);
 }
 
 static void
-emit_update(Change *change, const Jsonb *old, const Jsonb *new)
+emit_update(Change *change, Image old, Image new)
 {
 	const Jsonb *old_keys;
 	const Jsonb *new_keys;
 
-	if (stored_equal(old, new))
+	if (stored_equal(old.item, new.item))
 		return;
 
 	/* SQL can change an item's key, which DynamoDB cannot. */
-	old_keys = keys_of(change->stream, old);
-	new_keys = keys_of(change->stream, new);
+	old_keys = keys_of(change->stream, old.item);
+	new_keys = keys_of(change->stream, new.item);
 	if (old_keys && new_keys && stored_equal(old_keys, new_keys))
 		emit(change, old, new);
 	else
 	{
-		emit(change, old, NULL);
-		emit(change, NULL, new);
+		emit(change, old, NO_IMAGE);
+		emit(change, NO_IMAGE, new);
 	}
 }
 
-/* A toasted item that an update left alone is only a pointer in the WAL. */
-static const Jsonb *
-item_of(Relation partition, HeapTuple row, const Jsonb *unchanged)
+static Image
+image_of(const CompactItem *compact)
+{
+	return (Image){item_expand(compact), compact};
+}
+
+/*
+ * Decoding puts a toasted item together again in memory, and points to it from
+ * the row.  A toasted item that an update left alone is not in the WAL.
+ */
+static Image
+image_in(Relation relation, HeapTuple row, int column, Image unchanged)
 {
 	bool is_null = true;
-	Datum item = 0;
+	struct varlena *item = NULL;
 
 	if (row != NULL)
-		item = heap_getattr(row, layout_of(partition).item,
-							RelationGetDescr(partition), &is_null);
+		item = (struct varlena *) DatumGetPointer(
+			heap_getattr(row, column, RelationGetDescr(relation), &is_null));
 	if (is_null)
-		return NULL;
-	return VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(item)) ?
-			   unchanged :
-			   DatumGetJsonbP(item);
+		return NO_IMAGE;
+	if (VARATT_IS_EXTERNAL_ONDISK(item))
+		return unchanged;
+	return image_of((const CompactItem *) detoast_external_attr(item));
 }
 
 static void
 decode_row(Change *change, Relation partition, const ReorderBufferChange *row)
 {
-	const Jsonb *old = item_of(partition, decoded_tuple(row->data.tp.oldtuple),
-							   NULL);
-	const Jsonb *new = item_of(partition, decoded_tuple(row->data.tp.newtuple),
-							   old);
+	int column = layout_of(partition).item;
+	Image old = image_in(partition, decoded_tuple(row->data.tp.oldtuple),
+						 column, NO_IMAGE);
+	Image new = image_in(partition, decoded_tuple(row->data.tp.newtuple),
+						 column, old);
 
 	if (row->action != REORDER_BUFFER_CHANGE_UPDATE)
 		emit(change, old, new);
-	else if (old != NULL && new != NULL)
+	else if (old.item != NULL && new.item != NULL)
 		emit_update(change, old, new);
 	else
-		emit(change, NULL, NULL);
+		emit(change, NO_IMAGE, NO_IMAGE);
 }
 
 static void
@@ -246,7 +287,7 @@ decode_partition(Change *change, Relation partition,
 	if (change->stream == NULL)
 		return;
 	if (row->action == REORDER_BUFFER_CHANGE_TRUNCATE)
-		emit(change, NULL, NULL);
+		emit(change, NO_IMAGE, NO_IMAGE);
 	else
 		decode_row(change, partition, row);
 }
@@ -260,9 +301,9 @@ decode_relayed(Change *change, RelayedChange entry)
 	if (change->stream == NULL)
 		return;
 	if (entry.old != NULL && entry.new != NULL)
-		emit_update(change, entry.old, entry.new);
+		emit_update(change, image_of(entry.old), image_of(entry.new));
 	else
-		emit(change, entry.old, entry.new);
+		emit(change, image_of(entry.old), image_of(entry.new));
 }
 
 static void

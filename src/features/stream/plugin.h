@@ -11,7 +11,7 @@
  * record has no ordinal yet, and has no keys if the change could not be
  * decoded.
  */
-typedef void (*RecordSink)(const Record *record);
+typedef void (*RecordSink)(const CompactRecord *record);
 
 /*
  * Sends this process's records to the sink, instead of writing them as JSON.

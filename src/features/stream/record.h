@@ -2,6 +2,7 @@
 #ifndef DYNAMO_STREAM_RECORD_H
 #define DYNAMO_STREAM_RECORD_H
 
+#include "core/item/compact.h"
 #include "core/item/json.h"
 #include "features/stream/stream.h"
 
@@ -15,6 +16,7 @@ typedef enum EventKind
 	EVENT_REMOVE = 'r'
 } EventKind;
 
+/* A record as it is read. */
 typedef struct Record
 {
 	int64 stream_id;
@@ -32,6 +34,17 @@ typedef struct Record
 	const Jsonb *old_image;
 	const Jsonb *new_image;
 } Record;
+
+/*
+ * A record on its way to the log.  Its images stay compressed as their table
+ * had them, and the old one may be a delta.  Those in the header are not used.
+ */
+typedef struct CompactRecord
+{
+	Record header;
+	const CompactItem *old_image;
+	const CompactItem *new_image;
+} CompactRecord;
 
 extern const char *event_name(EventKind event);
 

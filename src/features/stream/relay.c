@@ -1,6 +1,7 @@
 /* Passes a distributed table's changes through this server's WAL. */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/heapam.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -10,6 +11,7 @@
 #include "core/task/schedule.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
+#include "features/stream/backlog.h"
 #include "features/stream/feature.h"
 #include "features/stream/relay.h"
 
@@ -26,7 +28,7 @@ enum
 
 /* Only the WAL record is wanted, so the row is deleted at once. */
 void
-relay_change(Relation relation, const RelayedChange *entry)
+relay_change(Relation relation, const Table *table, const RelayedChange *entry)
 {
 	Datum values[COLUMN_COUNT] = {Int64GetDatum(entry->stream_id),
 								  BoolGetDatum(entry->expired),
@@ -36,10 +38,13 @@ relay_change(Relation relation, const RelayedChange *entry)
 								entry->new == NULL};
 	HeapTuple row = heap_form_tuple(RelationGetDescr(relation), values, nulls);
 
+	stream_backlog_begin_write();
 	simple_heap_insert(relation, row);
 	CommandCounterIncrement();
 	simple_heap_delete(relation, &row->t_self);
 	heap_freetuple(row);
+	if (table != NULL)
+		stream_backlog_end_write(table->relid);
 	task_wake_at_commit(&stream_task);
 }
 
@@ -57,6 +62,15 @@ relay_uses(Relation relation)
 		   RelationGetRelid(relation) == internal_relid(RELAY_TABLE);
 }
 
+static const CompactItem *
+item_in(const Datum *values, const bool *nulls, int column)
+{
+	if (nulls[column])
+		return NULL;
+	return (const CompactItem *) detoast_external_attr(
+		(struct varlena *) DatumGetPointer(values[column]));
+}
+
 RelayedChange
 relay_decode(Relation relation, HeapTuple row)
 {
@@ -67,12 +81,8 @@ relay_decode(Relation relation, HeapTuple row)
 	return (RelayedChange){
 		.stream_id = DatumGetInt64(values[COLUMN_STREAM]),
 		.expired = DatumGetBool(values[COLUMN_EXPIRED]),
-		.old = nulls[COLUMN_OLD_ITEM] ?
-				   NULL :
-				   DatumGetJsonbP(values[COLUMN_OLD_ITEM]),
-		.new = nulls[COLUMN_NEW_ITEM] ?
-				   NULL :
-				   DatumGetJsonbP(values[COLUMN_NEW_ITEM]),
+		.old = item_in(values, nulls, COLUMN_OLD_ITEM),
+		.new = item_in(values, nulls, COLUMN_NEW_ITEM),
 	};
 }
 

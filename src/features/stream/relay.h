@@ -6,9 +6,9 @@
 #define DYNAMO_STREAM_RELAY_H
 
 #include "access/htup.h"
-#include "utils/jsonb.h"
 #include "utils/relcache.h"
 
+#include "core/item/compact.h"
 #include "core/table/definition.h"
 
 /* Either item may be NULL. */
@@ -16,13 +16,16 @@ typedef struct RelayedChange
 {
 	int64 stream_id;
 	bool expired;
-	const Jsonb *old;
-	const Jsonb *new;
+	const CompactItem *old;
+	const CompactItem *new;
 } RelayedChange;
 
 /* Opens the relation that changes pass through.  The caller closes it. */
 extern Relation relay_open(void);
-extern void relay_change(Relation relation, const RelayedChange *entry);
+
+/* The table is NULL if it has been deleted. */
+extern void relay_change(Relation relation, const Table *table,
+						 const RelayedChange *entry);
 
 /* The output plugin uses these to recognize and read a relayed change. */
 extern bool relay_uses(Relation relation);

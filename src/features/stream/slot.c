@@ -27,6 +27,7 @@
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "features/stream/backlog.h"
 #include "features/stream/feature.h"
 #include "features/stream/plugin.h"
 #include "features/stream/slot.h"
@@ -99,6 +100,29 @@ slot_is_idle(Oid database)
 	SlotState slot = slot_state(database);
 
 	return slot.exists && slot.process == 0;
+}
+
+void
+slot_warn_of_retained_wal(void)
+{
+	SlotState slot = slot_state(MyDatabaseId);
+	uint64 megabytes;
+
+	if (!slot.usable || slot.restart == InvalidXLogRecPtr)
+		return;
+	megabytes = (GetXLogInsertRecPtr() - slot.restart) / (1024 * 1024);
+	if (megabytes > (uint64) max_wal_size_mb)
+		ereport(WARNING,
+				errmsg("the streams' replication slot \"%s\" keeps %llu MB of "
+					   "WAL, which is over max_wal_size",
+					   slot_name(MyDatabaseId),
+					   (unsigned long long) megabytes),
+				slot.process == 0 ?
+					errdetail("The stream worker is not running.") :
+					errdetail("The stream worker is behind, or a transaction "
+							  "has been open for long."),
+				errhint("See dynamo_check().  max_slot_wal_keep_size sets a "
+						"limit."));
 }
 
 int
@@ -345,6 +369,7 @@ slot_drop(void)
 	Assert(lock_is_held(SLOT_LOCK, ExclusiveLock));
 
 	drop_if_present();
+	stream_backlog_release(GetXLogInsertRecPtr());
 	if (extension_is_installed())
 		statement_run_internal("DELETE FROM dynamo_internal.stream_position",
 							   NULL, NULL, NULL);

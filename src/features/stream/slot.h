@@ -34,6 +34,9 @@ extern bool slot_try_lock(void);
 /* Returns whether the slot exists and nobody is reading it. */
 extern bool slot_is_idle(Oid database);
 
+/* Logs a warning if the slot keeps more WAL than max_wal_size. */
+extern void slot_warn_of_retained_wal(void);
+
 /* Returns the slot's index if it is usable and being read, or else -1. */
 extern int slot_index_if_active(void);
 

@@ -2,7 +2,7 @@
  * The task that does what streams need besides decoding.
  *
  * It wakes the stream task, opens the streams that tables lack after a restore
- * or a break, and trims the log.
+ * or a break, trims the log, and watches how much WAL the slot keeps.
  */
 #include "postgres.h"
 
@@ -21,6 +21,8 @@
 #include "features/stream/slot.h"
 
 #define TRIM_KEY "log#trim" /* no table can have this name */
+#define WATCH_KEY "slot#watch"
+#define WATCH_MILLISECONDS 60000
 #define REOPEN_MILLISECONDS 500
 #define TRIM_MAX_MILLISECONDS 600000
 
@@ -40,6 +42,16 @@ has_open_stream(const List *streams, const char *table_name)
 	return false;
 }
 
+/* A wake-up does not bring this work forward, so the warnings stay apart. */
+static void
+list_watch(void)
+{
+	Work *work = task_work(WATCH_KEY, "the slot");
+
+	if (work->due == NEVER)
+		work->due = 0;
+}
+
 static void
 list_work(void)
 {
@@ -51,7 +63,10 @@ list_work(void)
 	foreach(cell, streams)
 		is_needed |= !stream_is_over(lfirst(cell));
 	if (is_needed)
+	{
 		task_wake(&stream_task);
+		list_watch();
+	}
 	else if (streamed == NIL)
 		failure_forget(&stream_task, NULL);
 
@@ -89,6 +104,11 @@ run_batch(Work *work)
 {
 	if (work->is_table)
 		return reopen_stream(work->key) ? NEVER : REOPEN_MILLISECONDS;
+	if (strcmp(work->key, WATCH_KEY) == 0)
+	{
+		slot_warn_of_retained_wal();
+		return WATCH_MILLISECONDS;
+	}
 	if (log_trim())
 		return 0;
 	forget_old_streams();

@@ -1,0 +1,50 @@
+"""How the log stores large images."""
+
+import base64
+import random
+
+from harness.internals import STREAM_LOGS
+from harness.streams import changes, streamed_table
+from harness.values import L, M, N, S
+
+KEY = {"id": S("a")}
+LOG = " UNION ALL ".join(f"TABLE {segment}" for segment in STREAM_LOGS)
+
+
+def noise(seed):
+    return S(base64.b64encode(random.Random(seed).randbytes(30_000)).decode())
+
+
+def stored(db, expressions):
+    return db.sql(f"SELECT {expressions} FROM ({LOG}) log ORDER BY ordinal")
+
+
+def test_images_are_stored_as_their_table_compressed_them(db):
+    table, stream = streamed_table(db, "Orders")
+    items = [KEY | {"body": S(letter * 100_000)} for letter in "ab"]
+    for item in items:
+        table.put(item)
+    assert changes(stream.take(2)) == [("INSERT", None, items[0]), ("MODIFY", *items)]
+
+    [method] = db.sql('SELECT pg_column_compression(item) FROM dynamo."Orders"')[0]
+    methods = stored(db, "pg_column_compression(old_image), pg_column_compression(new_image)")
+    assert methods == [(None, method), (method, method)]
+
+
+def test_an_old_image_takes_room_only_for_what_has_changed(db):
+    table, stream = streamed_table(db, "Orders")
+    kept = KEY | {"body": noise(1), "map": M(a=L(N(1), S("x"))), "nothing": {"NULL": True}}
+    items = [
+        kept | {"n": N(9), "removed": S("x")},
+        kept | {"n": N(10), "added": S("y")},
+        kept | {"n": S("10"), "map": M(a=L(N(2), S("x")))},
+        kept | {"body": noise(2)},
+    ]
+    for item in items:
+        table.put(item)
+    table.delete(KEY)
+
+    images = [change[1:] for change in changes(stream.take(5))]
+    assert images == list(zip([None, *items], [*items, None], strict=True))
+    is_small = stored(db, "pg_column_size(old_image) < 1000")
+    assert is_small == [(None,), (True,), (True,), (False,), (False,)]
