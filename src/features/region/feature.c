@@ -9,6 +9,7 @@
 #include "core/feature.h"
 #include "core/util/settings.h"
 #include "features/auth/system_secrets.h"
+#include "features/region/backlog.h"
 #include "features/region/clock.h"
 #include "features/region/feature.h"
 #include "features/region/guard.h"
@@ -62,6 +63,7 @@ init(void)
 		&setting_replica_inbox_size, 1024 * 1024, 64, PG_INT32_MAX, PGC_SIGHUP,
 		GUC_UNIT_KB);
 
+	region_backlog_init();
 	clock_init();
 	region_guard_init();
 	system_secrets_add(&connections);

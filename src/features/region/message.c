@@ -17,15 +17,13 @@
 #include "core/task/schedule.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
+#include "features/region/backlog.h"
 #include "features/region/feature.h"
 #include "features/region/message.h"
 
 #define SWEEP_ROWS 100000
 #define READ_ROWS 256
 #define READ_BYTES (4 * 1024 * 1024)
-
-/* About what a row of the inbox and its index entry take, beside the body. */
-#define ROW_OVERHEAD 160
 
 /*
  * The inbox is measured this many times for each dynamo.replica_inbox_size of
@@ -172,13 +170,14 @@ require_room(const Datum *values)
 	int64 limit = setting_replica_inbox_size * (int64) 1024;
 	int64 used = 0;
 
-	unmeasured += (int64) toast_datum_size(values[COLUMN_BODY]) + ROW_OVERHEAD;
+	unmeasured += (int64) toast_datum_size(values[COLUMN_BODY]) +
+				  INBOX_ROW_OVERHEAD;
 	if (unmeasured < limit / MEASUREMENTS ||
 		TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		return;
 	statement_run_internal(psprintf("SELECT sum(pg_column_size(body) + %d) "
 									"FROM dynamo_internal.region_inbox",
-									ROW_OVERHEAD),
+									INBOX_ROW_OVERHEAD),
 						   NULL, collect_int64, &used);
 	if (used >= limit)
 		ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
@@ -187,6 +186,17 @@ require_room(const Datum *values)
 				errdetail("Further ones wait in their own regions."),
 				errhint("See waiting and error in dynamo_replica_status."));
 	unmeasured = 0;
+}
+
+static bool
+take_if_limit(const Datum *values)
+{
+	return DatumGetChar(values[COLUMN_KIND]) == MESSAGE_REPORT &&
+		   region_backlog_take_limit(TextDatumGetCString(
+										 values[COLUMN_TABLE_ID]),
+									 TextDatumGetCString(
+										 values[COLUMN_SENDER]),
+									 DatumGetJsonbP(values[COLUMN_BODY]));
 }
 
 void
@@ -200,6 +210,8 @@ inbox_land(HeapTuple row, TupleDesc columns)
 		elog(ERROR, "malformed message from another region");
 	heap_deform_tuple(row, columns, values, nulls);
 	require_known_kind(values);
+	if (take_if_limit(values))
+		return;
 	require_room(values);
 	values[COLUMN_ID] = Int64GetDatum(
 		nextval_internal(internal_relid("region_arrivals"), false));

@@ -12,6 +12,9 @@
 #include "core/table/definition.h"
 #include "features/region/versions.h"
 
+/* About what a row of the inbox and its index entry take, beside the body. */
+#define INBOX_ROW_OVERHEAD 160
+
 /*
  * Regions are upgraded one at a time.  A message that an earlier version would
  * misread needs a new kind, which that version leaves with the sender.

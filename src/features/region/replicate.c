@@ -14,6 +14,7 @@
 #include "core/store/write_mode.h"
 #include "core/task/round.h"
 #include "core/util/exception.h"
+#include "features/region/backlog.h"
 #include "features/region/feature.h"
 #include "features/region/group.h"
 #include "features/region/replicate.h"
@@ -22,8 +23,9 @@ typedef struct Route
 {
 	const char *region;
 	Versions versions;
-	bool has_recipients;
 	Envelope envelope;
+	int recipient_count;
+	uint64 *limit_keys; /* one for each recipient */
 } Route;
 
 /*
@@ -34,24 +36,33 @@ static const Message *expected;
 static Oid expected_in;
 
 static const Route *
-route_of(Table *table)
+route_of(const Table *table)
 {
 	static TablePrivate cached_route = {sizeof(Route)};
 	Route *route = table_private(table, &cached_route);
 	MemoryContext outer;
 	const ReplicaGroup *group;
 	List *regions = NIL;
+	uint64 *limit_keys;
 	ListCell *cell;
 
 	if (route->region != NULL)
 		return route;
 	outer = MemoryContextSwitchTo(table->memory);
 	group = group_of(table);
+	limit_keys = palloc(sizeof(uint64) * list_length(group->members));
 	foreach(cell, group_others(group))
-		regions = lappend(regions, (char *) ((Member *) lfirst(cell))->region);
-	*route =
-		(Route){group->region, versions_of(group->local_id), regions != NIL,
-				envelope_make(table->name, group->id, group->region, regions)};
+	{
+		const char *region = ((Member *) lfirst(cell))->region;
+
+		limit_keys[list_length(regions)] = region_backlog_key(group->id,
+															  region);
+		regions = lappend(regions, (char *) region);
+	}
+	*route = (Route){group->region, versions_of(group->local_id),
+					 envelope_make(table->name, group->id, group->region,
+								   regions),
+					 list_length(regions), limit_keys};
 	MemoryContextSwitchTo(outer);
 	return route;
 }
@@ -62,11 +73,13 @@ send_write(Table *table, const Jsonb *key, const Jsonb *item)
 {
 	const Route *route = route_of(table);
 	Version version = version_stamp(route->versions, key, route->region);
+	Message message = {item ? MESSAGE_PUT : MESSAGE_DELETE, item ? item : key,
+					   version};
 
-	if (route->has_recipients)
-		outbox_add(&route->envelope,
-				   (Message){item ? MESSAGE_PUT : MESSAGE_DELETE,
-							 item ? item : key, version});
+	if (route->recipient_count > 0)
+		outbox_add(&route->envelope, message);
+	for (int i = 0; i < route->recipient_count; i++)
+		region_backlog_charge(route->limit_keys[i], message.body);
 }
 
 /*
@@ -177,6 +190,15 @@ wants(const Table *table)
 }
 
 static void
+hold_back(const Table *table, int writes)
+{
+	const Route *route = route_of(table);
+
+	for (int i = 0; i < route->recipient_count; i++)
+		region_backlog_await(table, route->limit_keys[i]);
+}
+
+static void
 on_truncate(Table *table, Relation partition)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -188,6 +210,7 @@ on_truncate(Table *table, Relation partition)
 
 const ChangeConsumer replica_consumer = {
 	.wants = wants,
+	.hold_back = hold_back,
 	.on_change = on_change,
 	.on_truncate = on_truncate,
 };

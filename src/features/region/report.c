@@ -15,7 +15,8 @@
  *					absent while it owes us a resync
  *
  * Promised is the sender's watermark, under the name that version 1.0 expects.
- * Members that we do not know are ignored: see MessageKind.
+ * Members that we do not know are ignored: see MessageKind.  backlog.c sends
+ * and takes one more kind of report, the limit.
  */
 #include "postgres.h"
 

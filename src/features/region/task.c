@@ -14,6 +14,7 @@
 #include "core/task/round.h"
 #include "core/util/config.h"
 #include "core/util/monotonic.h"
+#include "features/region/backlog.h"
 #include "features/region/clock.h"
 #include "features/region/feature.h"
 #include "features/region/link.h"
@@ -264,7 +265,10 @@ begin_interval(Work *work)
 		next.watermark = interval.watermark;
 	interval = next;
 	if (interval.ready)
+	{
+		region_backlog_send_limits(work);
 		report_tables();
+	}
 
 	/*
 	 * Only a listing that lacks the last links and tables clears their errors.

@@ -189,16 +189,20 @@ def test_rejected_writes_stay_out_of_a_later_table_of_that_name(east, west, tabl
 
 def test_full_inbox_leaves_writes_with_the_sender(east, west, table):
     west.reconfigure({"dynamo.replica_inbox_size": "64kB"})
+    insert = f'INSERT INTO dynamo."{table.name}" VALUES (%s, %s)'
     drain(table, east, west)
     with contextlib.closing(west.connect(autocommit=False)) as holder:
         holder.execute(f'LOCK dynamo."{table.name}" IN SHARE MODE')
+        # Only plain SQL can fill it, since the API's writers are slowed long before.
         for number in range(30):
-            table.put(item(number, "x" * 10_000))
+            east.sql(insert, number, item(number, "x" * 10_000))
         wait_until(lambda: "reached dynamo.replica_inbox_size" in west.cluster.log.read_text())
         assert 0 < west.status(table, east, "waiting") < 10
 
         # One transaction that is larger than the inbox.
-        table.load(item(number, "x" * 10_000) for number in range(30, 50))
+        with east.connection.transaction():
+            for number in range(30, 50):
+                east.sql(insert, number, item(number, "x" * 10_000))
     assert len(same_items(table, east, west)) == 50
     west.reconfigure({"dynamo.replica_inbox_size": "1GB"})
 
