@@ -3,7 +3,6 @@
 import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import pytest
 
@@ -18,7 +17,6 @@ from harness.indexes import (
     grouped,
     index_contents,
 )
-from harness.jobs import busy_job_worker
 from harness.partitions import partitions, wait_for_splits
 from harness.regions import QUICK, replicate, running_world
 from harness.streams import latest_stream, specification, streamed_table
@@ -160,25 +158,23 @@ def test_an_index_build_does_not_keep_the_last_place_while_it_waits(make_cluster
     wait_until(lambda: not db.sql('SELECT FROM dynamo."Things" LIMIT 1'))
 
 
-def test_regions_take_turns_and_still_report_their_progress(make_database):
-    crowded = {"max_worker_processes": 6, "dynamo.ttl_interval": "20ms"}
-    with running_world({"east": QUICK | crowded, "west": QUICK}) as world:
+def test_regions_take_turns_and_still_advance_their_watermark():
+    """East has no place for an apply worker, but can send. West needs its watermark to tidy up."""
+    watermark = "SELECT (state #> '{Peers,east,Promised}')::bigint FROM dynamo_internal.replicas"
+    with running_world({"east": QUICK, "west": QUICK}) as world:
         east, west = world.regions
-        table = create_table(east, "Global", {"id": "N"})
-        replicate(table, east, west)
-        east.reconfigure({"dynamo.replica_interval": "1s"})
+        replicate(create_table(east, "Global", {"id": "N"}), east, west)
+        enable_expiry(create_table(east, "Things", {"id": "N"}))
+        east.cluster.configure(
+            ONE_PLACE | {"dynamo.ttl_interval": "20ms", "dynamo.replica_interval": "3s"}
+        )
+        east.close()
+        east.cluster.restart()
+        wait_for_problem(east, "workers warning: dynamo regions is taking turns")
 
-        # The apply worker and two jobs leave one place, which expiry keeps asking for.
-        first, second = (make_database(east.cluster, name) for name in ("first", "second"))
-        with busy_job_worker(first), busy_job_worker(second):
-            enable_expiry(create_table(east, "Things", {"id": "N"}))
-            wait_for_problem(east, "workers warning: dynamo regions is taking turns")
-
-            began = time.monotonic()
-            west.table(table).put({"id": N(1)})
-            wait_until(lambda: table.get({"id": N(1)}))
-            lag = partial(east.status, table, west, "lag")
-            wait_until(lambda: lag().total_seconds() < time.monotonic() - began)
+        stamp = "SELECT extract(epoch FROM clock_timestamp() - '2000-01-01 00:00Z') * 1e6"
+        began = east.value(stamp)
+        wait_until(lambda: west.value(watermark) > began)
 
 
 def test_tasks_leave_a_place_for_an_executor(make_endpoint, make_database):
