@@ -64,6 +64,7 @@ bootstrap:
 
         # Patroni would set these to PostgreSQL's defaults, not dynamo's.
         max_worker_processes: 128
+        max_locks_per_transaction: 256
         max_replication_slots: 64
         max_wal_senders: 32
 
