@@ -71,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="faults", description=__doc__)
     parser.add_argument("--seed", type=natural, default=random.randrange(10**6))
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
-    parser.add_argument("--crashes", type=natural, default=112)
+    parser.add_argument("--crashes", type=natural, default=108)
     parser.add_argument("--full-disks", type=natural, default=6)
     parser.add_argument("--failovers", type=natural, default=21)
     arguments = parser.parse_args()

@@ -19,6 +19,7 @@ from cluster import (
     stream_settings,
     temporary_cluster,
 )
+from faults import backlog
 from faults.client import Fate
 from faults.run import Round, Service
 from faults.tables import LEDGER, make_item
@@ -32,13 +33,14 @@ WORKERS = {
     "executor": "dynamo executor",
     "flusher": "dynamo flusher",
     "index": "dynamo upkeep",
+    "index-helper": backlog.HELPER,
     "stream": "dynamo stream",
 }
 CRASHES = (*WORKERS, "backend", "server", "executor-exit")
 FULL_DISK = "full-disk"
 
 # The WAL writer would soon save a commit that had been acknowledged too early.
-SETTINGS: Settings = {"fsync": "on", "wal_writer_delay": "10s"}
+SETTINGS: Settings = {"fsync": "on", "wal_writer_delay": "10s", "dynamo.index_workers": 4}
 
 INTERRUPTED_REQUESTS = 5
 
@@ -63,14 +65,16 @@ class SingleNode:
         self.db = self.endpoint.db
         self.service = Service(self.endpoint.key, (HOST, self.endpoint.port))
         self._log_checked = 0
+        backlog.create(self.db)
 
     def inject(self, kind: str, now: Round) -> str:
         """Returns once the server is back, with a word on what happened."""
+        if kind == "executor-exit":
+            return self._end_executors(now)
         remark = ""
+        backlog.build_up(self.db)
         if kind == FULL_DISK:
             remark = self._fill_disk(now)
-        elif kind == "executor-exit":
-            return self._end_executors(now)
         elif kind == "server":
             self.cluster.kill()
             self.cluster.start()
@@ -78,6 +82,7 @@ class SingleNode:
             self._kill(self._busy_backend() if kind == "backend" else self._worker(kind, now))
         self.db.close()
         wait_until(self._is_up, PATIENCE)
+        backlog.check(self.service)
         return remark
 
     def check_log(self) -> None:
