@@ -27,19 +27,7 @@ CREATE OR REPLACE VIEW dynamo_internal.loads AS
     FROM dynamo_internal.load_slots() GROUP BY relid;
 
 CREATE OR REPLACE VIEW dynamo_internal.samples (family, suffix, labels, value, place) AS
-    WITH capacity AS MATERIALIZED (
-        SELECT format('table="%s",index="%s",access="', table_name, index_name) AS labels, * FROM @extschema@.dynamo_stat_capacity
-    )
-    SELECT family, '', labels || access || '"', value, 0::bigint
-    FROM capacity, LATERAL (VALUES
-        ('capacity_limit_units', 'read', read_limit::float8),
-        ('capacity_limit_units', 'write', write_limit),
-        ('capacity_consumed_units_total', 'read', read_units),
-        ('capacity_consumed_units_total', 'write', write_units),
-        ('capacity_throttled_total', 'read', throttled_reads),
-        ('capacity_throttled_total', 'write', throttled_writes)) v (family, access, value)
-    UNION ALL
-    SELECT family, '', format('table="%s",index="%s"', table_name, index_name), value, 0
+    SELECT family, '', format('table="%s",index="%s"', table_name, index_name), value, 0::bigint
     FROM @extschema@.dynamo_index_status, LATERAL (VALUES
         ('index_lag_seconds', extract(epoch FROM lag)::float8),
         ('index_queued', queued),
@@ -55,6 +43,24 @@ CREATE VIEW dynamo_internal.request_samples (lines) AS
     SELECT dynamo_internal.request_metrics(coalesce(array_agg(relid), '{}'), coalesce(array_agg(table_name), '{}'))
     FROM dynamo_internal.resources WHERE index_name IS NULL;
 GRANT SELECT ON dynamo_internal.request_samples TO PUBLIC;
+
+-- Every table and global index has these, so they are joined into lines in one pass.
+CREATE VIEW dynamo_internal.capacity_samples (family, lines) AS
+    SELECT family, lines
+    FROM (SELECT string_agg(concat('dynamo_capacity_limit_units' || reads || read_limit::float8::text || E'\n',
+                                   'dynamo_capacity_limit_units' || writes || write_limit::float8::text || E'\n'), ''),
+                 string_agg(concat('dynamo_capacity_consumed_units_total', reads, read_units, E'\n',
+                                   'dynamo_capacity_consumed_units_total', writes, write_units, E'\n'), ''),
+                 string_agg(concat('dynamo_capacity_throttled_total', reads, throttled_reads, E'\n',
+                                   'dynamo_capacity_throttled_total', writes, throttled_writes, E'\n'), '')
+          FROM (SELECT format('{table="%s",index="%s",access="read"} ', table_name, index_name) AS reads,
+                       format('{table="%s",index="%s",access="write"} ', table_name, index_name) AS writes, *
+                FROM @extschema@.dynamo_stat_capacity ORDER BY table_name, index_name) resources
+         ) joined (limits, units, throttled),
+         LATERAL (VALUES ('capacity_limit_units', limits),
+                         ('capacity_consumed_units_total', units),
+                         ('capacity_throttled_total', throttled)) v (family, lines);
+GRANT SELECT ON dynamo_internal.capacity_samples TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION dynamo_internal.metrics() RETURNS text SET jit = off
 RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
@@ -76,5 +82,7 @@ RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
                string_agg(concat('dynamo_', family, suffix, '{' || nullif(labels, '') || '}', ' ', value, E'\n'),
                           '' ORDER BY place, labels COLLATE "C") AS lines
         FROM dynamo_internal.samples WHERE value IS NOT NULL GROUP BY family
+        UNION ALL
+        SELECT family, lines FROM dynamo_internal.capacity_samples
     ) samples USING (family)
 );

@@ -23,7 +23,6 @@ from harness.values import N, S
 
 TABLES = 2500
 INDEXED_ONE_IN = 5
-PASSES = 2
 TIMED_CALLS = 5
 IDLE_SECONDS = 10
 
@@ -60,7 +59,7 @@ def create_tables(db: Database, count: int) -> None:
 
 def serve_all(send: Send, count: int) -> None:
     """Leaves one item in each table."""
-    for number in [*range(count)] * PASSES:
+    for number in range(count):
         table = {"TableName": name_of(number)}
         key, spare = ({"id": S("a"), "place": N(place)} for place in (1, 2))
         values = {"ExpressionAttributeValues": {":a": S("a")}}
