@@ -14,7 +14,7 @@ from harness.indexes import BY_GROUP, assert_converged, create_indexed, grouped
 from harness.internals import FORMAT, index_queue_length
 from harness.streams import changes, latest_stream, specification
 from harness.tables import create_table
-from harness.values import N
+from harness.values import N, S
 from release import features, fixture
 from release.released import COMMITS, CURRENT, dump_of, load
 from release.updating import (
@@ -272,3 +272,19 @@ def test_a_held_update_is_logged_once_and_then_goes_through(waiting):
     waiting.wait_until_healthy("/primary")
     assert db.cluster.log.read_text().count("could not update dynamo") == 1
     features.check_all(waiting)
+
+
+def test_large_images_in_the_log_are_still_read(old):
+    """Version 1.0 compressed them itself, and kept each old image whole."""
+    table = create_table(old, "Large", {"id": "N"}, StreamSpecification=specification())
+    items = [{"id": N(1), "n": N(n), "body": S(str(list(range(15_000))))} for n in range(3)]
+    table.put(items[0])
+    table.put(items[1])
+    latest_stream(table).take(2)
+
+    install_todays_library(old)
+    wait_for_update(old)
+    table = table.on(old.connection)
+    table.put(items[2])
+    images = [change[1:] for change in changes(latest_stream(table).take(3))]
+    assert images == list(zip([None, *items[:2]], items, strict=True))

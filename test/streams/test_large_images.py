@@ -3,12 +3,15 @@
 import base64
 import random
 
+import pytest
+
 from harness.internals import STREAM_LOGS
 from harness.streams import changes, streamed_table
 from harness.values import L, M, N, S
 
 KEY = {"id": S("a")}
 LOG = " UNION ALL ".join(f"TABLE {segment}" for segment in STREAM_LOGS)
+PARTITIONS = """SELECT relid::text FROM pg_partition_tree('dynamo."Orders"') WHERE isleaf"""
 
 
 def noise(seed):
@@ -19,14 +22,20 @@ def stored(db, expressions):
     return db.sql(f"SELECT {expressions} FROM ({LOG}) log ORDER BY ordinal")
 
 
-def test_images_are_stored_as_their_table_compressed_them(db):
+@pytest.mark.parametrize("method", ["the best", "pglz"])
+def test_images_are_stored_as_their_table_compressed_them(db, method):
+    """A server that is built without LZ4 has only pglz."""
     table, stream = streamed_table(db, "Orders")
+    if method == "pglz":
+        for (partition,) in db.sql(PARTITIONS):
+            db.sql(f"ALTER TABLE {partition} ALTER item SET COMPRESSION pglz")
+    else:
+        method = db.compression()
     items = [KEY | {"body": S(letter * 100_000)} for letter in "ab"]
     for item in items:
         table.put(item)
     assert changes(stream.take(2)) == [("INSERT", None, items[0]), ("MODIFY", *items)]
 
-    [method] = db.sql('SELECT pg_column_compression(item) FROM dynamo."Orders"')[0]
     methods = stored(db, "pg_column_compression(old_image), pg_column_compression(new_image)")
     assert methods == [(None, method), (method, method)]
 
