@@ -19,6 +19,7 @@ RERUN = [
     "test/engine/test_samples.py",
     "test/engine/test_table_options.py",
     "test/indexes/test_order.py",
+    "test/indexes/test_read_wait.py::test_every_kind_of_read_sees_every_kind_of_write",
     "test/indexes/test_reads.py",
     "test/indexes/test_watching.py::test_repair_spares_an_item_that_has_taken_a_strays_place",
     "test/indexes/test_workbench.py",

@@ -336,10 +336,10 @@ queue_unlock(int64 index_id)
 	lock_release((LockId){LOCK_INDEX, index_id}, ExclusiveLock);
 }
 
-void
-queue_await_batch(int64 index_id)
+bool
+queue_await_batch(int64 index_id, int64 deadline)
 {
-	lock_await_holders((LockId){LOCK_INDEX, index_id});
+	return lock_await_holders_until((LockId){LOCK_INDEX, index_id}, deadline);
 }
 
 void

@@ -18,6 +18,7 @@
 #include "core/table/distribution.h"
 #include "core/table/index_entry.h"
 #include "core/task/schedule.h"
+#include "core/util/catch.h"
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "core/util/shared.h"
@@ -28,6 +29,13 @@
 #include "features/index/wait.h"
 
 #define BUCKET_COUNT (PG_UINT16_MAX + 1)
+
+typedef struct DistributedWait
+{
+	const Table *table;
+	const SecondaryIndex *index;
+	int64 deadline;
+} DistributedWait;
 
 static pg_atomic_uint64 *marks;
 
@@ -137,21 +145,34 @@ hurry(int64 index_id, int64 now)
 	task_hurry(&index_task);
 }
 
+static void
+poll_journal_and_queue(void *context)
+{
+	DistributedWait *wait = context;
+
+	(void) index_wait_for_some(wait->table,
+							   list_make1(
+								   unconstify(SecondaryIndex *, wait->index)),
+							   wait->deadline);
+}
+
 /*
  * Only the journal on the nodes shows what is still to come, so this asks it.
- * It could not get past the transaction's own writes or DDL.
+ * That could not get past the transaction's own writes or DDL.  It fails while
+ * any node is down, and the read may not need that node.
  */
 static void
-wait_for_distributed(const Table *table, const SecondaryIndex *index,
-					 int64 deadline)
+wait_for_distributed(DistributedWait wait)
 {
+	ErrorData *error;
+
 	if (request_current()->must_not_wait ||
-		relation_lock_is_held(table->relid, RowExclusiveLock) ||
+		relation_lock_is_held(wait.table->relid, RowExclusiveLock) ||
 		TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		return;
-	(void) index_wait_for_some(table,
-							   list_make1(unconstify(SecondaryIndex *, index)),
-							   deadline);
+	error = catch_in_subtransaction(poll_journal_and_queue, &wait);
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
 }
 
 void
@@ -181,7 +202,7 @@ read_wait(const Table *table, const SecondaryIndex *index, const List *ranges)
 		(pending_since != 0 && pending_since < window_start))
 		return;
 	if (table->distributed)
-		wait_for_distributed(table, index, deadline);
+		wait_for_distributed((DistributedWait){table, index, deadline});
 	else if (!has_passed(&progress, mark))
 	{
 		hurry(index->id, now);

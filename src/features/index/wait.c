@@ -106,9 +106,8 @@ wait_for_queue(Waiter *waiter, const SecondaryIndex *index, int64 deadline)
 	 * The last batch commits on the other nodes only after it has committed
 	 * here.
 	 */
-	if (waiter->table->distributed)
-		queue_await_batch(index->id);
-	return true;
+	return !waiter->table->distributed ||
+		   queue_await_batch(index->id, deadline);
 }
 
 bool
