@@ -27,8 +27,10 @@ from harness.s3 import S3, WEED, running_s3
 pytest_plugins = ["harness.summary", "harness.rerun"]
 
 TEMPLATE = "dynamo_template"
-# Tests have few items, but should meet tables with several partitions.
-TEST_SETTINGS: Settings = {"fsync": "off", "timezone": "UTC", "dynamo.small_table_size": 0}
+TEST_SETTINGS: Settings = {"fsync": "off", "timezone": "UTC"}
+
+# Tests have few items. Those on the shared cluster should still meet several partitions.
+SHARED_CLUSTER_SETTINGS: Settings = {"dynamo.small_table_size": 0}
 
 database_numbers = itertools.count(1)
 table_numbers = itertools.count(1)
@@ -160,7 +162,7 @@ def cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     if request.config.option.citus:
         yield request.getfixturevalue("distributing").coordinator
         return
-    with running_cluster({}) as cluster:
+    with running_cluster(SHARED_CLUSTER_SETTINGS) as cluster:
         with contextlib.closing(Database(cluster)) as admin:
             admin.sql(f"CREATE DATABASE {TEMPLATE}")
         with contextlib.closing(Database(cluster, TEMPLATE)) as template:

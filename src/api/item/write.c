@@ -217,7 +217,9 @@ delete_and_evaluate(Write *write)
 	note_for_index_readers(write);
 }
 
-/* Only the deleted item says which keys of a distributed index have changed.
+/*
+ * Only the deleted item says which keys of a distributed index have changed.
+ * A rule may forbid asking for it.
  */
 static bool
 is_blind(const Write *write)
@@ -227,7 +229,8 @@ is_blind(const Write *write)
 	if (write->condition != NULL || write->need_old)
 		return false;
 	if (write->kind == WRITE_DELETE)
-		return !table->distributed || table->queued_indexes == NIL;
+		return !table->distributed || table->queued_indexes == NIL ||
+			   table->has_rules;
 	return write->kind == WRITE_PUT && table->collections == NULL;
 }
 

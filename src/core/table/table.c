@@ -224,6 +224,7 @@ read_relation(Table *table, NameData *name)
 	*name = relation->relname;
 	table->owner = relation->relowner;
 	table->has_triggers = relation->relhastriggers;
+	table->has_rules = relation->relhasrules;
 	table->has_policies = relation->relrowsecurity;
 	plausible = relation->relkind == RELKIND_PARTITIONED_TABLE &&
 				relation->relnamespace ==

@@ -24,6 +24,7 @@ typedef struct Table
 	const char *relation; /* qualified and quoted */
 	Oid owner;
 	bool has_triggers; /* on the table or on a partition */
+	bool has_rules;
 	bool has_policies; /* row-level security is on */
 
 	/*

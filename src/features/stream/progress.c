@@ -94,9 +94,15 @@ progress_target(const Stream *stream)
 bool
 progress_has_reached(XLogRecPtr position)
 {
-	int slot = position != InvalidXLogRecPtr ? slot_index_if_active() : -1;
+	int slot;
 
-	if (slot < 0 || pg_atomic_read_u64(&positions[slot]) >= position)
+	if (position == InvalidXLogRecPtr)
+		return true;
+
+	/* A worker that has only given way to other tasks will soon be back. */
+	slot = slot_index_if_active();
+	if (slot < 0 ? !schedule_is_short_of_processes() :
+				   pg_atomic_read_u64(&positions[slot]) >= position)
 		return true;
 	task_wake(&stream_task);
 	return false;

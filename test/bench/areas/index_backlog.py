@@ -16,6 +16,8 @@ from bench.wrk import Call
 from harness import Database
 from harness.values import N, S
 
+SETTINGS = {"dynamo.small_table_size": "128MB"}  # the default
+
 # Each is a number of tables, and of indexes on each.
 SHAPES = [(1, 20), (40, 5), (100, 1)]
 SECONDS = 300
