@@ -65,6 +65,9 @@ ALTER TABLE dynamo_internal.tables ENABLE ALWAYS TRIGGER drop_table_indexes;
 CREATE FUNCTION dynamo_internal.local_sort_key(item jsonb, index_key text, table_key text) RETURNS bytea
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_local_sort_key';
 
+CREATE FUNCTION dynamo_internal.queue_status(index_id bigint, OUT queued bigint, OUT oldest timestamptz, OUT backfilled bigint)
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'dynamo_queue_status';
+
 CREATE VIEW dynamo_index_status WITH (security_barrier) AS
     SELECT i.table_name, i.index_name,
            CASE WHEN q.backfilled IS NULL THEN 'ACTIVE' ELSE 'CREATING' END AS status,
@@ -80,10 +83,7 @@ CREATE VIEW dynamo_index_status WITH (security_barrier) AS
     LEFT JOIN dynamo_internal.task_errors e ON e.task = 'indexes' AND e.key = i.id::text
     JOIN dynamo_internal.tables t ON t.name = i.table_name
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace,
-    LATERAL (SELECT pg_catalog.count(*) FILTER (WHERE kind NOT IN ('b', 'f')) AS queued,
-                    pg_catalog.min(queued_at) FILTER (WHERE kind NOT IN ('b', 'f')) AS oldest,
-                    (pg_catalog.sum(amount) FILTER (WHERE kind IN ('b', 'f')))::bigint AS backfilled
-             FROM dynamo_internal.index_queue WHERE index_id = i.id) q
+    dynamo_internal.queue_status(i.id) q
     WHERE pg_catalog.has_table_privilege(c.oid, 'SELECT') OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
 COMMENT ON VIEW dynamo_index_status IS 'queue depth, lag, backfill and errors of global indexes';
 GRANT SELECT ON dynamo_index_status TO PUBLIC;

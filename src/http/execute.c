@@ -19,6 +19,7 @@
 #include "core/util/statement.h"
 #include "http/admission.h"
 #include "http/execute.h"
+#include "http/executor/lock_watch.h"
 #include "http/feature.h"
 #include "http/gzip.h"
 
@@ -143,6 +144,19 @@ needs_executor(const Exchange *exchange, const ErrorData *error)
 			(exchange->is_on_fast_path && fast_path_end().has_left));
 }
 
+/*
+ * A lock's timeout can strike just as the lock is granted.  If another wait
+ * begins before the cancel is noticed, PostgreSQL forgets its cause.
+ */
+static bool
+is_late_lock_timeout(const Exchange *exchange, const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+		   strcmp(error->message_id,
+				  "canceling statement due to user request") == 0 &&
+		   (exchange->context.must_not_wait || lock_watch_has_run_out());
+}
+
 static void
 handle_error(Exchange *exchange, const ErrorData *error)
 {
@@ -156,6 +170,8 @@ handle_error(Exchange *exchange, const ErrorData *error)
 		exchange_note_contention(exchange, error);
 	else if (needs_executor(exchange, error))
 		exchange_undo_attempt(exchange);
+	else if (is_late_lock_timeout(exchange, error))
+		exchange_note_contention(exchange, error);
 	else
 		exchange_fail(exchange, error);
 }

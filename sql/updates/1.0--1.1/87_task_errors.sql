@@ -27,10 +27,7 @@ CREATE OR REPLACE VIEW @extschema@.dynamo_index_status WITH (security_barrier) A
     LEFT JOIN dynamo_internal.task_errors e ON e.task = 'indexes' AND e.key = i.id::text
     JOIN dynamo_internal.tables t ON t.name = i.table_name
     JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace,
-    LATERAL (SELECT pg_catalog.count(*) FILTER (WHERE kind NOT IN ('b', 'f')) AS queued,
-                    pg_catalog.min(queued_at) FILTER (WHERE kind NOT IN ('b', 'f')) AS oldest,
-                    (pg_catalog.sum(amount) FILTER (WHERE kind IN ('b', 'f')))::bigint AS backfilled
-             FROM dynamo_internal.index_queue WHERE index_id = i.id) q
+    dynamo_internal.queue_status(i.id) q
     WHERE pg_catalog.has_table_privilege(c.oid, 'SELECT') OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
 
 CREATE OR REPLACE VIEW @extschema@.dynamo_ttl_status WITH (security_barrier) AS

@@ -187,7 +187,8 @@ index_check(Table *table, const SecondaryIndex *index, bool repair)
 	config_set_nested("max_parallel_workers_per_gather", "0");
 
 	PushActiveSnapshot(GetTransactionSnapshot());
-	queue_skim(index->id, GetActiveSnapshot(), note_change, &checker);
+	queue_skim(index->id, SKIM_ALL, GetActiveSnapshot(), note_change,
+			   &checker);
 	statement_read(psprintf("SELECT coalesce(pk::bytea, ''), "
 							"coalesce(sk::bytea, ''), item::jsonb FROM %s",
 							index->relation),

@@ -6,6 +6,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "core/item/binary.h"
@@ -19,8 +20,17 @@
 #include "features/index/queue.h"
 #include "features/index/wait.h"
 
+typedef struct QueueStatus
+{
+	int64 queued;
+	TimestampTz oldest;
+	bool is_backfilling;
+	int64 backfilled;
+} QueueStatus;
+
 PG_FUNCTION_INFO_V1(dynamo_local_sort_key);
 PG_FUNCTION_INFO_V1(dynamo_clear_queue);
+PG_FUNCTION_INFO_V1(dynamo_queue_status);
 PG_FUNCTION_INFO_V1(dynamo_wait_for_indexes);
 PG_FUNCTION_INFO_V1(dynamo_check_index);
 
@@ -60,6 +70,43 @@ dynamo_clear_queue(PG_FUNCTION_ARGS)
 {
 	queue_clear(PG_GETARG_INT64(0), false);
 	PG_RETURN_VOID();
+}
+
+static bool
+add_to_status(QueueEntry *change, void *context)
+{
+	QueueStatus *status = context;
+
+	if (queue_entry_is_backfill(change))
+	{
+		status->is_backfilling = true;
+		status->backfilled += change->amount;
+	}
+	else
+	{
+		status->queued++;
+		status->oldest = Min(status->oldest, change->queued_at);
+	}
+	return true;
+}
+
+/* Anyone may call this.  It tells no more than pg_stat_all_tables does. */
+Datum
+dynamo_queue_status(PG_FUNCTION_ARGS)
+{
+	QueueStatus status = {.oldest = DT_NOEND};
+	TupleDesc columns;
+
+	queue_skim(PG_GETARG_INT64(0), SKIM_UNAPPLIED, GetActiveSnapshot(),
+			   add_to_status, &status);
+	(void) get_call_result_type(fcinfo, NULL, &columns);
+	return HeapTupleGetDatum(
+		heap_form_tuple(columns,
+						(Datum[]){Int64GetDatum(status.queued),
+								  TimestampTzGetDatum(status.oldest),
+								  Int64GetDatum(status.backfilled)},
+						(bool[]){false, status.queued == 0,
+								 !status.is_backfilling}));
 }
 
 Datum

@@ -25,13 +25,16 @@
 #define LIMIT_LASTS_MICROSECONDS 1000000
 
 /* The rest of dynamo.index_max_lag is for the writes that are in flight. */
-#define LAG_TARGET_FRACTION 0.7
+#define LAG_TARGET_FRACTION 0.5
 
 /* This stands for the cost of a change until the index has had a batch. */
 #define FIRST_COST_MICROSECONDS 200
 
 #define SMOOTHING 0.25
-#define LONGEST_REST_LAGS 2
+#define LONGEST_REST_LAGS 3
+
+/* Past this, writers would wait too long for the queue to reach its limit. */
+#define FAR_BEHIND_SHARES 3
 
 /* A write that is admitted has usually committed after this long. */
 #define COMMIT_MICROSECONDS 50000
@@ -236,10 +239,15 @@ pressure_note_batch(IndexProgress *progress, BatchTimes batch)
 					 SMOOTHING * (cost - cost_of(progress));
 	progress->overhead += SMOOTHING *
 						  ((double) batch.overhead - progress->overhead);
-	progress->lag = batch.lag;
+
+	/* Lanes differ, and the worst one counts. */
+	progress->lag = Max(batch.lag,
+						progress->lag - (progress->lag - batch.lag) / 4);
 	if (!is_limited(progress))
 		return;
 	rest_after_excess(progress, batch);
-	progress->paced = Min(progress->paced, 0) + batch.changes / 2;
+	progress->paced = Min(progress->paced, 0);
+	if (pressure_work(progress) > FAR_BEHIND_SHARES * progress->share)
+		progress->paced += batch.changes / 2;
 	renew_limit(progress);
 }

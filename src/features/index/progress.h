@@ -41,7 +41,7 @@ typedef struct IndexProgress
 	/* pressure.c keeps these. */
 	double cost;	   /* the time that a change takes */
 	double overhead;   /* and a batch besides */
-	int64 lag;		   /* of the last batch */
+	int64 lag;		   /* of the recent batches */
 	double share;	   /* the most work that it may fairly queue */
 	int64 limit;	   /* that in changes, or less while it is late */
 	int64 rests_until; /* after it has had more than its share */

@@ -25,6 +25,7 @@
 #include "core/util/role.h"
 #include "features/index/commit.h"
 #include "features/index/feature.h"
+#include "features/index/progress.h"
 #include "features/index/queue.h"
 
 enum
@@ -206,28 +207,29 @@ change_from_row(Relation queue, HeapTuple row)
 	return change;
 }
 
-static void
-read_changes(QueueScan scan, Snapshot snapshot, QueueVisitor visit,
+/* Returns false if the visitor stopped the read. */
+static bool
+read_changes(QueueScan *scan, Snapshot snapshot, QueueVisitor visit,
 			 void *context, MemoryContext scratch)
 {
 	HeapTuple row;
 	bool more = true;
 
-	scan_begin(&scan, snapshot);
+	scan_begin(scan, snapshot);
 	while (more &&
-		   (row = systable_getnext_ordered(scan.scan, ForwardScanDirection)))
+		   (row = systable_getnext_ordered(scan->scan, ForwardScanDirection)))
 	{
 		MemoryContext outer = MemoryContextSwitchTo(
 			scratch ? scratch : CurrentMemoryContext);
 
 		CHECK_FOR_INTERRUPTS();
-		more = visit(change_from_row(scan.queue, row), context);
+		more = visit(change_from_row(scan->queue, row), context);
 		MemoryContextSwitchTo(outer);
 		if (scratch != NULL)
 			MemoryContextReset(scratch);
 	}
-	scan_end(&scan);
-	scan_close(&scan);
+	scan_end(scan);
+	return more;
 }
 
 void
@@ -237,20 +239,40 @@ queue_read(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
 	QueueScan scan = scan_open();
 
 	scan_where_within(&scan, span);
-	read_changes(scan, snapshot, visit, context, NULL);
+	(void) read_changes(&scan, snapshot, visit, context, NULL);
+	scan_close(&scan);
 }
 
+/* A busy queue is mostly dead rows, which lie below their lanes' floors. */
 void
-queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
-		   void *context)
+queue_skim(int64 index_id, QueueSkim which, Snapshot snapshot,
+		   QueueVisitor visit, void *context)
 {
 	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext,
 												  "dynamo task",
 												  ALLOCSET_DEFAULT_SIZES);
 	QueueScan scan = scan_open();
+	IndexProgress progress;
+	bool has_floors = which == SKIM_UNAPPLIED &&
+					  index_progress_copy(index_id, &progress);
+	bool more = true;
+	int lane = 0;
 
-	scan_where_index(&scan, index_id);
-	read_changes(scan, snapshot, visit, context, scratch);
+	for (; more && has_floors && lane < CHANGE_LANES; lane++)
+	{
+		scan_where_within(&scan, (QueueSpan){index_id, lane,
+											 progress.lanes[lane].floor_xid,
+											 PG_UINT64_MAX});
+		more = read_changes(&scan, snapshot, visit, context, scratch);
+	}
+	if (more)
+	{
+		scan_where_index(&scan, index_id);
+		scan_where(&scan, COLUMN_LANE, BTGreaterEqualStrategyNumber, F_INT2GE,
+				   Int16GetDatum((int16) lane));
+		(void) read_changes(&scan, snapshot, visit, context, scratch);
+	}
+	scan_close(&scan);
 	MemoryContextDelete(scratch);
 }
 
@@ -379,7 +401,7 @@ queue_clear(int64 index_id, bool keep_backfill)
 	queue_lock(index_id);
 	queue = table_open(queue_relid(), RowExclusiveLock);
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	queue_skim(index_id, snapshot,
+	queue_skim(index_id, SKIM_ALL, snapshot,
 			   keep_backfill ? remove_unless_backfill : remove_any, queue);
 	UnregisterSnapshot(snapshot);
 	table_close(queue, NoLock);

@@ -81,9 +81,19 @@ extern void queue_add(const SecondaryIndex *index, int lane,
 extern void queue_read(QueueSpan span, Snapshot snapshot, QueueVisitor visit,
 					   void *context);
 
-/* Visits all of an index's changes, and frees each one after its visit. */
-extern void queue_skim(int64 index_id, Snapshot snapshot, QueueVisitor visit,
-					   void *context);
+/*
+ * Visits all of an index's changes, and frees each one after its visit.  It
+ * may leave out those that have been applied since the snapshot, if that is
+ * allowed.
+ */
+typedef enum QueueSkim
+{
+	SKIM_ALL,
+	SKIM_UNAPPLIED
+} QueueSkim;
+
+extern void queue_skim(int64 index_id, QueueSkim which, Snapshot snapshot,
+					   QueueVisitor visit, void *context);
 
 /* Returns the lane's newest change, or NULL. */
 extern QueueEntry *queue_newest(int64 index_id, int lane, Snapshot snapshot);

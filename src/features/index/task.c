@@ -260,6 +260,7 @@ const Task index_task = {
 	.settings = TASK_SETTINGS("lock_timeout", "10ms"),
 	.pace = 5,
 	.timeout = 60000,
+	.quiet_contention = 1000,
 	.backoff = {20, 2000},
 	.state_size = sizeof(IndexState),
 	.list = list_indexes,

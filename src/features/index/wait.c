@@ -67,7 +67,8 @@ is_behind(Waiter *waiter, const SecondaryIndex *index)
 {
 	waiter->behind = false;
 	PushActiveSnapshot(GetLatestSnapshot());
-	queue_skim(index->id, GetActiveSnapshot(), check_change, waiter);
+	queue_skim(index->id, SKIM_UNAPPLIED, GetActiveSnapshot(), check_change,
+			   waiter);
 	PopActiveSnapshot();
 	return waiter->behind ||
 		   (index->backfilling &&

@@ -73,6 +73,13 @@ lock_watch_persist(void)
 	LockTimeout = Max(1, left);
 }
 
+/* The ticks can miss most of a wait's first and last 20 ms. */
+bool
+lock_watch_has_run_out(void)
+{
+	return waited > 0 && waited + 2 * TICK_MILLISECONDS >= allowed;
+}
+
 uint32
 lock_watch_end(void)
 {

@@ -12,4 +12,7 @@ extern void lock_watch_persist(void);
 /* Returns what lock_awaited() gave for the last wait that was seen, or 0. */
 extern uint32 lock_watch_end(void);
 
+/* May a wait have used up the time that it was allowed? */
+extern bool lock_watch_has_run_out(void);
+
 #endif
