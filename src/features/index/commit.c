@@ -98,6 +98,7 @@ publish_index(const ChangedIndex *index, int64 now)
 		if (index->changes[lane] > 0)
 			lane_note_commit(&progress->lanes[lane], index->changes[lane],
 							 now);
+		progress->admitted = Max(progress->admitted - index->changes[lane], 0);
 	}
 	if (index->has_marks)
 		progress->marked_at = Max(progress->marked_at, now);

@@ -81,6 +81,8 @@ take_room(int64 index_id, int writes)
 
 	if (progress == NULL)
 		return;
+	if (is_limited(progress))
+		progress->admitted += writes;
 	if (progress->room > 0)
 		progress->room -= writes;
 	else
@@ -95,22 +97,37 @@ take_room(int64 index_id, int writes)
 	index_progress_unlock(progress);
 }
 
-/* Room is taken only once every index has some, or retries would use it up. */
-void
-pressure_hold_back(const Table *table, int writes)
+/* Returns NULL if all the table's indexes have room. */
+static const SecondaryIndex *
+find_full_index(const Table *table)
 {
 	const ListCell *cell;
 
 	foreach(cell, table->queued_indexes)
 	{
-		int64 id = ((const SecondaryIndex *) lfirst(cell))->id;
+		const SecondaryIndex *index = lfirst(cell);
 
-		if (has_room(&(Pause){.subject = id}))
-			continue;
+		if (!has_room(&(Pause){.subject = index->id}))
+			return index;
+	}
+	return NULL;
+}
 
+/*
+ * Room is taken only when every index has some.  A parked request starts again
+ * from the first index, so SQL does too, or it would always get in first.
+ */
+void
+pressure_hold_back(const Table *table, int writes)
+{
+	const SecondaryIndex *full;
+	const ListCell *cell;
+
+	while ((full = find_full_index(table)) != NULL)
+	{
 		/* The count may be of changes that have gone, as with TRUNCATE. */
 		task_wake(&index_task);
-		backpressure_wait(table, "its indexes", has_room, id);
+		backpressure_wait(table, "its indexes", has_room, full->id);
 	}
 	foreach(cell, table->queued_indexes)
 		take_room(((const SecondaryIndex *) lfirst(cell))->id, writes);
@@ -149,25 +166,36 @@ compare_work(const ListCell *a, const ListCell *b)
 	return (difference > 0) - (difference < 0);
 }
 
-/* Returns the most work that an index may have, if the total is to fit. */
-static double
-fair_share(const List *pending, double total)
+/* How the work that may be queued is shared among the busy indexes. */
+typedef struct Shares
+{
+	double least; /* an equal part, which any index may have */
+	double
+		most; /* what fits, once the smaller queues have had all they need */
+	double spare; /* an equal part of what is not in use */
+} Shares;
+
+static Shares
+share_out(const List *pending, double total)
 {
 	List *ascending = list_copy(pending);
-	int left = list_length(ascending);
+	int count = list_length(ascending);
+	Shares shares = {total / count};
 	const ListCell *cell;
 
 	list_sort(ascending, compare_work);
 	foreach(cell, ascending)
 	{
 		double work = pressure_work(lfirst(cell));
+		int left = count - foreach_current_index(cell);
 
-		if (left == 1 || work * left > total)
-			break;
+		shares.most = total / left;
+		if (work > shares.most)
+			return shares;
 		total -= work;
-		left--;
 	}
-	return total / left;
+	shares.spare = total / count;
+	return shares;
 }
 
 static void
@@ -175,7 +203,8 @@ renew_limit(IndexProgress *progress)
 {
 	int64 now = monotonic_microseconds();
 
-	progress->room = progress->limit - index_progress_queued(progress);
+	progress->room = progress->limit - index_progress_queued(progress) -
+					 progress->admitted;
 	if (progress->room > 0)
 		progress->paced = 0;
 	progress->limited_until = Max(now, progress->rests_until) +
@@ -191,21 +220,24 @@ pressure_set_limits(const List *pending, int workers)
 {
 	double target = lag_target();
 	const ListCell *cell;
-	double share;
+	Shares shares;
 
 	if (pending == NIL || setting_index_max_lag == 0)
 		return;
-	share = fair_share(pending, target * workers);
+	shares = share_out(pending, target * workers);
 	foreach(cell, pending)
 	{
 		IndexProgress *progress =
 			index_progress_find(((const IndexProgress *) lfirst(cell))->id,
 								LW_EXCLUSIVE);
 		double excess;
+		double share;
 
 		if (progress == NULL)
 			continue;
 		excess = Max(1, (double) progress->lag / target);
+		share = pressure_work(progress) + shares.spare;
+		share = Max(shares.least, Min(share, shares.most));
 		progress->share = share;
 		progress->limit = (int64) (Max(share - progress->overhead, 0) /
 								   cost_of(progress) / (excess * excess));
@@ -243,6 +275,9 @@ pressure_note_batch(IndexProgress *progress, BatchTimes batch)
 	/* Lanes differ, and the worst one counts. */
 	progress->lag = Max(batch.lag,
 						progress->lag - (progress->lag - batch.lag) / 4);
+
+	/* Some of those writes have failed, or have left this index alone. */
+	progress->admitted /= 2;
 	if (!is_limited(progress))
 		return;
 	rest_after_excess(progress, batch);

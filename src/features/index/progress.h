@@ -46,8 +46,9 @@ typedef struct IndexProgress
 	int64 limit;	   /* that in changes, or less while it is late */
 	int64 rests_until; /* after it has had more than its share */
 	int64 limited_until;
-	int64 room;	 /* writes that may pass before the limit is reached */
-	int64 paced; /* and those that may pass after that */
+	int64 admitted; /* writes that are yet to commit, roughly */
+	int64 room;		/* writes that may pass before the limit is reached */
+	int64 paced;	/* and those that may pass after that */
 
 	/* These are for read_wait.c. */
 	int64 marked_at;	 /* the last commit that changed any key */
