@@ -41,11 +41,9 @@ IDLE_UPKEEP = """SELECT pid FROM pg_stat_activity WHERE application_name = 'dyna
 
 
 @pytest.fixture
-def db(make_cluster):
+def db(make_db):
     """A server of its own, since these tests read its log and watch its workers."""
-    with contextlib.closing(Database(make_cluster({"max_prepared_transactions": 2}))) as db:
-        db.sql("CREATE EXTENSION dynamo")
-        yield db
+    return make_db({"max_prepared_transactions": 2, "dynamo.small_table_size": 0})
 
 
 def logged(db, text):
@@ -146,9 +144,9 @@ def test_an_error_goes_with_its_table(db):
 
 
 def test_a_failure_to_list_work_is_reported(db):
-    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
-    db.sql(f"ALTER INDEX {INDEX_QUEUE}_order RENAME TO mislaid")
-    table.put(grouped(0))
+    """The task looks through its whole queue after a prepared transaction has committed."""
+    db.sql(f"BEGIN; ALTER INDEX {INDEX_QUEUE}_order RENAME TO mislaid; PREPARE TRANSACTION 'p'")
+    db.sql("COMMIT PREPARED 'p'")
 
     [(task, subject, error)] = wait_until(lambda: db.sql(ERRORS))
     assert (task, subject) == ("indexes", None)
@@ -156,6 +154,8 @@ def test_a_failure_to_list_work_is_reported(db):
     assert logged(db, f'task "indexes" failed: {error}') == 1
 
     db.sql("ALTER INDEX dynamo_internal.mislaid RENAME TO index_queue_order")
+    table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
+    table.put(grouped(0))
     wait_until(lambda: len(index_contents(table, BY_GROUP)) == 1)
     wait_for_health(db, "workers")
     assert not db.sql(ERRORS)

@@ -8,7 +8,7 @@ import pytest
 from harness import Database, wait_until
 from harness.errors import refused
 from harness.indexes import BY_GROUP, assert_converged, create_indexed, frozen, grouped
-from harness.internals import set_stored_format, stored_format
+from harness.internals import index_queue_length, set_stored_format, stored_format
 from harness.streams import latest_stream, specification
 from harness.values import N
 
@@ -125,7 +125,7 @@ def test_workers_leave_and_lose_nothing(make_cluster):
     cluster.start()
     wait_until(lambda: NEWER in cluster.log.read_text())
     wait_until(lambda: not db.sql(WORKERS))
-    assert db.value("SELECT queued FROM dynamo_index_status") == 1
+    assert index_queue_length(db) == 1
     assert cluster.log.read_text().count(NEWER) == 1
 
     set_stored_format(db, installed)
