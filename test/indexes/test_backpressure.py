@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from harness import wait_until
+from harness.check import wait_for_problem
 from harness.errors import refused
 from harness.executors import executors
 from harness.indexes import (
@@ -15,6 +16,7 @@ from harness.indexes import (
     create_indexed,
     failing,
     grouped,
+    index_deletion,
     index_relation,
     index_status,
     insert_grouped,
@@ -117,7 +119,10 @@ def test_failing_index_has_a_bound_that_outlasts_a_restart(bounded):
     for operation, request in writes.items():
         with refused(HELD_BACK, LOCK_NOT_AVAILABLE):
             db.call(operation, request)
+    wait_for_problem(db, "indexes warning: writes to table Broken are being held back")
     insert_grouped(db.connection, table, range(100, 200))
+    check = key | {"ConditionExpression": "attribute_exists(id)"}
+    db.call("TransactWriteItems", {"TransactItems": [{"ConditionCheck": check}]})
     db.sql("RESET lock_timeout")
     other.load(map(grouped, range(200)))
 
@@ -148,3 +153,38 @@ def test_held_back_requests_wait_in_no_process(bounded):
             assert not any(request.done() for request in held)
         assert [request.result() for request in held] == [None] * count
     assert len(table.scan()) == 100 + count
+
+
+@pytest.fixture
+def stopped(make_db):
+    db = make_db({"dynamo.index_max_queue": 10, "statement_timeout": "20s"})
+    table = create_indexed(db, "Broken", {"id": "N"}, BY_GROUP)
+    attach_trigger(db, index_relation(db, table, BY_GROUP), "RAISE 'out of order'")
+    insert_grouped(db.connection, table, range(10))
+    wait_until(lambda: index_status(table, BY_GROUP, "error"))
+    return db, table
+
+
+@pytest.mark.parametrize("cure", ["delete the index", "raise the limit"])
+def test_waiting_writer_is_in_the_way_of_no_cure(stopped, cure):
+    db, table = stopped
+    writer = table.on(db.connect())
+    activity = "SELECT wait_event = 'Extension' FROM pg_stat_activity WHERE pid = %s"
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(writer.put, grouped(10))
+        wait_until(lambda: db.value(activity, writer.connection.info.backend_pid))
+        if cure == "delete the index":
+            table.call("UpdateTable", **index_deletion(BY_GROUP))
+        else:
+            db.cluster.configure({"dynamo.index_max_queue": 100})
+            db.sql("SELECT pg_reload_conf()")
+        waiting.result()
+    assert table.get({"id": N(10)}) == grouped(10)
+
+
+def test_writer_does_not_wait_for_a_worker_that_it_has_locked_out(stopped):
+    db, table = stopped
+    with db.connection.transaction():
+        db.sql('TRUNCATE dynamo."Broken"')
+        table.put(grouped(1))
+    assert table.scan() == [grouped(1)]

@@ -275,13 +275,15 @@ writes_await_backlogs(const List *sorted)
 
 	foreach(cell, sorted)
 	{
-		const Table *table = ((const Write *) lfirst(cell))->table;
+		const Write *write = lfirst(cell);
+		const Table *table = write->table;
 		const ListCell *next = lnext(sorted, cell);
 
-		count++;
+		count += write->kind != WRITE_CHECK;
 		if (next != NULL && ((const Write *) lfirst(next))->table == table)
 			continue;
-		consumers_hold_back(table, count);
+		if (count > 0)
+			consumers_hold_back(table, count);
 		count = 0;
 	}
 }

@@ -1,22 +1,58 @@
-/* Slows the API's writers to a table whose changes are piling up. */
+/*
+ * Slows the API's writers to a table whose changes are piling up.
+ *
+ * A writer in SQL waits inside its transaction, and PostgreSQL cannot see what
+ * for.  So it must itself notice when it stands in the way of the cure.
+ */
 #include "postgres.h"
 
+#include "postmaster/interrupt.h"
 #include "storage/proc.h"
 
+#include "core/request/context.h"
 #include "core/table/backpressure.h"
+#include "core/util/lock.h"
 #include "core/util/monotonic.h"
 
-void
+#define LOOK_AROUND_MILLISECONDS 50
+
+/* This applies where lock_timeout sets no limit. */
+#define LONGEST_WAIT_MILLISECONDS 60000
+
+/*
+ * The transaction's own lock may be keeping out the workers, or DDL that would
+ * end the backlog.  A new limit takes effect only after this statement.
+ */
+static bool
+must_go_ahead(const Table *table)
+{
+	return relation_lock_is_held(table->relid, AccessExclusiveLock) ||
+		   relation_lock_has_waiters(table->relid, RowExclusiveLock) ||
+		   ConfigReloadPending;
+}
+
+bool
 backpressure_wait(const Table *table, const char *behind,
 				  bool (*has_room)(const Pause *pause), int64 subject)
 {
 	Pause pause = {PAUSE_WRITE, has_room, subject, .awaited = behind};
+	int64 now;
+	int64 give_up_at;
 
 	if (has_room(&pause))
-		return;
-	pause.deadline = LockTimeout > 0 ? monotonic_now() + LockTimeout : NEVER;
-	if (!pause_request(pause))
-		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-				errmsg("writes to table \"%s\" are waiting for %s to catch up",
-					   table->name, behind));
+		return true;
+	now = monotonic_now();
+	give_up_at = now +
+				 (LockTimeout > 0 ? LockTimeout : LONGEST_WAIT_MILLISECONDS);
+	for (; now < give_up_at; now = monotonic_now())
+	{
+		if (!request_current()->may_park && must_go_ahead(table))
+			return false;
+		pause.deadline = Min(now + LOOK_AROUND_MILLISECONDS, give_up_at);
+		if (pause_request(pause))
+			return true;
+	}
+	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+			errmsg("writes to table \"%s\" are waiting for %s to catch up",
+				   table->name, behind));
 }

@@ -13,8 +13,10 @@
  * Waits until has_room() returns true.  It finds the subject in its Pause, and
  * has the duties of is_over() there.  The wait counts as one for a lock, so
  * lock_timeout applies, and its error names what is behind: "its indexes".
+ *
+ * Returns false if there is still no room, but the write must go ahead.
  */
-extern void backpressure_wait(const Table *table, const char *behind,
+extern bool backpressure_wait(const Table *table, const char *behind,
 							  bool (*has_room)(const Pause *pause),
 							  int64 subject);
 

@@ -78,6 +78,30 @@ relation_lock_is_held(Oid relid, LOCKMODE mode)
 	return lock_held_by_me(&tag, mode);
 }
 
+/*
+ * LockHasWaiters() cannot be asked about a lock that was taken on PostgreSQL's
+ * fast path.  This takes no lock, so its answer may be a moment out of date.
+ */
+bool
+relation_lock_has_waiters(Oid relid, LOCKMODE mode)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	if (!lock_held_by_me(&tag, mode))
+		return false;
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		volatile PGPROC *process = &ProcGlobal->allProcs[i];
+		const LOCK *lock = process->waitLock;
+
+		if (lock != NULL && memcmp(&lock->tag, &tag, sizeof(tag)) == 0 &&
+			DoLockModesConflict(mode, process->waitLockMode))
+			return true;
+	}
+	return false;
+}
+
 void
 lock_await_holders(LockId id)
 {

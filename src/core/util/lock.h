@@ -45,6 +45,9 @@ extern void lock_release(LockId id, LOCKMODE mode);
 extern bool lock_is_held(LockId id, LOCKMODE mode);
 extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
 
+/* Do we hold this lock, and is another transaction waiting because of that? */
+extern bool relation_lock_has_waiters(Oid relid, LOCKMODE mode);
+
 /*
  * Waits for the current holders that conflict with ShareLock.  Takes no lock.
  */

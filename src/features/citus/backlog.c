@@ -114,8 +114,8 @@ has_room(const Pause *pause)
 static void
 hold_back(const Table *table, int writes)
 {
-	backpressure_wait(table, "the collection of its changes", has_room,
-					  table->journal);
+	(void) backpressure_wait(table, "the collection of its changes", has_room,
+							 table->journal);
 }
 
 static void

@@ -55,9 +55,10 @@ admits_writes(const IndexProgress *progress)
 	if (queued == 0)
 		return progress->rests_until == 0 ||
 			   progress->rests_until <= monotonic_microseconds();
-	if (is_limited(progress))
-		return progress->room > 0 || progress->paced > 0;
-	return setting_index_max_queue == 0 || queued < setting_index_max_queue;
+	if (setting_index_max_queue > 0 && queued >= setting_index_max_queue &&
+		(progress->failures > 0 || !is_limited(progress)))
+		return false;
+	return !is_limited(progress) || progress->room > 0 || progress->paced > 0;
 }
 
 static bool
@@ -127,7 +128,8 @@ pressure_hold_back(const Table *table, int writes)
 	{
 		/* The count may be of changes that have gone, as with TRUNCATE. */
 		task_wake(&index_task);
-		backpressure_wait(table, "its indexes", has_room, full->id);
+		if (!backpressure_wait(table, "its indexes", has_room, full->id))
+			break;
 	}
 	foreach(cell, table->queued_indexes)
 		take_room(((const SecondaryIndex *) lfirst(cell))->id, writes);

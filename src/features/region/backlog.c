@@ -252,5 +252,5 @@ has_room(const Pause *pause)
 void
 region_backlog_await(const Table *table, uint64 key)
 {
-	backpressure_wait(table, "another region", has_room, (int64) key);
+	(void) backpressure_wait(table, "another region", has_room, (int64) key);
 }

@@ -230,5 +230,5 @@ stream_backlog_hold_back(const Table *table, int writes)
 				errhint("See dynamo_stream_slot, and "
 						"dynamo.stream_max_backlog."),
 				errhidestmt(true), errhidecontext(true));
-	backpressure_wait(table, "its stream", has_room, table->relid);
+	(void) backpressure_wait(table, "its stream", has_room, table->relid);
 }
