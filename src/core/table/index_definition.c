@@ -176,8 +176,10 @@ index_find_definition(const Json *definition, const char *list, Str name)
 Oid
 index_relid(const Table *table, const SecondaryIndex *index)
 {
-	/* Having a Table shows that the extension is installed, which is dear to
-	 * ask. */
+	/*
+	 * Having a Table shows that the extension is installed, which is dear to
+	 * ask.
+	 */
 	return get_relname_relid(derived_name(table->name, index->suffix),
 							 get_namespace_oid(INTERNAL_SCHEMA, false));
 }

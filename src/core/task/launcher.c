@@ -29,11 +29,13 @@
 /* Urgent work counts as having waited this much longer than it has. */
 #define HEAD_START_MILLISECONDS 1000
 
-/* An urgent task's first turn gets more, since a caller may be waiting for it.
+/*
+ * An urgent task's first turn gets more, since a caller may be waiting for it.
  */
 #define FIRST_HEAD_START_MILLISECONDS 60000
 
-/* A wait this long means that no process but the reserved one is coming free.
+/*
+ * A wait this long means that no process but the reserved one is coming free.
  */
 #define STALL_MILLISECONDS 3000
 

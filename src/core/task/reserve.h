@@ -6,7 +6,8 @@
 
 extern void reserve_init(void);
 
-/* The launcher calls this to take the place, if one is free and it has none.
+/*
+ * The launcher calls this to take the place, if one is free and it has none.
  */
 extern void reserve_claim_place(void);
 

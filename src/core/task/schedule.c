@@ -45,7 +45,8 @@
 /* An ask for a process holds until every worker has had time to see it. */
 #define ASKING_MILLISECONDS 1000
 
-/* The allowance for a lock wait grows, so that the task gets through at last.
+/*
+ * The allowance for a lock wait grows, so that the task gets through at last.
  */
 #define BLOCKED_BACKOFF ((Backoff){2000, 3600 * 1000})
 

@@ -11,7 +11,8 @@
 #include "core/task/task.h"
 #include "core/util/compat.h"
 
-/* An assignment below upkeep is the number of its task.  Helpers' are above.
+/*
+ * An assignment below upkeep is the number of its task.  Helpers' are above.
  */
 #define ASSIGNMENT_UPKEEP MAX_TASKS
 #define ASSIGNMENT_COUNT (ASSIGNMENT_UPKEEP + 1 + MAX_TASKS * MAX_HELPERS)

@@ -16,7 +16,8 @@
 #include "features/citus/feature.h"
 #include "features/citus/journal.h"
 
-/* Even the smallest entry takes time to collect, so each counts for this more.
+/*
+ * Even the smallest entry takes time to collect, so each counts for this more.
  */
 #define ENTRY_OVERHEAD 1024
 

@@ -30,7 +30,8 @@
  */
 #define SHARE_OF_TIME 4
 
-/* Measuring a journal that is behind gets at most this fraction of the time.
+/*
+ * Measuring a journal that is behind gets at most this fraction of the time.
  */
 #define MEASURING_SHARE_OF_TIME 20
 

@@ -162,8 +162,10 @@ has_work(IndexBatch *batch, int lane)
 	return !visit->is_drained;
 }
 
-/* Returns the lanes that have changes, and first those that have waited
- * longest. */
+/*
+ * Returns the lanes that have changes, and first those that have waited
+ * longest.
+ */
 static List *
 lanes_with_changes(IndexBatch *batch)
 {
@@ -185,7 +187,8 @@ lanes_with_changes(IndexBatch *batch)
 	return lanes;
 }
 
-/* The snapshot comes after the lane's lock, so it shows every earlier batch.
+/*
+ * The snapshot comes after the lane's lock, so it shows every earlier batch.
  */
 static void
 apply_lane(IndexBatch *batch, Table *table, const SecondaryIndex *index,
@@ -322,7 +325,8 @@ record_visit(LaneProgress *lane, const LaneVisit *visit, int64 now)
 	}
 }
 
-/* A change is stamped when it is written, which may be long before its commit.
+/*
+ * A change is stamped when it is written, which may be long before its commit.
  */
 static int64
 lag_of(const IndexBatch *batch, int64 now)
@@ -372,7 +376,8 @@ record_failure(int64 index_id)
 	index_progress_unlock(progress);
 }
 
-/* Counts what was queued before the index had an entry, as before a restart.
+/*
+ * Counts what was queued before the index had an entry, as before a restart.
  */
 static void
 count_changes(void *context)

@@ -26,8 +26,10 @@ typedef enum BatchOutcome
 /* A backfill gives way to live changes, but not for longer than this. */
 #define BACKFILL_YIELD_MICROSECONDS 500000
 
-/* Runs a batch, given a copy of the index's progress, and updates the
- * original. */
+/*
+ * Runs a batch, given a copy of the index's progress, and updates the
+ * original.
+ */
 extern BatchOutcome batch_run(Work *work, const IndexProgress *seen);
 
 #endif

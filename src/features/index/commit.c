@@ -107,7 +107,8 @@ publish_index(const ChangedIndex *index, int64 now)
 	index_progress_unlock(progress);
 }
 
-/* The marks come last, so a reader that sees one also sees the pending lane.
+/*
+ * The marks come last, so a reader that sees one also sees the pending lane.
  */
 static void
 publish(void)

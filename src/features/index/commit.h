@@ -1,4 +1,5 @@
-/* Tells the index task and readers what a transaction changed, as it commits.
+/*
+ * Tells the index task and readers what a transaction changed, as it commits.
  */
 #ifndef DYNAMO_INDEX_COMMIT_H
 #define DYNAMO_INDEX_COMMIT_H

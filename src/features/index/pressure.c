@@ -172,8 +172,7 @@ compare_work(const ListCell *a, const ListCell *b)
 typedef struct Shares
 {
 	double least; /* an equal part, which any index may have */
-	double
-		most; /* what fits, once the smaller queues have had all they need */
+	double most;  /* what fits, once smaller queues have all they need */
 	double spare; /* an equal part of what is not in use */
 } Shares;
 

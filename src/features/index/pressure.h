@@ -1,4 +1,5 @@
-/* Slows the API's writers, so that their indexes stay within the lag allowed.
+/*
+ * Slows the API's writers, so that their indexes stay within the lag allowed.
  */
 #ifndef DYNAMO_INDEX_PRESSURE_H
 #define DYNAMO_INDEX_PRESSURE_H
@@ -32,8 +33,10 @@ extern double pressure_work(const IndexProgress *progress);
  */
 extern void pressure_set_limits(const List *pending, int workers);
 
-/* Learns from a batch.  The caller has locked the entry, and updated its
- * lanes. */
+/*
+ * Learns from a batch.  The caller has locked the entry, and updated its
+ * lanes.
+ */
 extern void pressure_note_batch(IndexProgress *progress, BatchTimes batch);
 
 #endif

@@ -27,7 +27,8 @@ typedef enum QueueEntryKind
 	 */
 	QUEUE_BACKFILL = 'b',
 
-	/* A lane's backfill has ended, after so many items.  Others may not have.
+	/*
+	 * A lane's backfill has ended, after so many items.  Others may not have.
 	 */
 	QUEUE_BACKFILLED = 'f',
 
@@ -49,8 +50,10 @@ typedef struct QueueEntry
 	ItemPointerData row;
 } QueueEntry;
 
-/* A part of one lane of an index's queue, which is in order of xid and then of
- * time. */
+/*
+ * A part of one lane of an index's queue, which is in order of xid and then of
+ * time.
+ */
 typedef struct QueueSpan
 {
 	int64 index_id;
@@ -69,7 +72,8 @@ queue_entry_is_backfill(const QueueEntry *change)
 	return change->kind == QUEUE_BACKFILL || change->kind == QUEUE_BACKFILLED;
 }
 
-/* Queues a change in a lane (see lane.h), and wakes the index task at commit.
+/*
+ * Queues a change in a lane (see lane.h), and wakes the index task at commit.
  */
 extern void queue_add(const SecondaryIndex *index, int lane,
 					  QueueEntry change);

@@ -1,4 +1,5 @@
-/* Lets a read of a global index see the writes that were committed before it.
+/*
+ * Lets a read of a global index see the writes that were committed before it.
  */
 #ifndef DYNAMO_INDEX_READ_WAIT_H
 #define DYNAMO_INDEX_READ_WAIT_H

@@ -211,7 +211,8 @@ list_indexes(void)
 	round_ends = NEVER;
 }
 
-/* Returns false if another worker has turned to the index since the listing.
+/*
+ * Returns false if another worker has turned to the index since the listing.
  */
 static bool
 take_turn(const IndexState *state, IndexProgress *seen)

@@ -25,8 +25,10 @@
 
 #define RETRY_MILLISECONDS 100
 
-/* These bound a new worker's wait for its first watermark, and each pause in
- * it. */
+/*
+ * These bound a new worker's wait for its first watermark, and each pause in
+ * it.
+ */
 #define WATERMARK_WAIT_MILLISECONDS 3000
 #define WATERMARK_PAUSE_MILLISECONDS 1000
 

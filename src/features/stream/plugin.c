@@ -187,7 +187,8 @@ smallest_form(Image old, Image new)
 	return delta ? item_as_compact(delta) : old.compact;
 }
 
-/* If both images are absent, this reports a change that could not be decoded.
+/*
+ * If both images are absent, this reports a change that could not be decoded.
  */
 static void
 emit(Change *change, Image old, Image new)
