@@ -159,15 +159,15 @@ def test_an_index_build_does_not_keep_the_last_place_while_it_waits(make_cluster
 
 
 def test_regions_take_turns_and_still_advance_their_watermark():
-    """East has no place for an apply worker, but can send. West needs its watermark to tidy up."""
+    """East has no apply worker, but can send. West needs its watermark to tidy up."""
     watermark = "SELECT (state #> '{Peers,east,Promised}')::bigint FROM dynamo_internal.replicas"
     with running_world({"east": QUICK, "west": QUICK}) as world:
         east, west = world.regions
         replicate(create_table(east, "Global", {"id": "N"}), east, west)
         enable_expiry(create_table(east, "Things", {"id": "N"}))
-        east.cluster.configure(
-            ONE_PLACE | {"dynamo.ttl_interval": "20ms", "dynamo.replica_interval": "3s"}
-        )
+        # An apply worker could take the only place before dynamo's launcher had reserved it.
+        east.cluster.configure({"max_worker_processes": 2, "max_logical_replication_workers": 0})
+        east.cluster.configure({"dynamo.ttl_interval": "20ms", "dynamo.replica_interval": "3s"})
         east.close()
         east.cluster.restart()
         wait_for_problem(east, "workers warning: dynamo regions is taking turns")
