@@ -29,8 +29,8 @@ pytest_plugins = ["harness.summary", "harness.rerun"]
 TEMPLATE = "dynamo_template"
 TEST_SETTINGS: Settings = {"fsync": "off", "timezone": "UTC"}
 
-# Tests have few items. Those on the shared cluster should still meet several partitions.
-SHARED_CLUSTER_SETTINGS: Settings = {"dynamo.small_table_size": 0}
+# Tests have few items, but on the shared cluster and on Citus they still get several partitions.
+SEVERAL_PARTITIONS: Settings = {"dynamo.small_table_size": 0}
 
 database_numbers = itertools.count(1)
 table_numbers = itertools.count(1)
@@ -90,7 +90,7 @@ def fresh_database(cluster: Cluster, template: str) -> Iterator[Database]:
 
 @contextlib.contextmanager
 def checked_citus(settings: Settings, workers: int = 2) -> Iterator[Citus]:
-    settings = {**TEST_SETTINGS, "dynamo.http_port": free_port(), **settings}
+    settings = {**TEST_SETTINGS, **SEVERAL_PARTITIONS, "dynamo.http_port": free_port(), **settings}
     with running_citus(settings, workers, collation_options()) as citus:
         try:
             yield citus
@@ -162,7 +162,7 @@ def cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     if request.config.option.citus:
         yield request.getfixturevalue("distributing").coordinator
         return
-    with running_cluster(SHARED_CLUSTER_SETTINGS) as cluster:
+    with running_cluster(SEVERAL_PARTITIONS) as cluster:
         with contextlib.closing(Database(cluster)) as admin:
             admin.sql(f"CREATE DATABASE {TEMPLATE}")
         with contextlib.closing(Database(cluster, TEMPLATE)) as template:

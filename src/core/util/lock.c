@@ -9,7 +9,6 @@
 
 #include "core/util/compat.h"
 #include "core/util/lock.h"
-#include "core/util/monotonic.h"
 
 LockId
 lock_id(LockClass class, Str name, uint64 seed)
@@ -106,24 +105,6 @@ void
 lock_await_holders(LockId id)
 {
 	WaitForLockers(tag_of(id), ShareLock, false);
-}
-
-bool
-lock_await_holders_until(LockId id, int64 deadline)
-{
-	LOCKTAG tag = tag_of(id);
-	VirtualTransactionId *holder = GetLockConflicts(&tag, ShareLock, NULL);
-
-	for (; VirtualTransactionIdIsValid(*holder); holder++)
-	{
-		while (!VirtualXactLock(*holder, deadline == NEVER))
-		{
-			if (monotonic_now() >= deadline)
-				return false;
-			monotonic_sleep(1);
-		}
-	}
-	return true;
 }
 
 /*

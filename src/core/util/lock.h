@@ -53,9 +53,6 @@ extern bool relation_lock_has_waiters(Oid relid, LOCKMODE mode);
  */
 extern void lock_await_holders(LockId id);
 
-/* The same, but returns false if a time by monotonic_now() comes first. */
-extern bool lock_await_holders_until(LockId id, int64 deadline);
-
 /*
  * Returns a hash of the lock for which this process is waiting, or 0 if it is
  * not.  A signal handler may call this.

@@ -19,11 +19,10 @@ lane_of_key(const Table *table, const Key *key)
 						  KEY_LANES);
 }
 
-static bool
-try_key_lane(int64 index_id, int lane)
+static LockId
+lock_of(int64 index_id, int lane)
 {
-	return lock_try((LockId){LOCK_INDEX_LANE, index_id * KEY_LANES + lane},
-					ExclusiveLock);
+	return (LockId){LOCK_INDEX_LANE, index_id * KEY_LANES + lane};
 }
 
 /* Two batches that want all lanes go in one order, so one of them gets all. */
@@ -32,11 +31,22 @@ lane_try_lock(const Table *table, int64 index_id, int lane)
 {
 	lock_acquire((LockId){LOCK_INDEX, index_id}, RowExclusiveLock);
 	if (lane != LANE_WHOLE && !table->distributed)
-		return try_key_lane(index_id, lane);
+		return lock_try(lock_of(index_id, lane), ExclusiveLock);
 	for (int each = 0; each < KEY_LANES; each++)
 	{
-		if (!try_key_lane(index_id, each))
+		if (!lock_try(lock_of(index_id, each), ExclusiveLock))
 			return false;
 	}
 	return true;
+}
+
+/*
+ * lock_await_holders() would not do.  It overlooks a holder that has committed
+ * here, and is still committing on the other nodes.
+ */
+void
+lane_await_whole(int64 index_id)
+{
+	lock_acquire(lock_of(index_id, 0), ShareLock);
+	lock_release(lock_of(index_id, 0), ShareLock);
 }

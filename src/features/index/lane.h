@@ -29,4 +29,7 @@ extern int lane_of_key(const Table *table, const Key *key);
  */
 extern bool lane_try_lock(const Table *table, int64 index_id, int lane);
 
+/* Waits for the end of the batch that is writing a distributed index now. */
+extern void lane_await_whole(int64 index_id);
+
 #endif

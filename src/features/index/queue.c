@@ -358,12 +358,6 @@ queue_unlock(int64 index_id)
 	lock_release((LockId){LOCK_INDEX, index_id}, ExclusiveLock);
 }
 
-bool
-queue_await_batch(int64 index_id, int64 deadline)
-{
-	return lock_await_holders_until((LockId){LOCK_INDEX, index_id}, deadline);
-}
-
 void
 queue_remove(const List *changes)
 {

@@ -119,12 +119,6 @@ extern void queue_lock(int64 index_id);
 extern void queue_unlock(int64 index_id);
 extern void queue_remove(const List *changes);
 
-/*
- * Waits for whoever holds queue_lock(), or a lane's lock, on the index now.
- * Returns false if the deadline comes first.
- */
-extern bool queue_await_batch(int64 index_id, int64 deadline);
-
 /* Takes queue_lock(), and removes all of the index's queued changes. */
 extern void queue_clear(int64 index_id, bool keep_backfill);
 

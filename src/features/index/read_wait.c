@@ -13,12 +13,14 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
+#include "utils/guc.h"
 
 #include "core/request/context.h"
 #include "core/table/distribution.h"
 #include "core/table/index_entry.h"
 #include "core/task/schedule.h"
 #include "core/util/catch.h"
+#include "core/util/config.h"
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "core/util/shared.h"
@@ -149,11 +151,14 @@ static void
 poll_journal_and_queue(void *context)
 {
 	DistributedWait *wait = context;
+	int guc_level = NewGUCNestLevel();
 
+	config_set_nested("lock_timeout", psprintf("%d", setting_index_read_wait));
 	(void) index_wait_for_some(wait->table,
 							   list_make1(
 								   unconstify(SecondaryIndex *, wait->index)),
 							   wait->deadline);
+	AtEOXact_GUC(false, guc_level);
 }
 
 /*

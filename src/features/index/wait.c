@@ -11,6 +11,7 @@
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "features/index/feature.h"
+#include "features/index/lane.h"
 #include "features/index/queue.h"
 #include "features/index/wait.h"
 
@@ -107,8 +108,9 @@ wait_for_queue(Waiter *waiter, const SecondaryIndex *index, int64 deadline)
 	 * The last batch commits on the other nodes only after it has committed
 	 * here.
 	 */
-	return !waiter->table->distributed ||
-		   queue_await_batch(index->id, deadline);
+	if (waiter->table->distributed)
+		lane_await_whole(index->id);
+	return true;
 }
 
 bool
