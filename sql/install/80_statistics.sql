@@ -28,11 +28,13 @@ CREATE FUNCTION dynamo_internal.hot_key_slots() RETURNS TABLE (
 CREATE FUNCTION dynamo_internal.pools() RETURNS TABLE (pool text, slots bigint, used bigint, replaced bigint)
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_pools';
 
--- Each table and global index, with its part of the definition.
+-- Each table and global index, with its part of the definition.  Until pg_class is next analyzed, the planner expects
+-- one row from a join with it, and would then join the tables to their statistics by a nested loop.
 CREATE VIEW dynamo_internal.resources AS
     SELECT t.name AS table_name, NULL::text COLLATE "C" AS index_name, c.oid AS relid, t.definition
-    FROM dynamo_internal.tables t
-    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
+    FROM dynamo_internal.tables t,
+         LATERAL (SELECT (SELECT oid FROM pg_catalog.pg_class
+                          WHERE relname = t.relation AND relnamespace = 'dynamo'::pg_catalog.regnamespace) OFFSET 0) c
     WHERE dynamo_internal.may_see_counts(c.oid)
     UNION ALL
     SELECT t.name, i.index_name, x.oid, d.value

@@ -4,8 +4,9 @@ CREATE FUNCTION dynamo_internal.request_metrics(relids oid[], names text[]) RETU
 
 CREATE OR REPLACE VIEW dynamo_internal.resources AS
     SELECT t.name AS table_name, NULL::text COLLATE "C" AS index_name, c.oid AS relid, t.definition
-    FROM dynamo_internal.tables t
-    JOIN pg_catalog.pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::pg_catalog.regnamespace
+    FROM dynamo_internal.tables t,
+         LATERAL (SELECT (SELECT oid FROM pg_catalog.pg_class
+                          WHERE relname = t.relation AND relnamespace = 'dynamo'::pg_catalog.regnamespace) OFFSET 0) c
     WHERE dynamo_internal.may_see_counts(c.oid)
     UNION ALL
     SELECT t.name, i.index_name, x.oid, d.value
