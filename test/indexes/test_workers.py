@@ -18,6 +18,7 @@ from harness.indexes import (
     index_relation,
     index_status,
     insert_grouped,
+    settle,
 )
 from harness.values import N
 
@@ -108,3 +109,17 @@ def test_few_changes_go_ahead_of_many_busy_indexes(make_db):
     wait_until(lambda: index_status(idle, BY_GROUP, "queued") == 0)
     assert db.value(applied) - before <= 10
     assert index_contents(idle, BY_GROUP) == [grouped(0)]
+
+
+def test_index_that_failed_in_a_helper_is_not_left_out_by_a_busy_worker(db):
+    busy = [create_indexed(db, f"Busy{n}", {"id": "N"}, BY_GROUP) for n in range(2)]
+    picky = create_indexed(db, "Picky", {"id": "N"}, BY_GROUP)
+    body = """IF TG_TABLE_NAME LIKE 'Busy%' THEN PERFORM pg_sleep(0.02);
+              ELSIF current_setting('application_name') LIKE '%helper' THEN RAISE 'not here';
+              ELSE PERFORM pg_sleep(0.005); END IF"""
+    with db.connection.transaction():
+        for table in [*busy, picky]:
+            attach_trigger(db, index_relation(db, table, BY_GROUP), body)
+            insert_grouped(db.connection, table, range(100 if table is picky else 10_000))
+    settle(picky, "15 s")
+    assert all(index_status(table, BY_GROUP, "queued") for table in busy)

@@ -12,6 +12,7 @@ typedef struct IndexState
 	int64 id;
 	Backlog backlogs[CHANGE_LANES];
 	bool knows_table; /* the work's subject is the table's name */
+	bool is_retried;  /* its last batch failed, perhaps in a helper */
 	int64 served_at;  /* as the listing saw it */
 } IndexState;
 

@@ -201,10 +201,11 @@ list_indexes(void)
 	{
 		const IndexProgress *progress = lfirst(cell);
 		Work *work = list_index(progress);
-		bool is_retried = work->has_error_row ||
-						  (progress->failures > 0 && !is_helper);
+		IndexState *state = work->state;
 
-		work->due = is_retried ? 0 : NEVER;
+		state->is_retried = work->has_error_row ||
+							(progress->failures > 0 && !is_helper);
+		work->due = state->is_retried ? 0 : NEVER;
 	}
 	foreach(cell, ranked)
 		list_index(((Candidate *) lfirst(cell))->progress)->due = 0;
@@ -233,15 +234,15 @@ take_turn(const IndexState *state, IndexProgress *seen)
 static int64
 run(Work *work)
 {
+	const IndexState *state = work->state;
 	int64 now = monotonic_now();
 	IndexProgress seen;
 	BatchOutcome outcome;
 
-	/* A retry has had its wait, and comes last in each round. */
+	/* A retry comes last in each round, so it must run even if time is up. */
 	work->keeps_error = true;
 	round_ends = Min(round_ends, now + ROUND_MILLISECONDS);
-	if ((now >= round_ends && work->failures == 0) ||
-		!take_turn(work->state, &seen))
+	if ((now >= round_ends && !state->is_retried) || !take_turn(state, &seen))
 		return 0;
 
 	outcome = batch_run(work, &seen);
