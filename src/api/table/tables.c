@@ -15,7 +15,7 @@
 #include "core/table/definition.h"
 #include "core/table/fields.h"
 #include "core/table/rules.h"
-#include "core/task/schedule.h"
+#include "core/task/eviction.h"
 #include "core/util/exception.h"
 
 #define LIST_MAX_TABLES 100

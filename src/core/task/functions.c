@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "core/task/crash.h"
 #include "core/task/schedule.h"
 #include "core/util/monotonic.h"
 
@@ -34,7 +35,7 @@ return_names(FunctionCallInfo fcinfo, const List *assignments)
 Datum
 dynamo_crashed_workers(PG_FUNCTION_ARGS)
 {
-	return return_names(fcinfo, schedule_crashed_assignments());
+	return return_names(fcinfo, crash_assignments());
 }
 
 /* Lists this database's workers that are absent only because they gave way. */

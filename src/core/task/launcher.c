@@ -15,10 +15,12 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "core/task/eviction.h"
 #include "core/task/held_snapshot.h"
 #include "core/task/launcher.h"
 #include "core/task/reserve.h"
 #include "core/task/schedule.h"
+#include "core/task/shortage.h"
 #include "core/task/worker.h"
 #include "core/util/background.h"
 #include "core/util/monotonic.h"
@@ -146,7 +148,7 @@ note_shortage(const Wakeup *waiting)
 	bool shortage = waiting != NULL;
 	static bool reported;
 
-	schedule_set_waiting_since(shortage ? waiting->due : NEVER);
+	shortage_set_waiting_since(shortage ? waiting->due : NEVER);
 	shortage_began = shortage ? Min(shortage_began, now) : NEVER;
 	reported &= shortage;
 	if (reported || now - shortage_began < SHORTAGE_MILLISECONDS)
@@ -169,7 +171,7 @@ start_process(const Wakeup *wakeup)
 
 	/* The postmaster then wakes us when the process ends. */
 	worker.bgw_notify_pid = MyProcPid;
-	return !schedule_process_is_asked_for() &&
+	return !shortage_process_is_asked_for() &&
 		   RegisterDynamicBackgroundWorker(&worker, NULL);
 }
 
@@ -247,7 +249,7 @@ launch(void)
 		return 0;
 	note_shortage(due ? first : NULL);
 	if (due && now - first->due > STALL_MILLISECONDS)
-		schedule_evict_if_blocked(reserve_pid());
+		task_evict_if_blocked(reserve_pid());
 	if (due)
 		return RETRY_MILLISECONDS;
 	return first ? Min(first->due - now, POLL_MILLISECONDS) :

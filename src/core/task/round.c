@@ -22,6 +22,7 @@
 #include "core/task/round.h"
 #include "core/task/schedule.h"
 #include "core/task/session.h"
+#include "core/task/shortage.h"
 #include "core/util/background.h"
 #include "core/util/compat.h"
 #include "core/util/monotonic.h"
@@ -272,8 +273,8 @@ task_is_woken_again(void)
 int
 task_call_helpers(int count)
 {
-	if (task_is_helper() || schedule_is_short_of_processes() ||
-		schedule_process_is_asked_for())
+	if (task_is_helper() || shortage_tasks_are_waiting() ||
+		shortage_process_is_asked_for())
 		return 0;
 	return schedule_wake_helpers(running->task, count);
 }

@@ -7,92 +7,32 @@
  */
 #include "postgres.h"
 
-#include <signal.h>
-
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "port/atomics.h"
 #include "port/pg_bitutils.h"
-#include "postmaster/interrupt.h"
 #include "storage/ipc.h"
-#include "storage/latch.h"
-#include "storage/lwlock.h"
-#include "storage/proc.h"
-#include "storage/procarray.h"
 #include "utils/resowner.h"
-#include "utils/timestamp.h"
 
+#include "core/task/crash.h"
 #include "core/task/reserve.h"
-#include "core/task/schedule.h"
+#include "core/task/schedule_internal.h"
+#include "core/task/shortage.h"
 #include "core/util/monotonic.h"
 #include "core/util/role.h"
 #include "core/util/shared.h"
 #include "core/util/utility.h"
 
-#define SLOT_COUNT 1024
-
 /* The pause before a worker that died is started again. */
 #define RESTART_MILLISECONDS 1000
 
-#define STOP_POLL_MILLISECONDS 10
+Schedule *schedule;
+Slot *my_slot;
 
-#define CRASH_BACKOFF ((Backoff){250, 30000})
-#define MAX_CRASHED 8
-
-/* A worker that has lasted this long clears its assignment's crashes. */
-#define SURVIVAL_MILLISECONDS 5000
-
-/* An ask for a process holds until every worker has had time to see it. */
-#define ASKING_MILLISECONDS 1000
-
-/*
- * The allowance for a lock wait grows, so that the task gets through at last.
- */
-#define BLOCKED_BACKOFF ((Backoff){2000, 3600 * 1000})
-
-typedef struct Slot
-{
-	Wakeup wakeup; /* the slot is free if this has no database */
-	bool held;	   /* no wake-up makes it due sooner */
-	int crashes;
-	bool has_just_crashed;
-	int evictions;	 /* from lock waits, since a worker last left by itself */
-	int resume_task; /* a number plus one, or 0 */
-	uint32 resume_key_hash;
-
-	/* The rest mean nothing while worker is NULL. */
-	Latch *worker;
-	pg_atomic_uint32 woken;
-	pg_atomic_uint32 hurried;
-	Oid evictable_for; /* a table */
-	bool is_spare;
-	int offer;
-	volatile sig_atomic_t is_busy;
-} Slot;
-
-typedef struct Schedule
-{
-	LWLock lock;
-	Latch *launcher;
-	bool overflow;
-	volatile int64 waiting_since;
-	volatile int64 process_asked_since;
-	volatile int64 process_asked_at;
-	Slot slots[SLOT_COUNT];
-} Schedule;
-
-static Schedule *schedule;
 static Slot *last_found[ASSIGNMENT_COUNT];
 static uint32 wanted_at_commit;
 static uint32 wanted_by_last_commit;
 
-/* The postmaster carries these over a crash, which clears shared memory. */
-static Slot crashed[MAX_CRASHED];
-static int crashed_count;
-
 /* These are a worker's. */
-static Slot *my_slot;
-static int64 my_start;
 static int64 my_return;
 static bool is_exiting_normally;
 
@@ -102,50 +42,8 @@ bit_of(const Task *task)
 	return 1U << task_number(task);
 }
 
-int
-assignment_of(const Task *task)
-{
-	return task->worker == TASK_SHARES_WORKER ? ASSIGNMENT_UPKEEP :
-												task_number(task);
-}
-
-static int
-helper_assignment(const Task *task, int place)
-{
-	return ASSIGNMENT_UPKEEP + 1 + task_number(task) * MAX_HELPERS + place;
-}
-
-/* Returns the number of the one task of any assignment but upkeep. */
-static int
-task_number_of(int assignment)
-{
-	return assignment_is_helper(assignment) ?
-			   (assignment - ASSIGNMENT_UPKEEP - 1) / MAX_HELPERS :
-			   assignment;
-}
-
-bool
-assignment_includes(int assignment, const Task *task)
-{
-	return assignment_is_helper(assignment) ?
-			   task_number_of(assignment) == task_number(task) :
-			   assignment_of(task) == assignment;
-}
-
-char *
-assignment_name(int assignment)
-{
-	if (assignment_is_helper(assignment))
-		return psprintf("dynamo %s helper",
-						task_numbered(task_number_of(assignment))->name);
-	return psprintf("dynamo %s", assignment == ASSIGNMENT_UPKEEP ?
-									 "upkeep" :
-									 task_numbered(assignment)->name);
-}
-
-/* With InvalidOid, this finds a free slot. */
-static Slot *
-find_slot(Oid database, int assignment)
+Slot *
+schedule_find_slot(Oid database, int assignment)
 {
 	Slot *slot = last_found[assignment];
 
@@ -187,8 +85,9 @@ add(Oid database, int assignment, uint32 tasks)
 	Slot *slot;
 
 	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
-	slot = find_slot(database, assignment);
-	if (slot == NULL && (slot = find_slot(InvalidOid, assignment)) != NULL)
+	slot = schedule_find_slot(database, assignment);
+	if (slot == NULL &&
+		(slot = schedule_find_slot(InvalidOid, assignment)) != NULL)
 	{
 		slot->wakeup = (Wakeup){database, assignment, NEVER};
 		slot->held = false;
@@ -233,7 +132,8 @@ wake(int assignment, uint32 tasks)
 	bool running;
 
 	LWLockAcquire(&schedule->lock, LW_SHARED);
-	running = wake_if_running(find_slot(MyDatabaseId, assignment), tasks);
+	running = wake_if_running(schedule_find_slot(MyDatabaseId, assignment),
+							  tasks);
 	LWLockRelease(&schedule->lock);
 	if (!running)
 		(void) add(MyDatabaseId, assignment, tasks);
@@ -250,16 +150,19 @@ void
 task_hurry(const Task *task)
 {
 	Slot *slot;
+	bool running;
 
-	task_wake(task);
 	LWLockAcquire(&schedule->lock, LW_SHARED);
-	slot = find_slot(MyDatabaseId, assignment_of(task));
-	if (slot != NULL && slot->worker != NULL)
+	slot = schedule_find_slot(MyDatabaseId, assignment_of(task));
+	running = wake_if_running(slot, bit_of(task));
+	if (running)
 	{
 		(void) pg_atomic_fetch_or_u32(&slot->hurried, bit_of(task));
 		SetLatch(slot->worker);
 	}
 	LWLockRelease(&schedule->lock);
+	if (!running)
+		task_wake(task);
 }
 
 int
@@ -269,7 +172,7 @@ schedule_wake_helpers(const Task *task, int count)
 
 	Assert(count <= MAX_HELPERS);
 	for (int place = 0; place < count; place++)
-		running += wake(helper_assignment(task, place), bit_of(task));
+		running += wake(assignment_of_helper(task, place), bit_of(task));
 	return running;
 }
 
@@ -355,7 +258,7 @@ detach(int exit_code, Datum unused)
 		/*
 		 * Otherwise a lasting error would cost a new process for each commit.
 		 */
-		slot->held = now - my_start < RESTART_MILLISECONDS;
+		slot->held = now - slot->started < RESTART_MILLISECONDS;
 	}
 	else if (pg_atomic_read_u32(&slot->woken) != 0)
 		slot->wakeup.due = now;
@@ -387,15 +290,6 @@ schedule_note_displacement(void)
 	my_slot->wakeup.is_displaced = true;
 }
 
-/* The postmaster sends this to the processes that did not cause the crash. */
-static void
-handle_sigquit(SIGNAL_ARGS)
-{
-	if (my_slot != NULL)
-		my_slot->is_busy = false;
-	SignalHandlerForCrashExit(postgres_signal_arg);
-}
-
 bool
 schedule_attach(Oid database, int assignment)
 {
@@ -406,22 +300,22 @@ schedule_attach(Oid database, int assignment)
 	if (!has_handlers)
 	{
 		before_shmem_exit(detach, (Datum) 0);
-		pqsignal(SIGQUIT, handle_sigquit);
+		crash_watch_worker();
 		has_handlers = true;
 	}
 	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
-	slot = find_slot(database, assignment);
+	slot = schedule_find_slot(database, assignment);
 	if (slot != NULL && slot->worker == NULL)
 	{
 		slot->worker = MyLatch;
 		slot->evictable_for = InvalidOid;
 		slot->held = slot->is_spare = slot->wakeup.is_displaced = false;
 		slot->is_busy = false;
+		slot->started = monotonic_now();
 		slot->offer = NO_ASSIGNMENT;
 		pg_atomic_write_u32(&slot->woken, 0);
 		pg_atomic_write_u32(&slot->hurried, 0);
 		my_slot = slot;
-		my_start = monotonic_now();
 		my_return = NEVER;
 	}
 	LWLockRelease(&schedule->lock);
@@ -484,49 +378,9 @@ schedule_take_resume_point(void)
 }
 
 bool
-schedule_is_short_of_processes(void)
-{
-	return schedule->waiting_since != NEVER;
-}
-
-bool
 schedule_is_helping(void)
 {
 	return my_slot != NULL && assignment_is_helper(my_slot->wakeup.assignment);
-}
-
-void
-schedule_ask_for_process(void)
-{
-	if (!schedule_process_is_asked_for())
-		schedule->process_asked_since = monotonic_now();
-	schedule->process_asked_at = monotonic_now();
-}
-
-bool
-schedule_process_is_asked_for(void)
-{
-	return monotonic_now() - schedule->process_asked_at < ASKING_MILLISECONDS;
-}
-
-/* The reserved worker's place is of no use to the endpoint. */
-int64
-schedule_process_wanted_since(void)
-{
-	int64 by_tasks = schedule->waiting_since;
-	int64 by_endpoint = schedule->process_asked_since;
-
-	if (!schedule_process_is_asked_for() || reserve_pid() == MyProcPid)
-		return by_tasks;
-	return Min(by_tasks, by_endpoint);
-}
-
-void
-schedule_set_busy(bool busy)
-{
-	my_slot->is_busy = busy;
-	if (!busy && monotonic_now() - my_start > SURVIVAL_MILLISECONDS)
-		my_slot->crashes = 0;
 }
 
 int
@@ -542,120 +396,11 @@ schedule_set_spare(bool spare)
 }
 
 void
-task_allow_eviction(Oid relid)
-{
-	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
-	my_slot->evictable_for = relid;
-	LWLockRelease(&schedule->lock);
-}
-
-/* A worker cannot exit while we hold the lock, so the pid is still its own. */
-void
-tasks_evict(Oid database, Oid relid)
-{
-	LWLockAcquire(&schedule->lock, LW_SHARED);
-	for (Slot *slot = schedule->slots; slot < schedule->slots + SLOT_COUNT;
-		 slot++)
-	{
-		if (slot->wakeup.database == database && slot->worker != NULL &&
-			OidIsValid(slot->evictable_for) &&
-			(!OidIsValid(relid) || relid == slot->evictable_for))
-			(void) kill(slot->worker->owner_pid, SIGTERM);
-	}
-	LWLockRelease(&schedule->lock);
-}
-
-/* Returns whether the task has a worker there. */
-static bool
-signal_worker(const Task *task, Oid database)
-{
-	const Slot *slot;
-	bool has_worker;
-
-	LWLockAcquire(&schedule->lock, LW_SHARED);
-	slot = find_slot(database, assignment_of(task));
-	has_worker = slot != NULL && slot->worker != NULL;
-	if (has_worker)
-		(void) kill(slot->worker->owner_pid, SIGTERM);
-	LWLockRelease(&schedule->lock);
-	return has_worker;
-}
-
-void
-task_stop_worker(const Task *task, Oid database, int64 deadline)
-{
-	while (signal_worker(task, database) && monotonic_now() < deadline)
-		monotonic_sleep(STOP_POLL_MILLISECONDS);
-}
-
-void
-schedule_set_waiting_since(int64 since)
-{
-	schedule->waiting_since = since;
-}
-
-static bool
-is_blocked(const Slot *slot, PGPROC *process)
-{
-	TimestampTz since = (TimestampTz) pg_atomic_read_u64(&process->waitStart);
-	int assignment = slot->wakeup.assignment;
-
-	return assignment < ASSIGNMENT_UPKEEP &&
-		   task_numbered(assignment)->waits_for_transactions &&
-		   process->waitLock != NULL && since != 0 &&
-		   TimestampDifferenceExceeds(since, GetCurrentTimestamp(),
-									  (int) backoff_pause(BLOCKED_BACKOFF,
-														  slot->evictions));
-}
-
-void
-schedule_evict_if_blocked(int pid)
-{
-	PGPROC *process = BackendPidGetProc(pid);
-
-	if (process == NULL)
-		return;
-	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
-	for (Slot *slot = schedule->slots; slot < schedule->slots + SLOT_COUNT;
-		 slot++)
-	{
-		if (slot->worker == NULL || slot->worker->owner_pid != pid ||
-			!is_blocked(slot, process))
-			continue;
-		slot->evictions++;
-		slot->wakeup.is_displaced = true;
-		(void) kill(pid, SIGTERM);
-	}
-	LWLockRelease(&schedule->lock);
-}
-
-/*
- * The pause starts only now, because recovery may have taken longer than it.
- */
-static void
-back_off_after_crash(Slot *slot)
-{
-	int64 pause = backoff_pause(CRASH_BACKOFF, slot->crashes - 1);
-
-	slot->has_just_crashed = false;
-	slot->wakeup.due = monotonic_now() + pause;
-	ereport(LOG, errmsg("worker \"%s\" of the database with OID %u crashed, "
-						"and starts again in %d ms",
-						assignment_name(slot->wakeup.assignment),
-						slot->wakeup.database, (int) pause));
-}
-
-void
 schedule_begin_launching(void)
 {
 	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
 	schedule->launcher = MyLatch;
-	for (Slot *slot = schedule->slots; slot < schedule->slots + MAX_CRASHED;
-		 slot++)
-	{
-		if (slot->has_just_crashed)
-			back_off_after_crash(slot);
-	}
+	crash_back_off();
 	LWLockRelease(&schedule->lock);
 }
 
@@ -687,7 +432,7 @@ schedule_note_start(const Wakeup *wakeup)
 	Slot *slot;
 
 	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
-	slot = find_slot(wakeup->database, wakeup->assignment);
+	slot = schedule_find_slot(wakeup->database, wakeup->assignment);
 	if (slot != NULL && slot->worker == NULL &&
 		slot->wakeup.due == wakeup->due)
 	{
@@ -727,22 +472,6 @@ schedule_wakeups(void)
 	return wakeups;
 }
 
-List *
-schedule_crashed_assignments(void)
-{
-	List *assignments = NIL;
-
-	LWLockAcquire(&schedule->lock, LW_SHARED);
-	for (Slot *slot = schedule->slots; slot < schedule->slots + SLOT_COUNT;
-		 slot++)
-	{
-		if (slot->wakeup.database == MyDatabaseId && slot->crashes > 0)
-			assignments = lappend_int(assignments, slot->wakeup.assignment);
-	}
-	LWLockRelease(&schedule->lock);
-	return assignments;
-}
-
 bool
 schedule_take_overflow(void)
 {
@@ -755,45 +484,16 @@ schedule_take_overflow(void)
 	return overflow;
 }
 
-/*
- * This runs in the postmaster, when every other process is gone.  The memory
- * may be damaged, so nothing in it is followed or used unchecked.
- */
-static void
-remember_crashes(int exit_code, Datum unused)
-{
-	crashed_count = 0;
-	for (Slot *slot = schedule->slots; slot < schedule->slots + SLOT_COUNT;
-		 slot++)
-	{
-		int assignment = slot->wakeup.assignment;
-
-		if (slot->worker == NULL || !slot->is_busy ||
-			crashed_count == MAX_CRASHED ||
-			(assignment != ASSIGNMENT_UPKEEP &&
-			 (assignment < 0 || task_number_of(assignment) >= task_count())))
-			continue;
-		crashed[crashed_count++] = (Slot){
-			.wakeup = {slot->wakeup.database, assignment, NEVER},
-			.held = true,
-			.crashes = Min(Max(slot->crashes, 0), PG_INT16_MAX) + 1,
-			.has_just_crashed = true,
-		};
-	}
-}
-
 static void
 initialize(void)
 {
 	shared_lock_initialize(&schedule->lock);
-	schedule->waiting_since = NEVER;
-	memcpy(schedule->slots, crashed, crashed_count * sizeof(Slot));
+	crash_restore_slots();
 	for (int i = 0; i < SLOT_COUNT; i++)
 	{
 		pg_atomic_init_u32(&schedule->slots[i].woken, 0);
 		pg_atomic_init_u32(&schedule->slots[i].hurried, 0);
 	}
-	on_shmem_exit(remember_crashes, (Datum) 0);
 }
 
 void
@@ -801,6 +501,7 @@ schedule_init(void)
 {
 	shared_request("dynamo schedule", sizeof(Schedule), &schedule, initialize);
 	reserve_init();
+	shortage_init();
 	utility_wrap(around_utility);
 	RegisterXactCallback(on_transaction_event, NULL);
 	RegisterResourceReleaseCallback(on_resource_release, NULL);

@@ -15,9 +15,12 @@
 #include "storage/lock.h"
 #include "utils/memutils.h"
 
+#include "core/task/crash.h"
+#include "core/task/eviction.h"
 #include "core/task/reserve.h"
 #include "core/task/round.h"
 #include "core/task/session.h"
+#include "core/task/shortage.h"
 #include "core/task/worker.h"
 #include "core/util/background.h"
 #include "core/util/exception.h"
@@ -171,13 +174,13 @@ run_due_tasks(const List *runners)
 	const ListCell *cell;
 	int64 next = NEVER;
 
-	schedule_set_busy(true);
+	crash_set_busy(true);
 	foreach(cell, runners)
 	{
 		if (runner_due(lfirst(cell)) <= monotonic_now())
 			runner_advance(lfirst(cell));
 	}
-	schedule_set_busy(false);
+	crash_set_busy(false);
 
 	/* This comes afterwards, since one task may have woken another. */
 	foreach(cell, runners)
@@ -251,7 +254,7 @@ static bool
 should_leave(const Assignment *assignment, int64 next)
 {
 	int64 now = monotonic_now();
-	int64 wanted_since = schedule_process_wanted_since();
+	int64 wanted_since = shortage_process_wanted_since();
 	bool is_short = wanted_since != NEVER;
 	bool has_had_share = now - assignment->started > SHARE_MILLISECONDS;
 

@@ -14,7 +14,7 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "core/task/schedule.h"
+#include "core/task/eviction.h"
 #include "core/util/monotonic.h"
 #include "core/util/utility.h"
 #include "features/stream/control.h"

@@ -13,6 +13,7 @@
 #include "core/durability/durability.h"
 #include "core/table/distribution.h"
 #include "core/task/schedule.h"
+#include "core/task/shortage.h"
 #include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
@@ -101,7 +102,7 @@ progress_has_reached(XLogRecPtr position)
 
 	/* A worker that has only given way to other tasks will soon be back. */
 	slot = slot_index_if_active();
-	if (slot < 0 ? !schedule_is_short_of_processes() :
+	if (slot < 0 ? !shortage_tasks_are_waiting() :
 				   pg_atomic_read_u64(&positions[slot]) >= position)
 		return true;
 	task_wake(&stream_task);

@@ -26,6 +26,7 @@
 #include "core/table/definition.h"
 #include "core/table/distribution.h"
 #include "core/table/names.h"
+#include "core/task/eviction.h"
 #include "core/task/failure.h"
 #include "core/task/schedule.h"
 #include "core/util/compat.h"

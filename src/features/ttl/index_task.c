@@ -5,8 +5,8 @@
  */
 #include "postgres.h"
 
+#include "core/task/eviction.h"
 #include "core/task/round.h"
-#include "core/task/schedule.h"
 #include "core/util/monotonic.h"
 #include "features/ttl/expiry.h"
 #include "features/ttl/feature.h"

@@ -12,7 +12,7 @@
 #include "utils/memutils.h"
 
 #include "core/durability/durability.h"
-#include "core/task/schedule.h"
+#include "core/task/shortage.h"
 #include "core/task/user_code.h"
 #include "core/util/background.h"
 #include "core/util/monotonic.h"
@@ -81,7 +81,7 @@ receive_request(Exchange *exchange)
 			is_tidy = true;
 		}
 		if (idle >= RETIRE_MILLISECONDS ||
-			(idle >= POLL_MILLISECONDS && schedule_is_short_of_processes()))
+			(idle >= POLL_MILLISECONDS && shortage_tasks_are_waiting()))
 			pool_retire(self);
 		wait_for_worker();
 		MemoryContextSwitchTo(exchange->memory);

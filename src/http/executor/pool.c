@@ -11,7 +11,7 @@
 #include "miscadmin.h"
 #include "storage/ipc.h"
 
-#include "core/task/schedule.h"
+#include "core/task/shortage.h"
 #include "core/util/background.h"
 #include "core/util/monotonic.h"
 #include "core/util/settings.h"
@@ -241,13 +241,13 @@ start_executor(int64 now)
 	if (slot == NULL || (live >= setting_http_executors &&
 						 !(is_executor_wanted && dismiss_longest_idle())))
 		return;
-	if ((live == 0 || !schedule_is_short_of_processes()) &&
+	if ((live == 0 || !shortage_tasks_are_waiting()) &&
 		register_process(slot, now))
 		return;
 
 	pause_starting(now + PAUSE_WHEN_FULL);
 	if (live == 0)
-		schedule_ask_for_process();
+		shortage_ask_for_process();
 	else if (is_executor_wanted && live < setting_http_executors)
 		(void) dismiss_longest_idle();
 }
@@ -414,7 +414,7 @@ pool_release(Executor *executor, bool ran_user_code)
 	if (ran_user_code)
 		executor->role = executor->ticket->claim.role;
 	unassign(executor);
-	if (pool->ready > 1 && schedule_is_short_of_processes())
+	if (pool->ready > 1 && shortage_tasks_are_waiting())
 		dismiss(executor);
 	dispatch_and_unlock();
 }
