@@ -109,7 +109,7 @@ write_row(void *context)
 	statement_run_internal(
 		"INSERT INTO dynamo_internal.task_errors "
 		"SELECT $1, $2, $3, (SELECT name FROM dynamo_internal.tables "
-		"WHERE $4 AND name = $3), $5, now() "
+		"WHERE $4 AND name = $3 FOR KEY SHARE), $5, now() "
 		"WHERE NOT EXISTS (SELECT FROM dynamo_internal.task_errors "
 		"WHERE (task, key, subject, error) = ($1, $2, $3, $5)) "
 		"ON CONFLICT (task, key) DO UPDATE SET subject = $3, "
