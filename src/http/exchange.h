@@ -75,7 +75,6 @@ typedef struct Exchange
 	int lockouts; /* attempts that have met a lock */
 	int64 due;
 	int64 deadline;
-	int64 held_back_until; /* the deadline that its pauses to write share */
 } Exchange;
 
 extern Exchange *exchange_new(void);

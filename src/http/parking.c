@@ -70,7 +70,7 @@ plan_after_lock(Exchange *exchange, int64 now)
 }
 
 static void
-plan_pause(Exchange *exchange, int64 now)
+plan_pause(Exchange *exchange)
 {
 	Pause *pause = &exchange->context.pause;
 
@@ -79,9 +79,8 @@ plan_pause(Exchange *exchange, int64 now)
 		exchange->context.has_paused_to_read = true;
 		return;
 	}
-	if (exchange->held_back_until == 0)
-		exchange->held_back_until = now + setting_http_lock_timeout;
-	pause->deadline = exchange->held_back_until;
+	exchange->context.held_back_since = pause->held_back_since;
+	pause->deadline = pause->held_back_since + setting_http_lock_timeout;
 }
 
 /* Call this after each attempt that did not leave the reply ready. */
@@ -96,7 +95,7 @@ plan_wait(Exchange *exchange)
 		durability_request(exchange->needed);
 	}
 	else if (exchange->context.pause.kind != PAUSE_NONE)
-		plan_pause(exchange, now);
+		plan_pause(exchange);
 	else if (exchange->met_lock)
 		plan_after_lock(exchange, now);
 	else if (exchange->deadline == 0)

@@ -1,16 +1,20 @@
 """Writers are slowed while their table's indexes are behind, and no others are."""
 
+import contextlib
+import itertools
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
-from harness import wait_until
+from harness import Database, wait_until
 from harness.check import wait_for_problem
 from harness.errors import refused
 from harness.executors import executors
 from harness.indexes import (
     BY_GROUP,
+    Index,
     assert_converged,
     attach_trigger,
     create_indexed,
@@ -79,6 +83,35 @@ def test_writers_are_slowed_before_the_lag_has_built_up(make_db):
         table.put(grouped(number))
         longest = max(longest, index_status(table, BY_GROUP, "queued"))
     assert longest < 100
+
+
+def test_writers_in_sql_do_not_keep_passing_one_over_http(make_endpoint):
+    """By the time that a large request has been parsed again, SQL could have taken the room."""
+    endpoint = make_endpoint({"dynamo.index_max_lag": "200ms", "dynamo.http_lock_timeout": "10s"})
+    db = endpoint.db
+    index = Index("keys", {"g": "S"}, {}, [])
+    table = create_indexed(db, "Slow", {"id": "N"}, index)
+    db.sql('GRANT ALL ON dynamo."Slow" TO app')
+    attach_trigger(db, index_relation(db, table, index), "PERFORM pg_sleep(0.01)")
+    numbers, in_sql, is_over = itertools.count(), [], threading.Event()
+
+    def batch(**more):
+        puts = [{"PutRequest": {"Item": grouped(next(numbers)) | more}} for _ in range(10)]
+        return {"RequestItems": {"Slow": puts}}
+
+    def write_in_sql():
+        with contextlib.closing(Database(db.cluster)) as own:
+            while not is_over.is_set():
+                in_sql.append(own.call("BatchWriteItem", batch()))
+
+    with ThreadPoolExecutor(4) as pool, contextlib.ExitStack() as stack:
+        stack.callback(is_over.set)
+        writers = [pool.submit(write_in_sql) for _ in range(4)]
+        wait_until(lambda: len(in_sql) > 12)
+        for _ in range(4):
+            assert endpoint.post("BatchWriteItem", batch(long={"L": [N(1)] * 5000})).error is None
+    for writer in writers:
+        writer.result()
 
 
 @pytest.fixture

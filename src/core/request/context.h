@@ -36,6 +36,9 @@ typedef struct RequestContext
 	Pause pause;
 	bool has_paused_to_read;
 
+	/* When a backlog first made the request wait, by monotonic_now(), or 0. */
+	int64 held_back_since;
+
 	/*
 	 * This is set if the request reads one of several pages with one snapshot.
 	 */

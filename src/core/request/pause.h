@@ -34,8 +34,9 @@ typedef struct Pause
 	/* By monotonic_now().  Over HTTP a write has http_lock_timeout instead. */
 	int64 deadline;
 
-	/* A string constant, such as "its indexes". */
+	/* A write has a string constant here, such as "its indexes". */
 	const char *awaited;
+	int64 held_back_since; /* as in its RequestContext */
 } Pause;
 
 /* Returns false if the deadline came first. */

@@ -35,23 +35,27 @@ bool
 backpressure_wait(const Table *table, const char *behind,
 				  bool (*has_room)(const Pause *pause), int64 subject)
 {
-	Pause pause = {PAUSE_WRITE, has_room, subject, .awaited = behind};
-	int64 now;
+	RequestContext *request = request_current();
+	Pause pause = {PAUSE_WRITE, has_room, subject, .awaited = behind,
+				   .held_back_since = request->held_back_since};
 	int64 give_up_at;
 
 	if (has_room(&pause))
 		return true;
-	now = monotonic_now();
-	give_up_at = now +
+	if (request->held_back_since == 0)
+		pause.held_back_since = request->held_back_since = monotonic_now();
+	give_up_at = pause.held_back_since +
 				 (LockTimeout > 0 ? LockTimeout : LONGEST_WAIT_MILLISECONDS);
-	for (; now < give_up_at; now = monotonic_now())
+	do
 	{
-		if (!request_current()->may_park && must_go_ahead(table))
+		int64 look_around_at = monotonic_now() + LOOK_AROUND_MILLISECONDS;
+
+		if (!request->may_park && must_go_ahead(table))
 			return false;
-		pause.deadline = Min(now + LOOK_AROUND_MILLISECONDS, give_up_at);
+		pause.deadline = Min(look_around_at, give_up_at);
 		if (pause_request(pause))
 			return true;
-	}
+	} while (pause.deadline < give_up_at);
 	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 			errmsg("writes to table \"%s\" are waiting for %s to catch up",
 				   table->name, behind));

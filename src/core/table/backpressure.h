@@ -11,8 +11,9 @@
 
 /*
  * Waits until has_room() returns true.  It finds the subject in its Pause, and
- * has the duties of is_over() there.  The wait counts as one for a lock, so
- * lock_timeout applies, and its error names what is behind: "its indexes".
+ * has the duties of is_over() there.  All of a request's waits count as one
+ * for a lock, so lock_timeout applies.  The error names what is behind, such
+ * as "its indexes".
  *
  * Returns false if there is still no room, but the write must go ahead.
  */

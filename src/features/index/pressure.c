@@ -10,11 +10,15 @@
  * Plain SQL can take a queue far past its limit.  The API's writers then go at
  * half the pace of the task, so that the queue shrinks and they still advance.
  *
+ * Writers that wait poll for room, and some are quicker to take it than
+ * others. So none may pass a writer that has been waiting much longer.
+ *
  * A limit lapses unless the task renews it.  While the task is absent, stuck
  * or failing, only dynamo.index_max_queue holds writers back.
  */
 #include "postgres.h"
 
+#include "core/request/context.h"
 #include "core/table/backpressure.h"
 #include "core/table/index_definition.h"
 #include "core/task/schedule.h"
@@ -39,6 +43,12 @@
 /* A write that is admitted has usually committed after this long. */
 #define COMMIT_MICROSECONDS 50000
 
+/* A writer may pass those that have waited at most so much longer. */
+#define OVERTAKING_MILLISECONDS 100
+
+/* A writer that stops polling, or is on its way, keeps its turn this long. */
+#define TURN_MILLISECONDS 200
+
 static bool
 is_limited(const IndexProgress *progress)
 {
@@ -62,15 +72,40 @@ admits_writes(const IndexProgress *progress)
 }
 
 static bool
+is_turn_of(const IndexProgress *progress, int64 held_back_since)
+{
+	return progress->turn_ends == 0 ||
+		   progress->turn_ends <= monotonic_now() ||
+		   (held_back_since != 0 &&
+			held_back_since <= progress->turn_since + OVERTAKING_MILLISECONDS);
+}
+
+static void
+claim_turn(IndexProgress *progress, int64 held_back_since)
+{
+	int64 now = monotonic_now();
+
+	if (progress->turn_ends > now && progress->turn_since < held_back_since)
+		return;
+	progress->turn_since = held_back_since;
+	progress->turn_ends = now + TURN_MILLISECONDS;
+}
+
+static bool
 has_room(const Pause *pause)
 {
-	const IndexProgress *progress = index_progress_find(pause->subject,
-														LW_SHARED);
+	int64 since = pause->held_back_since;
+	bool claims = since != 0 &&
+				  monotonic_now() - since > OVERTAKING_MILLISECONDS;
+	IndexProgress *progress =
+		index_progress_find(pause->subject, claims ? LW_EXCLUSIVE : LW_SHARED);
 	bool admits;
 
 	if (progress == NULL)
 		return true;
-	admits = admits_writes(progress);
+	if (claims)
+		claim_turn(progress, since);
+	admits = is_turn_of(progress, since) && admits_writes(progress);
 	index_progress_unlock(progress);
 	return admits;
 }
@@ -82,6 +117,8 @@ take_room(int64 index_id, int writes)
 
 	if (progress == NULL)
 		return;
+	if (request_current()->held_back_since == progress->turn_since)
+		progress->turn_ends = 0;
 	if (is_limited(progress))
 		progress->admitted += writes;
 	if (progress->room > 0)
@@ -102,13 +139,15 @@ take_room(int64 index_id, int writes)
 static const SecondaryIndex *
 find_full_index(const Table *table)
 {
+	Pause pause = {.held_back_since = request_current()->held_back_since};
 	const ListCell *cell;
 
 	foreach(cell, table->queued_indexes)
 	{
 		const SecondaryIndex *index = lfirst(cell);
 
-		if (!has_room(&(Pause){.subject = index->id}))
+		pause.subject = index->id;
+		if (!has_room(&pause))
 			return index;
 	}
 	return NULL;

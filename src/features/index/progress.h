@@ -50,6 +50,10 @@ typedef struct IndexProgress
 	int64 room;		/* writes that may pass before the limit is reached */
 	int64 paced;	/* and those that may pass after that */
 
+	/* These are about the longest waiting writer, by monotonic_now(). */
+	int64 turn_since;
+	int64 turn_ends;
+
 	/* These are for read_wait.c. */
 	int64 marked_at;	 /* the last commit that changed any key */
 	int64 all_marked_at; /* the last that did not say which */

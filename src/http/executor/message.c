@@ -33,6 +33,7 @@ typedef struct RequestHead
 	int lock_patience;
 	bool may_requeue;
 	bool has_paused_to_read;
+	int64 held_back_since;
 	int64 buffered_by_others;
 } RequestHead;
 
@@ -76,6 +77,7 @@ message_pack_request(const Exchange *exchange)
 						  exchange->lock_patience,
 						  exchange->may_requeue,
 						  exchange->context.has_paused_to_read,
+						  exchange->context.held_back_since,
 						  exchange_buffered_by_others(exchange)};
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->body);
@@ -97,6 +99,7 @@ message_unpack_request(const ChannelMessage *message, Exchange *exchange)
 	exchange->lock_patience = head->lock_patience;
 	exchange->may_requeue = head->may_requeue;
 	exchange->context.has_paused_to_read = head->has_paused_to_read;
+	exchange->context.held_back_since = head->held_back_since;
 	exchange_assume_buffered_by_others(head->buffered_by_others);
 
 	adopt(&exchange->body, message->parts[PART_BODY]);
