@@ -124,6 +124,16 @@ def test_other_wal_and_open_transactions_slow_nobody(db):
         impatient(db, table, "20s").load(map(large, range(100)))
 
 
+def test_restarts_make_no_room_while_the_worker_cannot_run(db):
+    table, _ = streamed_table(db, "Restarted")
+    with failing(db):
+        insert_large(db, table, range(1000, 1060))
+        db.close()
+        db.cluster.restart()
+        assert puts_until_slowed(db, table, map(large, range(100)), SLOWED) <= 1
+    impatient(db, table, "20s").load(map(large, range(100)))
+
+
 def test_a_slot_that_keeps_much_wal_is_reported(db):
     streamed_table(db, "Kept")
     with failing(db):

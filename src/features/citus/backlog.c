@@ -7,11 +7,9 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "utils/memutils.h"
-
 #include "core/table/backlog_pool.h"
 #include "core/table/backpressure.h"
+#include "core/util/tally.h"
 #include "features/citus/backlog.h"
 #include "features/citus/feature.h"
 #include "features/citus/journal.h"
@@ -29,37 +27,33 @@ typedef struct JournalBacklog
 
 typedef struct JournalWrites
 {
-	Oid journal;
+	TallyEntry journal;
 	int64 count;
 } JournalWrites;
 
 static BacklogPool backlogs;
 
-/* This transaction's JournalWrites, in TopTransactionContext. */
-static List *uncommitted;
+static Tally uncommitted = {"dynamo journaled writes", sizeof(JournalWrites)};
 
 static void
 charge(const JournalWrites *writes)
 {
-	JournalBacklog *backlog = backlog_pool_lock(&backlogs, writes->journal);
+	JournalBacklog *backlog = backlog_pool_lock(&backlogs,
+												writes->journal.key);
 
 	backlog->bytes += writes->count * (backlog->item_bytes + ENTRY_OVERHEAD);
-	backlog_pool_unlock(writes->journal);
+	backlog_pool_unlock(writes->journal.key);
 }
 
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
-	ListCell *cell;
-
 	if (event == XACT_EVENT_COMMIT)
 	{
-		foreach(cell, uncommitted)
-			charge(lfirst(cell));
+		for (TallyEntry *each = uncommitted.first; each; each = each->next)
+			charge((JournalWrites *) each);
 	}
-	else if (event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
-		return;
-	uncommitted = NIL;
+	tally_clear_at_end(&uncommitted, event);
 }
 
 void
@@ -122,24 +116,9 @@ hold_back(const Table *table, int writes)
 static void
 admit(const Table *table)
 {
-	MemoryContext outer;
-	JournalWrites *writes;
-	ListCell *cell;
+	JournalWrites *writes = tally_enter(&uncommitted, table->journal);
 
-	foreach(cell, uncommitted)
-	{
-		writes = lfirst(cell);
-		if (writes->journal == table->journal)
-		{
-			writes->count++;
-			return;
-		}
-	}
-	outer = MemoryContextSwitchTo(TopTransactionContext);
-	writes = palloc(sizeof(JournalWrites));
-	*writes = (JournalWrites){table->journal, 1};
-	uncommitted = lappend(uncommitted, writes);
-	MemoryContextSwitchTo(outer);
+	writes->count++;
 }
 
 const ChangeConsumer journal_backlog_consumer = {

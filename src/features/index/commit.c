@@ -8,11 +8,8 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "lib/ilist.h"
-#include "utils/hsearch.h"
-
 #include "core/util/monotonic.h"
+#include "core/util/tally.h"
 #include "core/util/utility.h"
 #include "features/index/commit.h"
 #include "features/index/progress.h"
@@ -23,15 +20,13 @@
 
 typedef struct ChangedIndex
 {
-	int64 id;
-	slist_node node;
+	TallyEntry entry; /* its key is the index's id */
 	int64 changes[PROGRESS_LANES];
 	bool has_marks;
 	bool lacks_marks;
 } ChangedIndex;
 
-static HTAB *changed_by_id;
-static slist_head changed = SLIST_STATIC_INIT(changed);
+static Tally changed = {"dynamo changed indexes", sizeof(ChangedIndex)};
 static KeyBucket marks[MAX_MARKS];
 static int mark_count;
 static bool commits_prepared;
@@ -39,22 +34,7 @@ static bool commits_prepared;
 static ChangedIndex *
 changed_index(int64 id)
 {
-	ChangedIndex *index;
-	bool found;
-
-	if (changed_by_id == NULL)
-		changed_by_id =
-			hash_create("dynamo changed indexes", 32,
-						&(HASHCTL){.keysize = sizeof(int64),
-								   .entrysize = sizeof(ChangedIndex)},
-						HASH_ELEM | HASH_BLOBS);
-	index = hash_search(changed_by_id, &id, HASH_ENTER, &found);
-	if (!found)
-	{
-		*index = (ChangedIndex){id};
-		slist_push_head(&changed, &index->node);
-	}
-	return index;
+	return tally_enter(&changed, id);
 }
 
 void
@@ -68,7 +48,7 @@ note_key(ChangedIndex *index, Str partition)
 {
 	index->has_marks = true;
 	if (mark_count < MAX_MARKS)
-		marks[mark_count++] = read_wait_bucket(index->id, partition);
+		marks[mark_count++] = read_wait_bucket(index->entry.key, partition);
 	else
 		index->lacks_marks = true;
 }
@@ -86,7 +66,7 @@ commit_note_entry(int64 index_id, EntryChange change)
 static void
 publish_index(const ChangedIndex *index, int64 now)
 {
-	IndexProgress *progress = index_progress_enter(index->id);
+	IndexProgress *progress = index_progress_enter(index->entry.key);
 
 	if (progress == NULL)
 	{
@@ -114,10 +94,9 @@ static void
 publish(void)
 {
 	int64 now = monotonic_microseconds();
-	slist_iter each;
 
-	slist_foreach(each, &changed)
-		publish_index(slist_container(ChangedIndex, node, each.cur), now);
+	for (TallyEntry *each = changed.first; each; each = each->next)
+		publish_index((ChangedIndex *) each, now);
 	for (int i = 0; i < mark_count; i++)
 		read_wait_mark(marks[i], now);
 }
@@ -126,12 +105,9 @@ publish(void)
 static void
 publish_prepared(void)
 {
-	slist_iter each;
-
-	slist_foreach(each, &changed)
+	for (TallyEntry *each = changed.first; each; each = each->next)
 	{
-		IndexProgress *progress = index_progress_enter(
-			slist_container(ChangedIndex, node, each.cur)->id);
+		IndexProgress *progress = index_progress_enter(each->key);
 
 		if (progress == NULL)
 			continue;
@@ -141,31 +117,19 @@ publish_prepared(void)
 }
 
 static void
-forget(void)
-{
-	while (!slist_is_empty(&changed))
-	{
-		ChangedIndex *index = slist_container(ChangedIndex, node,
-											  slist_pop_head_node(&changed));
-
-		hash_search(changed_by_id, &index->id, HASH_REMOVE, NULL);
-	}
-	mark_count = 0;
-	commits_prepared = false;
-}
-
-static void
 on_transaction_event(XactEvent event, void *unused)
 {
-	if (event == XACT_EVENT_COMMIT && !slist_is_empty(&changed))
+	if (event == XACT_EVENT_COMMIT && changed.first != NULL)
 		publish();
 	if (event == XACT_EVENT_COMMIT && commits_prepared)
 		index_progress_note_untraced_commit();
 	if (event == XACT_EVENT_PREPARE)
 		publish_prepared();
-	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE ||
-		event == XACT_EVENT_ABORT)
-		forget();
+	if (tally_clear_at_end(&changed, event))
+	{
+		mark_count = 0;
+		commits_prepared = false;
+	}
 }
 
 static void

@@ -3,19 +3,23 @@
  *
  * Writers keep the count themselves, as they commit, so it holds when the task
  * has no worker.  The task only says how far it has decoded.
+ *
+ * A restart loses the count.  All the WAL that the slot has yet to confirm
+ * then stands in for it, until the task shows that it is running.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "executor/instrument.h"
-#include "utils/memutils.h"
 
 #include "core/table/backlog_pool.h"
 #include "core/table/backpressure.h"
 #include "core/util/monotonic.h"
+#include "core/util/tally.h"
 #include "features/stream/backlog.h"
 #include "features/stream/feature.h"
+#include "features/stream/slot.h"
 
 #define MAX_RUNS 8
 #define LOG_MILLISECONDS 60000
@@ -34,20 +38,23 @@ typedef struct StreamBacklog
 {
 	CommitRun runs[MAX_RUNS]; /* oldest first */
 	int run_count;
-	XLogRecPtr decoded; /* only for ALL_TABLES */
-	int64 next_log;		/* by monotonic_now() */
+	int64 next_log; /* by monotonic_now() */
+
+	/* These are only for ALL_TABLES. */
+	XLogRecPtr decoded;
+	int64 inherited; /* from before a restart */
+	bool knows_inherited;
 } StreamBacklog;
 
 typedef struct TableWrites
 {
-	Oid relid;
+	TallyEntry table;
 	int64 bytes;
 } TableWrites;
 
 static BacklogPool backlogs;
 
-/* This transaction's TableWrites, in TopTransactionContext. */
-static List *uncommitted;
+static Tally uncommitted = {"dynamo streamed writes", sizeof(TableWrites)};
 
 /* How much WAL this process had written as the present write began. */
 static uint64 wal_bytes_before;
@@ -85,7 +92,7 @@ headroom(Oid relid)
 {
 	StreamBacklog *backlog = backlog_pool_lock(&backlogs, ALL_TABLES);
 	XLogRecPtr decoded = backlog->decoded;
-	int64 total = prune(backlog, decoded);
+	int64 total = prune(backlog, decoded) + backlog->inherited;
 	int64 own;
 
 	backlog_pool_unlock(ALL_TABLES);
@@ -119,9 +126,10 @@ add_commit(Oid relid, XLogRecPtr commit, int64 bytes)
 static void
 charge(const TableWrites *writes, XLogRecPtr commit)
 {
-	int64 within_share = headroom(writes->relid) / 2;
+	Oid relid = (Oid) writes->table.key;
+	int64 within_share = headroom(relid) / 2;
 
-	add_commit(writes->relid, commit, writes->bytes);
+	add_commit(relid, commit, writes->bytes);
 	if (within_share > 0)
 		add_commit(ALL_TABLES, commit, Min(writes->bytes, within_share));
 }
@@ -129,16 +137,12 @@ charge(const TableWrites *writes, XLogRecPtr commit)
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
-	ListCell *cell;
-
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE)
 	{
-		foreach(cell, uncommitted)
-			charge(lfirst(cell), ProcLastRecPtr);
+		for (TallyEntry *each = uncommitted.first; each; each = each->next)
+			charge((TableWrites *) each, ProcLastRecPtr);
 	}
-	else if (event != XACT_EVENT_ABORT)
-		return;
-	uncommitted = NIL;
+	tally_clear_at_end(&uncommitted, event);
 }
 
 void
@@ -155,31 +159,12 @@ stream_backlog_begin_write(void)
 	wal_bytes_before = pgWalUsage.wal_bytes;
 }
 
-static TableWrites *
-writes_to(Oid relid)
-{
-	MemoryContext outer;
-	TableWrites *writes;
-	ListCell *cell;
-
-	foreach(cell, uncommitted)
-	{
-		if (((TableWrites *) lfirst(cell))->relid == relid)
-			return lfirst(cell);
-	}
-	outer = MemoryContextSwitchTo(TopTransactionContext);
-	writes = palloc0(sizeof(TableWrites));
-	writes->relid = relid;
-	uncommitted = lappend(uncommitted, writes);
-	MemoryContextSwitchTo(outer);
-	return writes;
-}
-
 void
 stream_backlog_end_write(Oid relid)
 {
-	writes_to(relid)->bytes += (int64) (pgWalUsage.wal_bytes -
-										wal_bytes_before);
+	TableWrites *writes = tally_enter(&uncommitted, relid);
+
+	writes->bytes += (int64) (pgWalUsage.wal_bytes - wal_bytes_before);
 	wal_bytes_before = pgWalUsage.wal_bytes;
 }
 
@@ -189,12 +174,32 @@ stream_backlog_release(XLogRecPtr position)
 	StreamBacklog *backlog = backlog_pool_lock(&backlogs, ALL_TABLES);
 
 	backlog->decoded = Max(backlog->decoded, position);
+	backlog->inherited = 0;
+	backlog->knows_inherited = true;
+	backlog_pool_unlock(ALL_TABLES);
+}
+
+static void
+count_inherited(void)
+{
+	static bool has_counted;
+	StreamBacklog *backlog;
+	int64 bytes;
+
+	if (has_counted || RecoveryInProgress())
+		return;
+	bytes = slot_unconfirmed_bytes();
+	backlog = backlog_pool_lock(&backlogs, ALL_TABLES);
+	if (!backlog->knows_inherited)
+		backlog->inherited = bytes;
+	has_counted = backlog->knows_inherited = true;
 	backlog_pool_unlock(ALL_TABLES);
 }
 
 bool
 stream_backlog_is_full(Oid relid)
 {
+	count_inherited();
 	return setting_stream_max_backlog > 0 && headroom(relid) <= 0;
 }
 

@@ -102,6 +102,16 @@ slot_is_idle(Oid database)
 	return slot.exists && slot.process == 0;
 }
 
+int64
+slot_unconfirmed_bytes(void)
+{
+	SlotState slot = slot_state(MyDatabaseId);
+
+	if (!slot.usable || slot.confirmed == InvalidXLogRecPtr)
+		return 0;
+	return (int64) (GetXLogInsertRecPtr() - slot.confirmed);
+}
+
 void
 slot_warn_of_retained_wal(void)
 {

@@ -34,6 +34,9 @@ extern bool slot_try_lock(void);
 /* Returns whether the slot exists and nobody is reading it. */
 extern bool slot_is_idle(Oid database);
 
+/* Returns how much WAL follows the slot's confirmed position. */
+extern int64 slot_unconfirmed_bytes(void);
+
 /* Logs a warning if the slot keeps more WAL than max_wal_size. */
 extern void slot_warn_of_retained_wal(void);
 
