@@ -1,11 +1,10 @@
 """A table with a stream, and subscribers for it."""
 
-import contextlib
 from collections.abc import Callable, Iterator
 
 import pytest
 
-from cluster import Cluster, Settings
+from cluster import Settings
 from harness import Database
 from harness.tables import Table
 from streams.subscribers import Webhook, prepare, running_webhook
@@ -17,19 +16,15 @@ def orders(db: Database) -> Table:
 
 
 @pytest.fixture
-def make_db(
-    make_cluster: Callable[[Settings], Cluster],
-) -> Iterator[Callable[[Settings], Database]]:
+def make_orders_db(make_db: Callable[[Settings], Database]) -> Callable[[Settings], Database]:
     """Gives the table a cluster of its own."""
-    with contextlib.ExitStack() as stack:
 
-        def make(settings: Settings) -> Database:
-            db = stack.enter_context(contextlib.closing(Database(make_cluster(settings))))
-            db.sql("CREATE EXTENSION dynamo")
-            prepare(db)
-            return db
+    def make(settings: Settings) -> Database:
+        db = make_db(settings)
+        prepare(db)
+        return db
 
-        yield make
+    return make
 
 
 @pytest.fixture

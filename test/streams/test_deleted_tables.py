@@ -217,8 +217,8 @@ def test_records_are_not_read_again_without_their_policies(db, orders):
     assert seen(db) == "a"
 
 
-def test_only_a_finished_subscription_goes_with_its_stream(make_db):
-    db = make_db({})
+def test_only_a_finished_subscription_goes_with_its_stream(make_orders_db):
+    db = make_orders_db({})
     stall(db)
     subscribe(db)
     subscribe(db, "gated")

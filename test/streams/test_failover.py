@@ -22,17 +22,11 @@ UNAVAILABLE = "ZD906"
 
 
 @pytest.fixture
-def make_db(make_cluster):
-    with contextlib.ExitStack() as stack:
+def make_db(make_db):
+    def make(settings=PERMANENT, standby_of=None):
+        return make_db(settings, standby_of and standby_of.cluster)
 
-        def make(settings=PERMANENT, standby_of=None):
-            cluster = make_cluster(settings, standby_of and standby_of.cluster)
-            db = stack.enter_context(contextlib.closing(Database(cluster)))
-            if not standby_of:
-                db.sql("CREATE EXTENSION dynamo")
-            return db
-
-        yield make
+    return make
 
 
 @pytest.fixture

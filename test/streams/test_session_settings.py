@@ -96,8 +96,8 @@ def test_a_setting_that_the_role_may_not_set_is_refused(db, role):
         db.sql(SUBSCRIBE)
 
 
-def test_a_setting_is_applied_with_the_roles_present_rights(make_db):
-    db = make_db(stream_settings() | {"shared_preload_libraries": "dynamo,auto_explain"})
+def test_a_setting_is_applied_with_the_roles_present_rights(make_orders_db):
+    db = make_orders_db(stream_settings() | {"shared_preload_libraries": "dynamo,auto_explain"})
     role, session = new_reader(db)
     define(db, "keep", f"INSERT INTO seen (id) VALUES (current_setting('{PRIVILEGED}'))")
     db.sql(f"GRANT SET ON PARAMETER {PRIVILEGED} TO {role}")

@@ -29,18 +29,6 @@ A, B = {"id": S("a")}, {"id": S("b")}
 SLOTS = "SELECT count(*) FROM pg_replication_slots WHERE database = %s"
 
 
-@pytest.fixture
-def make_db(make_cluster):
-    with contextlib.ExitStack() as stack:
-
-        def make(settings):
-            db = stack.enter_context(contextlib.closing(Database(make_cluster(settings))))
-            db.sql("CREATE EXTENSION dynamo")
-            return db
-
-        yield make
-
-
 def set_system(db, name, value):
     db.sql(f"ALTER SYSTEM SET {name} = '{value}'")
     db.sql("SELECT pg_reload_conf()")

@@ -229,8 +229,8 @@ def test_url(db, orders, hook):
     assert len(hook.posts) == 4
 
 
-def test_expiry_has_the_identity_of_lambda(make_db, hook):
-    db = make_db({"dynamo.ttl_interval": "50ms"})
+def test_expiry_has_the_identity_of_lambda(make_orders_db, hook):
+    db = make_orders_db({"dynamo.ttl_interval": "50ms"})
     subscribe(db, url=hook.url)
     expiry = {"Enabled": True, "AttributeName": "until"}
     db.call("UpdateTimeToLive", {"TableName": "Orders", "TimeToLiveSpecification": expiry})
@@ -240,8 +240,8 @@ def test_expiry_has_the_identity_of_lambda(make_db, hook):
     assert identity == {"type": "Service", "principalId": "dynamodb.amazonaws.com"}
 
 
-def test_none_holds_up_another(make_db, hook):
-    db = make_db({"dynamo.subscription_timeout": "10min"})
+def test_none_holds_up_another(make_orders_db, hook):
+    db = make_orders_db({"dynamo.subscription_timeout": "10min"})
     define(db, "stuck", "PERFORM pg_advisory_xact_lock(1)")
     db.sql("SELECT pg_advisory_lock(1)")
     subscribe(db, "stuck")
@@ -263,8 +263,8 @@ def test_none_holds_up_another(make_db, hook):
     assert "".join(posted(hook, "/slow")) == "ab"
 
 
-def test_timeouts_with_one_process_to_share(make_db, hook):
-    db = make_db({"dynamo.subscription_timeout": "500ms", "max_worker_processes": 4})
+def test_timeouts_with_one_process_to_share(make_orders_db, hook):
+    db = make_orders_db({"dynamo.subscription_timeout": "500ms", "max_worker_processes": 4})
     define(db, "endless", "PERFORM pg_sleep(600)")
     subscribe(db, "endless")
     subscribe(db, "slow", url=f"{hook.url}/slow")
@@ -273,8 +273,8 @@ def test_timeouts_with_one_process_to_share(make_db, hook):
     wait_until(lambda: "timed out" in (shown(db, "last_error", "slow") or ""))
 
 
-def test_only_durable_records_are_sent(make_db, hook):
-    db = make_db({"synchronous_commit": "local"})
+def test_only_durable_records_are_sent(make_orders_db, hook):
+    db = make_orders_db({"synchronous_commit": "local"})
     subscribe(db, url=hook.url)
     db.sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'")
     db.cluster.restart()
@@ -298,8 +298,8 @@ def is_up(db):
         return db.value("SELECT true")
 
 
-def test_exactly_once_through_kills(make_db):
-    db = make_db({})
+def test_exactly_once_through_kills(make_orders_db):
+    db = make_orders_db({})
     define(db, "dawdle", "PERFORM keep(event); PERFORM pg_sleep(0.01)")
     subscribe(db, "dawdle", batch_size=5)
     worker = "SELECT pid FROM pg_stat_activity WHERE application_name = 'dynamo subscriptions'"
@@ -353,8 +353,8 @@ def test_lost_slot_is_a_break(db, orders):
         settle(db)
 
 
-def test_trimming_is_a_break(make_db):
-    db = make_db({"dynamo.stream_retention": "1s"})
+def test_trimming_is_a_break(make_orders_db):
+    db = make_orders_db({"dynamo.stream_retention": "1s"})
     define(db, "late", "RAISE 'not yet'")
     subscribe(db, "late")
     put(db, "a")

@@ -30,8 +30,8 @@ TRAPPING = "BEGIN PERFORM public.link(); EXCEPTION WHEN query_canceled THEN END"
 
 
 @pytest.fixture
-def db(make_db):
-    db = make_db(stream_settings() | {"dynamo.ttl_interval": "20ms"})
+def db(make_orders_db):
+    db = make_orders_db(stream_settings() | {"dynamo.ttl_interval": "20ms"})
     if not db.sql("SELECT 1 FROM pg_available_extensions WHERE name = 'dblink'"):
         pytest.skip("the server has no dblink")
     db.sql(LINKING)
