@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 from bench.generator import Generator
 from bench.indexed import create, create_empty, move_sql
@@ -56,14 +57,22 @@ def worst_lag(db: Database) -> float:
     return float(db.value("SELECT extract(epoch FROM max(lag)) * 1000 FROM dynamo_index_status"))
 
 
-def idle_lag(db: Database, place: int) -> float:
-    """Milliseconds from a commit until the index shows it, to a reader that does not hurry it."""
+class Probe(NamedTuple):
+    """Milliseconds for a write to commit, and then for the index to show it."""
+
+    commit: float
+    lag: float
+
+
+def probe_idle_table(db: Database, place: int) -> Probe:
+    """The reader does not hurry the index."""
     query = "SELECT dynamo_query('Idle', 'g = :p', %s, index_name => 'by_g', plain => true)"
+    began = time.perf_counter()
     db.sql(move_sql("Idle", ["g"], "'probe'", "%s"), place)
     committed = time.perf_counter()
     while not db.sql(query, {":p": place}):
         time.sleep(0.002)
-    return (time.perf_counter() - committed) * 1000
+    return Probe((committed - began) * 1000, (time.perf_counter() - committed) * 1000)
 
 
 def overload(
@@ -77,7 +86,7 @@ def overload(
     script = batch_script(tables, indexes)
     write = partial(pgbench, db, script, clients=WRITERS, seconds=seconds, variables={})
 
-    idle_lags = []
+    probes = []
     with (
         contextlib.closing(Database(db.cluster)) as watcher,
         Generator(server, calls) as generator,
@@ -86,9 +95,10 @@ def overload(
     ):
         load = pool.submit(with_samples, partial(worst_lag, watcher), write, interval=0.5)
         while not load.done():
-            idle_lags.append(idle_lag(db, rng.getrandbits(30)))
+            probes.append(probe_idle_table(db, rng.getrandbits(30)))
             time.sleep(rng.uniform(0, PROBE_PAUSE))
     sql_rate, lags = load.result()
+    idle_lags = [probe.lag for probe in probes]
 
     name = f"{tables} × {len(indexes)} indexes"
     limit = 2 * int(db.value("SELECT setting FROM pg_settings WHERE name = 'dynamo.index_max_lag'"))
@@ -101,7 +111,8 @@ def overload(
     )
     yield Result(
         f"{name}, an idle table: lag p50 {median(idle_lags):.0f} ms, at most "
-        f"{max(idle_lags):.0f} ms of {len(idle_lags)} probes, limit {IDLE_LAG_LIMIT_MS}",
+        f"{max(idle_lags):.0f} ms of {len(idle_lags)} probes, limit {IDLE_LAG_LIMIT_MS}; "
+        f"its slowest write took {max(probe.commit for probe in probes):.0f} ms",
         max(idle_lags) < IDLE_LAG_LIMIT_MS,
     )
     for number in range(1, tables + 1):
