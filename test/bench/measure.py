@@ -162,6 +162,15 @@ def cpu_seconds(pid: int) -> float:
     return family_total(pid, ticks) / os.sysconf("SC_CLK_TCK")
 
 
+def idle_cost(db: Database, seconds: int, limit: float) -> Result:
+    """The share of a core that the server takes while nobody asks anything of it."""
+    postmaster = db.cluster.postmaster()
+    before = cpu_seconds(postmaster)
+    time.sleep(seconds)
+    share = (cpu_seconds(postmaster) - before) / seconds
+    return Result(f"an idle server: {share:.2%} of a core, limit {limit:.0%}", share < limit)
+
+
 def private_memory(pid: int) -> float:
     """A process's resident bytes, less shared memory and mapped files."""
     return figure(r"^RssAnon:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()) * 1024

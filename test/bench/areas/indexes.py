@@ -9,8 +9,8 @@ from statistics import median
 
 from bench.data import item_tail
 from bench.indexed import create, move_script, move_sql
-from bench.measure import Options, Result, compare, cpu_seconds, percentile_99, pgbench
-from bench.servers import open_endpoint, our_server
+from bench.measure import Options, Result, compare, idle_cost, percentile_99, pgbench
+from bench.servers import open_endpoint
 from harness import Database
 
 LAG_ITEMS = 100_000
@@ -26,6 +26,7 @@ LARGE_ITEMS = 2_000_000
 ROUNDS = 3
 
 IDLE_SECONDS = 30
+IDLE_LIMIT = 0.01
 
 
 def probe(db: Database, place: int) -> float:
@@ -65,21 +66,13 @@ def settled_rate(db: Database, table: str, items: int, seconds: int) -> float:
     return rate * seconds / (seconds + time.perf_counter() - written)
 
 
-def idle_cost(db: Database, seconds: int) -> Result:
-    pid = our_server(open_endpoint(db)).pid
-    assert pid is not None
-    before = cpu_seconds(pid)
-    time.sleep(seconds)
-    percent = (cpu_seconds(pid) - before) / seconds * 100
-    return Result(f"an idle server: {percent:.2f}% of a core, target 1%", percent < 1)
-
-
 def run(db: Database, options: Options) -> Iterator[Result]:
     rng = random.Random(0)
     db.sql("ALTER SYSTEM SET dynamo.index_read_wait = 0")  # or the probes would hurry the worker
     items = options.scaled(LAG_ITEMS)
     create(db, "Lag", LAG_INDEXES, items, item_tail(rng))
-    yield idle_cost(db, options.scaled(IDLE_SECONDS))
+    open_endpoint(db)
+    yield idle_cost(db, options.scaled(IDLE_SECONDS), IDLE_LIMIT)
     yield lag(db, "index lag", items, options.scaled(PLAIN_SECONDS), rng)
 
     with db.connect(autocommit=False) as holder:

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from bench.measure import Options, Result, cpu_seconds, memory_of_living, with_samples
+from bench.measure import Options, Result, idle_cost, memory_of_living, with_samples
 from bench.servers import open_endpoint
 from harness import Database
 from harness.database import call
@@ -144,17 +144,6 @@ def metrics(endpoint: Endpoint) -> Iterator[Result]:
     print(f"        a page of ListTables {page:.0f} ms, dynamo_check() {check:.1f} s", flush=True)
 
 
-def idling(db: Database) -> Result:
-    db.sql("VACUUM ANALYZE")
-    postmaster = db.cluster.postmaster()
-    before = cpu_seconds(postmaster)
-    time.sleep(IDLE_SECONDS)
-    used = (cpu_seconds(postmaster) - before) / IDLE_SECONDS
-    return Result(
-        f"an idle server: {used:.1%} of a core, limit {IDLE_LIMIT:.0%}", used < IDLE_LIMIT
-    )
-
-
 def count_whole(db: Database, count: int) -> int:
     """How many tables have their item, also in their index if they have one."""
 
@@ -184,7 +173,8 @@ def run(db: Database, options: Options) -> Iterator[Result]:
     create_tables(db, count)
     yield from memory(endpoint, count)
     yield from metrics(endpoint)
-    yield idling(db)
+    db.sql("VACUUM ANALYZE")
+    yield idle_cost(db, IDLE_SECONDS, IDLE_LIMIT)
     with tempfile.TemporaryDirectory() as folder:
         archive = Path(folder) / "dump"
         print(f"        pg_dump {seconds_of(partial(dump, db, archive)):.0f} s", flush=True)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from bench.data import item_sql, item_tail
-from bench.measure import Options, Result, cpu_seconds
+from bench.measure import Options, Result, idle_cost
 from harness import Database, wait_until
 
 ITEMS = 1_000_000
@@ -68,19 +68,9 @@ def expiry(db: Database, items: int) -> Result:
     )
 
 
-def idle_cost(db: Database) -> Result:
-    settle(db)
-    postmaster = db.cluster.postmaster()
-    before = cpu_seconds(postmaster)
-    time.sleep(IDLE_SECONDS)
-    share = (cpu_seconds(postmaster) - before) / IDLE_SECONDS
-    return Result(
-        f"the idle server takes {share:.2%} of a core, limit {IDLE_LIMIT:.0%}", share < IDLE_LIMIT
-    )
-
-
 def run(db: Database, options: Options) -> Iterator[Result]:
     items = options.scaled(ITEMS)
     fill(db, items)
     yield expiry(db, items)
-    yield idle_cost(db)
+    settle(db)
+    yield idle_cost(db, IDLE_SECONDS, IDLE_LIMIT)
