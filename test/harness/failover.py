@@ -44,8 +44,11 @@ def pile_up_work(db: Database, folder: Path) -> int:
     subscribed, _ = streamed_table(db, "Subscribed", {"id": "N"})
     indexed = create_indexed(db, "Indexed", {"id": "N"}, BY_GROUP)
     expiring = create_table(db, "Expiring", {"id": "N"})
-    splitting = create_table(db, "Splitting", {"id": "N"})
     create_table(db, "Imported", {"id": "S"})
+
+    # Each split waits for the standbys' next feedback, so the table starts half-way.
+    db.sql("SET dynamo.small_table_size = 0")
+    splitting = create_table(db, "Splitting", {"id": "N"})
     db.sql(GATED)
     db.sql("SELECT dynamo_subscribe('Subscribed', 'deliver', 'deliver')")
     index = index_relation(db, indexed, BY_GROUP)
