@@ -9,7 +9,7 @@
 
 #include "core/table/backlog_pool.h"
 #include "core/table/backpressure.h"
-#include "core/util/tally.h"
+#include "core/util/uncommitted.h"
 #include "features/citus/backlog.h"
 #include "features/citus/feature.h"
 #include "features/citus/journal.h"
@@ -27,13 +27,14 @@ typedef struct JournalBacklog
 
 typedef struct JournalWrites
 {
-	TallyEntry journal;
+	UncommittedEntry journal;
 	int64 count;
 } JournalWrites;
 
 static BacklogPool backlogs;
 
-static Tally uncommitted = {"dynamo journaled writes", sizeof(JournalWrites)};
+static UncommittedSet uncommitted = {"dynamo journaled writes",
+									 sizeof(JournalWrites)};
 
 static void
 charge(const JournalWrites *writes)
@@ -50,10 +51,11 @@ on_transaction_event(XactEvent event, void *unused)
 {
 	if (event == XACT_EVENT_COMMIT)
 	{
-		for (TallyEntry *each = uncommitted.first; each; each = each->next)
+		for (UncommittedEntry *each = uncommitted.first; each;
+			 each = each->next)
 			charge((JournalWrites *) each);
 	}
-	tally_clear_at_end(&uncommitted, event);
+	uncommitted_clear_at_end(&uncommitted, event);
 }
 
 void
@@ -116,7 +118,7 @@ hold_back(const Table *table, int writes)
 static void
 admit(const Table *table)
 {
-	JournalWrites *writes = tally_enter(&uncommitted, table->journal);
+	JournalWrites *writes = uncommitted_enter(&uncommitted, table->journal);
 
 	writes->count++;
 }

@@ -9,7 +9,7 @@
 #include "postgres.h"
 
 #include "core/util/monotonic.h"
-#include "core/util/tally.h"
+#include "core/util/uncommitted.h"
 #include "core/util/utility.h"
 #include "features/index/commit.h"
 #include "features/index/progress.h"
@@ -20,13 +20,14 @@
 
 typedef struct ChangedIndex
 {
-	TallyEntry entry; /* its key is the index's id */
+	UncommittedEntry entry; /* its key is the index's id */
 	int64 changes[PROGRESS_LANES];
 	bool has_marks;
 	bool lacks_marks;
 } ChangedIndex;
 
-static Tally changed = {"dynamo changed indexes", sizeof(ChangedIndex)};
+static UncommittedSet changed = {"dynamo changed indexes",
+								 sizeof(ChangedIndex)};
 static KeyBucket marks[MAX_MARKS];
 static int mark_count;
 static bool commits_prepared;
@@ -34,7 +35,7 @@ static bool commits_prepared;
 static ChangedIndex *
 changed_index(int64 id)
 {
-	return tally_enter(&changed, id);
+	return uncommitted_enter(&changed, id);
 }
 
 void
@@ -95,7 +96,7 @@ publish(void)
 {
 	int64 now = monotonic_microseconds();
 
-	for (TallyEntry *each = changed.first; each; each = each->next)
+	for (UncommittedEntry *each = changed.first; each; each = each->next)
 		publish_index((ChangedIndex *) each, now);
 	for (int i = 0; i < mark_count; i++)
 		read_wait_mark(marks[i], now);
@@ -105,7 +106,7 @@ publish(void)
 static void
 publish_prepared(void)
 {
-	for (TallyEntry *each = changed.first; each; each = each->next)
+	for (UncommittedEntry *each = changed.first; each; each = each->next)
 	{
 		IndexProgress *progress = index_progress_enter(each->key);
 
@@ -125,7 +126,7 @@ on_transaction_event(XactEvent event, void *unused)
 		index_progress_note_untraced_commit();
 	if (event == XACT_EVENT_PREPARE)
 		publish_prepared();
-	if (tally_clear_at_end(&changed, event))
+	if (uncommitted_clear_at_end(&changed, event))
 	{
 		mark_count = 0;
 		commits_prepared = false;

@@ -16,7 +16,7 @@
 #include "core/table/backlog_pool.h"
 #include "core/table/backpressure.h"
 #include "core/util/monotonic.h"
-#include "core/util/tally.h"
+#include "core/util/uncommitted.h"
 #include "features/stream/backlog.h"
 #include "features/stream/feature.h"
 #include "features/stream/slot.h"
@@ -48,13 +48,14 @@ typedef struct StreamBacklog
 
 typedef struct TableWrites
 {
-	TallyEntry table;
+	UncommittedEntry table;
 	int64 bytes;
 } TableWrites;
 
 static BacklogPool backlogs;
 
-static Tally uncommitted = {"dynamo streamed writes", sizeof(TableWrites)};
+static UncommittedSet uncommitted = {"dynamo streamed writes",
+									 sizeof(TableWrites)};
 
 /* How much WAL this process had written as the present write began. */
 static uint64 wal_bytes_before;
@@ -139,10 +140,11 @@ on_transaction_event(XactEvent event, void *unused)
 {
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE)
 	{
-		for (TallyEntry *each = uncommitted.first; each; each = each->next)
+		for (UncommittedEntry *each = uncommitted.first; each;
+			 each = each->next)
 			charge((TableWrites *) each, ProcLastRecPtr);
 	}
-	tally_clear_at_end(&uncommitted, event);
+	uncommitted_clear_at_end(&uncommitted, event);
 }
 
 void
@@ -162,7 +164,7 @@ stream_backlog_begin_write(void)
 void
 stream_backlog_end_write(Oid relid)
 {
-	TableWrites *writes = tally_enter(&uncommitted, relid);
+	TableWrites *writes = uncommitted_enter(&uncommitted, relid);
 
 	writes->bytes += (int64) (pgWalUsage.wal_bytes - wal_bytes_before);
 	wal_bytes_before = pgWalUsage.wal_bytes;
