@@ -63,6 +63,28 @@ def test_workers_share_one_index_while_its_items_move(db):
     assert db.value(WRITERS) >= 3
 
 
+def test_watching_a_bulk_load_does_not_read_its_applied_part_again(db):
+    table = create_indexed(db, "Loaded", {"id": "N"}, BY_GROUP)
+    db.sql("CREATE SEQUENCE entries")
+    body = "IF nextval('public.entries') > 30000 THEN RAISE 'no more'; END IF"
+    attach_trigger(db, index_relation(db, table, BY_GROUP), body)
+    old_snapshot = db.connect(autocommit=False)
+    old_snapshot.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    insert_grouped(db.connection, table, range(36_000))
+    wait_until(lambda: index_status(table, BY_GROUP, "queued") < 12_000)
+
+    rows_read = (
+        "SELECT pg_stat_get_xact_tuples_returned('dynamo_internal.index_queue_order'::regclass)"
+    )
+    with db.connection.transaction():
+        before = db.value(rows_read)
+        queued = index_status(table, BY_GROUP, "queued")
+        assert 6000 <= queued <= db.value(rows_read) - before < 18_000
+
+    hasten(db)
+    assert_converged(table, BY_GROUP)
+
+
 def test_one_worker_if_so_set(make_db):
     db = make_db({"dynamo.index_workers": 1})
     db.sql("CREATE TABLE writers (pid int)")

@@ -52,11 +52,10 @@ add_change(QueueEntry *change, void *context)
 }
 
 static void
-leave_open(BacklogBatch *batch, uint64 xid, TimestampTz since)
+leave_open(Backlog *backlog, uint64 xid, TimestampTz since)
 {
-	batch->rest.open[batch->rest.open_count++] =
-		(QueueSpan){batch->rest.index_id, batch->rest.lane, xid, xid + 1,
-					since};
+	backlog->open[backlog->open_count++] =
+		(QueueSpan){backlog->index_id, backlog->lane, xid, xid + 1, since};
 }
 
 /*
@@ -72,7 +71,10 @@ take_span(BacklogBatch *batch, QueueSpan span)
 	if (!is_full(batch))
 		return span.end_xid;
 	last = llast(batch->changes);
-	leave_open(batch, last->xid, last->queued_at);
+
+	/* Our own transaction is left open as a running one, and only once. */
+	if (last->xid != U64FromFullTransactionId(GetTopFullTransactionIdIfAny()))
+		leave_open(&batch->rest, last->xid, last->queued_at);
 	return last->xid + 1;
 }
 
@@ -123,7 +125,7 @@ backlog_take(Backlog *backlog, int limit)
 
 		if (is_full(&batch) ||
 			is_among(span.first_xid, running, running_count))
-			leave_open(&batch, span.first_xid, span.since);
+			leave_open(&batch.rest, span.first_xid, span.since);
 		else
 			(void) take_span(&batch, span);
 	}
@@ -137,28 +139,51 @@ backlog_take(Backlog *backlog, int limit)
 	{
 		if (running[i] >= backlog->next_xid &&
 			running[i] < batch.rest.next_xid)
-			leave_open(&batch, running[i], 0);
+			leave_open(&batch.rest, running[i], 0);
 	}
 
 	*backlog = batch.rest;
 	return batch.changes;
 }
 
-uint64
+static QueuePlace
+start_of(QueueSpan span)
+{
+	return (QueuePlace){span.first_xid, span.since};
+}
+
+QueuePlace
 backlog_floor(const Backlog *backlog)
 {
-	uint64 floor = backlog->next_xid;
+	QueuePlace floor = {backlog->next_xid};
 
 	for (int i = 0; i < backlog->open_count; i++)
-		floor = Min(floor, backlog->open[i].first_xid);
+	{
+		if (queue_place_precedes(start_of(backlog->open[i]), floor))
+			floor = start_of(backlog->open[i]);
+	}
 	return floor;
 }
 
 void
-backlog_skip_to(Backlog *backlog, uint64 floor)
+backlog_skip_to(Backlog *backlog, QueuePlace floor)
 {
-	if (floor >= backlog->next_xid)
-		*backlog = (Backlog){backlog->index_id, backlog->lane, floor};
+	Backlog rest = {backlog->index_id, backlog->lane,
+					Max(backlog->next_xid, floor.xid)};
+
+	rest.open = palloc((backlog->open_count + 1) * sizeof(QueueSpan));
+	for (int i = 0; i < backlog->open_count; i++)
+	{
+		QueueSpan span = backlog->open[i];
+
+		if (span.first_xid == floor.xid)
+			span.since = Max(span.since, floor.queued_at);
+		if (span.first_xid >= floor.xid)
+			leave_open(&rest, span.first_xid, span.since);
+	}
+	if (rest.next_xid == floor.xid && floor.queued_at != 0)
+		leave_open(&rest, rest.next_xid++, floor.queued_at);
+	*backlog = rest;
 }
 
 void

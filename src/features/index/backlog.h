@@ -27,11 +27,11 @@ typedef struct Backlog
 extern List *backlog_take(Backlog *backlog, int limit);
 
 /*
- * Returns an id before which no transaction has a change left.  The second
- * takes that from another worker's Backlog, and leaves "open" untouched too.
+ * Returns a place before which no change is left.  The second takes that from
+ * another worker's Backlog, and leaves the old "open" array untouched too.
  */
-extern uint64 backlog_floor(const Backlog *backlog);
-extern void backlog_skip_to(Backlog *backlog, uint64 floor);
+extern QueuePlace backlog_floor(const Backlog *backlog);
+extern void backlog_skip_to(Backlog *backlog, QueuePlace floor);
 
 /*
  * Copies backlog over kept, whose "open" array is allocated in the given

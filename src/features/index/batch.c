@@ -136,7 +136,7 @@ begin_visit(IndexBatch *batch, int lane)
 	visit->backlog = batch->state->backlogs[lane];
 	visit->backlog.index_id = batch->state->id;
 	visit->backlog.lane = lane;
-	backlog_skip_to(&visit->backlog, progress.lanes[lane].floor_xid);
+	backlog_skip_to(&visit->backlog, progress.lanes[lane].floor);
 	return visit;
 }
 
@@ -312,8 +312,11 @@ run_batch(void *context)
 static void
 record_visit(LaneProgress *lane, const LaneVisit *visit, int64 now)
 {
+	QueuePlace floor = backlog_floor(&visit->backlog);
+
 	lane->served_at = now;
-	lane->floor_xid = Max(lane->floor_xid, backlog_floor(&visit->backlog));
+	if (queue_place_precedes(lane->floor, floor))
+		lane->floor = floor;
 	if (!visit->is_drained)
 		lane->queued = Max(lane->queued - visit->applied, visit->applied);
 	else if (lane->last_commit < visit->began)

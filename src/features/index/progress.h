@@ -14,6 +14,7 @@
 #include "storage/lwlock.h"
 
 #include "features/index/lane.h"
+#include "features/index/queue.h"
 
 /* One entry stands for all the lanes of a backfill. */
 #define PROGRESS_BACKFILL CHANGE_LANES
@@ -26,7 +27,7 @@ typedef struct LaneProgress
 	int64 last_commit;
 	int64 served_at;
 	int64 queued;	  /* an estimate */
-	uint64 floor_xid; /* no earlier transaction has a change left */
+	QueuePlace floor; /* no change is left before it */
 } LaneProgress;
 
 typedef struct IndexProgress

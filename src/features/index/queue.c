@@ -260,8 +260,19 @@ queue_skim(int64 index_id, QueueSkim which, Snapshot snapshot,
 
 	for (; more && has_floors && lane < CHANGE_LANES; lane++)
 	{
-		scan_where_within(&scan, (QueueSpan){index_id, lane,
-											 progress.lanes[lane].floor_xid,
+		QueuePlace floor = progress.lanes[lane].floor;
+
+		if (floor.queued_at != 0)
+		{
+			scan_where_within(&scan,
+							  (QueueSpan){index_id, lane, floor.xid,
+										  floor.xid + 1, floor.queued_at});
+			more = read_changes(&scan, snapshot, visit, context, scratch);
+			floor.xid++;
+		}
+		if (!more)
+			break;
+		scan_where_within(&scan, (QueueSpan){index_id, lane, floor.xid,
 											 PG_UINT64_MAX});
 		more = read_changes(&scan, snapshot, visit, context, scratch);
 	}

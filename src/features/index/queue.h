@@ -50,10 +50,14 @@ typedef struct QueueEntry
 	ItemPointerData row;
 } QueueEntry;
 
-/*
- * A part of one lane of an index's queue, which is in order of xid and then of
- * time.
- */
+/* A place in a lane, which is in order of xid and then of time. */
+typedef struct QueuePlace
+{
+	uint64 xid;
+	TimestampTz queued_at; /* 0 for the start of the transaction */
+} QueuePlace;
+
+/* A part of one lane of an index's queue. */
 typedef struct QueueSpan
 {
 	int64 index_id;
@@ -70,6 +74,12 @@ static inline bool
 queue_entry_is_backfill(const QueueEntry *change)
 {
 	return change->kind == QUEUE_BACKFILL || change->kind == QUEUE_BACKFILLED;
+}
+
+static inline bool
+queue_place_precedes(QueuePlace a, QueuePlace b)
+{
+	return a.xid != b.xid ? a.xid < b.xid : a.queued_at < b.queued_at;
 }
 
 /*
