@@ -46,8 +46,12 @@
 /* A writer may pass those that have waited at most so much longer. */
 #define OVERTAKING_MILLISECONDS 100
 
-/* A writer that stops polling, or is on its way, keeps its turn this long. */
-#define TURN_MILLISECONDS 200
+/*
+ * A writer keeps its turn this long between polls, and this long once it is on
+ * its way.  The first is short, because a writer that gives up says nothing.
+ */
+#define WAITING_TURN_MILLISECONDS 50
+#define ADMITTED_TURN_MILLISECONDS 200
 
 static bool
 is_limited(const IndexProgress *progress)
@@ -81,14 +85,14 @@ is_turn_of(const IndexProgress *progress, int64 held_back_since)
 }
 
 static void
-claim_turn(IndexProgress *progress, int64 held_back_since)
+claim_turn(IndexProgress *progress, int64 held_back_since, int milliseconds)
 {
 	int64 now = monotonic_now();
 
 	if (progress->turn_ends > now && progress->turn_since < held_back_since)
 		return;
 	progress->turn_since = held_back_since;
-	progress->turn_ends = now + TURN_MILLISECONDS;
+	progress->turn_ends = now + milliseconds;
 }
 
 static bool
@@ -103,9 +107,11 @@ has_room(const Pause *pause)
 
 	if (progress == NULL)
 		return true;
-	if (claims)
-		claim_turn(progress, since);
 	admits = is_turn_of(progress, since) && admits_writes(progress);
+	if (claims)
+		claim_turn(progress, since,
+				   admits ? ADMITTED_TURN_MILLISECONDS :
+							WAITING_TURN_MILLISECONDS);
 	index_progress_unlock(progress);
 	return admits;
 }
