@@ -1,6 +1,6 @@
-# Patroni 4.1, the same on every node.  Names, addresses and passwords come from
-# PATRONI_* variables, and the endpoint's address from a file of the node's own:
-# see doc/cluster.md.
+# Patroni 4.1, the same on every node.  Start it with run_patroni.py.  Names,
+# addresses and passwords come from PATRONI_* variables, and the endpoint's
+# address from a file of the node's own: see doc/cluster.md.
 scope: dynamo
 
 bootstrap:
@@ -34,6 +34,9 @@ bootstrap:
 
     # What the best standby lacks was never acknowledged, however much it is.
     maximum_lag_on_failover: 1099511627776
+
+    # An earlier leader can have more WAL than the rest, and still lack writes.
+    check_timeline: true
 
     # One for each database with streams, named after its OID.  Patroni copies
     # these to the standbys, and drops any others.

@@ -35,7 +35,7 @@ from playground import ACCESS_KEY_ID, aws_exports, port_number, run_sql, secret_
 from waiting import wait_until
 
 DEPLOY = CHECKOUT / "deploy"
-PATRONI = LOCAL / "patroni/bin/patroni"
+PATRONI_PYTHON = LOCAL / "patroni/bin/python"
 
 # Not the usual ports, on which the machine's own servers may listen at every address.
 HTTP_PORT = 18000
@@ -114,9 +114,9 @@ class Node:
         self.url = f"http://{place.address}:{HTTP_PORT}"
         self.etcd = Daemon("etcd", self.folder, place.prefix)
         self._trio = trio
-        self._patroni = Daemon("server", self.folder, place.prefix)  # PostgreSQL inherits the log
+        self.patroni = Daemon("server", self.folder, place.prefix)  # PostgreSQL inherits the log
         self._paused: list[int] = []
-        self.server = Server(self.folder / "data", self._patroni.log, trio)
+        self.server = Server(self.folder / "data", self.patroni.log, trio)
 
     def __repr__(self) -> str:
         return self.name
@@ -140,13 +140,17 @@ class Node:
         }
         site = json.dumps({"postgresql": {"parameters": parameters}})
         write_private(configuration / "site.yml", site)
-        self._patroni.start([PATRONI, configuration], self._patroni_environment())
+
+        # The server's account may be unable to read the checkout.
+        program = self.folder / "run_patroni.py"
+        write_private(program, (DEPLOY / program.name).read_text())
+        self.patroni.start([PATRONI_PYTHON, program, configuration], self._patroni_environment())
 
     def kill(self) -> None:
         """Send SIGKILL to Patroni and every process of PostgreSQL, and wait until they are gone."""
         pids = self._freeze()
         send(pids, signal.SIGKILL)
-        self._patroni.end(signal.SIGKILL)
+        self.patroni.end(signal.SIGKILL)
         wait_until(lambda: not any(Path(f"/proc/{pid}").exists() for pid in pids))
         self._paused = []
 
@@ -161,12 +165,12 @@ class Node:
         """Shut down cleanly, if that takes no more than a moment."""
         self.resume()
         with contextlib.suppress(TimeoutError):
-            self._patroni.end(signal.SIGTERM, timeout=15)
+            self.patroni.end(signal.SIGTERM, timeout=15)
         self.kill()
         shutil.rmtree(self.server.host, ignore_errors=True)
 
     def is_running(self) -> bool:
-        return bool(self._patroni.pids()) and not self._paused
+        return bool(self.patroni.pids()) and not self._paused
 
     def is_leader(self) -> bool:
         """Patroni says so as soon as it holds the lease, even before promotion."""
@@ -228,7 +232,7 @@ class Node:
 
     def _freeze(self) -> list[int]:
         """The postmaster is no child of Patroni's."""
-        patroni = freeze(self._patroni.pids())
+        patroni = freeze(self.patroni.pids())
         return patroni + freeze(process_in(self.server.data / "postmaster.pid", self.server.data))
 
 

@@ -1,8 +1,11 @@
 """Failovers under Patroni, as a client of HAProxy sees them. The tests share one cluster."""
 
+import base64
 import contextlib
 import http.client
 import itertools
+import json
+import signal
 import ssl
 import threading
 import time
@@ -14,7 +17,7 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from daemon import freeze
+from daemon import freeze, process_in, send
 from harness import Database, wait_until
 from harness.endpoint import REGION, isolate_sdks
 from harness.errors import refused
@@ -129,6 +132,22 @@ def writing(client, table):
 def wait_for_more(written):
     goal = len(written) + 100
     wait_until(lambda: len(written) > goal, 90)
+
+
+def etcd_call(trio, method, key):
+    """Call a method of etcd's on one of Patroni's keys."""
+    context = ssl.create_default_context(cafile=trio.certificate)
+    context.load_cert_chain(trio.certificate, trio.key)
+    etcd = http.client.HTTPSConnection(trio.nodes[0].place.address, ETCD_PORT, context=context)
+    with contextlib.closing(etcd):
+        encoded = base64.b64encode(f"/service/dynamo/{key}".encode()).decode()
+        etcd.request("POST", f"/v3/kv/{method}", json.dumps({"key": encoded}))
+        return json.load(etcd.getresponse())
+
+
+def lease_holder(trio):
+    found = etcd_call(trio, "range", "leader").get("kvs")
+    return found and base64.b64decode(found[0]["value"]).decode()
 
 
 def test_the_slot_moves_on_every_node_without_a_stream(trio):
@@ -258,3 +277,31 @@ def test_what_only_the_old_leader_had_is_rewound(trio):
     assert "pg_rewind exit code=0" in patroni_log.read_text()[seen:]
     assert leader.holds("""array_agg(pk ORDER BY pk) = '{1,3}' FROM dynamo."Forked" """)
     consumer.assert_has_once([1, 3])
+
+
+@pytest.mark.parametrize("patroni", ["blocked", "restarted"])
+def test_a_replaced_leader_does_not_take_a_vanished_key(trio, patroni):
+    """A blocked Patroni wakes with what it last read. The other reads etcd afresh."""
+    client, name = connect(trio), f"Vanished-{patroni}"
+    client.create_table(**table_request(name, {"id": "N"}))
+    old = trio.leader()
+    with contextlib.ExitStack() as frozen_successor:
+        with contextlib.ExitStack() as frozen_server:
+            server = freeze(process_in(old.server.data / "postmaster.pid", old.server.data))
+            frozen_server.callback(send, server, signal.SIGCONT)
+            if patroni == "restarted":
+                old.patroni.end(signal.SIGKILL)
+            wait_until(lambda: lease_holder(trio) not in (None, old.name), 60, 0.2)
+            [new] = [node for node in trio.nodes if node.name == lease_holder(trio)]
+            persist(client.put_item, TableName=name, Item={"id": N(1)})
+            wait_until(lambda: etcd_call(trio, "range", "history").get("kvs"))
+
+            frozen_successor.callback(send, freeze(new.patroni.pids()), signal.SIGCONT)
+            etcd_call(trio, "deleterange", "history")
+            assert etcd_call(trio, "deleterange", "leader")["deleted"]
+        old.start()
+        wait_until(lambda: lease_holder(trio) or old.holds("pg_is_in_recovery()"), 60, 0.2)
+        assert lease_holder(trio) != old.name
+
+    trio.wait_until_healthy()
+    assert "Item" in persist(client.get_item, TableName=name, Key={"id": N(1)}, ConsistentRead=True)
