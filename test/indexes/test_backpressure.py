@@ -67,7 +67,7 @@ def test_writers_are_slowed_while_the_worker_is_behind(make_endpoint):
 
     db.sql("DROP FUNCTION attached CASCADE")
     assert_converged(table, BY_GROUP)
-    wait_until(lambda: not is_held_back(table.on(impatient)))
+    table.on(impatient).put(grouped(100))
 
 
 def test_writers_are_slowed_before_the_lag_has_built_up(make_db):
