@@ -157,6 +157,10 @@ class Node:
     def pause(self) -> None:
         self._paused = self._freeze()
 
+    def freeze_server(self) -> list[int]:
+        """Send SIGSTOP to PostgreSQL alone, and return its processes."""
+        return freeze(process_in(self.server.data / "postmaster.pid", self.server.data))
+
     def resume(self) -> None:
         send(self._paused, signal.SIGCONT)
         self._paused = []
@@ -232,8 +236,7 @@ class Node:
 
     def _freeze(self) -> list[int]:
         """The postmaster is no child of Patroni's."""
-        patroni = freeze(self.patroni.pids())
-        return patroni + freeze(process_in(self.server.data / "postmaster.pid", self.server.data))
+        return freeze(self.patroni.pids()) + self.freeze_server()
 
 
 class Trio:

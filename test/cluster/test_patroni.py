@@ -17,7 +17,7 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from daemon import freeze, process_in, send
+from daemon import freeze, send
 from harness import Database, wait_until
 from harness.endpoint import REGION, isolate_sdks
 from harness.errors import refused
@@ -287,8 +287,7 @@ def test_a_replaced_leader_does_not_take_a_vanished_key(trio, patroni):
     old = trio.leader()
     with contextlib.ExitStack() as frozen_successor:
         with contextlib.ExitStack() as frozen_server:
-            server = freeze(process_in(old.server.data / "postmaster.pid", old.server.data))
-            frozen_server.callback(send, server, signal.SIGCONT)
+            frozen_server.callback(send, old.freeze_server(), signal.SIGCONT)
             if patroni == "restarted":
                 old.patroni.end(signal.SIGKILL)
             wait_until(lambda: lease_holder(trio) not in (None, old.name), 60, 0.2)

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from daemon import freeze, process_in, send
+from daemon import freeze, send
 from faults.client import Address
 from faults.history import READS
 from faults.network import HUB, Network, private_network
@@ -105,7 +105,7 @@ class ThreeNodes:
     def _pause(self, leader: Node, fail_over: Callable[[], None], trap: Trap) -> None:
         leader.pause()
         etcd = freeze(leader.etcd.pids())
-        server = freeze(process_in(leader.server.data / "postmaster.pid", leader.server.data))
+        server = leader.freeze_server()
         fail_over()
         with trap.sprung():
             send(server, signal.SIGCONT)
