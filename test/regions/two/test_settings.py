@@ -149,7 +149,9 @@ def test_autovacuum_makes_way_for_a_shared_setting(east, west, table):
     west.sql(f"""ALTER TABLE {partition} SET (
         autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1,
         autovacuum_vacuum_insert_threshold = 100)""")
-    west.table(table).load(item(number, "x" * 1800) for number in range(2000))
+    # If autovacuum saw only the first rows counted, it would start an ANALYZE, and as slow a one.
+    with west.connection.transaction():
+        west.table(table).load(item(number, "x" * 1800) for number in range(2000))
     west.reconfigure({"autovacuum_naptime": 1})
     vacuums = "SELECT FROM pg_stat_progress_vacuum WHERE relid = %s::regclass"
     wait_until(lambda: west.sql(vacuums, partition))
