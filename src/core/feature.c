@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "core/durability/spare_wal.h"
 #include "core/durability/standby_wait.h"
 #include "core/durability/sync_standbys.h"
 #include "core/feature.h"
@@ -33,6 +34,7 @@ init_core(void)
 	role_settings_init();
 	sync_standbys_init();
 	standby_wait_init();
+	spare_wal_init();
 	catalog_init();
 	access_method_init();
 	absence_init();

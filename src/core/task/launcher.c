@@ -5,6 +5,8 @@
  * that it has not visited, to update the extension there, and to find the work
  * that a restart or a template left.  On a standby it starts only at
  * promotion, which is thus like a restart.
+ *
+ * It also makes spare WAL segments, when it has no worker to start.
  */
 #include "postgres.h"
 
@@ -15,6 +17,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "core/durability/spare_wal.h"
 #include "core/task/eviction.h"
 #include "core/task/held_snapshot.h"
 #include "core/task/launcher.h"
@@ -268,8 +271,13 @@ dynamo_launcher_main(Datum unused)
 	schedule_begin_launching();
 	for (;;)
 	{
+		long until_launch;
+		int64 until_segment;
+
 		MemoryContextSwitchTo(memory);
-		background_wait(launch());
+		until_launch = launch();
+		until_segment = until_launch > 0 ? spare_wal_replenish() : NEVER;
+		background_wait(Min(until_launch, until_segment));
 		MemoryContextReset(memory);
 	}
 }
