@@ -62,7 +62,7 @@ def test_a_promoted_standby_makes_them_on_its_new_timeline(make_db):
     assert segment_after(standby, 1).startswith("00000002")
 
 
-def test_a_failure_is_logged_and_harms_nothing(make_db):
+def test_a_failure_is_logged_and_tried_again(make_db):
     db = make_db()
     table = create_table(db, "Things", {"id": "N"})
     launcher, obstacle = launcher_of(db), unfinished_segment(db)
@@ -71,10 +71,11 @@ def test_a_failure_is_logged_and_harms_nothing(make_db):
     for number in range(3):
         commit_in_next_segment(db)
         table.put({"id": N(number)})
-    logged = f'LOG:  could not create file "pg_wal/{obstacle.name}"'
+    logged = f'could not make a spare WAL segment: could not create file "pg_wal/{obstacle.name}"'
     wait_until(lambda: logged in db.cluster.log.read_text())
-    db.sql("CHECKPOINT")
     assert len(table.scan()) == 3
+    obstacle.rmdir()
+    wait_until(lambda: has_spares(db))
     assert launcher_of(db) == launcher
 
 

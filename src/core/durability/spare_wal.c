@@ -32,6 +32,9 @@
  */
 #define PAUSE_MILLISECONDS 25
 
+/* Each try takes what is left of a full disk for a moment, so they are few. */
+#define RETRY_MILLISECONDS 5000
+
 typedef struct SpareWal
 {
 	pg_atomic_uint64 first_spare; /* the position at which it starts */
@@ -40,8 +43,8 @@ typedef struct SpareWal
 
 static SpareWal *shared;
 
-/* The last segment that the launcher has made, found, or failed to make. */
-static XLogSegNo last_tried;
+/* The last segment that the launcher has made or found. */
+static XLogSegNo last_ready;
 
 static XLogSegNo
 current_segment(void)
@@ -55,8 +58,11 @@ current_segment(void)
 static void
 make_next_segment(void *unused)
 {
-	last_tried = Max(last_tried, current_segment()) + 1;
-	close(XLogFileInit(last_tried, GetWALInsertionTimeLine()));
+	XLogSegNo current = current_segment();
+	XLogSegNo next = Max(last_ready, current) + 1;
+
+	close(XLogFileInit(next, GetWALInsertionTimeLine()));
+	last_ready = next;
 }
 
 /*
@@ -65,7 +71,7 @@ make_next_segment(void *unused)
  * checkpoints that start after we have chosen the segment must wait for us.
  * They wait only for a process that is in a transaction.
  */
-static void
+static const ErrorData *
 make_segment_before_checkpoints(void)
 {
 	MemoryContext memory = CurrentMemoryContext;
@@ -74,17 +80,30 @@ make_segment_before_checkpoints(void)
 
 	if (!was_in_transaction)
 		StartTransactionCommand();
+	MemoryContextSwitchTo(memory);
 	MyProc->delayChkptFlags |= DELAY_CHKPT_START;
 	pg_memory_barrier();
 	error = catch_in_subtransaction(make_next_segment, NULL);
 	MyProc->delayChkptFlags &= ~DELAY_CHKPT_START;
-
-	/* The commit that reaches the segment will try for itself. */
-	if (error != NULL)
-		error_log(error);
 	if (!was_in_transaction)
 		CommitTransactionCommand();
 	MemoryContextSwitchTo(memory);
+	return error;
+}
+
+/* Takes the error, or NULL, and logs the first of each run of failures. */
+static void
+note_outcome(const ErrorData *error)
+{
+	static bool is_failing;
+
+	if (error != NULL && !is_failing)
+		ereport(WARNING, errcode(error->sqlerrcode),
+				errmsg("dynamo could not make a spare WAL segment: %s",
+					   error->message),
+				errdetail("The server stops if a commit needs a segment that "
+						  "cannot be made."));
+	is_failing = error != NULL;
 }
 
 int64
@@ -93,17 +112,20 @@ spare_wal_replenish(void)
 	static int64 paused_until;
 	XLogSegNo current = current_segment();
 	int64 pause = paused_until - monotonic_now();
+	const ErrorData *error;
 
 	pg_atomic_write_u64(&shared->first_spare,
 						(current + 1) * wal_segment_size);
 	shared->launcher = MyLatch;
-	if (last_tried >= current + SPARE_SEGMENTS)
+	if (last_ready >= current + SPARE_SEGMENTS)
 		return NEVER;
 	if (pause > 0)
 		return pause;
 
-	make_segment_before_checkpoints();
-	paused_until = monotonic_now() + PAUSE_MILLISECONDS;
+	error = make_segment_before_checkpoints();
+	note_outcome(error);
+	paused_until = monotonic_now() +
+				   (error != NULL ? RETRY_MILLISECONDS : PAUSE_MILLISECONDS);
 	return 0;
 }
 
