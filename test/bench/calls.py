@@ -1,7 +1,7 @@
 """The requests that the HTTP areas time. The caller chooses the keys, and so their skew."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bench.data import random_attributes
 from bench.wrk import Call
@@ -9,6 +9,8 @@ from harness.values import Item, N, S
 
 # No item's JSON is shorter.
 ITEM_BYTES = 1000
+
+BATCH_ITEMS = 25
 
 
 def uniform_keys(count: int, rng: random.Random, most: int | None = None) -> list[int]:
@@ -55,6 +57,43 @@ def update_counters(table: str, keys: Iterable[int]) -> list[Call]:
         "ExpressionAttributeValues": {":one": N(1)},
     }
     return [Call("UpdateItem", members | {"Key": key_of(key)}) for key in keys]
+
+
+def groups(keys: Iterable[int], size: int) -> Iterator[list[int]]:
+    """The keys in groups of that size. One request may not name a key twice."""
+    group: list[int] = []
+    for key in keys:
+        group += [] if key in group else [key]
+        if len(group) == size:
+            yield group
+            group = []
+
+
+def batch_gets(table: str, keys: Iterable[int]) -> list[Call]:
+    reads = (
+        {"Keys": [key_of(key) for key in group], "ConsistentRead": True}
+        for group in groups(keys, BATCH_ITEMS)
+    )
+    return [Call("BatchGetItem", {"RequestItems": {table: read}}) for read in reads]
+
+
+def batch_writes(table: str, keys: Iterable[int], rng: random.Random) -> list[Call]:
+    batches = (
+        [{"PutRequest": {"Item": new_item(key, rng)}} for key in group]
+        for group in groups(keys, BATCH_ITEMS)
+    )
+    return [Call("BatchWriteItem", {"RequestItems": {table: batch}}) for batch in batches]
+
+
+def transactions(table: str, keys: Iterable[int], rng: random.Random) -> list[Call]:
+    """Each puts one item, and raises the counters of two that must exist."""
+    pool = []
+    for first, *others in groups(keys, 3):
+        [put] = put_items(table, [first], rng)
+        exists = {"ConditionExpression": "attribute_exists(id)"}
+        updates = [{"Update": call.body | exists} for call in update_counters(table, others)]
+        pool.append(Call("TransactWriteItems", {"TransactItems": [{"Put": put.body}, *updates]}))
+    return pool
 
 
 def query_collections(table: str, keys: Iterable[int]) -> list[Call]:

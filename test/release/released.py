@@ -40,13 +40,14 @@ def has_source(version: str) -> bool:
     return subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=False).returncode == 0
 
 
-def build(version: str, bindir: Path, source: Path) -> None:
+def build(version: str, bindir: Path, source: Path, optimized: bool) -> None:
     shutil.rmtree(source, ignore_errors=True)
     source.mkdir()
     source.chmod(0o755)
     archive = subprocess.check_output(["git", "archive", COMMITS[version]], cwd=CHECKOUT)
     subprocess.run(["tar", "--extract"], cwd=source, input=archive, check=True)
-    options = f"PG_CONFIG={(bindir / 'pg_config').resolve()}", "PG_CFLAGS=-O0 -w"
+    options = [f"PG_CONFIG={(bindir / 'pg_config').resolve()}"]
+    options += [] if optimized else ["PG_CFLAGS=-O0 -w"]
     subprocess.run(
         ["make", "--silent", f"--jobs={os.cpu_count()}", "stage", *options],
         cwd=source,
@@ -56,14 +57,17 @@ def build(version: str, bindir: Path, source: Path) -> None:
     (source / "complete").touch()
 
 
-def stage(version: str, bindir: Path = BINDIR) -> Path:
-    """Build a released version once for that server, and return its own copy's programs."""
+def stage(version: str, bindir: Path = BINDIR, *, optimized: bool = False) -> Path:
+    """Build a released version once for that server, and return its own copy's programs.
+
+    Only benchmarks need the release's own compiler options, with which it takes longer to build.
+    """
     server = next(part for part in bindir.parts if part.startswith("server-"))
-    source = LOCAL / f"{version}-{server}"
+    source = LOCAL / f"{version}-{server}{'-optimized' if optimized else ''}"
     with (LOCAL / f"{version}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests in other processes may want it too
         if not (source / "complete").exists():
-            build(version, bindir, source)
+            build(version, bindir, source, optimized)
     return (source / ".local/bin").resolve()
 
 
