@@ -1,16 +1,13 @@
 """Run the benchmarks in bench/areas, each on a durable cluster of its own."""
 
 import argparse
-import contextlib
 import importlib
-import os
 import pkgutil
 import sys
 
 from bench import areas
-from bench.measure import SETTINGS, Options, Result
-from cluster import pg_config, temporary_cluster
-from harness import Database
+from bench.measure import Options, Result, durable_database, processor
+from cluster import pg_config
 
 # These run only when they are named.
 OPTIONAL = {"citus"}
@@ -19,11 +16,7 @@ OPTIONAL = {"citus"}
 def run_area(name: str, options: Options) -> list[Result]:
     area = importlib.import_module(f"bench.areas.{name}")
     results = []
-    with temporary_cluster() as cluster, contextlib.closing(Database(cluster)) as db:
-        cluster.create()
-        cluster.configure({**SETTINGS, **getattr(area, "SETTINGS", {})})
-        cluster.start()
-        db.sql("CREATE EXTENSION dynamo")
+    with durable_database(getattr(area, "SETTINGS", {})) as db:
         for result in area.run(db, options):
             print(f"{'met   ' if result.met else 'MISSED'}  {result.text}", flush=True)
             results.append(result)
@@ -42,7 +35,7 @@ def main() -> None:
     arguments = parser.parse_args()
     options = Options(arguments.duration, arguments.rounds, arguments.scale, arguments.peer)
 
-    print(f"{pg_config('--version')}, {os.cpu_count()} cores, {options}", flush=True)
+    print(f"{pg_config('--version')}, {processor()}, {options}", flush=True)
     results = [result for name in arguments.only for result in run_area(name, options)]
     sys.exit(0 if all(result.met for result in results) else 1)
 

@@ -11,6 +11,7 @@ from harness.values import Item, N, S
 ITEM_BYTES = 1000
 
 BATCH_ITEMS = 25
+TRANSACTION_ITEMS = 3
 
 
 def uniform_keys(count: int, rng: random.Random, most: int | None = None) -> list[int]:
@@ -22,6 +23,16 @@ def uniform_keys(count: int, rng: random.Random, most: int | None = None) -> lis
     keys = rng.sample(range(1, count + 1), min(count, most or count)) * 2
     rng.shuffle(keys)
     return keys
+
+
+def distant_keys(count: int, group: int, rng: random.Random) -> list[int]:
+    """Keys up to count, in random order and then in the same order again, in whole groups.
+
+    A key comes back only after all the others, so requests in flight share no item.
+    """
+    if count < group:
+        raise ValueError(f"a request needs {group} items, and the table has {count}: raise SCALE")
+    return rng.sample(range(1, count + 1), count - count % group) * 2
 
 
 def key_of(key: int) -> Item:
@@ -88,7 +99,7 @@ def batch_writes(table: str, keys: Iterable[int], rng: random.Random) -> list[Ca
 def transactions(table: str, keys: Iterable[int], rng: random.Random) -> list[Call]:
     """Each puts one item, and raises the counters of two that must exist."""
     pool = []
-    for first, *others in groups(keys, 3):
+    for first, *others in groups(keys, TRANSACTION_ITEMS):
         [put] = put_items(table, [first], rng)
         exists = {"ConditionExpression": "attribute_exists(id)"}
         updates = [{"Update": call.body | exists} for call in update_counters(table, others)]

@@ -2,16 +2,17 @@
 
 import contextlib
 import os
+import platform
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median, quantiles
 from typing import TypeVar
 
-from cluster import Settings
+from cluster import BINDIR, Settings, temporary_cluster
 from harness import Database
 
 T = TypeVar("T")
@@ -43,6 +44,26 @@ class Options:
 class Result:
     text: str
     met: bool
+
+
+@contextlib.contextmanager
+def durable_database(settings: Settings, bindir: Path = BINDIR) -> Iterator[Database]:
+    """A new cluster with the extension. These settings add to SETTINGS, or replace them."""
+    with temporary_cluster(bindir) as cluster, contextlib.closing(Database(cluster)) as db:
+        cluster.create()
+        cluster.configure({**SETTINGS, **settings})
+        cluster.start()
+        db.sql("CREATE EXTENSION dynamo")
+        yield db
+
+
+def processor() -> str:
+    """The CPU's model and cores. In a virtual machine, only the numbers may tell the model."""
+    fields = dict(re.findall(r"^(.+?)\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.M))
+    name = fields.get("model name", platform.machine())
+    if "cpu family" in fields and "model" in fields:
+        name += f" (family {fields['cpu family']}, model {fields['model']})"
+    return f"{name}, {os.cpu_count()} cores"
 
 
 def figure(pattern: str, text: str) -> float:

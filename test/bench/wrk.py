@@ -14,10 +14,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from bench.measure import cpu_seconds
 from bench.servers import Server, encoded
-from harness.endpoint import AccessKey
+from harness.endpoint import AccessKey, Request
 
 SCRIPT = Path(__file__).with_suffix(".lua")
 TIMEOUT = 10
@@ -38,6 +39,20 @@ class Call:
     @cached_property
     def data(self) -> bytes:
         return encoded(self.body)
+
+    def request(self, server: Server) -> Request:
+        return server.signed(self.operation, self.data, self.key)
+
+
+@dataclass(frozen=True)
+class Ping(Call):
+    """`GET /`, which needs no signature and does not touch the database."""
+
+    operation: str = "GET /"
+    body: Any = b""
+
+    def request(self, server: Server) -> Request:
+        return Request({"host": urlsplit(server.url).netloc}, method="GET")
 
 
 @dataclass(frozen=True)
@@ -71,7 +86,7 @@ class Pool:
         self._signed_at = time.monotonic()
         with Path(f"/dev/fd/{self.descriptor}").open("wb") as file:
             for call in self._calls:
-                request = bytes(self._server.signed(call.operation, call.data, call.key))
+                request = bytes(call.request(self._server))
                 file.write(b"%d\n%b" % (len(request), request))
 
 

@@ -77,8 +77,8 @@ def run(db: Database, options: Options) -> Iterator[Result]:
     variables: dict[str, str | int] = {"items": items, "tail": item_tail(rng)}
     rate = partial(pgbench, db, clients=CLIENTS, seconds=options.duration, variables=variables)
     for name, ours, baseline, target in [
-        ("dynamo_get_item / SELECT", GET_ITEM, SELECT, 0.85),
-        ("dynamo_put_item / upsert", PUT_ITEM, UPSERT, 0.75),
+        ("dynamo_get_item / SELECT", GET_ITEM, SELECT, 1.0),
+        ("dynamo_put_item / upsert", PUT_ITEM, UPSERT, 1.0),
     ]:
         yield compare(
             name,
