@@ -12,6 +12,7 @@
 #include "core/store/access_method.h"
 #include "core/store/ddl_guard.h"
 #include "core/store/plan.h"
+#include "core/store/row_hint.h"
 #include "core/store/row_security_guard.h"
 #include "core/store/snapshot_guard.h"
 #include "core/store/write_mode.h"
@@ -37,6 +38,7 @@ init_core(void)
 	spare_wal_init();
 	catalog_init();
 	access_method_init();
+	row_hints_init();
 	absence_init();
 	write_mode_init();
 	plans_init();

@@ -8,12 +8,38 @@
 #include "partitioning/partdesc.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
 #include "core/store/direct_partition.h"
 #include "core/util/compat.h"
+
+PartitionAccess
+partition_access_for(PlanKind kind)
+{
+	switch (kind)
+	{
+		case PLAN_FETCH:
+			return ACCESS_READ;
+		case PLAN_LOCK:
+			return (PartitionAccess){ACL_SELECT | ACL_UPDATE, RowShareLock};
+		case PLAN_INSERT:
+		case PLAN_UPSERT:
+			return (PartitionAccess){ACL_SELECT | ACL_INSERT | ACL_UPDATE,
+									 RowExclusiveLock};
+		case PLAN_UPDATE:
+			return (PartitionAccess){ACL_SELECT | ACL_UPDATE,
+									 RowExclusiveLock};
+		case PLAN_DELETE:
+		case PLAN_DELETE_RETURNING:
+			return (PartitionAccess){ACL_SELECT | ACL_DELETE,
+									 RowExclusiveLock};
+		default:
+			elog(ERROR, "unexpected plan kind: %d", kind);
+	}
+}
 
 bool
 relation_is_hashed_by(Relation parent, Oid type)
@@ -84,10 +110,29 @@ user_has_all(Relation parent, AclMode privileges)
 		   user_can_name(parent);
 }
 
+/*
+ * pgaudit and sepgsql watch the executor, and must see the table that a
+ * request names.  Both can only be preloaded, so the answer never changes.
+ */
+static bool
+executor_is_watched(void)
+{
+	static bool is_known;
+	static bool is_watched;
+
+	if (!is_known)
+		is_watched = GetConfigOption("pgaudit.log", true, false) != NULL ||
+					 GetConfigOption("sepgsql.permissive", true, false) !=
+						 NULL;
+	is_known = true;
+	return is_watched;
+}
+
 static bool
 is_allowed(Relation parent, PartitionAccess access)
 {
-	return !has_policy_rule_or_trigger(parent, access.lock) &&
+	return !executor_is_watched() &&
+		   !has_policy_rule_or_trigger(parent, access.lock) &&
 		   user_has_all(parent, access.privileges);
 }
 

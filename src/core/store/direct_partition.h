@@ -11,6 +11,8 @@
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
 
+#include "core/store/plan.h"
+
 /* The privileges and lock that a statement on the parent would need. */
 typedef struct PartitionAccess
 {
@@ -20,12 +22,16 @@ typedef struct PartitionAccess
 
 #define ACCESS_READ ((PartitionAccess){ACL_SELECT, AccessShareLock})
 
+/* Returns what a keyed statement of this kind needs. */
+extern PartitionAccess partition_access_for(PlanKind kind);
+
 /* Checks the partitioning, which the owner of a global index could change. */
 extern bool relation_is_hashed_by(Relation parent, Oid type);
 
 /*
  * Returns true if the current user has the privileges on the parent, and the
- * parent has no policy, rule or trigger that would apply.
+ * parent has no policy, rule or trigger that would apply, and no auditor must
+ * see the statement.
  */
 extern bool direct_partition_is_allowed(Oid parent, PartitionAccess access);
 

@@ -15,7 +15,8 @@ typedef struct Layout
 	int pk;
 	int sk;
 	int item;
-	Oid journal; /* if it is known to be a shard */
+	bool is_bare; /* has no other column, and no CHECK constraint */
+	Oid journal;  /* if it is known to be a shard */
 } Layout;
 
 extern Layout layout_of(Relation partition);

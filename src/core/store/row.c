@@ -10,6 +10,7 @@
 #include "core/store/as_owner.h"
 #include "core/store/change.h"
 #include "core/store/direct_partition.h"
+#include "core/store/direct_write.h"
 #include "core/store/lookup.h"
 #include "core/store/plan.h"
 #include "core/store/read_barrier.h"
@@ -65,19 +66,11 @@ statement_text(const Table *table, PlanId id)
 static Oid
 find_direct_partition(const Table *table, PlanKind kind, const Key *key)
 {
-	static const PartitionAccess accesses[] = {
-		[PLAN_FETCH] = {ACL_SELECT, AccessShareLock},
-		[PLAN_LOCK] = {ACL_SELECT | ACL_UPDATE, RowShareLock},
-		[PLAN_UPDATE] = {ACL_SELECT | ACL_UPDATE, RowExclusiveLock},
-		[PLAN_DELETE] = {ACL_SELECT | ACL_DELETE, RowExclusiveLock},
-		[PLAN_DELETE_RETURNING] = {ACL_SELECT | ACL_DELETE, RowExclusiveLock},
-	};
-
-	if (accesses[kind].lock == NoLock || table->distributed)
+	if (kind == PLAN_INSERT || kind == PLAN_UPSERT || table->distributed)
 		return InvalidOid;
 	return direct_partition_find(table->relid,
 								 key_column_type(key->partition->type),
-								 key->pk, accesses[kind]);
+								 key->pk, partition_access_for(kind));
 }
 
 /* Returns the statement's plan, and fills in its arguments. */
@@ -92,28 +85,53 @@ prepare(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	if (key->sort != NULL)
 		argument_add(arguments, key_column_type(key->sort->type), key->sk);
 	if (item != NULL)
-	{
 		argument_add(arguments, JSONBOID, PointerGetDatum(item));
-		validate_trust_item(item);
-	}
 
 	if (plan == NULL)
 		plan = plan_save(table, id, statement_text(table, id), arguments);
-	durable_read_note(table, key->pk);
 	return plan;
+}
+
+static void
+run_sql(Table *table, KeyedStatement *statement)
+{
+	PlanKind kind = statement->kind;
+	bool may_insert = !table->distributed &&
+					  (kind == PLAN_INSERT || kind == PLAN_UPSERT);
+	Arguments arguments = {0};
+	SPIPlanPtr plan = prepare(table, kind, statement->key, statement->item,
+							  &arguments);
+	uint64 deleted_before;
+
+	if (may_insert)
+		absence_lock(table, statement->key, ABSENCE_INSERT);
+
+	/*
+	 * Whoever deleted the row while we waited may have put it again, which
+	 * only a new snapshot can see.
+	 */
+	do
+	{
+		deleted_before = access_method_rows_found_deleted();
+		read_barrier_defer(table, plan);
+		statement->rows =
+			statement_run_plan(plan, &arguments,
+							   statement->result ? collect_jsonb : NULL,
+							   statement->result);
+	} while (statement->rows == 0 &&
+			 access_method_rows_found_deleted() != deleted_before);
+
+	if (may_insert)
+		absence_unlock(table, statement->key, ABSENCE_INSERT);
 }
 
 static uint64
 run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	const Jsonb **result)
 {
-	Arguments arguments = {0};
+	KeyedStatement statement = {kind, key, item, result};
 	bool on_node = table->distributed && kind != PLAN_FETCH;
-	bool may_insert = !on_node && (kind == PLAN_INSERT || kind == PLAN_UPSERT);
 	bool began = false;
-	uint64 deleted_before;
-	uint64 rows;
-	SPIPlanPtr plan;
 	OwnerSwitch owner_switch;
 
 	if (kind != PLAN_FETCH && kind != PLAN_LOCK)
@@ -124,37 +142,26 @@ run(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 		began = distribution_begin_write(table, false);
 	}
 	as_owner_begin(&owner_switch, table, kind != PLAN_FETCH);
-	plan = prepare(table, kind, key, item, &arguments);
-	if (may_insert)
-		absence_lock(table, key, ABSENCE_INSERT);
+	durable_read_note(table, key->pk);
 	if (item != NULL)
-		absence_begin_api_write(table, key);
-
-	/*
-	 * Whoever deleted the row while we waited may have put it again, which
-	 * only a new snapshot can see.
-	 */
-	do
 	{
-		deleted_before = access_method_rows_found_deleted();
-		read_barrier_defer(table, plan);
-		rows = statement_run_plan(plan, &arguments,
-								  result ? collect_jsonb : NULL, result);
-	} while (rows == 0 &&
-			 access_method_rows_found_deleted() != deleted_before);
+		validate_trust_item(item);
+		absence_begin_api_write(table, key);
+	}
+
+	if (kind == PLAN_FETCH || !direct_write(table, &statement))
+		run_sql(table, &statement);
 
 	if (item != NULL)
 	{
 		absence_end_api_write();
 		validate_forget_item();
 	}
-	if (may_insert)
-		absence_unlock(table, key, ABSENCE_INSERT);
 	as_owner_end(&owner_switch, table);
 	if (on_node)
 		distribution_end_write(table, began);
 	durable_read_await(table, key->pk);
-	return rows;
+	return statement.rows;
 }
 
 static bool
@@ -192,6 +199,7 @@ storage_fetch_in_snapshot(Table *table, const Key *key)
 		return item;
 	as_owner_begin(&owner_switch, table, false);
 	plan = prepare(table, PLAN_FETCH, key, NULL, &arguments);
+	durable_read_note(table, key->pk);
 	read_barrier_defer(table, plan);
 	statement_run_in_snapshot(plan, &arguments, collect_jsonb, &item);
 	as_owner_end(&owner_switch, table);

@@ -154,16 +154,19 @@
 				false, true, false, true)
 #endif
 
-/* ExecInsertIndexTuples(), raising no error for a duplicate. */
+/* "which" is an UpdateIndexesResult. */
 #if PG_VERSION_NUM >= 160000
 #define UPDATE_ALL_INDEXES TU_All
-#define index_row_unchecked(target, row, executor, update, which) \
-	ExecInsertIndexTuples(target, row, executor, update, true, NULL, NIL, \
-						  (which) == TU_Summarizing)
+#define index_row(target, row, executor, update, no_error, conflict, \
+				  arbiters, which) \
+	ExecInsertIndexTuples(target, row, executor, update, no_error, conflict, \
+						  arbiters, (which) == TU_Summarizing)
 #else
 #define UPDATE_ALL_INDEXES true
-#define index_row_unchecked(target, row, executor, update, which) \
-	ExecInsertIndexTuples(target, row, executor, update, true, NULL, NIL)
+#define index_row(target, row, executor, update, no_error, conflict, \
+				  arbiters, which) \
+	ExecInsertIndexTuples(target, row, executor, update, no_error, conflict, \
+						  arbiters)
 #endif
 
 #if PG_VERSION_NUM >= 160000

@@ -325,8 +325,8 @@ store(Mirror *mirror, const Half *half, TupleTableSlot *row, HeapTuple old)
 	else
 		simple_table_tuple_insert(half->relation, half->row);
 	if (indexes)
-		index_row_unchecked(half->target, half->row, mirror->executor,
-							old != NULL, indexes);
+		index_row(half->target, half->row, mirror->executor, old != NULL, true,
+				  NULL, NIL, indexes);
 }
 
 /*
