@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import re
 from pathlib import Path
 
 import matplotlib
@@ -13,6 +14,7 @@ HEADER = ["operation", "server", "/s", "p50 µs", "p99 µs", "CPU µs", "ratio"]
 INK = "#787f88"
 COLORS = {"dynamo": "#2f81f7", "Dynoxide": "#9aa1a9"}
 OURS = "dynamo"
+PEER = "Dynoxide"
 
 Rates = dict[str, dict[str, float]]
 
@@ -42,26 +44,39 @@ def read_table(page: str) -> tuple[Rates, dict[str, str]]:
     return rates, ratios
 
 
-def draw(rates: Rates, ratios: dict[str, str]) -> Figure:
-    figure = Figure(figsize=(7.5, 0.7 + 0.65 * len(rates)), layout="constrained")
+def read_processor(page: str) -> str:
+    """From the line that `make bench` prints above the table."""
+    match = re.search(r"^CPU: (.+?)\.?$", page, re.M)
+    if not match:
+        raise ValueError(
+            'no line starts with "CPU: ", as the one above the benchmark\'s table does'
+        )
+    return match[1]
+
+
+def draw(rates: Rates, ratios: dict[str, str], processor: str) -> Figure:
+    """The operations' rates are too far apart for one scale, so the peer's bars have length 1."""
+    figure = Figure(figsize=(7.5, 1.1 + 0.6 * len(rates)), layout="constrained")
     axes = figure.subplots()
     for offset, (server, color) in zip((-0.2, 0.2), COLORS.items(), strict=True):
-        widths = [by_server[server] for by_server in rates.values()]
+        widths = [by_server[server] / by_server[PEER] for by_server in rates.values()]
         places = [place + offset for place in range(len(rates))]
         labels = [
-            f"{width:,.0f}" + (f" ({ratios[name]}×)" if server == OURS and name in ratios else "")
-            for name, width in zip(rates, widths, strict=True)
+            f"{by_server[server]:,.0f}"
+            + (f" ({ratios[name]}×)" if server == OURS and name in ratios else "")
+            for name, by_server in rates.items()
         ]
         bars = axes.barh(places, widths, height=0.36, color=color, label=server)
         axes.bar_label(bars, labels, padding=4)
-    axes.set_title("Requests a second, on 32 connections", loc="left")
+    title = f"Requests a second on 32 connections, drawn as multiples of {PEER}'s\n{processor}"
+    figure.suptitle(title, x=0.01, horizontalalignment="left")
     axes.set_yticks(range(len(rates)), list(rates))
     axes.set_xticks([])
     axes.tick_params(length=0, pad=8, labelcolor=INK)
     axes.invert_yaxis()
     axes.margins(x=0.28)
     axes.set_frame_on(False)
-    axes.legend(loc="lower right", frameon=False)
+    figure.legend(loc="outside lower center", ncols=len(COLORS), frameon=False)
     return figure
 
 
@@ -71,7 +86,8 @@ def main() -> None:
     parser.add_argument("chart", type=Path)
     arguments = parser.parse_args()
     try:
-        table = read_table(arguments.page.read_text())
+        page = arguments.page.read_text()
+        table, processor = read_table(page), read_processor(page)
     except (OSError, ValueError) as error:
         parser.exit(1, f"{arguments.page}: {error}\n")
 
@@ -86,7 +102,8 @@ def main() -> None:
         }
     )
     metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    draw(*table).savefig(arguments.chart, format="svg", transparent=True, metadata=metadata)
+    figure = draw(*table, processor)
+    figure.savefig(arguments.chart, format="svg", transparent=True, metadata=metadata)
 
 
 if __name__ == "__main__":

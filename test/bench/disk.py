@@ -1,8 +1,10 @@
-"""Making reads of a table go to the disk, and checking that they did."""
+"""Making reads of a table go to the disk, checking that they did, and timing its flushes."""
 
 import contextlib
 import os
+import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +13,7 @@ from bench.measure import family_total, figure
 from harness import Database
 
 PAGE_BYTES = 8192
+WAL_SEGMENT_BYTES = 16 * 2**20
 EVICT_EVERY = 0.25
 
 # Reads count as cold if each takes at least this many pages from the disk, on average.
@@ -24,6 +27,31 @@ def pages_read(pid: int) -> float:
         return figure(r"^read_bytes: (\d+)", Path(f"/proc/{process}/io").read_text())
 
     return family_total(pid, read_bytes) / PAGE_BYTES
+
+
+@contextlib.contextmanager
+def scratch_segment(folder: Path) -> Iterator[int]:
+    """The descriptor of a temporary file on the folder's disk, filled as a WAL segment is."""
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        # One large write could get large pages in the kernel's cache, which are flushed whole.
+        for _ in range(WAL_SEGMENT_BYTES // PAGE_BYTES):
+            file.write(bytes(PAGE_BYTES))
+        os.fsync(file.fileno())
+        yield file.fileno()
+
+
+def flush_times(segment: int, seconds: float, pause: float = 0) -> list[float]:
+    """The seconds that each of a series of flushes takes. Like a commit, each overwrites a page."""
+    times: list[float] = []
+    page = os.urandom(PAGE_BYTES)
+    end = time.monotonic() + seconds
+    while (start := time.monotonic()) < end:
+        os.pwrite(segment, page, len(times) * PAGE_BYTES % WAL_SEGMENT_BYTES)
+        os.fdatasync(segment)
+        times.append(time.monotonic() - start)
+        if pause:
+            time.sleep(pause)
+    return times
 
 
 def table_files(db: Database, table: str) -> list[Path]:

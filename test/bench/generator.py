@@ -10,7 +10,7 @@ import os
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -68,13 +68,16 @@ class Generator:
     """Small calls to our server, sent in order and in a circle. Each run goes on from the last.
 
     A reply of status 200 with a body of under least_bytes counts as TooShort.
+    first is the number of the call to begin with.
     """
 
-    def __init__(self, server: Server, calls: Sequence[Call], least_bytes: int = 0) -> None:
+    def __init__(
+        self, server: Server, calls: Sequence[Call], least_bytes: int = 0, first: int = 0
+    ) -> None:
         self._server = server
         self._pool = Pool(server, calls)
         self._least_bytes = least_bytes
-        self._position = 0
+        self._position = first
         self._pool.sign()
 
     def __enter__(self) -> Self:
@@ -84,10 +87,17 @@ class Generator:
         self._pool.close()
 
     @contextlib.contextmanager
-    def running(self, *, connections: int, rate: float = 0) -> Iterator[Recording]:
+    def running(
+        self,
+        *,
+        connections: int,
+        rate: float = 0,
+        collect: Callable[[Exchange], None] | None = None,
+    ) -> Iterator[Recording]:
         """Send `rate` requests a second, or as fast as replies come, until the block ends.
 
-        The recording is filled in then.
+        The recording is filled in then. A run with too many exchanges to keep can have
+        each passed to `collect` instead.
         """
         self._pool.sign()
         with contextlib.ExitStack() as stack:
@@ -117,8 +127,10 @@ class Generator:
             if process.returncode != 0:
                 raise RuntimeError(f"the generator failed:\n{greeting}{complaint}")
             output.seek(0)
-            recording.exchanges = [self._exchange(line) for line in output]
-        self._position += len(recording.exchanges)
+            collect = collect or recording.exchanges.append
+            for line in output:
+                collect(self._exchange(line))
+                self._position += 1
 
     def run(self, *, connections: int, seconds: float) -> Recording:
         """Send as fast as replies come."""

@@ -8,12 +8,14 @@ import json
 import os
 import resource
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -41,12 +43,13 @@ def encoded(body: Any) -> bytes:
 
 @dataclass(frozen=True)
 class Server:
-    """pid is its first process, if we started it."""
+    """pid is its first process, if we started it. certificate is one to trust, if it speaks TLS."""
 
     name: str
     url: str
     key: AccessKey
     pid: int | None = None
+    certificate: Path | None = None
 
     def signed(self, operation: str, body: Any, key: AccessKey | None = None) -> Request:
         """botocore would take minutes over a pool."""
@@ -74,9 +77,7 @@ class Server:
     def call(self, operation: str, body: Any) -> Any:
         """The reply to a request that must succeed."""
         request = self.signed(operation, body)
-        url = urlsplit(self.url)
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        with contextlib.closing(kind(url.netloc, timeout=TIMEOUT)) as connection:
+        with contextlib.closing(self._http_connection()) as connection:
             connection.request(request.method, request.path, request.body, request.headers)
             response = connection.getresponse()
             reply = response.read()
@@ -96,6 +97,13 @@ class Server:
             return "TableNames" in self.call("ListTables", {})
         return False
 
+    def _http_connection(self) -> http.client.HTTPConnection:
+        url = urlsplit(self.url)
+        if url.scheme != "https":
+            return http.client.HTTPConnection(url.netloc, timeout=TIMEOUT)
+        context = ssl.create_default_context(cafile=self.certificate)
+        return http.client.HTTPSConnection(url.netloc, timeout=TIMEOUT, context=context)
+
 
 def allow_many_connections() -> None:
     """Raise the limit on open files, for this process and the servers that it goes on to start."""
@@ -109,8 +117,12 @@ def open_endpoint(db: Database) -> Endpoint:
     db.cluster.configure({"dynamo.http_port": free_port()})
     db.cluster.restart()
     endpoint = Endpoint(db.cluster)
-    wait_until(lambda: len(worker_pids(db)) == int(db.value("SHOW dynamo.http_workers")))
+    wait_for_workers(db)
     return endpoint
+
+
+def wait_for_workers(db: Database) -> None:
+    wait_until(lambda: len(worker_pids(db)) == int(db.value("SHOW dynamo.http_workers")))
 
 
 def worker_pids(db: Database) -> set[int]:
@@ -130,7 +142,8 @@ def requests_counted(db: Database, operation: str) -> int:
 
 def our_server(endpoint: Endpoint) -> Server:
     postmaster = endpoint.cluster.postmaster()
-    return Server("dynamo", endpoint.url, endpoint.key, postmaster)
+    certificate = endpoint.cluster.data / endpoint.certificate if endpoint.certificate else None
+    return Server("dynamo", endpoint.url, endpoint.key, postmaster, certificate)
 
 
 @contextlib.contextmanager

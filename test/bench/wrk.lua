@@ -68,8 +68,17 @@ function request()
   return text
 end
 
+-- A batch has status 200 even if it did only a part of its work.
+local function left_unprocessed(body)
+  local place = body:find('"Unprocessed', 1, true)
+  return place and body:find('^"Unprocessed%a+"%s*:%s*{%s*"', place)
+end
+
 local function outcome_of(status, body)
   if status == 200 then
+    if left_unprocessed(body) then
+      return "Unprocessed"
+    end
     return #body >= least_bytes and "OK" or "TooShort"
   end
   return status == 400 and body:match('"__type"%s*:%s*"[^"]-(%w+)"') or "Status" .. status
@@ -95,6 +104,7 @@ function setup(thread)
 end
 
 function done(summary, latency)
+  local ended = milliseconds()
   local counts = {}
   for outcome, count in pairs(only_thread:get("outcomes")) do
     counts[#counts + 1] = string.format('"%s": %d', outcome, count)
@@ -105,7 +115,7 @@ function done(summary, latency)
   local errors = summary.errors
   print(string.format(
     '{"sent": %d, "replies": %d, "refused": %d, "bytes": %d, "outcomes": {%s}, '
-      .. '"lost": %d, "duration": %d, "p50": %d, "p99": %d}',
+      .. '"lost": %d, "duration": %d, "p50": %d, "p99": %d, "ended": %.3f}',
     only_thread:get("sent"),
     summary.requests,
     errors.status,
@@ -114,6 +124,7 @@ function done(summary, latency)
     errors.connect + errors.read + errors.write + errors.timeout,
     summary.duration,
     latency:percentile(50),
-    latency:percentile(99)
+    latency:percentile(99),
+    ended
   ))
 end

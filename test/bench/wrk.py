@@ -9,7 +9,7 @@ import os
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -94,19 +94,30 @@ class Load:
     """Calls to a server, sent in order and in a circle. Each run goes on from the last.
 
     A reply of status 200 with a body of under least_bytes is a failure, so that
-    a read which finds nothing cannot pass for a fast one.
+    a read which finds nothing cannot pass for a fast one. So is a batch that leaves
+    anything unprocessed.
 
     Handing each reply to Lua takes a quarter of the machine's rate. So if all
     must succeed, only the first run does that; the rest check wrk's totals.
+
+    catch_up waits for the work that a run has left to the server's background.
+    Its time counts against the run's rate and CPU.
     """
 
-    def __init__(self, server: Server, calls: Sequence[Call], least_bytes: int = 0) -> None:
+    def __init__(
+        self,
+        server: Server,
+        calls: Sequence[Call],
+        least_bytes: int = 0,
+        catch_up: Callable[[], None] | None = None,
+    ) -> None:
         self.server = server
         self.sent = 0
         self.answered = 0
         self._calls = calls
         self._all_succeed = all(call.outcome == "OK" for call in calls)
         self._least_bytes = least_bytes
+        self._catch_up = catch_up
         self._pool = Pool(server, calls)
 
     def __enter__(self) -> Self:
@@ -141,9 +152,13 @@ class Load:
         output = subprocess.check_output(
             command, pass_fds=[self._pool.descriptor], errors="replace"
         )
+        report = json.loads(output.splitlines()[-1])
+        elapsed = report["duration"] / 1e6
+        if self._catch_up:
+            self._catch_up()
+            elapsed += time.monotonic() - report["ended"] / 1e3
         cpu = cpu_seconds(pid) - cpu_before if pid else None
 
-        report = json.loads(output.splitlines()[-1])
         if by_totals:
             report["outcomes"] = self._outcomes_from_totals(report)
         if problem := self._problem(report, connections):
@@ -153,7 +168,7 @@ class Load:
         self.answered += requests
         return Run(
             requests,
-            requests / report["duration"] * 1e6,
+            requests / elapsed,
             report["p50"],
             report["p99"],
             None if cpu is None else cpu / requests * 1e6,

@@ -1,28 +1,60 @@
-"""GetItem, PutItem, UpdateItem and Query over HTTP, beside Dynoxide and any other peer."""
+"""Reads, writes, batches and transactions over HTTP, beside Dynoxide and any other peer."""
 
 import contextlib
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from statistics import median
 
 from bench import calls
-from bench.measure import Options, Result, compare_rates
+from bench.backlog import wait_for_indexes_and_stream
+from bench.measure import Options, Result, compare_rates, processor
+from bench.operations import (
+    BASIC,
+    BATCH_GET,
+    BATCH_WRITE,
+    COLLECTION,
+    GET_ITEM,
+    INDEXED_PUT,
+    PUT_ITEM,
+    QUERY,
+    TRANSACTION,
+    UPDATE_ITEM,
+    Operation,
+    chosen,
+)
 from bench.report import CONNECTIONS, alternate, figures, p50s, rates, show, speedup
-from bench.servers import Server, dynoxide, open_endpoint, our_server, peer
-from bench.tables import COLLECTION_KEYS, filled_table, settle
-from bench.wrk import Call, Load, Run
+from bench.servers import Server, dynoxide, open_endpoint, our_server, peer, wait_for_workers
+from bench.tables import COLLECTION_KEYS, filled_table, global_index, settle, wait_until_active
+from bench.wrk import Load, Run
+from cluster import stream_settings
 from harness import Database
-
-ITEMS = 100_000
-COLLECTION = 100
+from harness.indexes import attribute_definitions
+from harness.streams import specification
+from harness.values import Item
 
 # Times Dynoxide's rate.
-TARGETS = {"GetItem": 5, "PutItem": 5, "UpdateItem": 4, "Query": 10}
+TARGETS = {
+    GET_ITEM: 5,
+    PUT_ITEM: 9,
+    UPDATE_ITEM: 8,
+    QUERY: 18,
+    BATCH_GET: 4,
+    BATCH_WRITE: 4,
+    TRANSACTION: 4,
+    INDEXED_PUT: 4,
+}
+
+# Every put gives this attribute a new value, and so moves its item in the index.
+INDEX_KEY = "number0"
 
 # As doc/performance.md has it, for `make chart`.
 HEADER = (
     "| operation | server | /s | p50 µs | p99 µs | CPU µs | ratio |\n|---|---|--:|--:|--:|--:|--:|"
 )
+
+# The rows of the page's table.
+Rows = dict[Operation, list[str]]
 
 
 def measure(
@@ -36,66 +68,107 @@ def measure(
 
 def race(
     servers: Sequence[Server],
-    pool: Sequence[Call],
+    operation: Operation,
+    table: str,
     options: Options,
-    rows: list[str],
-    least_bytes: int = 0,
+    rows: Rows,
+    catch_up: Callable[[], None] | None = None,
 ) -> Iterator[Result]:
-    """Ours is the first server, and Dynoxide the second. Adds to the rows of the page's table."""
-    operation = pool[0].operation
+    """Ours is the first server, and Dynoxide the second. catch_up waits for ours. Adds to rows."""
+    pool = operation.pool(table, options)
     with contextlib.ExitStack() as stack:
-        loads = [stack.enter_context(Load(server, pool, least_bytes)) for server in servers]
+        loads = [stack.enter_context(Load(servers[0], pool, operation.least_bytes, catch_up))]
+        loads += [stack.enter_context(Load(s, pool, operation.least_bytes)) for s in servers[1:]]
 
-        name = f"{operation}, 1 connection"
-        runs = measure(name, loads, 1, options)
-        ours, theirs = (median(p50s(side)) for side in runs[:2])
-        yield Result(
-            f"{name}: p50 {ours:,.0f} µs against {theirs:,.0f} µs, target lower", ours < theirs
-        )
+        if operation in BASIC:
+            name = f"{operation.name}, 1 connection"
+            runs = measure(name, loads, 1, options)
+            ours, theirs = (median(p50s(side)) for side in runs[:2])
+            yield Result(
+                f"{name}: p50 {ours:,.0f} µs against {theirs:,.0f} µs, target lower", ours < theirs
+            )
 
-        name = f"{operation}, {CONNECTIONS} connections"
+        name = f"{operation.name}, {CONNECTIONS} connections"
         runs = measure(name, loads, CONNECTIONS, options)
         for server, side in zip(servers, runs, strict=True):
-            cells = [operation, server.name, *figures(side), speedup(runs[0], side)]
-            rows.append(f"| {' | '.join(cells)} |")
+            cells = [operation.name, server.name, *figures(side), speedup(runs[0], side)]
+            rows.setdefault(operation, []).append(f"| {' | '.join(cells)} |")
         yield compare_rates(name, rates(runs[0]), rates(runs[1]), TARGETS[operation])
 
 
-def single_items(
-    db: Database, servers: Sequence[Server], options: Options, rows: list[str]
-) -> Iterator[Result]:
+def new_items(count: int) -> list[Item]:
     rng = random.Random(0)
-    count = options.scaled(ITEMS)
-    items = [calls.new_item(key, rng) for key in range(1, count + 1)]
-    keys = calls.uniform_keys(count, rng)
-    with filled_table(servers, {"id": "S"}, items) as table:
-        settle(db)
-        yield from race(servers, calls.get_items(table, keys), options, rows, calls.ITEM_BYTES)
-        yield from race(servers, calls.put_items(table, keys, rng), options, rows)
-        settle(db)
-        yield from race(servers, calls.update_counters(table, keys), options, rows)
+    return [calls.new_item(key, rng) for key in range(1, count + 1)]
+
+
+def single_items(
+    db: Database,
+    servers: Sequence[Server],
+    operations: Sequence[Operation],
+    options: Options,
+    rows: Rows,
+) -> Iterator[Result]:
+    with filled_table(servers, {"id": "S"}, new_items(GET_ITEM.key_count(options))) as table:
+        for operation in operations:
+            settle(db)
+            yield from race(servers, operation, table, options, rows)
 
 
 def collections(
-    db: Database, servers: Sequence[Server], options: Options, rows: list[str]
+    db: Database, servers: Sequence[Server], options: Options, rows: Rows
 ) -> Iterator[Result]:
-    rng = random.Random(0)
-    count = options.scaled(ITEMS // COLLECTION)
-    items = calls.collection_items(count, COLLECTION, rng)
+    items = calls.collection_items(QUERY.key_count(options), COLLECTION, random.Random(0))
     with filled_table(servers, COLLECTION_KEYS, items) as table:
         settle(db)
-        pool = calls.query_collections(table, calls.uniform_keys(count, rng))
+        [query] = calls.query_collections(table, [1])
         for server in servers:
-            if server.call("Query", pool[0].body)["Count"] != COLLECTION:
+            if server.call("Query", query.body)["Count"] != COLLECTION:
                 raise RuntimeError(f"{server.name} did not return {COLLECTION} items")
-        yield from race(servers, pool, options, rows, COLLECTION * calls.ITEM_BYTES)
+        yield from race(servers, QUERY, table, options, rows)
+
+
+def indexed_and_streamed(
+    db: Database, servers: Sequence[Server], options: Options, rows: Rows
+) -> Iterator[Result]:
+    with filled_table(
+        servers,
+        {"id": "S"},
+        new_items(INDEXED_PUT.key_count(options)),
+        AttributeDefinitions=attribute_definitions({"id": "S", INDEX_KEY: "N"}),
+        GlobalSecondaryIndexes=[global_index("by_number", INDEX_KEY)],
+    ) as table:
+        # Each record in Dynoxide's stream slows its later writes, so the streams start empty.
+        for server in servers:
+            server.call("UpdateTable", {"TableName": table, "StreamSpecification": specification()})
+            wait_until_active(server, table)
+            described = server.call("DescribeTable", {"TableName": table})["Table"]
+            if described.get("StreamSpecification") != specification():
+                raise RuntimeError(f"{server.name} has not turned the stream on")
+        catch_up = partial(wait_for_indexes_and_stream, db, table)
+        catch_up()
+        settle(db)
+        yield from race(servers, INDEXED_PUT, table, options, rows, catch_up)
 
 
 def run(db: Database, options: Options) -> Iterator[Result]:
+    operations = chosen(TARGETS)
     peers = [peer(options.peer)] if options.peer else []
-    rows: list[str] = []
+    rows: Rows = {}
+    endpoint = open_endpoint(db)
     with dynoxide() as rival:
-        servers = [our_server(open_endpoint(db)), rival, *peers]
-        yield from single_items(db, servers, options, rows)
-        yield from collections(db, servers, options, rows)
-    print("", HEADER, *rows, "", sep="\n", flush=True)
+        servers = [our_server(endpoint), rival, *peers]
+        if plain := [each for each in operations if each not in (QUERY, INDEXED_PUT)]:
+            yield from single_items(db, servers, plain, options, rows)
+        if QUERY in operations:
+            yield from collections(db, servers, options, rows)
+        if INDEXED_PUT in operations:
+            # Only this operation needs the logical wal_level, which adds to every update's WAL.
+            db.close()
+            db.cluster.configure(stream_settings())
+            db.cluster.restart()
+            endpoint.wait_until_healthy()
+            wait_for_workers(db)
+            servers[0] = our_server(endpoint)
+            yield from indexed_and_streamed(db, servers, options, rows)
+    table = [row for operation in operations for row in rows[operation]]
+    print("", f"CPU: {processor()}.", "", HEADER, *table, "", sep="\n", flush=True)
