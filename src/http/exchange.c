@@ -1,7 +1,7 @@
 /* One HTTP request and its reply: their buffers, and the bodies of errors. */
 #include "postgres.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -229,8 +229,9 @@ exchange_checksum(const Exchange *exchange)
 {
 	if (exchange->has_checksum)
 		return exchange->checksum;
-	return (uint32) crc32(0, (const Bytef *) exchange->reply.data,
-						  exchange->reply.len);
+
+	/* zlib's crc32() would take a tenth of a Query's time. */
+	return libdeflate_crc32(0, exchange->reply.data, exchange->reply.len);
 }
 
 static void

@@ -9,6 +9,7 @@
 
 #include "utils/jsonb.h"
 
+#include "core/item/value.h"
 #include "core/util/str.h"
 
 typedef struct ContainerCursor
@@ -69,6 +70,26 @@ static inline const JsonbContainer *
 entry_container(ContainerEntry entry)
 {
 	return (const JsonbContainer *) INTALIGN(entry.bytes.data);
+}
+
+/*
+ * Recognizes {"S": "text"} and the same for N and B, which most values are.
+ * The type's letter is then the byte before the text.
+ */
+static inline bool
+entry_is_typed_scalar(ContainerEntry entry, ValueType *type, Str *text)
+{
+	const JsonbContainer *object = entry_container(entry);
+	const char *letter = (const char *) &object->children[2];
+
+	if (!JBE_ISCONTAINER(entry.header) || object->header != (JB_FOBJECT | 1) ||
+		object->children[0] != (JENTRY_ISSTRING | JENTRY_HAS_OFF | 1) ||
+		(object->children[1] & ~JENTRY_OFFLENMASK) != JENTRY_ISSTRING ||
+		(*letter != 'S' && *letter != 'N' && *letter != 'B'))
+		return false;
+	*type = *letter == 'S' ? VALUE_S : *letter == 'N' ? VALUE_N : VALUE_B;
+	*text = (Str){letter + 1, (int) JBE_OFFLENFLD(object->children[1])};
+	return true;
 }
 
 static inline Numeric

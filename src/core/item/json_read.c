@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 
 #include "core/item/json_arena.h"
+#include "core/item/json_string.h"
 #include "core/item/json_text.h"
 #include "core/item/value.h"
 #include "core/util/exception.h"
@@ -32,6 +33,7 @@ typedef struct JsonTextReader
 {
 	JsonLexContext *lexer;
 	JsonArena arena;
+	bool token_is_plain; /* a string that is known to have no escape */
 	int values;
 	int plain_elements;
 } JsonTextReader;
@@ -47,10 +49,34 @@ refuse(const JsonTextReader *reader)
 					(int) (at - lexer->input));
 }
 
+/*
+ * Steps over a string that has no escape, if one comes next.  Such strings are
+ * most of a request, and PostgreSQL 15's lexer reads them a byte at a time.
+ */
+static inline bool
+lex_plain_string(JsonLexContext *lexer)
+{
+	const char *end = lexer->input + lexer->input_length;
+	const char *start = lexer->token_terminator;
+	const char *last;
+
+	start += start < end && *start == ' ';
+	if (start == end || *start != '"')
+		return false;
+	last = json_skip_plain(start + 1, end);
+	if (last == end || *last != '"')
+		return false;
+	lexer->token_type = JSON_TOKEN_STRING;
+	lexer->token_start = (char *) start;
+	lexer->token_terminator = (char *) last + 1;
+	return true;
+}
+
 static void
 advance(JsonTextReader *reader)
 {
-	if (json_lex(reader->lexer) != JSON_SUCCESS)
+	reader->token_is_plain = lex_plain_string(reader->lexer);
+	if (!reader->token_is_plain && json_lex(reader->lexer) != JSON_SUCCESS)
 		refuse(reader);
 }
 
@@ -129,7 +155,7 @@ read_string(JsonTextReader *reader)
 	if (reader->lexer->token_type != JSON_TOKEN_STRING)
 		refuse(reader);
 	token = current_token(reader);
-	text = memchr(token.data, '\\', token.len) ?
+	text = !reader->token_is_plain && memchr(token.data, '\\', token.len) ?
 			   unescape(reader, token) :
 			   (Str){token.data + 1, token.len - 2};
 	advance(reader);

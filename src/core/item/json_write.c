@@ -11,10 +11,10 @@
 
 #include "core/item/container.h"
 #include "core/item/escape.h"
+#include "core/item/json_string.h"
 #include "core/item/json_text.h"
 #include "core/item/number.h"
-
-#define EACH_BYTE(byte) (UINT64CONST(0x0101010101010101) * (byte))
+#include "core/item/packer.h"
 
 static inline void
 write_bytes(StringInfo out, Str bytes)
@@ -29,29 +29,6 @@ static inline void
 write_char(StringInfo out, char c)
 {
 	write_bytes(out, (Str){&c, 1});
-}
-
-/* Is any of eight bytes a control character, a quote or a backslash? */
-static inline bool
-word_needs_escape(const char *at)
-{
-	uint64 word;
-
-	memcpy(&word, at, sizeof(word));
-	return (((word - EACH_BYTE(' ')) |
-			 ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
-			 ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1))) &
-			~word & EACH_BYTE(0x80)) != 0;
-}
-
-static inline const char *
-skip_plain(const char *at, const char *end)
-{
-	while (end - at >= 8 && !word_needs_escape(at))
-		at += 8;
-	while (at < end && (unsigned char) *at >= ' ' && *at != '"' && *at != '\\')
-		at++;
-	return at;
 }
 
 static void
@@ -71,7 +48,7 @@ write_escape(StringInfo out, char c)
 }
 
 static void
-write_string(StringInfo out, Str text)
+write_escaped_string(StringInfo out, Str text)
 {
 	const char *end = text.data + text.len;
 
@@ -80,7 +57,7 @@ write_string(StringInfo out, Str text)
 	{
 		const char *start = at;
 
-		at = skip_plain(at, end);
+		at = json_skip_plain(at, end);
 		write_bytes(out, (Str){start, (int) (at - start)});
 		if (at == end)
 			break;
@@ -94,12 +71,38 @@ write_string(StringInfo out, Str text)
 	write_char(out, '"');
 }
 
+static inline void
+write_string(StringInfo out, Str text)
+{
+	const char *end = text.data + text.len;
+	char *to;
+
+	if (json_skip_plain(text.data, end) != end)
+	{
+		write_escaped_string(out, text);
+		return;
+	}
+	to = pack_reserve(out, text.len + 2);
+	to[0] = to[text.len + 1] = '"';
+	memcpy(to + 1, text.data, text.len);
+}
+
 static void write_container(StringInfo out, const JsonbContainer *container);
 
 static inline void
 write_entry(StringInfo out, ContainerEntry entry)
 {
-	if (JBE_ISSTRING(entry.header))
+	ValueType type;
+	Str text;
+
+	if (entry_is_typed_scalar(entry, &type, &text))
+	{
+		write_bytes(out,
+					(Str){(char[]){'{', '"', text.data[-1], '"', ':'}, 5});
+		write_string(out, text);
+		write_char(out, '}');
+	}
+	else if (JBE_ISSTRING(entry.header))
 		write_string(out, entry.bytes);
 	else if (JBE_ISCONTAINER(entry.header))
 		write_container(out, entry_container(entry));

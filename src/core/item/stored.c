@@ -238,16 +238,29 @@ stored_element(const StoredValue *list, int64 index)
  */
 static int64 measure_value(const StoredValue *value);
 
+static inline int64
+measure_next(ContainerCursor *values)
+{
+	ContainerEntry entry = container_next(values);
+	ValueType type;
+	Str text;
+
+	if (entry_is_typed_scalar(entry, &type, &text))
+		return scalar_size(type, text);
+	return measure_value(expect_container(entry, JB_FOBJECT));
+}
+
 static int64
 measure_attributes(const JsonbContainer *object)
 {
-	ContainerCursor names = container_start(object);
 	ContainerCursor values = container_values(object);
-	int64 size = 0;
+
+	/* The names lie side by side, so they are measured as one string. */
+	int64 size = escape_original_length(
+		(Str){values.data, (int) values.offset});
 
 	for (uint32 i = 0; i < JsonContainerSize(object); i++)
-		size += escape_original_length(container_next(&names).bytes) +
-				measure_value(next_value(&values));
+		size += measure_next(&values);
 	return size;
 }
 
@@ -275,7 +288,7 @@ measure_value(const StoredValue *value)
 
 	cursor = container_start(parts);
 	for (int i = 0; i < count; i++)
-		size += type == VALUE_L ? measure_value(next_value(&cursor)) :
+		size += type == VALUE_L ? measure_next(&cursor) :
 								  scalar_size(set_member_type(type),
 											  container_next(&cursor).bytes);
 	return type == VALUE_L ? document_overhead(count) + size : size;
