@@ -1,108 +1,140 @@
 /* Stores an update's old image as its difference from the new one. */
 #include "postgres.h"
 
+#include "core/item/container.h"
+#include "core/item/packer.h"
 #include "features/stream/delta.h"
 
-/* An item's attributes, whose values still point into the item. */
+/* A pass over an item's attributes, which are in the order of their names. */
 typedef struct Attributes
 {
-	JsonbPair *pairs;
-	int count;
+	ContainerCursor names;
+	ContainerCursor values;
+	int left;
 } Attributes;
 
 static Attributes
 attributes_of(const Jsonb *item)
 {
-	JsonbIterator *iterator = JsonbIteratorInit(
-		&unconstify(Jsonb *, item)->root);
-	Attributes attributes = {palloc(sizeof(JsonbPair) * JB_ROOT_COUNT(item))};
-	JsonbIteratorToken token;
-	JsonbValue value;
+	return (Attributes){container_start(&item->root),
+						container_values(&item->root),
+						(int) JB_ROOT_COUNT(item)};
+}
 
-	while ((token = JsonbIteratorNext(&iterator, &value, true)) != WJB_DONE)
+/* Returns the value without its padding, or nothing if it is no container. */
+static Str
+next_value(Attributes *attributes)
+{
+	ContainerEntry entry = container_next(&attributes->values);
+	const char *start = (const char *) entry_container(entry);
+
+	attributes->left--;
+	if (!JBE_ISCONTAINER(entry.header))
+		return (Str){0};
+	return (Str){start, (int) (entry.bytes.data + entry.bytes.len - start)};
+}
+
+/* Names must be asked for in order.  Returns nothing for an absent one. */
+static Str
+seek_value(Attributes *attributes, Str name)
+{
+	while (attributes->left > 0)
 	{
-		if (token == WJB_KEY)
-			attributes.pairs[attributes.count].key = value;
-		else if (token == WJB_VALUE)
-			attributes.pairs[attributes.count++].value = value;
+		ContainerCursor after = attributes->names;
+		int order = name_compare(container_next(&after).bytes, name);
+		Str value;
+
+		if (order > 0)
+			break;
+		attributes->names = after;
+		value = next_value(attributes);
+		if (order == 0)
+			return value;
 	}
-	return attributes;
+	return (Str){0};
 }
 
-static const Jsonb *
-to_item(Attributes attributes)
+/* Starts an object that has the item's names, and awaits its values. */
+static Packer
+begin_like(StringInfo out, const Jsonb *item)
 {
-	JsonbParseState *state = NULL;
+	Attributes attributes = attributes_of(item);
+	Packer packer;
 
-	pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
-	for (int i = 0; i < attributes.count; i++)
-	{
-		pushJsonbValue(&state, WJB_KEY, &attributes.pairs[i].key);
-		pushJsonbValue(&state, WJB_VALUE, &attributes.pairs[i].value);
-	}
-	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
+	jsonb_begin(out);
+	packer = packer_begin(out, JB_FOBJECT, attributes.left);
+	for (int i = 0; i < attributes.left; i++)
+		packer_add_string(&packer, container_next(&attributes.names).bytes);
+	return packer;
 }
 
-static bool
-find_attribute(const Jsonb *item, const JsonbValue *name, JsonbValue *value)
+static void
+add_value(Packer *packer, Str value)
 {
-	return getKeyJsonValueFromContainer(&unconstify(Jsonb *, item)->root,
-										name->val.string.val,
-										name->val.string.len, value) != NULL;
-}
-
-static bool
-has_attribute(const Jsonb *item, const JsonbPair *pair)
-{
-	JsonbValue value;
-
-	return find_attribute(item, &pair->key, &value) &&
-		   value.type == jbvBinary &&
-		   value.val.binary.len == pair->value.val.binary.len &&
-		   memcmp(value.val.binary.data, pair->value.val.binary.data,
-				  value.val.binary.len) == 0;
+	pack_align(packer->out);
+	pack_bytes(packer->out, value);
+	packer_end_entry(packer, JENTRY_ISCONTAINER);
 }
 
 const Jsonb *
 delta_make(const Jsonb *old, const Jsonb *new, Size max_bytes)
 {
-	Attributes attributes = attributes_of(old);
-	Size bytes = 0;
+	StringInfoData out;
+	Packer packer = begin_like(&out, old);
+	Attributes olds = attributes_of(old);
+	Attributes news = attributes_of(new);
 
-	for (int i = 0; i < attributes.count; i++)
+	while (olds.left > 0)
 	{
-		JsonbPair *pair = &attributes.pairs[i];
+		Str kept = seek_value(&news, container_next(&olds.names).bytes);
+		Str value = next_value(&olds);
 
-		if (pair->value.type != jbvBinary)
+		if (value.len == 0)
 			return NULL;
-		bytes += 2 * sizeof(JEntry) + pair->key.val.string.len;
-		if (has_attribute(new, pair))
-			pair->value.type = jbvNull;
+		if (str_equal(value, kept))
+			packer_end_entry(&packer, JENTRY_ISNULL);
+		else if ((Size) out.len + value.len <= max_bytes)
+			add_value(&packer, value);
 		else
-			bytes += pair->value.val.binary.len;
-		if (bytes > max_bytes)
 			return NULL;
 	}
-	return to_item(attributes);
+	return (Size) out.len <= max_bytes ? jsonb_finish(&out) : NULL;
+}
+
+static bool
+is_whole(const Jsonb *image)
+{
+	Attributes attributes = attributes_of(image);
+
+	while (attributes.left > 0)
+	{
+		if (next_value(&attributes).len == 0)
+			return false;
+	}
+	return true;
 }
 
 const Jsonb *
 delta_apply(const Jsonb *delta, const Jsonb *new)
 {
-	Attributes attributes = attributes_of(delta);
-	bool is_whole = true;
+	Attributes olds = attributes_of(delta);
+	Attributes news = attributes_of(new);
+	StringInfoData out;
+	Packer packer;
 
-	for (int i = 0; i < attributes.count; i++)
+	if (is_whole(delta))
+		return delta;
+	packer = begin_like(&out, delta);
+	while (olds.left > 0)
 	{
-		JsonbPair *pair = &attributes.pairs[i];
+		Str kept = seek_value(&news, container_next(&olds.names).bytes);
+		Str value = next_value(&olds);
 
-		if (pair->value.type != jbvNull)
-			continue;
-		is_whole = false;
-		if (!find_attribute(new, &pair->key, &pair->value))
+		if (value.len == 0 && kept.len == 0)
 			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 					errmsg("a stream record's old image refers to an "
 						   "attribute that its new image lacks"));
+		add_value(&packer, value.len > 0 ? value : kept);
 	}
-	return is_whole ? delta : to_item(attributes);
+	return jsonb_finish(&out);
 }

@@ -25,9 +25,6 @@
 #include "features/stream/plugin.h"
 #include "features/stream/relay.h"
 
-/* A smaller old image is kept whole, which is quicker to write and to read. */
-#define DELTA_MIN_IMAGE_BYTES 4096
-
 typedef struct CacheEntry
 {
 	Oid parent;
@@ -182,7 +179,7 @@ smallest_form(Image old, Image new)
 	Size bytes = old.compact ? VARSIZE_ANY(old.compact) : 0;
 	const Jsonb *delta = NULL;
 
-	if (new.item != NULL && bytes >= DELTA_MIN_IMAGE_BYTES)
+	if (old.item != NULL && new.item != NULL)
 		delta = delta_make(old.item, new.item, bytes / 2);
 	return delta ? item_as_compact(delta) : old.compact;
 }
