@@ -1,6 +1,7 @@
 """How the log stores large images."""
 
 import base64
+import itertools
 import random
 
 import pytest
@@ -57,3 +58,21 @@ def test_an_old_image_takes_room_only_for_what_has_changed(db):
     assert images == list(zip([None, *items], [*items, None], strict=True))
     is_small = stored(db, "pg_column_size(old_image) < 1000")
     assert is_small == [(None,), (True,), (True,), (False,), (False,)]
+
+
+def test_small_changes_to_small_items_come_back_whole(db):
+    """Attributes come, go and change, with lengths that shift the others' alignment."""
+    rng = random.Random(0)
+    table, stream = streamed_table(db, "Orders")
+    items = [KEY | {"body": S("x" * 2000)}]
+    for version in range(60):
+        name = rng.choice("abc") * rng.randrange(1, 15)
+        value = rng.choice([S("y" * rng.randrange(5)), L(N(version)), {"NULL": True}, None])
+        changed = items[-1] | {name: value, "version": N(version)}
+        items.append({name: value for name, value in changed.items() if value})
+    for item in items:
+        table.put(item)
+
+    records = changes(stream.take(len(items)))
+    assert records[1:] == [("MODIFY", *pair) for pair in itertools.pairwise(items)]
+    assert max(size for [size] in stored(db, "pg_column_size(old_image)")[1:]) < 1500
