@@ -114,7 +114,7 @@ def test_a_request_is_charged_what_it_would_report_had_it_asked(db):
                     assert charged == total, (operation, table.name, view)
 
 
-def test_a_blind_put_runs_one_statement_and_pays_for_its_own_old_item(db, table):
+def test_a_blind_put_finds_its_row_once_and_pays_for_its_own_old_item(db, table):
     table.load([sized(3, **A), sized(50, pk=S("other"))])
     db.sql("""
         CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -125,16 +125,16 @@ def test_a_blind_put_runs_one_statement_and_pays_for_its_own_old_item(db, table)
     assert requests(db, "PutItem")["write_units"] == 3
 
     db.sql("DROP FUNCTION meddle CASCADE")
-    scans = """SELECT sum(pg_stat_get_xact_numscans(indexrelid)) FROM pg_index
-               WHERE indrelid IN (SELECT relid FROM pg_partition_tree('dynamo."Items"'))"""
+    fetched = """SELECT sum(pg_stat_get_xact_tuples_fetched(oid)) FROM pg_class
+                 WHERE relname LIKE 'Items#%'"""
     used = []
     with db.connection.transaction():
         table.put(A)
         for tracking in ("off", "on"):
             db.sql(f"SET LOCAL dynamo.track_requests = {tracking}")
-            before = db.value(scans)
+            before = db.value(fetched)
             table.put(A)
-            used.append(db.value(scans) - before)
+            used.append(db.value(fetched) - before)
     assert used[0] == used[1] > 0
     assert requests(db, "PutItem")["requests"] == 3
 

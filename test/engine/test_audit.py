@@ -1,4 +1,4 @@
-"""pgaudit sees every read and write of an item, under its table's name."""
+"""pgaudit sees the reads and writes of items, under their table's name."""
 
 import re
 from pathlib import Path

@@ -37,8 +37,8 @@ def table(db):
 def has_used_sql(db, name):
     """Has this session saved a statement that writes the table?"""
     return db.value(
-        """SELECT EXISTS (SELECT FROM pg_backend_memory_contexts WHERE name = 'CachedPlanSource'
-                          AND ident ~ ('^(INSERT INTO|UPDATE|DELETE FROM) dynamo[a-z_]*."' || %s))""",
+        """SELECT count(*) > 0 FROM pg_backend_memory_contexts WHERE name = 'CachedPlanSource'
+           AND ident ~ ('^(INSERT INTO|UPDATE|DELETE FROM) dynamo[a-z_]*."' || %s)""",
         name,
     )
 
@@ -205,3 +205,17 @@ def test_a_write_follows_the_one_that_it_waited_for(db, table, other, write):
         first.commit()
         second.result()
     assert table.get(KEY) == expected
+
+
+@pytest.mark.parametrize("change", [None, "ADD CHECK (true)", "ENABLE ROW LEVEL SECURITY"])
+def test_locking_a_row_takes_the_lock_that_its_write_will_need(db, table, change):
+    """Or a REINDEX that began between the two would deadlock with the write."""
+    if change:
+        db.sql(f'ALTER TABLE dynamo."Items" {change}')
+    table.put(KEY)
+    partition = db.value('SELECT tableoid FROM dynamo."Items"')
+    check = {"TableName": "Items", "Key": KEY, "ConditionExpression": "attribute_exists(id)"}
+    with db.connection.transaction():
+        db.call("TransactWriteItems", {"TransactItems": [{"ConditionCheck": check}]})
+        held = "SELECT mode FROM pg_locks WHERE relation = %s AND pid = pg_backend_pid()"
+        assert ("RowExclusiveLock",) in db.sql(held, partition)

@@ -191,8 +191,10 @@ def test_attributes_that_an_index_lacks(db):
         select(db, 'SELECT * FROM "Songs"."Other"')
 
 
-ROWS_READ = """SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int FROM pg_class
-               WHERE relname LIKE 'Big%'"""
+# A row that is found without an index counts as fetched by its partition.
+ROWS_READ = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)
+                          + (relkind = 'r')::int * pg_stat_get_xact_tuples_fetched(oid))::int
+               FROM pg_class WHERE relname LIKE 'Big%'"""
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ absence_find_inserter(const Table *table, const Key *key)
 {
 	Relation partition = partition_open(table->relid,
 										key_column_type(key->partition->type),
-										key->pk);
+										key->pk, AccessShareLock);
 	TransactionId inserter = InvalidTransactionId;
 	SnapshotData dirty = {0};
 	SysScanDesc scan;

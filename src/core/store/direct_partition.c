@@ -72,15 +72,14 @@ open_partition(Relation parent, Oid type, Datum pk, LOCKMODE lock)
 }
 
 Relation
-partition_open(Oid parent, Oid type, Datum pk)
+partition_open(Oid parent, Oid type, Datum pk, LOCKMODE lock)
 {
 	Relation relation = table_open(parent, AccessShareLock);
 
 	while (relation != NULL &&
 		   relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 	{
-		Relation partition = open_partition(relation, type, pk,
-											AccessShareLock);
+		Relation partition = open_partition(relation, type, pk, lock);
 
 		table_close(relation, NoLock);
 		relation = partition;

@@ -39,7 +39,7 @@ extern bool direct_partition_is_allowed(Oid parent, PartitionAccess access);
  * Opens the partition for pk, and locks it until commit.  Returns NULL if
  * there is none, as during a restore.
  */
-extern Relation partition_open(Oid parent, Oid type, Datum pk);
+extern Relation partition_open(Oid parent, Oid type, Datum pk, LOCKMODE lock);
 
 /*
  * Like partition_open(), but also returns NULL if the current user lacks the

@@ -204,15 +204,17 @@ static Relation
 open_if_eligible(const Table *table, const KeyedStatement *statement)
 {
 	const Key *key = statement->key;
+	PartitionAccess access = partition_access_for(statement->kind);
 	Relation partition;
 
+	/* A row is locked only to be written: see lock_partition() in row.c. */
+	access.lock = RowExclusiveLock;
 	if (table->distributed || IsolationUsesXactSnapshot() || XactReadOnly ||
 		IsInParallelMode())
 		return NULL;
 	partition = direct_partition_open(table->relid,
 									  key_column_type(key->partition->type),
-									  key->pk,
-									  partition_access_for(statement->kind));
+									  key->pk, access);
 	if (partition == NULL ||
 		(access_method_is_ours(partition) && layout_of(partition).is_bare &&
 		 (layout_of(partition).sk != InvalidAttrNumber) ==

@@ -1,6 +1,7 @@
 /* Reads and writes one item by its key. */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 
@@ -92,6 +93,22 @@ prepare(Table *table, PlanKind kind, const Key *key, const Jsonb *item,
 	return plan;
 }
 
+/*
+ * Takes the lock that the write will need, before the row is locked.  Taking
+ * it later would deadlock with a REINDEX that had begun in between, and was
+ * waiting for our lock on the primary key.
+ */
+static void
+lock_partition(const Table *table, const Key *key)
+{
+	Relation partition = partition_open(table->relid,
+										key_column_type(key->partition->type),
+										key->pk, RowExclusiveLock);
+
+	if (partition != NULL)
+		table_close(partition, NoLock);
+}
+
 static void
 run_sql(Table *table, KeyedStatement *statement)
 {
@@ -99,10 +116,12 @@ run_sql(Table *table, KeyedStatement *statement)
 	bool may_insert = !table->distributed &&
 					  (kind == PLAN_INSERT || kind == PLAN_UPSERT);
 	Arguments arguments = {0};
-	SPIPlanPtr plan = prepare(table, kind, statement->key, statement->item,
-							  &arguments);
+	SPIPlanPtr plan;
 	uint64 deleted_before;
 
+	if (kind == PLAN_LOCK && !table->distributed)
+		lock_partition(table, statement->key);
+	plan = prepare(table, kind, statement->key, statement->item, &arguments);
 	if (may_insert)
 		absence_lock(table, statement->key, ABSENCE_INSERT);
 

@@ -21,7 +21,7 @@ attributes_of(const Jsonb *item)
 						(int) JB_ROOT_COUNT(item)};
 }
 
-/* Returns the value without its padding, or nothing if it is no container. */
+/* Returns the value without its padding, or "" if it is no container. */
 static Str
 next_value(Attributes *attributes)
 {
@@ -30,11 +30,11 @@ next_value(Attributes *attributes)
 
 	attributes->left--;
 	if (!JBE_ISCONTAINER(entry.header))
-		return (Str){0};
+		return STR("");
 	return (Str){start, (int) (entry.bytes.data + entry.bytes.len - start)};
 }
 
-/* Names must be asked for in order.  Returns nothing for an absent one. */
+/* Names must be asked for in order.  Returns "" for an absent one. */
 static Str
 seek_value(Attributes *attributes, Str name)
 {
@@ -51,7 +51,7 @@ seek_value(Attributes *attributes, Str name)
 		if (order == 0)
 			return value;
 	}
-	return (Str){0};
+	return STR("");
 }
 
 /* Starts an object that has the item's names, and awaits its values. */
