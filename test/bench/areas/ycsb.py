@@ -22,7 +22,7 @@ LONGEST_RANGE = 100
 POOL = 100_000
 
 # E's pool must not come round, or its inserts would be overwrites. It lasts at up to this rate.
-MOST_RANGES_A_SECOND = 15_000
+MOST_RANGES_A_SECOND = 50_000
 
 
 class Workload:
