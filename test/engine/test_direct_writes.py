@@ -75,6 +75,8 @@ class Requests:
             ]
         )
         condition = self.rng.choice([None, None, "attribute_exists(g)", "attribute_not_exists(pk)"])
+        if members.get("UpdateExpression") == "SET u = :one":
+            condition = "attribute_exists(pk)"  # an insert that meets a duplicate goes on in SQL
         return kind, members | ({"ConditionExpression": condition} if condition else {})
 
     def next(self, name):
@@ -219,3 +221,21 @@ def test_locking_a_row_takes_the_lock_that_its_write_will_need(db, table, change
         db.call("TransactWriteItems", {"TransactItems": [{"ConditionCheck": check}]})
         held = "SELECT mode FROM pg_locks WHERE relation = %s AND pid = pg_backend_pid()"
         assert ("RowExclusiveLock",) in db.sql(held, partition)
+
+
+def test_a_unique_index_refuses_another_item_but_not_a_racing_put_of_the_same(db):
+    table = create_table(db, "Items", {"pk": "S", "sk": "N"})
+    db.sql("""CREATE UNIQUE INDEX ON dynamo."Items" (pk, (item -> 'email'))""")
+    item = {"pk": S("a"), "sk": N(1), "email": S("x")}
+
+    first = db.connect(autocommit=False)
+    table.on(first).put(item)
+    with ThreadPoolExecutor(1) as pool:
+        second = pool.submit(table.on(db.connect()).put, item | {"mine": N(1)})
+        wait_until(lambda: db.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        first.commit()
+        second.result()
+
+    with refused("unique constraint", "23505"):
+        table.put(item | {"sk": N(2)})
+    assert table.scan() == [item | {"mine": N(1)}]

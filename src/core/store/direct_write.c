@@ -85,12 +85,15 @@ store_new_row(const DirectWrite *write)
 	ExecStoreVirtualTuple(row);
 }
 
-/* The insert is speculative, so that a duplicate key raises no error. */
+/*
+ * The insert is speculative, so that a duplicate raises no error.  That goes
+ * for a user's unique index too: its duplicate may be a racing insert of this
+ * very item, which the SQL statement would wait for and then replace.
+ */
 static bool
 insert_row(const DirectWrite *write)
 {
 	Relation partition = write->partition;
-	List *primary_key = list_make1_oid(relation_primary_key(partition));
 	Indexer indexer = indexer_begin(partition, true);
 	bool is_duplicate = false;
 	uint32 token;
@@ -101,7 +104,7 @@ insert_row(const DirectWrite *write)
 	table_tuple_insert_speculative(partition, write->row,
 								   GetCurrentCommandId(true), 0, NULL, token);
 	index_row(indexer.target, write->row, indexer.executor, false, true,
-			  &is_duplicate, primary_key, UPDATE_ALL_INDEXES);
+			  &is_duplicate, UPDATE_ALL_INDEXES);
 	table_tuple_complete_speculative(partition, write->row, token,
 									 !is_duplicate);
 	SpeculativeInsertionLockRelease(GetCurrentTransactionId());
@@ -131,7 +134,7 @@ update_row(const DirectWrite *write)
 		Indexer indexer = indexer_begin(write->partition, false);
 
 		index_row(indexer.target, write->row, indexer.executor, true, false,
-				  NULL, NIL, indexes);
+				  NULL, indexes);
 		indexer_end(indexer);
 	}
 	return true;
@@ -225,8 +228,7 @@ open_if_eligible(const Table *table, const KeyedStatement *statement)
 	return NULL;
 }
 
-/* A publication may forbid updates or deletes, whether or not a row matches.
- */
+/* A publication may forbid the write, whether or not a row matches. */
 static void
 check_replica_identity(Relation partition, PlanKind kind)
 {

@@ -157,16 +157,14 @@
 /* "which" is an UpdateIndexesResult. */
 #if PG_VERSION_NUM >= 160000
 #define UPDATE_ALL_INDEXES TU_All
-#define index_row(target, row, executor, update, no_error, conflict, \
-				  arbiters, which) \
+#define index_row(target, row, executor, update, no_error, conflict, which) \
 	ExecInsertIndexTuples(target, row, executor, update, no_error, conflict, \
-						  arbiters, (which) == TU_Summarizing)
+						  NIL, (which) == TU_Summarizing)
 #else
 #define UPDATE_ALL_INDEXES true
-#define index_row(target, row, executor, update, no_error, conflict, \
-				  arbiters, which) \
+#define index_row(target, row, executor, update, no_error, conflict, which) \
 	ExecInsertIndexTuples(target, row, executor, update, no_error, conflict, \
-						  arbiters)
+						  NIL)
 #endif
 
 #if PG_VERSION_NUM >= 160000

@@ -326,7 +326,7 @@ store(Mirror *mirror, const Half *half, TupleTableSlot *row, HeapTuple old)
 		simple_table_tuple_insert(half->relation, half->row);
 	if (indexes)
 		index_row(half->target, half->row, mirror->executor, old != NULL, true,
-				  NULL, NIL, indexes);
+				  NULL, indexes);
 }
 
 /*
