@@ -129,7 +129,5 @@ absence_find_inserter(const Table *table, const Key *key)
 LockId
 item_lock_id(const Table *table, const Key *key)
 {
-	LockId id = lock_id(LOCK_ITEM_KEY, key->partition->text, table->relid);
-
-	return key->sort ? lock_id(LOCK_ITEM_KEY, key->sort->text, id.hash) : id;
+	return (LockId){LOCK_ITEM_KEY, item_hash(table->relid, key)};
 }

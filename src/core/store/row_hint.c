@@ -13,7 +13,6 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
-#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "port/pg_bitutils.h"
@@ -58,20 +57,11 @@ row_hints_init(void)
 				   initialize);
 }
 
-static uint64
-hash_text(Str text, uint64 seed)
-{
-	return hash_bytes_extended((const unsigned char *) text.data, text.len,
-							   seed);
-}
-
 RowHint
 row_hint_for(Relation partition, const Key *key)
 {
-	uint64 hash = hash_text(key->partition->text, RelationGetRelid(partition));
+	uint64 hash = item_hash(RelationGetRelid(partition), key);
 
-	if (key->sort != NULL)
-		hash = hash_text(key->sort->text, hash);
 	return (RowHint){&hints[hash & (hint_count - 1)], hash & SIGNATURE_MASK};
 }
 

@@ -1,6 +1,8 @@
 /* The rules that a table's keys and items must follow. */
 #include "postgres.h"
 
+#include "common/hashfn.h"
+
 #include "core/item/stored.h"
 #include "core/item/typed.h"
 #include "core/table/keys.h"
@@ -137,6 +139,21 @@ key_compare(const Key *a, const Key *b)
 	if (order == 0 && a->sort != NULL)
 		order = str_compare(a->sort->text, b->sort->text);
 	return order;
+}
+
+static uint64
+hash_text(Str text, uint64 seed)
+{
+	return hash_bytes_extended((const unsigned char *) text.data, text.len,
+							   seed);
+}
+
+uint64
+item_hash(Oid relid, const Key *key)
+{
+	uint64 hash = hash_text(key->partition->text, relid);
+
+	return key->sort ? hash_text(key->sort->text, hash) : hash;
 }
 
 void

@@ -48,6 +48,9 @@ item_order(const Table *table_a, const Key *a, const Table *table_b,
 	return key_compare(a, b);
 }
 
+/* Hashes a key, differently for each relation. */
+extern uint64 item_hash(Oid relid, const Key *key);
+
 /* Makes a key independent of the memory of the item that it came from. */
 extern void key_copy_values(Key *key);
 
