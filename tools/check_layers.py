@@ -6,7 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each of the core's folders may use the ones before it.
-CORE = ["util", "item", "expr", "durability", "net", "task", "request", "table", "store"]
+CORE = [
+    "messages",
+    "util",
+    "item",
+    "expr",
+    "durability",
+    "net",
+    "task",
+    "request",
+    "table",
+    "store",
+]
 
 # The API stands on these features, and the others stand on the API.
 BELOW_API = ["features/auth", "features/capacity", "features/index"]
