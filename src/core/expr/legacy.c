@@ -6,6 +6,7 @@
 #include "core/expr/check.h"
 #include "core/expr/legacy.h"
 #include "core/item/typed.h"
+#include "core/messages/legacy.h"
 #include "core/util/exception.h"
 
 #define ONE_OR_MORE (-1)
@@ -66,9 +67,7 @@ check_arity(const LegacyReader *reader, const LegacyComparison *comparison,
 {
 	if (comparison->arity == ONE_OR_MORE ? count == 0 :
 										   count != comparison->arity)
-		invalid_parameter("Invalid number of argument(s) for the %s "
-						  "ComparisonOperator",
-						  comparison->name);
+		validation_error(MSG_LEGACY_ARGUMENT_COUNT, comparison->name);
 	check_candidate_count(reader->parameter, count);
 }
 
@@ -81,18 +80,13 @@ check_values(const LegacyComparison *comparison, const Condition *condition)
 		const Value *value = condition_operand(condition, i)->value;
 
 		if (value->type != first->type)
-			invalid_parameter("AttributeValues inside AttributeValueList must "
-							  "be of same type");
+			validation_error(MSG_LEGACY_MIXED_TYPES);
 		if (!comparison_takes(comparison->kind, value->type))
-			invalid_parameter("ComparisonOperator %s is not valid for %s "
-							  "AttributeValue type",
-							  comparison->name,
-							  value_type_name(value->type).data);
+			validation_error(MSG_LEGACY_OPERAND_TYPE, comparison->name,
+							 value_type_name(value->type).data);
 		if (comparison->kind == CONDITION_BETWEEN &&
 			scalar_compare(value->type, first->text, value->text) > 0)
-			validation_error("The BETWEEN condition was provided a range "
-							 "where the lower bound is greater than the upper "
-							 "bound");
+			validation_error(MSG_LEGACY_BOUNDS_REVERSED);
 	}
 }
 
@@ -160,8 +154,10 @@ compile_test(LegacyReader *reader, Str attribute, Str operator_name,
 	Operand *subject = operand_of_path(attribute_path(reader, attribute));
 	Condition *test = condition_new(comparison->kind, list_make1(subject));
 
-	/* A bad value is reported before a wrong count, but a long list is not
-	 * read. */
+	/*
+	 * A bad value is reported before a wrong count, but a long list is not
+	 * read.
+	 */
 	if (value != NULL)
 		add_operand(reader, test, value);
 	for (int i = 0; values != NULL && i < Min(values->count, IN_MAX_OPERANDS);
@@ -204,49 +200,49 @@ compile_key_comparison(LegacyReader *reader, Str attribute, const Json *entry)
 		case CONDITION_BEGINS_WITH:
 			return test;
 		default:
-			validation_error("Attempted conditional constraint is not an "
-							 "indexable operation");
+			validation_error(MSG_LEGACY_NOT_INDEXABLE);
 	}
 }
 
-/* Which rule of Expected an entry breaks, or NULL. */
-static const char *
-expectation_fault(const Json *entry)
+/* Refuses an entry of Expected whose members do not go together. */
+static void
+check_expectation(Str attribute, const Json *entry)
 {
 	bool has_value = json_get(entry, "Value") != NULL;
 	bool has_list = json_get(entry, "AttributeValueList") != NULL;
 	const Json *comparison = json_get(entry, "ComparisonOperator");
 	const Json *exists = json_get(entry, "Exists");
+	bool must_be_absent = exists != NULL && !exists->boolean;
 
 	if (has_value && has_list)
-		return "Value and AttributeValueList cannot be used together";
-	if (comparison != NULL && exists != NULL)
-		return "Exists and ComparisonOperator cannot be used together";
+		validation_error(MSG_EXPECTED_VALUE_AND_LIST,
+						 exception_excerpt(attribute));
 	if (comparison != NULL)
-		return has_value || has_list ||
-					   find_comparison(comparison->text)->arity == 0 ?
-				   NULL :
-				   psprintf("Value or AttributeValueList must be used with "
-							"ComparisonOperator: %.*s",
-							STR_ARG(comparison->text));
-	if (has_list)
-		return "AttributeValueList can only be used with a ComparisonOperator";
-	if (exists != NULL && !exists->boolean)
-		return has_value ? "Value cannot be used when Exists is false" : NULL;
-	if (has_value)
-		return NULL;
-	return exists ? "Value must be provided when Exists is true" :
-					"Value must be provided when Exists is null";
+	{
+		if (exists != NULL)
+			validation_error(MSG_EXPECTED_EXISTS_AND_OPERATOR,
+							 exception_excerpt(attribute));
+		if (!has_value && !has_list &&
+			find_comparison(comparison->text)->arity != 0)
+			validation_error(MSG_EXPECTED_OPERATOR_NEEDS_VALUE,
+							 STR_ARG(comparison->text),
+							 exception_excerpt(attribute));
+	}
+	else if (has_list)
+		validation_error(MSG_EXPECTED_LIST_NEEDS_OPERATOR,
+						 exception_excerpt(attribute));
+	else if (must_be_absent && has_value)
+		validation_error(MSG_EXPECTED_VALUE_OF_ABSENT,
+						 exception_excerpt(attribute));
+	else if (!must_be_absent && !has_value)
+		validation_error(MSG_EXPECTED_VALUE_MISSING, exists ? "true" : "null",
+						 exception_excerpt(attribute));
 }
 
 static Condition *
 compile_expectation(LegacyReader *reader, Str attribute, const Json *entry)
 {
-	const char *fault = expectation_fault(entry);
-
-	if (fault != NULL)
-		invalid_parameter("%s for Attribute: %s", fault,
-						  exception_excerpt(attribute));
+	check_expectation(attribute, entry);
 	if (json_get(entry, "ComparisonOperator") != NULL)
 		return compile_comparison(reader, attribute, entry);
 	return compile_test(reader, attribute,
@@ -272,8 +268,7 @@ compile_entries(LegacyReader *reader, const char *parameter,
 									   entries->members[i].value));
 	}
 	if (parts == NIL && joiner != NULL)
-		validation_error("ConditionalOperator can only be used when Filter or "
-						 "Expected has two or more elements");
+		validation_error(MSG_LEGACY_NOTHING_TO_JOIN);
 	if (parts == NIL)
 		return NULL;
 	return condition_new(joiner && str_is(joiner->text, "OR") ? CONDITION_OR :
@@ -325,19 +320,17 @@ compile_action(LegacyReader *reader, Str attribute, const Json *entry)
 		update_too_large();
 	check_size(reader);
 	if (value == NULL && kind != ACTION_DELETE)
-		invalid_parameter("Only DELETE action is allowed when no attribute "
-						  "value is specified");
+		validation_error(MSG_LEGACY_ACTION_NEEDS_VALUE);
 	if (value == NULL)
 		return action_new(ACTION_REMOVE, path, NULL);
 
 	if (kind == ACTION_DELETE && !type_is_set(value->type))
-		invalid_parameter("DELETE action with value is not supported for the "
-						  "type %s",
-						  value_type_name(value->type).data);
+		validation_error(MSG_LEGACY_DELETE_TYPE,
+						 value_type_name(value->type).data);
 	if (kind == ACTION_ADD && !type_is_set(value->type) &&
 		value->type != VALUE_N && value->type != VALUE_L)
-		invalid_parameter("ADD action is not supported for the type %s",
-						  value_type_name(value->type).data);
+		validation_error(MSG_LEGACY_ADD_TYPE,
+						 value_type_name(value->type).data);
 	return action_new(kind, path, operand_of_value(value));
 }
 
@@ -351,8 +344,8 @@ distinct_attributes(const List *paths)
 		const Path *path = list_nth(projection->paths, i);
 
 		if (path_compare(list_nth(projection->paths, i - 1), path) == 0)
-			invalid_parameter("Duplicate value in attribute name: %s",
-							  exception_excerpt(path_attribute(path)));
+			validation_error(MSG_LEGACY_DUPLICATE_NAME,
+							 exception_excerpt(path_attribute(path)));
 	}
 	return projection;
 }
