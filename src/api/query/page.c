@@ -407,6 +407,21 @@ is_full(const PageReader *reader)
 		   reader->stored_bytes >= PAGE_MAX_STORED_BYTES;
 }
 
+static bool
+passes_filter(const PageReader *reader, const Jsonb *item)
+{
+	const Page *page = reader->page;
+
+	if (page->filters_entries)
+	{
+		MemoryContext outer = MemoryContextSwitchTo(reader->item_memory);
+
+		item = entry_project(page->index, item);
+		MemoryContextSwitchTo(outer);
+	}
+	return condition_holds(page->expressions.filter, item);
+}
+
 /* Adds one item to the page, and frees whatever the reply does not need. */
 static bool
 visit_item(const Jsonb *item, void *context)
@@ -426,7 +441,7 @@ visit_item(const Jsonb *item, void *context)
 		reader->fetched_bytes += size;
 		consumed_add_read(&reader->consumed, size, page->consistent);
 	}
-	matches = condition_holds(page->expressions.filter, item);
+	matches = passes_filter(reader, item);
 	reader->matched += matches;
 	result = measure_and_project(reader, item, matches && reader->items);
 	if (result != NULL)
@@ -443,7 +458,20 @@ visit_item(const Jsonb *item, void *context)
 }
 
 static void
-read_items(PageReader *reader, RowRange range, PageSource metered)
+charge_bytes(PageReader *reader, int64 bytes)
+{
+	const Page *page = reader->page;
+
+	if (page->index != NULL)
+		consumed_add_index_read(&reader->consumed, page->index, bytes,
+								page->consistent);
+	else
+		consumed_add_read(&reader->consumed, bytes, page->consistent);
+}
+
+static void
+read_items(PageReader *reader, RowRange range, PageSource metered,
+		   bool free_if_empty)
 {
 	const Page *page = reader->page;
 	int64 before = reader->bytes;
@@ -453,19 +481,15 @@ read_items(PageReader *reader, RowRange range, PageSource metered)
 	range.snapshot = reader->series->snapshot;
 	range.expected = reader->limit - reader->scanned;
 	if (page->index != NULL)
-	{
 		index_read_range(page->table, page->index, &range, visit_item, reader);
-		consumed_add_index_read(&reader->consumed, page->index,
-								reader->bytes - before, page->consistent);
-	}
 	else
 	{
 		RowSource source = storage_table_source(page->table);
 
 		storage_read_range(page->table, &source, &range, visit_item, reader);
-		consumed_add_read(&reader->consumed, reader->bytes - before,
-						  page->consistent);
 	}
+	if (reader->bytes > before || !free_if_empty)
+		charge_bytes(reader, reader->bytes - before);
 	page_series_end_reading(reader->series, began);
 	meter_page(metered, consumed_total(&reader->consumed) - units_before);
 }
@@ -550,7 +574,7 @@ page_read(const Page *page)
 	if (page->keys == NULL)
 		fast_path_leave(WORKLOAD_LONG);
 	throttle_raise_if_any(meter_admit_page(metered));
-	read_items(&reader, page->range, metered);
+	read_items(&reader, page->range, metered, false);
 	return finish_reading(&reader);
 }
 
@@ -588,7 +612,11 @@ page_read_ranges(const Page *page, const List *ranges)
 			part.range.after = NULL;
 		}
 		narrow_to_keys(&part, list_nth(ranges, i));
-		read_items(&reader, part.range, metered_source(page, part.keys));
+
+		/* The previous page paid for a range that it turns out to have ended.
+		 */
+		read_items(&reader, part.range, metered_source(page, part.keys),
+				   part.start_key != NULL && i < list_length(ranges) - 1);
 	}
 	return finish_reading(&reader);
 }

@@ -26,6 +26,9 @@ typedef struct Page
 	/* A SELECT list, to apply in place of the projection that covers it. */
 	const List *columns;
 
+	/* The filter sees only the attributes that the local index projects. */
+	bool filters_entries;
+
 	PageSeries *series; /* NULL if the page stands alone */
 } Page;
 

@@ -15,9 +15,18 @@
 #define IN_MAX_OPERANDS 100
 #define SUBSTITUTIONS_MAX_BYTES (2 * 1024 * 1024)
 
-/* source names the parameter, as in "FilterExpression". */
+/*
+ * source names the parameter, as in "FilterExpression".  It is NULL for
+ * PartiQL, whose messages have no lead.
+ */
 #define expression_error(source, format, ...) \
-	validation_error("Invalid %s: " format, source, ##__VA_ARGS__)
+	validation_error("%s" format, expression_error_lead(source), ##__VA_ARGS__)
+
+static inline const char *
+expression_error_lead(const char *source)
+{
+	return source ? psprintf("Invalid %s: ", source) : "";
+}
 
 extern void check_candidate_count(const char *source, int count); /* of IN */
 extern void check_operand(const char *source, const Operand *operand);
