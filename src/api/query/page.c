@@ -20,6 +20,7 @@
 #include "core/expr/partiql.h"
 #include "core/item/stored.h"
 #include "core/item/typed.h"
+#include "core/messages/queries.h"
 #include "core/request/context.h"
 #include "core/request/fast_path.h"
 #include "core/request/fields.h"
@@ -42,10 +43,6 @@
 
 /* Without a filter or a policy, an item costs little more than the clock. */
 #define ITEMS_PER_CLOCK_CHECK 16
-
-#define START_OUTSIDE \
-	"The provided starting key is outside query boundaries based on " \
-	"provided conditions"
 
 const Field page_fields[] = {
 	{"IndexName", FIELD_NAME},
@@ -81,6 +78,18 @@ typedef struct PageReader
 	const Jsonb *last; /* set if the page ended before its range */
 } PageReader;
 
+static NORETURN void
+refuse_projection(const Json *request, Str select)
+{
+	const char *member = json_get(request, "AttributesToGet") ?
+							 "AttributesToGet" :
+							 "ProjectionExpression";
+
+	if (str_is(select, "COUNT"))
+		validation_error(MSG_SELECT_COUNT_WITH_PROJECTION, member);
+	validation_error(MSG_SELECT_WITH_PROJECTION, member, STR_ARG(select));
+}
+
 static void
 check_select(const Page *page)
 {
@@ -92,48 +101,64 @@ check_select(const Page *page)
 	if (str_is(select->text, "SPECIFIC_ATTRIBUTES"))
 	{
 		if (!projected)
-			validation_error("Must specify the AttributesToGet or "
-							 "ProjectionExpression when choosing to get "
-							 "SPECIFIC_ATTRIBUTES");
+			validation_error(MSG_SELECT_NEEDS_PROJECTION);
 	}
 	else if (projected)
-		validation_error("Cannot specify the %s when choosing to get %s",
-						 json_get(page->request, "AttributesToGet") ?
-							 "AttributesToGet" :
-							 "ProjectionExpression",
-						 str_is(select->text, "COUNT") ?
-							 "only the Count" :
-							 str_to_cstring(select->text));
+		refuse_projection(page->request, select->text);
 	if (str_is(select->text, "ALL_PROJECTED_ATTRIBUTES") &&
 		!json_get(page->request, "IndexName"))
-		validation_error("ALL_PROJECTED_ATTRIBUTES can be used only when "
-						 "Querying using an IndexName");
+		validation_error(MSG_SELECT_NEEDS_INDEX);
 }
 
-/* Returns the first attribute that the index lacks, or NULL if it has all. */
-static const Str *
+/* Returns those of the attributes that the index lacks.  Both hold Str *. */
+static List *
 find_unprojected(const SecondaryIndex *index, const List *attributes)
 {
+	List *lacking = NIL;
 	const ListCell *cell;
 
 	foreach(cell, attributes)
 	{
 		if (!index_projects(index, *(Str *) lfirst(cell)))
-			return lfirst(cell);
+			lacking = lappend(lacking, lfirst(cell));
 	}
-	return NULL;
+	return lacking;
+}
+
+static int
+compare_names(const ListCell *a, const ListCell *b)
+{
+	return str_compare(*(Str *) lfirst(a), *(Str *) lfirst(b));
+}
+
+/* Sorts a list of Str *, and gives each name once, for a message. */
+static char *
+join_names(List *names)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	list_sort(names, compare_names);
+	for (int i = 0; i < list_length(names); i++)
+	{
+		const Str *name = list_nth(names, i);
+
+		if (i == 0 || !str_equal(*name, *(Str *) list_nth(names, i - 1)))
+			appendStringInfo(&text, "%s%s", i > 0 ? ", " : "",
+							 exception_excerpt(*name));
+	}
+	return text.data;
 }
 
 static void
 open_index(Page *page, Str name)
 {
 	const SecondaryIndex *index = index_find(page->table, name);
-	const Str *lacking;
+	List *lacking;
 	bool lacks_some;
 
 	if (index == NULL)
-		validation_error("The table does not have the specified index: %.*s",
-						 STR_ARG(name));
+		validation_error(MSG_READ_INDEX_UNKNOWN, STR_ARG(name));
 	page->index = index;
 	page->key = &index->key;
 	lacking = find_unprojected(index, projection_attributes(
@@ -142,24 +167,19 @@ open_index(Page *page, Str name)
 				 json_member_is(page->request, "Select", "ALL_ATTRIBUTES");
 
 	if (index->kind == INDEX_LOCAL)
-		page->fetches = lacking != NULL || lacks_some ||
-						find_unprojected(index, condition_attributes(
-													page->expressions.filter));
+		page->fetches = lacking != NIL || lacks_some ||
+						find_unprojected(index,
+										 condition_attributes(
+											 page->expressions.filter)) != NIL;
 	else if (page->consistent)
-		validation_error("Consistent reads are not supported on global "
-						 "secondary indexes");
+		validation_error(MSG_READ_INDEX_CONSISTENT);
 	else if (index->backfilling)
-		validation_error(
-			"Cannot read from backfilling global secondary index: %s",
-			index->name);
+		validation_error(MSG_READ_INDEX_BACKFILLING, index->name);
 	else if (lacks_some)
-		invalid_parameter("Select type ALL_ATTRIBUTES is not supported for "
-						  "global secondary index %s because its projection "
-						  "type is not ALL",
-						  index->name);
-	else if (lacking != NULL)
-		invalid_parameter("Global secondary index %s does not project [%.*s]",
-						  index->name, STR_ARG(*lacking));
+		validation_error(MSG_READ_INDEX_NOT_ALL, index->name);
+	else if (lacking != NIL)
+		validation_error(MSG_READ_INDEX_LACKS_PROJECTED, index->name,
+						 join_names(lacking));
 }
 
 /* A cursor has the table's key attributes, and those of the index. */
@@ -196,8 +216,7 @@ start_position(const Page *page)
 	if (cursor_of(page, stored_from_item(start))->count != start->count ||
 		!key_schema_matches(&page->table->key, start) ||
 		!key_schema_matches(page->key, start))
-		validation_error("The provided starting key is invalid%s",
-						 page->index ? "" : ": " KEY_MISMATCH);
+		validation_error(MSG_START_KEY_INVALID);
 	key = key_from_item(page->table, start);
 	*position = page->index ? index_position(page->table, page->index, start) :
 							  (Position){key.pk, key.sk};
@@ -217,13 +236,20 @@ page_new(const Json *request)
 	return page;
 }
 
-static Page *
-open_source(Page *page, Expressions expressions)
+Page *
+page_compile(const Json *request, int expression_kinds)
+{
+	Page *page = page_new(request);
+
+	page->expressions = expressions_compile(request, expression_kinds);
+	check_select(page);
+	return page;
+}
+
+void
+page_open(Page *page)
 {
 	const Json *index_name = json_get(page->request, "IndexName");
-
-	page->expressions = expressions;
-	check_select(page);
 
 	page->table = catalog_open(json_get(page->request, "TableName")->text,
 							   AccessShareLock);
@@ -232,21 +258,16 @@ open_source(Page *page, Expressions expressions)
 		open_index(page, index_name->text);
 	if (page->start_key != NULL)
 		page->range.after = start_position(page);
-	return page;
-}
-
-Page *
-page_open(const Json *request, int expression_kinds)
-{
-	Page *page = page_new(request);
-
-	return open_source(page, expressions_compile(request, expression_kinds));
 }
 
 Page *
 page_open_compiled(const Json *request, Expressions expressions)
 {
-	return open_source(page_new(request), expressions);
+	Page *page = page_new(request);
+
+	page->expressions = expressions;
+	page_open(page);
+	return page;
 }
 
 static void
@@ -257,10 +278,9 @@ check_start_within(const Page *page, const KeyRange *keys)
 	partition.equal_count = page->key->partition_count;
 	partition.range = RANGE_NONE;
 	if (!key_range_contains(&partition, page->key, page->start_key))
-		validation_error(START_OUTSIDE);
+		validation_error(MSG_START_KEY_OUTSIDE_PARTITION);
 	if (!key_range_contains(keys, page->key, page->start_key))
-		validation_error("The provided starting key does not match the range "
-						 "key predicate");
+		validation_error(MSG_START_KEY_OUTSIDE_RANGE);
 }
 
 void
@@ -275,16 +295,15 @@ page_check_keys(const Page *page, const KeyRange *keys)
 void
 page_check_filter(const Page *page)
 {
-	const Str *lacking;
+	List *lacking;
 
 	if (page->index == NULL || page->index->kind == INDEX_LOCAL)
 		return;
 	lacking = find_unprojected(page->index,
 							   condition_attributes(page->expressions.filter));
-	if (lacking != NULL)
-		invalid_parameter("Secondary index %s does not project one or more "
-						  "filter attributes: [%.*s]",
-						  page->index->name, STR_ARG(*lacking));
+	if (lacking != NIL)
+		validation_error(MSG_READ_INDEX_LACKS_FILTERED, page->index->name,
+						 join_names(lacking));
 }
 
 static void
@@ -317,10 +336,8 @@ page_select_segment(Page *page, int segment, int total_segments)
 	if (after != NULL &&
 		segment_of_key(source.partition_type, after->partition,
 					   total_segments) != segment)
-		validation_error("The provided starting key is invalid: Invalid "
-						 "ExclusiveStartKey. Please use ExclusiveStartKey "
-						 "with correct Segment. TotalSegments: %d Segment: %d",
-						 total_segments, segment);
+		validation_error(MSG_START_KEY_OUTSIDE_SEGMENT, total_segments,
+						 segment);
 	page->range.segment = segment;
 	page->range.total_segments = total_segments;
 }
@@ -590,7 +607,7 @@ first_range(const Page *page, const List *ranges)
 							   page->start_key))
 			return i;
 	}
-	validation_error(START_OUTSIDE);
+	validation_error(MSG_START_KEY_OUTSIDE_PARTITION);
 }
 
 Json *

@@ -35,10 +35,16 @@ typedef struct Page
 /* The members that Query and Scan share, except TableName and Limit. */
 extern const Field page_fields[];
 
-/* Opens a page.  expression_kinds is passed to expressions_compile(). */
-extern Page *page_open(const Json *request, int expression_kinds);
+/*
+ * Starts a page, with every check that needs no table.  expression_kinds is
+ * passed to expressions_compile().
+ */
+extern Page *page_compile(const Json *request, int expression_kinds);
 
-/* Like page_open(), but uses these expressions instead of the request's. */
+/* Opens the table and the index of a compiled page. */
+extern void page_open(Page *page);
+
+/* Starts and opens a page with these expressions instead of the request's. */
 extern Page *page_open_compiled(const Json *request, Expressions expressions);
 
 /* Refuses a value that is empty, or too long for a key. */

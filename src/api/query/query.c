@@ -4,6 +4,7 @@
 #include "api/authorize.h"
 #include "api/feature.h"
 #include "api/query/page.h"
+#include "core/messages/queries.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/util/exception.h"
@@ -41,13 +42,11 @@ refuse_filter_on_key(const Page *page)
 	{
 		const Str *name = lfirst(cell);
 
-		if (key_schema_has(page->key, *name))
-			validation_error("%s can only contain non-primary key attributes: "
-							 "Primary key attribute: %.*s",
-							 json_get(page->request, "QueryFilter") ?
-								 "QueryFilter" :
-								 "Filter Expression",
-							 STR_ARG(*name));
+		if (!key_schema_has(page->key, *name))
+			continue;
+		if (json_get(page->request, "QueryFilter") != NULL)
+			validation_error(MSG_QUERY_FILTER_ON_KEY, STR_ARG(*name));
+		validation_error(MSG_FILTER_EXPRESSION_ON_KEY, STR_ARG(*name));
 	}
 }
 
@@ -55,17 +54,19 @@ static Json *
 query(const Json *request)
 {
 	const Json *legacy = json_get(request, "KeyConditions");
+	const KeyTests *tests;
 	Page *page;
 	KeyRange keys;
 
 	if (json_get(request, "KeyConditionExpression") == NULL &&
 		(legacy == NULL || legacy->count == 0))
-		validation_error("Either the KeyConditions or KeyConditionExpression "
-						 "parameter must be specified in the request.");
+		validation_error(MSG_KEY_CONDITION_MISSING);
 
-	page = page_open(request,
-					 EXPR_KEY_CONDITION | EXPR_FILTER | EXPR_PROJECTION);
-	keys = key_range_resolve(page->expressions.key_condition, page->key);
+	page = page_compile(request,
+						EXPR_KEY_CONDITION | EXPR_FILTER | EXPR_PROJECTION);
+	tests = key_tests_read(page->expressions.key_condition);
+	page_open(page);
+	keys = key_range_resolve(tests, page->key);
 	refuse_filter_on_key(page);
 	page_check_filter(page);
 
@@ -83,20 +84,14 @@ scan(const Json *request)
 	Page *page;
 
 	if (segment >= 0 && total == 0)
-		validation_error("The TotalSegments parameter is required but was not "
-						 "present in the request when Segment parameter is "
-						 "present");
+		validation_error(MSG_SEGMENT_WITHOUT_TOTAL);
 	if (segment < 0 && total > 0)
-		validation_error("The Segment parameter is required but was not "
-						 "present in the request when parameter TotalSegments "
-						 "is present");
+		validation_error(MSG_TOTAL_WITHOUT_SEGMENT);
 	if (segment >= total)
-		validation_error("The Segment parameter is zero-based and must be "
-						 "less than parameter TotalSegments: Segment: %d is "
-						 "not less than TotalSegments: %d",
-						 segment, total);
+		validation_error(MSG_SEGMENT_PAST_TOTAL);
 
-	page = page_open(request, EXPR_FILTER | EXPR_PROJECTION);
+	page = page_compile(request, EXPR_FILTER | EXPR_PROJECTION);
+	page_open(page);
 	authorize_page("Scan", page, NIL, true);
 	if (total > 0)
 		page_select_segment(page, segment, total);

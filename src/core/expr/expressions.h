@@ -94,8 +94,14 @@ typedef struct KeyRange
 	const Value *operands[2];
 } KeyRange;
 
+/* The tests of a key condition, each of one attribute. */
+typedef struct KeyTests KeyTests;
+
+/* Refuses what no key condition may have.  This needs no table. */
+extern const KeyTests *key_tests_read(const Condition *key_condition);
+
 /* Checks attributes, operators and types, but not the operands' lengths. */
-extern KeyRange key_range_resolve(const Condition *key_condition,
+extern KeyRange key_range_resolve(const KeyTests *tests,
 								  const KeySchema *schema);
 
 /* Does a key, a map with the schema's attributes and types, lie inside? */

@@ -1,9 +1,11 @@
 /* Matches a Query's key condition to the key of a table or an index. */
 #include "postgres.h"
 
+#include "lib/stringinfo.h"
 #include "miscadmin.h"
 
 #include "core/expr/tree.h"
+#include "core/messages/queries.h"
 #include "core/util/exception.h"
 
 /* One test of a key condition, with the attribute on the left. */
@@ -14,11 +16,12 @@ typedef struct KeyTest
 	const Value *operands[2];
 } KeyTest;
 
-typedef struct KeyTests
+/* Tests that no key has room for are counted, but not kept. */
+struct KeyTests
 {
 	int count;
 	KeyTest tests[KEY_MAX_ATTRIBUTES];
-} KeyTests;
+};
 
 static const ConditionKind range_conditions[] = {
 	[RANGE_NONE] = CONDITION_EQ,
@@ -38,24 +41,15 @@ range_operator(ConditionKind kind)
 		if (range_conditions[i] == kind)
 			return i;
 	}
-	validation_error("Invalid operator used in KeyConditionExpression: %s",
-					 condition_name(kind));
-}
-
-static NORETURN void
-invalid_condition(const char *reason)
-{
-	validation_error("Invalid condition in KeyConditionExpression: %s",
-					 reason);
+	validation_error(MSG_KEY_CONDITION_OPERATOR, condition_name(kind));
 }
 
 static ConditionKind
 mirror(ConditionKind kind)
 {
 	if (kind == CONDITION_BETWEEN || kind == CONDITION_BEGINS_WITH)
-		invalid_condition(psprintf("%s operator must have the key attribute "
-								   "as its first operand",
-								   condition_name(kind)));
+		validation_error(MSG_KEY_TEST_ATTRIBUTE_NOT_FIRST,
+						 condition_name(kind));
 	return comparison_mirror(kind);
 }
 
@@ -73,21 +67,18 @@ read_test(const Condition *condition)
 		const Operand *operand = lfirst(cell);
 
 		if (operand->kind == OPERAND_SIZE)
-			validation_error("KeyConditionExpressions cannot contain nested "
-							 "operations");
+			validation_error(MSG_KEY_CONDITION_NESTED_CALL);
 		if (operand->kind == OPERAND_PATH && path != NULL)
-			invalid_condition("Multiple attribute names used in one "
-							  "condition");
+			validation_error(MSG_KEY_TEST_TWO_ATTRIBUTES);
 		if (operand->kind == OPERAND_PATH)
 			path = operand->path;
 		else if (values < (int) lengthof(test.operands))
 			test.operands[values++] = operand->value;
 	}
 	if (path == NULL)
-		invalid_condition("No key attribute specified");
+		validation_error(MSG_KEY_TEST_NO_ATTRIBUTE);
 	if (path->length > 1)
-		validation_error("KeyConditionExpressions cannot have conditions on "
-						 "nested attributes");
+		validation_error(MSG_KEY_CONDITION_NESTED_PATH);
 
 	test.attribute = path_attribute(path);
 	if (condition_operand(condition, 0)->kind != OPERAND_PATH)
@@ -98,7 +89,7 @@ read_test(const Condition *condition)
 static const KeyTest *
 find_test(const KeyTests *tests, Str attribute)
 {
-	for (int i = 0; i < tests->count; i++)
+	for (int i = 0; i < Min(tests->count, KEY_MAX_ATTRIBUTES); i++)
 	{
 		if (str_equal(tests->tests[i].attribute, attribute))
 			return &tests->tests[i];
@@ -107,7 +98,7 @@ find_test(const KeyTests *tests, Str attribute)
 }
 
 static void
-gather_tests(KeyTests *tests, const Condition *condition, int limit)
+gather_tests(KeyTests *tests, const Condition *condition)
 {
 	const ListCell *cell;
 	KeyTest test;
@@ -116,57 +107,90 @@ gather_tests(KeyTests *tests, const Condition *condition, int limit)
 	if (condition->kind == CONDITION_AND)
 	{
 		foreach(cell, condition->parts)
-			gather_tests(tests, lfirst(cell), limit);
+			gather_tests(tests, lfirst(cell));
 		return;
 	}
 
 	test = read_test(condition);
 	if (find_test(tests, test.attribute) != NULL)
-		validation_error("KeyConditionExpressions must only contain one "
-						 "condition per key");
-	if (tests->count == limit)
-		validation_error("Conditions can be of length 1 %s %d only",
-						 limit == 2 ? "or" : "to", limit);
-	tests->tests[tests->count++] = test;
+		validation_error(MSG_KEY_CONDITION_REPEATS);
+	if (tests->count < KEY_MAX_ATTRIBUTES)
+		tests->tests[tests->count] = test;
+	tests->count++;
 }
 
-static NORETURN void
-unsupported(void)
+const KeyTests *
+key_tests_read(const Condition *key_condition)
 {
-	validation_error("Query key condition not supported");
+	KeyTests *tests = palloc(sizeof(KeyTests));
+
+	tests->count = 0;
+	gather_tests(tests, key_condition);
+	return tests;
+}
+
+/*
+ * Refuses a test of any sort attribute that comes after the one at this
+ * position, which has no test for equality.
+ */
+static void
+refuse_tests_after(const KeyTests *tests, const KeySchema *schema,
+				   int position)
+{
+	int last = schema->count - 1;
+	StringInfoData unequal;
+
+	while (last > position &&
+		   find_test(tests, schema->attributes[last].name) == NULL)
+		last--;
+	if (last == position)
+		return;
+
+	initStringInfo(&unequal);
+	for (int i = position; i < last; i++)
+	{
+		Str name = schema->attributes[i].name;
+		const KeyTest *test = find_test(tests, name);
+
+		if (test == NULL || test->kind != CONDITION_EQ)
+			appendStringInfo(&unequal, "%s%.*s", i > position ? ", " : "",
+							 STR_ARG(name));
+	}
+	validation_error(MSG_KEY_CONDITION_GAP, unequal.data,
+					 STR_ARG(schema->attributes[last].name));
 }
 
 KeyRange
-key_range_resolve(const Condition *key_condition, const KeySchema *schema)
+key_range_resolve(const KeyTests *tests, const KeySchema *schema)
 {
-	KeyTests tests = {0};
 	KeyRange range = {0};
 
-	gather_tests(&tests, key_condition, Max(schema->count, 2));
+	if (tests->count > schema->count)
+		validation_error(MSG_KEY_CONDITION_TOO_MANY, tests->count,
+						 schema->count);
 
 	/* The tests must fill the key from the left, with any range last. */
-	for (int i = 0; i < Max(tests.count, schema->partition_count); i++)
+	for (int i = 0; i < Max(tests->count, schema->partition_count); i++)
 	{
 		const KeyAttribute *attribute = &schema->attributes[i];
-		const KeyTest *test;
+		const KeyTest *test = find_test(tests, attribute->name);
+		bool is_sort = i >= schema->partition_count;
 
-		if (i == schema->count || range.range != RANGE_NONE)
-			unsupported();
-		test = find_test(&tests, attribute->name);
+		if (is_sort && (test == NULL || test->kind != CONDITION_EQ))
+			refuse_tests_after(tests, schema, i);
 		if (test == NULL)
-			validation_error("Query condition missed key schema element: %.*s",
+			validation_error(MSG_KEY_CONDITION_MISSES,
 							 STR_ARG(attribute->name));
 		if (test->operands[0]->type != attribute->type)
-			invalid_parameter("Condition parameter type does not match schema "
-							  "type");
+			validation_error(MSG_KEY_CONDITION_TYPE);
 
 		range.range = range_operator(test->kind);
 		if (range.range == RANGE_NONE)
 			range.equal[range.equal_count++] = test->operands[0];
-		else if (i < schema->partition_count)
-			unsupported();
-		else
+		else if (is_sort)
 			memcpy(range.operands, test->operands, sizeof(range.operands));
+		else
+			validation_error(MSG_KEY_CONDITION_UNSUPPORTED);
 	}
 	return range;
 }

@@ -18,6 +18,7 @@
 #include "core/item/binary.h"
 #include "core/item/ordered.h"
 #include "core/item/stored.h"
+#include "core/messages/queries.h"
 #include "core/store/bounds.h"
 #include "core/store/relation.h"
 #include "core/store/row.h"
@@ -67,8 +68,8 @@ index_position(const Table *table, const SecondaryIndex *index,
 											stored_from_item(key));
 
 	if (location == NULL)
-		validation_error("The provided starting key is invalid: A key "
-						 "attribute is empty or too long");
+		validation_error(MSG_START_KEY_INVALID
+						 ": A key attribute is empty or too long");
 	return (Position){index->kind == INDEX_LOCAL ?
 						  key_from_item(table, key).pk :
 						  bytes_to_datum(location->pk),
