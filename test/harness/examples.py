@@ -234,7 +234,9 @@ def table_examples(connection: Connection) -> Examples:
             plain | PROVISIONED | {"BillingMode": "PROVISIONED"},
             fixed | {"BillingMode": "PAY_PER_REQUEST"},
             *(plain | attributes | index_updates("Create", i) for i in global_indexes(ON_DEMAND)),
-            fixed | index_updates("Create", indexes(["g", "s"], PROVISIONED | WARM)[0]),
+            fixed
+            | attributes
+            | index_updates("Create", indexes(["g", "s"], PROVISIONED | WARM)[0]),
             fixed | index_updates("Update", {"IndexName": "g_all"} | more | warmer),
             BOOKS | index_updates("Update", {"IndexName": "g_all"} | ON_DEMAND),
             fixed | index_updates("Delete", {"IndexName": "g_all"}),

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "api/feature.h"
+#include "core/messages/tables.h"
 #include "core/store/estimate.h"
 #include "core/table/definition.h"
 #include "core/table/fields.h"
@@ -47,8 +48,7 @@ change_billing(Json *definition, const Json *request)
 {
 	if (json_member_is(request, "BillingMode", "PROVISIONED") &&
 		json_get(request, "ProvisionedThroughput") == NULL)
-		invalid_parameter("ProvisionedThroughput must be specified when "
-						  "BillingMode is PROVISIONED");
+		validation_error(MSG_UNITS_REQUIRED_TO_SWITCH);
 	if (definition_set_choice(definition, request, "BillingMode") &&
 		definition_is_on_demand(definition))
 		json_set(definition, ON_DEMAND_SINCE, definition_now());

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "api/feature.h"
+#include "core/messages/tables.h"
 #include "core/request/table_name.h"
 #include "core/store/estimate.h"
 #include "core/util/exception.h"
@@ -52,10 +53,10 @@ set_encryption(Json *definition, const Json *request)
 	if (wanted == NULL)
 		return;
 	if (!enable && (key != NULL || json_get(wanted, "SSEType") != NULL))
-		invalid_parameter("%s can not be specified if Enabled is false",
-						  key ? "KMSMasterKeyId" : "SSEType");
+		validation_error(MSG_SSE_MEMBER_WHEN_DISABLED,
+						 key ? "KMSMasterKeyId" : "SSEType");
 	if (json_member_is(wanted, "SSEType", "AES256"))
-		invalid_parameter("SSEType AES256 is not supported");
+		validation_error(MSG_SSE_AES256);
 	if (enable && !setting_volume_encrypted)
 		validation_error("PostgreSQL does not encrypt its files. To enable "
 						 "SSESpecification, put them on an encrypted volume "

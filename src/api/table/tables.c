@@ -6,6 +6,7 @@
 #include "api/feature.h"
 #include "api/table/description.h"
 #include "api/table/tables.h"
+#include "core/messages/tables.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/request/table_name.h"
@@ -41,7 +42,7 @@ table_create(const char *name, TableChange *change)
 {
 	definition_identify_indexes(change->definition);
 	if (!catalog_row_insert(name, change->definition))
-		exception_raise(EXC_RESOURCE_IN_USE, "Table already exists: %s", name);
+		exception_raise(EXC_RESOURCE_IN_USE, MSG_TABLE_EXISTS, name);
 	relation_create(name, change->definition, change->will_be_distributed);
 	change->after = catalog_open(str_from_cstring(name), AccessShareLock);
 	table_options_apply(change);
@@ -56,8 +57,7 @@ create_table(const Json *request)
 	const char *name;
 
 	if (parameter == NULL)
-		validation_error("The parameter 'TableName' is required but was not "
-						 "present in the request");
+		validation_error(MSG_TABLE_NAME_REQUIRED);
 	name = str_to_cstring(table_name_from_parameter(parameter->text));
 
 	table_options_prepare(&change);

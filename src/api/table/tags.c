@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "api/feature.h"
+#include "core/messages/tables.h"
 #include "core/request/operation.h"
 #include "core/request/table_name.h"
 #include "core/store/table_open.h"
@@ -65,8 +66,7 @@ check_characters(const char *part, Str text)
 
 		if (!IS_HIGHBIT_SET(c) && !is_letter(c) && !is_digit(c) &&
 			!strchr(" +-=._:/@", c))
-			validation_error("The Tag %s provided is invalid, %s: %.*s", part,
-							 part, STR_ARG(text));
+			validation_error(MSG_TAG_CHARACTERS, part, part, STR_ARG(text));
 	}
 }
 
@@ -75,8 +75,7 @@ check_key(Str key)
 {
 	check_characters("Key", key);
 	if (str_starts_with(key, STR("aws:")))
-		validation_error("Tag Key cannot be prefixed with aws:, Key: %.*s",
-						 STR_ARG(key));
+		validation_error(MSG_TAG_KEY_RESERVED, STR_ARG(key));
 }
 
 static void
@@ -87,9 +86,7 @@ check_total_size(const Json *tags)
 	for (int i = 0; i < tags->count; i++)
 		bytes += tags->members[i].name.len + tags->members[i].value->text.len;
 	if (bytes > MAX_TAG_BYTES)
-		invalid_parameter("Tag set size %d bytes is above max size limit of "
-						  "%d bytes",
-						  bytes, MAX_TAG_BYTES);
+		validation_error(MSG_TAGS_TOO_LARGE, bytes, MAX_TAG_BYTES);
 }
 
 static void
@@ -107,14 +104,11 @@ tags_edit(Json *definition, const Json *request)
 		check_key(str_from_cstring(key));
 		check_characters("Value", value->text);
 		if (json_get(seen, key) != NULL)
-			validation_error("Duplicate Tag Keys provided as input: Duplicate "
-							 "Tag Key found %s",
-							 key);
+			validation_error(MSG_DUPLICATE_TAG_KEY, key);
 		json_put(seen, key, value);
 		json_set(tags, key, value);
 		if (tags->count > MAX_TAGS)
-			invalid_parameter("Number of Tags exceed the current limit for "
-							  "the provided ResourceArn");
+			validation_error(MSG_TOO_MANY_TAGS);
 	}
 	if (seen->count > 0)
 		check_total_size(json_get(definition, "Tags"));
@@ -127,9 +121,7 @@ resource_name(const Json *request)
 	Str arn = json_get(request, "ResourceArn")->text;
 
 	if (!name_is_arn(arn))
-		validation_error("Invalid TableArn: Invalid ResourceArn provided as "
-						 "input %s",
-						 exception_excerpt(arn));
+		validation_error(MSG_INVALID_RESOURCE_ARN, exception_excerpt(arn));
 	return table_name_from_parameter(arn);
 }
 
@@ -140,7 +132,7 @@ tag_resource(const Json *request)
 	Json *definition = definition_copy(table);
 
 	if (json_get(request, "Tags")->count == 0)
-		validation_error("Atleast one Tag needs to be provided as Input.");
+		validation_error(MSG_NO_TAGS);
 	tags_edit(definition, request);
 	(void) catalog_row_update(table, definition);
 	return json_new(JSON_OBJECT);
@@ -155,7 +147,7 @@ untag_resource(const Json *request)
 	Json *tags = json_ensure(definition, "Tags", JSON_OBJECT);
 
 	if (keys->count == 0)
-		validation_error("Atleast one Tag Key needs to be provided as Input.");
+		validation_error(MSG_NO_TAG_KEYS);
 	for (int i = 0; i < keys->count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -178,7 +170,7 @@ list_tags_of_resource(const Json *request)
 
 	/* DynamoDB gives this error for an ARN that is not the account's. */
 	if (!table_exists(name))
-		exception_raise(EXC_ACCESS_DENIED, "Access is denied to table %.*s",
+		exception_raise(EXC_ACCESS_DENIED, MSG_TAGS_ACCESS_DENIED,
 						STR_ARG(name));
 
 	tags = json_get(definition_copy(table_open_to_describe(name)), "Tags");

@@ -10,6 +10,7 @@
 
 #include "api/feature.h"
 #include "api/table/description.h"
+#include "core/messages/tables.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/store/table_open.h"
@@ -49,9 +50,7 @@ update_table(const Json *request)
 
 	table_options_prepare(&change);
 	if (!table_options_ask_for_change(request))
-		validation_error("At least one of ProvisionedThroughput, BillingMode, "
-						 "UpdateStreamEnabled, GlobalSecondaryIndexUpdates or "
-						 "SSESpecification or ReplicaUpdates is required");
+		validation_error(MSG_NOTHING_TO_UPDATE);
 
 	change.before = open_table(request, change.lock);
 	change.definition = definition_copy(change.before);

@@ -5,6 +5,7 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 
+#include "core/messages/tables.h"
 #include "core/request/context.h"
 #include "core/request/table_name.h"
 #include "core/store/snapshot_guard.h"
@@ -32,8 +33,7 @@ find_table(Str parameter, LOCKMODE lock)
 	Table *table = catalog_find(name, lock);
 
 	if (table == NULL)
-		exception_raise(EXC_RESOURCE_NOT_FOUND,
-						"Requested resource not found: Table: %.*s not found",
+		exception_raise(EXC_RESOURCE_NOT_FOUND, MSG_NO_SUCH_TABLE,
 						STR_ARG(name));
 	return table;
 }

@@ -4,6 +4,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 
+#include "core/messages/tables.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
@@ -39,6 +40,17 @@ attribute_names(const Json *list)
 	return names.data;
 }
 
+void
+attributes_require(const Json *types, const Json *key)
+{
+	for (int i = 0; i < key->count; i++)
+	{
+		if (attribute_position(types, attribute_name(key->elements[i])) < 0)
+			validation_error(MSG_KEYS_NOT_DEFINED, attribute_names(key),
+							 attribute_names(types));
+	}
+}
+
 KeySchema
 definition_key_schema(const Json *definition, const Json *table_or_index)
 {
@@ -46,6 +58,7 @@ definition_key_schema(const Json *definition, const Json *table_or_index)
 	const Json *elements = json_get(table_or_index, "KeySchema");
 	KeySchema schema = {0};
 
+	attributes_require(types, elements);
 	for (int i = 0; i < elements->count; i++)
 	{
 		KeyAttribute *attribute = &schema.attributes[schema.count++];
@@ -53,12 +66,6 @@ definition_key_schema(const Json *definition, const Json *table_or_index)
 
 		attribute->name = attribute_name(elements->elements[i]);
 		position = attribute_position(types, attribute->name);
-		if (position < 0)
-			invalid_parameter("Some index key attributes are not defined in "
-							  "AttributeDefinitions. Keys: [%s], "
-							  "AttributeDefinitions: [%s]",
-							  attribute_names(elements),
-							  attribute_names(types));
 		value_type_from_name(
 			json_get(types->elements[position], "AttributeType")->text,
 			&attribute->type);

@@ -62,6 +62,9 @@ extern Str attribute_name(const Json *element);
 extern int attribute_position(const Json *list, Str name);
 extern char *attribute_names(const Json *list);
 
+/* Refuses a KeySchema that uses an attribute which the definitions lack. */
+extern void attributes_require(const Json *types, const Json *key);
+
 extern bool definition_is_on_demand(const Json *definition);
 
 /* Times as the API gives them: seconds since 1970. */

@@ -5,6 +5,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "core/messages/tables.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
 #include "core/table/names.h"
@@ -130,8 +131,7 @@ index_find(const Table *table, Str name)
 void
 index_not_found(Str name)
 {
-	exception_raise(EXC_RESOURCE_NOT_FOUND,
-					"Requested resource not found: Index: %s not found",
+	exception_raise(EXC_RESOURCE_NOT_FOUND, MSG_NO_SUCH_INDEX,
 					exception_excerpt(name));
 }
 

@@ -1,6 +1,7 @@
 /* The rules of CreateTable and UpdateTable that shapes cannot express. */
 #include "postgres.h"
 
+#include "core/messages/tables.h"
 #include "core/table/definition.h"
 #include "core/table/index_definition.h"
 #include "core/table/rules.h"
@@ -24,23 +25,18 @@ check_key(const Json *definition, const Json *table_or_index, int per_role)
 	while (hashes < Min(key->count, per_role) && is_hash(key, hashes))
 		hashes++;
 	if (hashes == 0)
-		validation_error("Invalid KeySchema: The first KeySchemaElement is "
-						 "not a HASH key type");
+		validation_error(MSG_FIRST_KEY_NOT_HASH);
 	for (int i = hashes; i < key->count; i++)
 	{
 		if (is_hash(key, i) && per_role == 1)
-			validation_error("Invalid KeySchema: The second KeySchemaElement "
-							 "is not a RANGE key type");
+			validation_error(MSG_SECOND_KEY_NOT_RANGE);
 		if (is_hash(key, i) || i - hashes >= per_role)
-			validation_error("Invalid KeySchema: A key has up to %d HASH "
-							 "elements, and then up to %d RANGE elements",
-							 per_role, per_role);
+			validation_error(MSG_KEY_SCHEMA_ROLES, per_role, per_role);
 	}
 	for (int i = 1; i < key->count; i++)
 	{
 		if (attribute_position(key, attribute_name(key->elements[i])) < i)
-			validation_error("Both the Hash Key and the Range Key element in "
-							 "the KeySchema have the same name");
+			validation_error(MSG_KEY_SCHEMA_REPEATS);
 	}
 	(void) definition_key_schema(definition, table_or_index);
 }
@@ -51,12 +47,9 @@ check_billing(const Json *definition)
 	bool provisioned = json_get(definition, "ProvisionedThroughput") != NULL;
 
 	if (definition_is_on_demand(definition) && provisioned)
-		invalid_parameter("Neither ReadCapacityUnits nor WriteCapacityUnits "
-						  "can be specified when BillingMode is "
-						  "PAY_PER_REQUEST");
+		validation_error(MSG_UNITS_ON_DEMAND);
 	if (!definition_is_on_demand(definition) && !provisioned)
-		invalid_parameter("ReadCapacityUnits and WriteCapacityUnits must both "
-						  "be specified when BillingMode is PROVISIONED");
+		validation_error(MSG_UNITS_REQUIRED);
 }
 
 static Str
@@ -73,20 +66,16 @@ check_local_index(const Json *definition, const Json *index)
 	Str table_hash = attribute_name(table_key->elements[0]);
 
 	if (table_key->count < 2)
-		invalid_parameter("Table KeySchema does not have a range key, which "
-						  "is required when specifying a LocalSecondaryIndex");
+		validation_error(MSG_LOCAL_INDEX_WITHOUT_TABLE_RANGE);
 	check_key(definition, index, 1);
 	if (key->count < 2)
-		invalid_parameter("Index KeySchema does not have a range key for "
-						  "index: %.*s",
-						  STR_ARG(index_name(index)));
+		validation_error(MSG_LOCAL_INDEX_WITHOUT_RANGE,
+						 STR_ARG(index_name(index)));
 	if (attribute_position(key, table_hash) != 0)
-		invalid_parameter("Index KeySchema does not have the same leading "
-						  "hash key as table KeySchema for index: %.*s. index "
-						  "hash key: %.*s, table hash key: %.*s",
-						  STR_ARG(index_name(index)),
-						  STR_ARG(attribute_name(key->elements[0])),
-						  STR_ARG(table_hash));
+		validation_error(MSG_LOCAL_INDEX_OTHER_HASH,
+						 STR_ARG(index_name(index)),
+						 STR_ARG(attribute_name(key->elements[0])),
+						 STR_ARG(table_hash));
 }
 
 static void
@@ -96,13 +85,10 @@ check_global_index(const Json *definition, const Json *index)
 
 	check_key(definition, index, KEY_MAX_ATTRIBUTES_PER_ROLE);
 	if (definition_is_on_demand(definition) && provisioned)
-		invalid_parameter("ProvisionedThroughput should not be specified for "
-						  "index: %.*s when BillingMode is PAY_PER_REQUEST",
-						  STR_ARG(index_name(index)));
+		validation_error(MSG_INDEX_UNITS_ON_DEMAND,
+						 STR_ARG(index_name(index)));
 	if (!definition_is_on_demand(definition) && !provisioned)
-		invalid_parameter("ProvisionedThroughput must be specified for index: "
-						  "%.*s",
-						  STR_ARG(index_name(index)));
+		validation_error(MSG_INDEX_UNITS_REQUIRED, STR_ARG(index_name(index)));
 }
 
 /* Returns the number of NonKeyAttributes that the projection names. */
@@ -113,31 +99,37 @@ check_projection(const Json *projection)
 	const Json *included = json_get(projection, "NonKeyAttributes");
 
 	if (type == NULL)
-		invalid_parameter("Unknown ProjectionType: null");
-	if (str_is(type->text, "INCLUDE") != (included != NULL))
-		invalid_parameter("ProjectionType is %.*s, but NonKeyAttributes is %s",
-						  STR_ARG(type->text),
-						  included ? "specified" : "not specified");
+		validation_error(MSG_NO_PROJECTION_TYPE);
+	if (str_is(type->text, "INCLUDE") && included == NULL)
+		validation_error(MSG_NON_KEY_ATTRIBUTES_MISSING);
+	if (!str_is(type->text, "INCLUDE") && included != NULL)
+		validation_error(MSG_NON_KEY_ATTRIBUTES_UNWANTED, STR_ARG(type->text));
 	return included ? included->count : 0;
 }
 
 /* Checks the indexes of one kind, and returns them. */
 static List *
-check_list(const Json *definition, const char *member, int limit,
-		   const char *too_many, void (*check)(const Json *, const Json *))
+check_list(const Json *definition, IndexKind kind)
 {
+	bool local = kind == INDEX_LOCAL;
+	const char *member = local ? LOCAL_INDEXES : GLOBAL_INDEXES;
 	const Json *list = json_get(definition, member);
 	List *indexes = NIL;
 
 	if (list == NULL)
 		return NIL;
 	if (list->count == 0)
-		invalid_parameter("List of %s is empty", member);
-	if (list->count > limit)
-		invalid_parameter("%s %d", too_many, limit);
+		validation_error(MSG_EMPTY_INDEX_LIST, member);
+	if (local && list->count > MAX_LOCAL_INDEXES)
+		validation_error(MSG_TOO_MANY_LOCAL_INDEXES, MAX_LOCAL_INDEXES);
+	if (!local && list->count > MAX_GLOBAL_INDEXES)
+		validation_error(MSG_TOO_MANY_GLOBAL_INDEXES, MAX_GLOBAL_INDEXES);
 	for (int i = 0; i < list->count; i++)
 	{
-		check(definition, list->elements[i]);
+		if (local)
+			check_local_index(definition, list->elements[i]);
+		else
+			check_global_index(definition, list->elements[i]);
 		indexes = lappend(indexes, list->elements[i]);
 	}
 	return indexes;
@@ -146,15 +138,8 @@ check_list(const Json *definition, const char *member, int limit,
 static void
 check_indexes(const Json *definition)
 {
-	List *local = check_list(definition, LOCAL_INDEXES, MAX_LOCAL_INDEXES,
-							 "Number of LocalSecondaryIndexes exceeds "
-							 "per-table limit of",
-							 check_local_index);
-	List *all = list_concat(
-		local, check_list(definition, GLOBAL_INDEXES, MAX_GLOBAL_INDEXES,
-						  "GlobalSecondaryIndex count exceeds the per-table "
-						  "limit of",
-						  check_global_index));
+	List *local = check_list(definition, INDEX_LOCAL);
+	List *all = list_concat(local, check_list(definition, INDEX_GLOBAL));
 	int projected = 0;
 
 	for (int i = 0; i < list_length(all); i++)
@@ -165,15 +150,13 @@ check_indexes(const Json *definition)
 		for (int j = 0; j < i; j++)
 		{
 			if (str_equal(index_name(index), index_name(list_nth(all, j))))
-				invalid_parameter("Duplicate index name: %.*s",
-								  STR_ARG(index_name(index)));
+				validation_error(MSG_DUPLICATE_INDEX_NAME,
+								 STR_ARG(index_name(index)));
 		}
 	}
 	if (projected > MAX_PROJECTED_ATTRIBUTES)
-		invalid_parameter("Number of projected attributes in all indexes "
-						  "exceeds limit of %d, number of projected "
-						  "attributes:%d",
-						  MAX_PROJECTED_ATTRIBUTES, projected);
+		validation_error(MSG_TOO_MANY_PROJECTED, MAX_PROJECTED_ATTRIBUTES,
+						 projected);
 }
 
 static bool
@@ -223,12 +206,9 @@ check_all_attributes_used(const Json *definition)
 		return;
 	if (!json_get(definition, LOCAL_INDEXES) &&
 		!json_get(definition, GLOBAL_INDEXES))
-		invalid_parameter("Number of attributes in KeySchema does not exactly "
-						  "match number of attributes defined in "
-						  "AttributeDefinitions");
-	invalid_parameter("Some AttributeDefinitions are not used. "
-					  "AttributeDefinitions: [%s], keys used: [%s]",
-					  attribute_names(types), attribute_names(used));
+		validation_error(MSG_TOO_MANY_DEFINITIONS);
+	validation_error(MSG_DEFINITIONS_NOT_USED, attribute_names(types),
+					 attribute_names(used));
 }
 
 void
@@ -237,8 +217,7 @@ rules_check(const Json *definition)
 	check_billing(definition);
 	if (json_get(definition, "KeySchema")->count >
 		json_get(definition, "AttributeDefinitions")->count)
-		validation_error("Invalid KeySchema: Some index key attribute have no "
-						 "definition");
+		validation_error(MSG_TOO_FEW_DEFINITIONS);
 	check_key(definition, definition, 1);
 	check_indexes(definition);
 	check_all_attributes_used(definition);

@@ -3,6 +3,7 @@
 
 #include "datatype/timestamp.h"
 
+#include "core/messages/tables.h"
 #include "core/table/definition.h"
 #include "core/table/throughput.h"
 #include "core/util/exception.h"
@@ -79,16 +80,12 @@ refuse_unchanged(const Json *target)
 	for (int i = 0; i < (int) lengthof(directions); i++)
 	{
 		const char *member = directions[i].provisioned;
-		int64 value = units(target, PROVISIONED, member);
+		long long value = units(target, PROVISIONED, member);
 
-		appendStringInfo(&values,
-						 " Current %s provisioned for the %s: " INT64_FORMAT
-						 ". Requested %s: " INT64_FORMAT ".",
-						 member, name, value, member, value);
+		appendStringInfo(&values, MSG_THROUGHPUT_UNCHANGED_UNITS, member, name,
+						 value, member, value);
 	}
-	validation_error("The provisioned throughput for the %s will not change. "
-					 "The requested value equals the current value.%s",
-					 name, values.data);
+	validation_error(MSG_THROUGHPUT_UNCHANGED, name, values.data);
 }
 
 /* One request can both increase and decrease. */
@@ -140,13 +137,9 @@ change_maximum(Json *target, const Json *request, const char *member,
 	if (given == NULL)
 		return;
 	if (!on_demand)
-		invalid_parameter("%s for OnDemandThroughput cannot be specified when "
-						  "the table BillingMode is PROVISIONED",
-						  member);
+		validation_error(MSG_MAXIMUM_WHEN_PROVISIONED, member);
 	if (maximum < 1 && maximum != NO_MAXIMUM)
-		invalid_parameter("Requested %s for OnDemandThroughput for %s is "
-						  "outside of valid range",
-						  member, subject(target));
+		validation_error(MSG_MAXIMUM_OUT_OF_RANGE, member, subject(target));
 
 	maxima = json_ensure(target, ON_DEMAND, JSON_OBJECT);
 	json_set(maxima, member, maximum == NO_MAXIMUM ? NULL : given);
@@ -167,10 +160,8 @@ change_warm(Json *target, const Json *request, const Direction *direction,
 								  least);
 
 	if (warm < least)
-		invalid_parameter("Requested %s for WarmThroughput for %s is lower "
-						  "than current WarmThroughput, decreasing "
-						  "WarmThroughput is not supported",
-						  direction->warm, subject(target));
+		validation_error(MSG_WARM_THROUGHPUT_LOWERED, direction->warm,
+						 subject(target));
 	json_set(json_ensure(target, WARM, JSON_OBJECT), direction->warm,
 			 json_new_integer(warm));
 }

@@ -11,6 +11,7 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
+#include "core/messages/tables.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/request/table_name.h"
@@ -50,7 +51,7 @@ existing_table(const Json *request)
 	Str name = table_name_from_parameter(json_get(request, "TableName")->text);
 
 	if (!table_exists(name))
-		exception_raise(EXC_TABLE_NOT_FOUND, "Table not found: %.*s",
+		exception_raise(EXC_TABLE_NOT_FOUND, MSG_NO_TABLE_TO_BACK_UP,
 						STR_ARG(name));
 	return name;
 }
@@ -142,8 +143,7 @@ update_continuous_backups(const Json *request)
 		enable_recovery(definition,
 						json_get_integer(wanted, PERIOD, MAX_RECOVERY_DAYS));
 	else if (json_get(wanted, PERIOD) != NULL)
-		invalid_parameter(PERIOD " cannot be specified when disabling "
-								 "point-in-time recovery");
+		validation_error(MSG_RECOVERY_PERIOD_WHEN_DISABLING);
 	else
 		json_set(definition, RECOVERY, NULL);
 	return describe(catalog_row_update(table, definition));

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "core/messages/tables.h"
 #include "core/request/table_name.h"
 #include "core/store/estimate.h"
 #include "core/table/definition.h"
@@ -17,11 +18,12 @@
 
 #define INDEX_UPDATES "GlobalSecondaryIndexUpdates"
 
+/* DynamoDB lists the faults of global indexes before those of local ones. */
 static const Field create_fields[] = {
-	{LOCAL_INDEXES, FIELD_LIST,
-	 .element = ELEMENT(FIELD_STRUCT, .members = local_index_fields)},
 	{GLOBAL_INDEXES, FIELD_LIST,
 	 .element = ELEMENT(FIELD_STRUCT, .members = global_index_fields)},
+	{LOCAL_INDEXES, FIELD_LIST,
+	 .element = ELEMENT(FIELD_STRUCT, .members = local_index_fields)},
 	{0},
 };
 
@@ -66,56 +68,68 @@ prepare(TableChange *change)
 		const Json *update = json_get(updates->elements[i], "Update");
 
 		if (create + delete + (update != NULL) != 1)
-			invalid_parameter(
-				"One of GlobalSecondaryIndexUpdate.Update, "
-				"GlobalSecondaryIndexUpdate.Create, "
-				"GlobalSecondaryIndexUpdate.Delete must not be null");
+			validation_error(MSG_INDEX_ACTION_REQUIRED);
 		if (update != NULL && !throughput_is_given(update))
-			invalid_parameter("One of ProvisionedThroughput, "
-							  "OnDemandThroughput or WarmThroughput must be "
-							  "specified to update an index");
+			validation_error(MSG_INDEX_THROUGHPUT_REQUIRED);
 		creations += create;
 		deletions += delete;
 	}
 	if (creations + deletions > 1)
-		exception_raise(
-			EXC_LIMIT_EXCEEDED,
-			"Subscriber limit exceeded: Only 1 online index can be "
-			"created or deleted simultaneously per table");
+		exception_raise(EXC_LIMIT_EXCEEDED, MSG_ONE_ONLINE_INDEX);
 	if (deletions > 0)
 		change->lock = AccessExclusiveLock;
 	else if (creations > 0)
 		change->lock = Max(change->lock, ShareRowExclusiveLock);
 }
 
-/* A request may list only the attributes that are new. */
+/*
+ * A request need not list the attributes that the table has.  As in DynamoDB,
+ * one that it lists with another type keeps the stored type.
+ */
 static void
 merge_attributes(Json *types, const Json *given)
 {
-	for (int i = 0; given != NULL && i < given->count; i++)
+	for (int i = 0; i < given->count; i++)
 	{
-		Json *element = given->elements[i];
-		int known = attribute_position(types, attribute_name(element));
+		if (attribute_position(types, attribute_name(given->elements[i])) < 0)
+			json_append(types, given->elements[i]);
+	}
+}
 
-		if (known < 0)
-			json_append(types, element);
-		else if (!str_equal(json_get(element, "AttributeType")->text,
-							json_get(types->elements[known], "AttributeType")
-								->text))
-			invalid_parameter(
+/*
+ * Checks the request's definitions of a new index's key against the merged
+ * ones.  The request must define the whole key, even attributes that the table
+ * has.  If the stored type won here, the index would not be the one asked for.
+ */
+static void
+check_key_types(const Json *types, const Json *given, const Json *key)
+{
+	attributes_require(given, key);
+	for (int i = 0; i < given->count; i++)
+	{
+		Str name = attribute_name(given->elements[i]);
+		const Json *stored = types->elements[attribute_position(types, name)];
+
+		if (attribute_position(key, name) >= 0 &&
+			!str_equal(json_get(given->elements[i], "AttributeType")->text,
+					   json_get(stored, "AttributeType")->text))
+			validation_error(
+				BAD_PARAMETER
 				"Cannot change the type of the key attribute %.*s",
-				STR_ARG(attribute_name(element)));
+				STR_ARG(name));
 	}
 }
 
 static void
-add_index(Json *definition, const Json *create)
+add_index(Json *definition, const Json *create, const Json *given_types)
 {
 	Json *index = json_copy(create);
 
 	if (index_find_definition(definition, GLOBAL_INDEXES,
 							  json_get(index, "IndexName")->text))
-		validation_error("Attempting to create an index which already exists");
+		validation_error(MSG_INDEX_EXISTS);
+	check_key_types(json_get(definition, "AttributeDefinitions"), given_types,
+					json_get(index, "KeySchema"));
 	throughput_start(index, definition_is_on_demand(definition));
 	json_put(index, "Backfilling", json_new_bool(true));
 	json_append(json_ensure(definition, GLOBAL_INDEXES, JSON_ARRAY), index);
@@ -150,7 +164,8 @@ remove_index(Json *definition, const Json *removed)
  * request named.
  */
 static void
-edit_index(Json *definition, const Json *update, Json *done)
+edit_index(Json *definition, const Json *update, const Json *given_types,
+		   Json *done)
 {
 	Json *create = json_get(update, "Create");
 	Json *delete = json_get(update, "Delete");
@@ -158,13 +173,11 @@ edit_index(Json *definition, const Json *update, Json *done)
 	Str name = json_get(delete ? delete : action, "IndexName")->text;
 
 	if (json_get(done, str_to_cstring(name)) != NULL)
-		invalid_parameter("Only one global secondary index update per index "
-						  "is allowed simultaneously. Index: %.*s",
-						  STR_ARG(name));
+		validation_error(MSG_ONE_UPDATE_PER_INDEX, STR_ARG(name));
 	json_put_str(done, name, json_new_bool(true));
 
 	if (create != NULL)
-		add_index(definition, create);
+		add_index(definition, create, given_types);
 	else if (delete != NULL)
 		remove_index(definition, existing_index(definition, name));
 	else
@@ -177,15 +190,18 @@ change_indexes(Json *definition, const Json *request)
 {
 	const Json *indexes = json_get(definition, GLOBAL_INDEXES);
 	const Json *updates = json_get(request, INDEX_UPDATES);
+	const Json *given_types = json_get(request, "AttributeDefinitions");
 	Json *done = json_new(JSON_OBJECT);
 
+	if (given_types == NULL)
+		given_types = json_new(JSON_ARRAY);
 	for (int i = 0; indexes != NULL && i < indexes->count; i++)
 		throughput_change(indexes->elements[i], NULL,
 						  definition_is_on_demand(definition));
 	merge_attributes(json_get(definition, "AttributeDefinitions"),
-					 json_get(request, "AttributeDefinitions"));
+					 given_types);
 	for (int i = 0; updates != NULL && i < updates->count; i++)
-		edit_index(definition, updates->elements[i], done);
+		edit_index(definition, updates->elements[i], given_types, done);
 	json_set(definition, "AttributeDefinitions",
 			 rules_used_attributes(definition));
 }

@@ -1,6 +1,7 @@
 /* The table option ReplicaUpdates. */
 #include "postgres.h"
 
+#include "core/messages/tables.h"
 #include "core/store/estimate.h"
 #include "core/table/definition.h"
 #include "core/task/schedule.h"
@@ -55,13 +56,11 @@ prepare(TableChange *change)
 			validation_error("Updating a replica is not supported: replicas "
 							 "have no settings to override");
 		if (create == delete)
-			invalid_parameter("Each of ReplicaUpdates must have exactly one "
-							  "of Create and Delete");
+			validation_error(MSG_REPLICA_ACTION_REQUIRED);
 		creates |= create;
 	}
 	if (json_get(request, CONSISTENCY) != NULL && !creates)
-		invalid_parameter("MultiRegionConsistency is valid only with a Create "
-						  "in ReplicaUpdates");
+		validation_error(MSG_CONSISTENCY_WITHOUT_REPLICA);
 	if (creates)
 		change->lock = Max(change->lock, ShareRowExclusiveLock);
 }
@@ -114,9 +113,7 @@ create_replica(const Table *table, ReplicaGroup *group, const char *region)
 
 	old = member_find(group->members, region);
 	if (member_is_live(old))
-		validation_error("Failed to create a new replica of table %s because "
-						 "one already exists in %s",
-						 table->name, region);
+		validation_error(MSG_REPLICA_EXISTS, table->name, region);
 	if (old != NULL)
 		new.incarnation = old->incarnation + 1;
 	(void) group_merge(group, list_make1(&new));
@@ -131,13 +128,13 @@ delete_replica(const Table *table, const ReplicaGroup *group,
 
 	check_denials(table, CHOICES("DeleteTable", "DeleteTableReplica"));
 	if (member == NULL || member->status == MEMBER_GONE)
-		validation_error("Table %s has no replica in %s", table->name, region);
+		validation_error(MSG_NO_SUCH_REPLICA, table->name, region);
 	if (strcmp(region, group->region) == 0)
 		validation_error("Cannot delete the replica in this region through "
 						 "ReplicaUpdates: use DeleteTable");
 	if (member->status == MEMBER_DELETING)
-		exception_raise(EXC_RESOURCE_IN_USE,
-						"The replica in %s is already being deleted", region);
+		exception_raise(EXC_RESOURCE_IN_USE, MSG_REPLICA_BEING_DELETED,
+						region);
 	member_move(member, member_is_live(member) ? MEMBER_DELETING : MEMBER_GONE,
 				NULL);
 }
@@ -165,8 +162,7 @@ edit(TableChange *change)
 											  "RegionName");
 
 		if (json_get(done, region) != NULL)
-			invalid_parameter("ReplicaUpdates names %s more than once",
-							  region);
+			validation_error(MSG_REPLICA_NAMED_TWICE, region);
 		json_put(done, region, json_new_bool(true));
 		if (create != NULL)
 			group = create_replica(table, group, region);

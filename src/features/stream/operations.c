@@ -10,6 +10,8 @@
 #include "common/hashfn.h"
 #include "utils/timestamp.h"
 
+#include "core/messages/streams.h"
+#include "core/messages/tables.h"
 #include "core/request/context.h"
 #include "core/request/operation.h"
 #include "core/request/table_name.h"
@@ -112,8 +114,7 @@ streams_to_list(const Json *parameter)
 	name = table_name_from_parameter(parameter->text);
 	streams = streams_named(str_to_cstring(name));
 	if (streams == NIL && catalog_find(name, AccessShareLock) == NULL)
-		exception_raise(EXC_RESOURCE_NOT_FOUND,
-						"Requested resource not found: Table: %.*s not found",
+		exception_raise(EXC_RESOURCE_NOT_FOUND, MSG_NO_SUCH_TABLE,
 						STR_ARG(name));
 	return streams;
 }
@@ -256,7 +257,7 @@ iterator_number(Str *rest)
 
 	if (digits.len == 0 || digits.len > 18 ||
 		strspn(text, "0123456789") != (size_t) digits.len)
-		validation_error("Invalid ShardIterator");
+		validation_error(MSG_INVALID_ITERATOR);
 	return strtoi64(text, NULL, 10);
 }
 
@@ -294,8 +295,7 @@ iterator_read(Str text)
 											 (Oid) iterator_number(&text));
 
 	if (age > ITERATOR_SECONDS)
-		exception_raise(EXC_EXPIRED_ITERATOR,
-						"Iterator expired. A shard iterator lasts 15 minutes");
+		exception_raise(EXC_EXPIRED_ITERATOR, MSG_ITERATOR_EXPIRED);
 	reader.stream = stream_open_arn(arn);
 	await_worker(awaited, age);
 	return reader;
@@ -312,7 +312,7 @@ timestamp_parse(const Json *json)
 	seconds = strtod(str_to_cstring(json->text), NULL);
 	if (seconds * USECS_PER_SEC >
 		(double) (GetCurrentTimestamp() + UNIX_EPOCH_OFFSET))
-		validation_error("Timestamp must not be in the future");
+		validation_error(MSG_FUTURE_TIMESTAMP);
 	return Max(0, time_t_to_timestamptz((pg_time_t) ceil(Max(seconds, 0))));
 }
 
@@ -321,12 +321,12 @@ static const Json *
 position_member(const Json *request, const char *name, bool wanted)
 {
 	const Json *member = json_get(request, name);
+	Str type = json_get(request, "ShardIteratorType")->text;
 
-	if (wanted != (member != NULL))
-		validation_error("%s %s be specified for ShardIteratorType %.*s", name,
-						 wanted ? "must" : "must not",
-						 STR_ARG(
-							 json_get(request, "ShardIteratorType")->text));
+	if (wanted && member == NULL)
+		validation_error(MSG_POSITION_REQUIRED, name, STR_ARG(type));
+	if (!wanted && member != NULL)
+		validation_error(MSG_POSITION_UNWANTED, name, STR_ARG(type));
 	return member;
 }
 
@@ -361,8 +361,7 @@ get_shard_iterator(const Json *request)
 	StreamReader reader;
 
 	if (!str_equal(json_get(request, "ShardId")->text, shard_id(stream)))
-		exception_raise(EXC_RESOURCE_NOT_FOUND,
-						"Requested resource not found: Shard does not exist");
+		exception_raise(EXC_RESOURCE_NOT_FOUND, MSG_NO_SUCH_SHARD);
 
 	/*
 	 * On a distributed table, LATEST counts a change as made once it has been
@@ -380,9 +379,7 @@ page_limit(const Json *request)
 	int64 limit = json_get_integer(request, "Limit", PAGE_MAX_RECORDS);
 
 	if (limit > PAGE_MAX_RECORDS)
-		exception_raise(EXC_LIMIT_EXCEEDED,
-						"GetRecords was called with a value of more than %d "
-						"for the limit request parameter",
+		exception_raise(EXC_LIMIT_EXCEEDED, MSG_TOO_MANY_RECORDS,
 						PAGE_MAX_RECORDS);
 	return (int) limit;
 }

@@ -1,6 +1,7 @@
 /* The table option StreamSpecification. */
 #include "postgres.h"
 
+#include "core/messages/streams.h"
 #include "core/store/estimate.h"
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
@@ -29,18 +30,25 @@ enables(const Json *request)
 	return json_get_bool(json_get(request, MEMBER), "StreamEnabled", false);
 }
 
-/* The slot must be made before the transaction writes or locks a table. */
 static void
-prepare_slot(const Json *request)
+check_view_type(const Json *request, bool is_creation)
 {
 	bool has_view = json_get(json_get(request, MEMBER), "StreamViewType");
 
-	if (enables(request) && !has_view)
-		invalid_parameter("If stream is being enabled, then stream view type "
-						  "is required");
-	if (!enables(request) && has_view)
-		invalid_parameter("If stream is being disabled, then no stream view "
-						  "type may be specified");
+	if (enables(request) == has_view)
+		return;
+	if (!has_view)
+		validation_error(MSG_VIEW_TYPE_REQUIRED);
+	if (is_creation)
+		validation_error(MSG_VIEW_TYPE_WITHOUT_STREAM);
+	validation_error(MSG_VIEW_TYPE_WHEN_DISABLING);
+}
+
+/* The slot must be made before the transaction writes or locks a table. */
+static void
+prepare_slot(const Json *request, bool is_creation)
+{
+	check_view_type(request, is_creation);
 	if (enables(request))
 		slot_require();
 }
@@ -53,11 +61,9 @@ set_stream(Table *table, const Json *request)
 	Json *definition;
 
 	if (enable && table->streamed)
-		validation_error("Table already has an enabled stream: TableName: %s",
-						 table->name);
+		validation_error(MSG_STREAM_ALREADY_ENABLED, table->name);
 	if (!enable && !table->streamed)
-		validation_error("Table has no stream to disable: TableName: %s",
-						 table->name);
+		validation_error(MSG_NO_STREAM_TO_DISABLE, table->name);
 
 	definition = definition_copy(table);
 	json_set(definition, MEMBER, enable ? json_get(request, MEMBER) : NULL);
@@ -74,7 +80,7 @@ prepare(TableChange *change)
 {
 	if (json_get(change->request, MEMBER) != NULL)
 		change->lock = AccessExclusiveLock;
-	prepare_slot(change->request);
+	prepare_slot(change->request, change->is_creation);
 }
 
 static void
@@ -117,7 +123,7 @@ read_shared(const Json *definition)
 static LOCKMODE
 prepare_shared(const Table *table, const Json *wanted)
 {
-	prepare_slot(wanted);
+	prepare_slot(wanted, false);
 	return AccessExclusiveLock;
 }
 

@@ -7,6 +7,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "core/messages/streams.h"
 #include "core/util/exception.h"
 #include "features/stream/access.h"
 #include "features/stream/log.h"
@@ -28,9 +29,7 @@ typedef struct RecordPage
 static NORETURN void
 raise_trimmed(void)
 {
-	exception_raise(EXC_TRIMMED_DATA,
-					"The operation attempted to read past the oldest stream "
-					"record in a shard");
+	exception_raise(EXC_TRIMMED_DATA, MSG_RECORDS_TRIMMED);
 }
 
 /*
@@ -182,8 +181,7 @@ raise_past_end(const Stream *stream)
 	if (RecoveryInProgress() && !stream_is_over(stream))
 		exception_raise(EXC_UNAVAILABLE,
 						"This standby does not have that stream record yet");
-	validation_error("Invalid SequenceNumber for this stream: it is past the "
-					 "last record");
+	validation_error(MSG_SEQUENCE_NUMBER_PAST_END);
 }
 
 StreamReader

@@ -14,6 +14,7 @@
 #include "utils/timestamp.h"
 
 #include "core/durability/durability.h"
+#include "core/messages/streams.h"
 #include "core/request/table_name.h"
 #include "core/util/exception.h"
 #include "core/util/format.h"
@@ -215,7 +216,7 @@ stream_arn_parse(Str arn, Str *table_name)
 		if (str_is(str_split(&rest, '/'), "stream") && rest.len > 0)
 			return rest;
 	}
-	validation_error("Invalid StreamArn: %s", exception_excerpt(arn));
+	validation_error(MSG_INVALID_STREAM_ARN, exception_excerpt(arn));
 }
 
 Stream *
@@ -231,8 +232,7 @@ stream_open_arn(Str arn)
 		if (str_is(label, stream_label(lfirst(cell))))
 			return lfirst(cell);
 	}
-	exception_raise(EXC_RESOURCE_NOT_FOUND,
-					"Requested resource not found: Stream: %s not found",
+	exception_raise(EXC_RESOURCE_NOT_FOUND, MSG_NO_SUCH_STREAM,
 					exception_excerpt(arn));
 }
 
@@ -323,7 +323,7 @@ sequence_number_parse(int64 stream_id, Str number)
 	if (id_length > 0 && strspn(digits, "0123456789") == (size_t) number.len)
 		id = strtoi64(pnstrdup(digits, id_length), NULL, 10);
 	if (id <= 0 || id > stream_id)
-		validation_error("Invalid SequenceNumber for this stream: %s",
+		validation_error(MSG_INVALID_SEQUENCE_NUMBER,
 						 exception_excerpt(number));
 	if (id < stream_id)
 		exception_raise(EXC_TRIMMED_DATA,

@@ -17,6 +17,7 @@
 
 #include "core/durability/durability.h"
 #include "core/item/stored.h"
+#include "core/messages/tables.h"
 #include "core/request/context.h"
 #include "core/request/table_name.h"
 #include "core/store/estimate.h"
@@ -69,7 +70,7 @@ snapshot_open_table(Str parameter)
 	Table *table;
 
 	if (!table_exists(name))
-		exception_raise(EXC_TABLE_NOT_FOUND, "Table not found: %.*s",
+		exception_raise(EXC_TABLE_NOT_FOUND, MSG_NO_TABLE_TO_BACK_UP,
 						STR_ARG(name));
 	table = catalog_open(name, AccessShareLock);
 	if (journal_shuts_out(table, GetUserId()))

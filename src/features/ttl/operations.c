@@ -1,6 +1,7 @@
 /* UpdateTimeToLive and DescribeTimeToLive. */
 #include "postgres.h"
 
+#include "core/messages/tables.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/store/table_open.h"
@@ -61,17 +62,15 @@ check_change(const Table *table, const Json *wanted)
 	if (status == EXPIRY_DISABLED || status == EXPIRY_DISABLING)
 	{
 		if (!enable)
-			validation_error("TimeToLive is already disabled");
+			validation_error(MSG_TTL_ALREADY_DISABLED);
 		if (status == EXPIRY_DISABLING)
-			validation_error("Time to live has been modified multiple times "
-							 "within a fixed interval");
+			validation_error(MSG_TTL_CHANGED_TOO_SOON);
 	}
 	else if (!str_equal(expiry_attribute(table), attribute_name(wanted)))
-		validation_error("TimeToLive is active on a different AttributeName: "
-						 "current AttributeName is %.*s",
+		validation_error(MSG_TTL_OTHER_ATTRIBUTE,
 						 STR_ARG(expiry_attribute(table)));
 	else if (enable)
-		validation_error("TimeToLive is already enabled");
+		validation_error(MSG_TTL_ALREADY_ENABLED);
 }
 
 static Json *

@@ -84,9 +84,9 @@ SELECT ask('local', 'pk = :p', '{"ExclusiveStartKey": {"pk": {"S": "p"}, "sk": {
 SELECT ask('local', 'pk = :q', '{"ExclusiveStartKey": {"pk": {"S": "p"}, "sk": {"S": "1"}, "a": {"S": "a"}}}');
 
 -- UpdateTable
-SELECT change('Create', idx('late', 'd'));
+SELECT change('Create', idx('late', 'a | d'), strings('d'));
 SELECT change('Create', idx('multi', 'a'));
-SELECT change('Create', idx('local', 'a'));
+SELECT change('Create', idx('local', 'a'), strings('a'));
 SELECT change('Create', idx('late', 'a'), '{"AttributeDefinitions": [{"AttributeName": "a", "AttributeType": "N"}]}');
 SELECT change('Delete', '{"IndexName": "absent"}');
 SELECT change('Delete', '{"IndexName": "local"}');

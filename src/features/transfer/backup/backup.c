@@ -17,6 +17,7 @@
 
 #include "api/table/description.h"
 #include "core/durability/durability.h"
+#include "core/messages/tables.h"
 #include "core/request/context.h"
 #include "core/request/operation.h"
 #include "core/request/table_name.h"
@@ -135,7 +136,7 @@ backups_list(BackupFilter filter)
 static NORETURN void
 raise_not_found(Str arn_or_id)
 {
-	exception_raise(EXC_BACKUP_NOT_FOUND, "Backup not found: %s",
+	exception_raise(EXC_BACKUP_NOT_FOUND, MSG_NO_SUCH_BACKUP,
 					exception_excerpt(arn_or_id));
 }
 
@@ -187,7 +188,7 @@ backup_id_in_arn(Str arn, Str *table_name)
 
 	*table_name = str_split(&rest, '/');
 	if (!valid || !str_is(str_split(&rest, '/'), "backup") || rest.len == 0)
-		validation_error("Invalid Backup ARN: %s", exception_excerpt(arn));
+		validation_error(MSG_INVALID_BACKUP_ARN, exception_excerpt(arn));
 	return str_to_cstring(rest);
 }
 

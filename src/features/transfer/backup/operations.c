@@ -1,6 +1,7 @@
 /* CreateBackup, DescribeBackup, ListBackups and DeleteBackup. */
 #include "postgres.h"
 
+#include "core/messages/tables.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/request/table_name.h"
@@ -159,11 +160,12 @@ describe_backup(const Json *request)
 static void
 require_idle(const Backup *backup)
 {
-	bool creating = backup_has_job(backup, &backup_job);
-
-	if (creating || backup_has_job(backup, &restore_job))
-		exception_raise(EXC_BACKUP_IN_USE, "Backup is being %s: %s",
-						creating ? "created" : "restored", backup_arn(backup));
+	if (backup_has_job(backup, &backup_job))
+		exception_raise(EXC_BACKUP_IN_USE, MSG_BACKUP_BEING_CREATED,
+						backup_arn(backup));
+	if (backup_has_job(backup, &restore_job))
+		exception_raise(EXC_BACKUP_IN_USE, MSG_BACKUP_BEING_RESTORED,
+						backup_arn(backup));
 }
 
 static Json *

@@ -17,6 +17,7 @@
 #include "api/run.h"
 #include "api/table/description.h"
 #include "core/item/stored.h"
+#include "core/messages/tables.h"
 #include "core/request/operation.h"
 #include "core/request/table_name.h"
 #include "core/store/bulk.h"
@@ -100,10 +101,7 @@ matching_index(const Json *source, const char *list, const Json *given)
 	if (found == NULL ||
 		!contains(backup_index_schema(found), backup_index_schema(given)) ||
 		!contains(backup_index_schema(given), backup_index_schema(found)))
-		validation_error("Index %.*s does not match a secondary index that "
-						 "existed in the source table and cannot be created "
-						 "during the restore",
-						 STR_ARG(name));
+		validation_error(MSG_RESTORED_INDEX_DIFFERS, STR_ARG(name));
 	return found;
 }
 
@@ -208,7 +206,7 @@ open_available(Str arn)
 	Backup *backup = backup_open_arn(arn);
 
 	if (!backup->complete && backup_has_job(backup, &backup_job))
-		exception_raise(EXC_BACKUP_IN_USE, "Backup is being created: %s",
+		exception_raise(EXC_BACKUP_IN_USE, MSG_BACKUP_BEING_CREATED,
 						backup_arn(backup));
 	backup_lock(backup);
 	backup = backup_open(backup->id);
@@ -227,8 +225,8 @@ restore_table(const Json *request)
 	Table *table;
 
 	if (table_exists(name))
-		exception_raise(EXC_TABLE_EXISTS, "Table already exists: %.*s",
-						STR_ARG(name));
+		exception_raise(EXC_TABLE_EXISTS, MSG_TABLE_EXISTS,
+						str_to_cstring(name));
 	operation_run(&op_create_table, create_table_request(backup, request));
 	table = record_summary(catalog_open(name, ShareUpdateExclusiveLock),
 						   backup, true);

@@ -1,6 +1,7 @@
 /* ExportTableToPointInTime, DescribeExport and ListExports. */
 #include "postgres.h"
 
+#include "core/messages/tables.h"
 #include "core/request/table_name.h"
 #include "features/transfer/export/export.h"
 #include "features/transfer/feature.h"
@@ -133,7 +134,7 @@ describe_export(const Json *request)
 									 json_get(request, "ExportArn")->text);
 
 	if (job == NULL)
-		exception_raise(EXC_EXPORT_NOT_FOUND, "Export not found");
+		exception_raise(EXC_EXPORT_NOT_FOUND, MSG_NO_SUCH_EXPORT);
 	return describe(job);
 }
 

@@ -7,6 +7,7 @@
 
 #include "api/feature.h"
 #include "api/run.h"
+#include "core/messages/tables.h"
 #include "core/request/table_name.h"
 #include "core/util/exception.h"
 #include "features/transfer/feature.h"
@@ -144,7 +145,7 @@ options_from_request(const Json *request)
 	if (json_member_is(request, "InputCompressionType", "ZSTD"))
 		validation_error("ZSTD is not supported. Use GZIP or NONE.");
 	if (csv != NULL && !is_csv)
-		validation_error("InputFormatOptions apply only to the format CSV");
+		validation_error(MSG_FORMAT_OPTIONS_WITHOUT_CSV);
 
 	json_put(options, "source", json_new_cstring(url));
 	json_put(options, "is_prefix", json_new_bool(url[strlen(url) - 1] != '/'));
@@ -180,8 +181,7 @@ describe_import(const Json *request)
 									 json_get(request, "ImportArn")->text);
 
 	if (job == NULL)
-		exception_raise(EXC_IMPORT_NOT_FOUND,
-						"The specified import was not found.");
+		exception_raise(EXC_IMPORT_NOT_FOUND, MSG_NO_SUCH_IMPORT);
 	return describe(job);
 }
 

@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
+#include "core/messages/tables.h"
 #include "core/request/table_name.h"
 #include "core/table/definition.h"
 #include "core/util/lock.h"
@@ -100,8 +101,7 @@ job_find_by_token(const JobKind *kind, const Json *request, Exception conflict)
 							str_to_cstring(token->text)))
 			continue;
 		if (!json_equal(job_api_request(job), request))
-			exception_raise(conflict, "The ClientToken was already used with "
-									  "different parameters");
+			exception_raise(conflict, MSG_JOB_TOKEN_REUSED);
 		return job;
 	}
 	return NULL;
@@ -118,7 +118,7 @@ page_start(const Json *token)
 		return PG_INT64_MAX;
 	id = strtoll(str_to_cstring(token->text), &end, 16);
 	if (*end != '\0' || id <= 0 || id == PG_INT64_MAX)
-		validation_error("Invalid NextToken");
+		validation_error(MSG_INVALID_JOB_LIST_TOKEN);
 	return id;
 }
 
