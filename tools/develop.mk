@@ -6,7 +6,9 @@
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
 VENV = .venv/bin
 RUN_MODULE = PYTHONPATH=tools:test $(VENV)/python -m
-BIOME = cd test/wire/javascript && node_modules/.bin/biome
+BIOME = cd test/wire/javascript && node_modules/.bin/biome check --config-path=. . ../../clients/javascript
+# This is Debian's, since rustup puts a rustfmt on the PATH even where it has installed none.
+RUSTFMT = /usr/bin/rustfmt --edition 2021 test/clients/rust/*.rs
 HCLFMT = build/hclfmt/hclfmt
 CHECKER_SOURCE = test/faults/linearizable
 PORT ?= 8000
@@ -64,7 +66,7 @@ SCRIPTS_TO_CHECK = $(shell grep -Il '^.!/bin/.*sh' -d skip .ci/* tools/* test/re
 # The server's headers are not ours to check.
 LINT_CPPFLAGS = -isystem $(includedir_server) $(CPPFLAGS) -DUSE_ASSERT_CHECKING
 
-CHECKS = $(addprefix lint-,format layers clocks shell lua python javascript go java terraform) $(C_CHECKS)
+CHECKS = $(addprefix lint-,format layers clocks shell lua python javascript go java rust terraform) $(C_CHECKS)
 
 .PHONY: lint format $(CHECKS)
 
@@ -80,8 +82,9 @@ format:
 	$(VENV)/ruff format --quiet
 	gofmt -s -w test/clients/go $(CHECKER_SOURCE)
 	clang-format -i test/clients/java/*.java
+	$(RUSTFMT)
 	$(HCLFMT) -w test/clients/terraform/*.tf
-	$(BIOME) check --write
+	$(BIOME) --write
 
 lint-format:
 	clang-format --dry-run --Werror $(FILES)
@@ -104,7 +107,7 @@ lint-python:
 	$(VENV)/mypy --no-error-summary
 
 lint-javascript:
-	$(BIOME) check --error-on-warnings
+	$(BIOME) --error-on-warnings
 
 # gofmt succeeds even when it finds a difference.
 lint-go:
@@ -113,6 +116,9 @@ lint-go:
 
 lint-java:
 	clang-format --dry-run --Werror test/clients/java/*.java
+
+lint-rust:
+	$(RUSTFMT) --check
 
 lint-terraform:
 	$(HCLFMT) -check -require-no-change test/clients/terraform/*.tf >/dev/null

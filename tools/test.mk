@@ -62,27 +62,74 @@ test-checked:
 # Other languages' clients.
 
 CLIENTS = $(CURDIR)/build/clients
-CLIENT_PROGRAMS = go-nocgo=1.26 terraform=1.15.5 terraform-provider-aws=6.46.0
-CLIENT_GO = GOPATH='$(CLIENTS)/go' GOCACHE='$(CLIENTS)/go/cache' GOFLAGS=-modcacherw \
-	'$(CLIENTS)/conda/bin/go'
+
+# What each client needs.  If ONLY is not one of these names, everything is built.
+NEEDS_go = build/clients/shop.test
+NEEDS_guregu = build/clients/shop.test
+NEEDS_java = build/clients/apps.jar
+NEEDS_kcl = build/clients/apps.jar
+NEEDS_terraform = build/clients/tools/terraform.stamp
+NEEDS_awscli = build/clients/tools/awscli.stamp
+NEEDS_onetable = build/clients/javascript/tests.stamp
+NEEDS_awslite = build/clients/javascript/tests.stamp
+NEEDS_rust = build/clients/parcels.test
+CLIENT_NAMES = go guregu java kcl terraform awscli onetable awslite rust
+CLIENT_NEEDS = $(or $(NEEDS_$(ONLY)),$(foreach name,$(CLIENT_NAMES),$(NEEDS_$(name))))
 
 test-clients:
-	$(call prepare,test clients,build/clients/shop.test build/clients/apps.jar)
+	$(call prepare,test $(if $(filter %.jar,$(CLIENT_NEEDS)),java),$(CLIENT_NEEDS))
 	@$(call pytest_in,test/clients)
 
-# This file changes only when the list does.
-build/clients/programs: FORCE
-	@mkdir -p $(@D)
-	@echo '$(CLIENT_PROGRAMS)' | cmp -s - $@ || echo '$(CLIENT_PROGRAMS)' >$@
+# Each tool comes from conda-forge, into a folder of its own.
+PACKAGES_go = go-nocgo=1.26
+PACKAGES_terraform = terraform=1.15.5 terraform-provider-aws=6.46.0
+PACKAGES_awscli = awscli=2.36.47
+PACKAGES_node = nodejs=24.16.0
+PACKAGES_rust = rust=1.96.0
+CLIENT_TOOLS = $(addprefix build/clients/tools/,go terraform awscli node rust)
 
-build/clients/conda.stamp: build/clients/programs
+# Each of these files changes only when its list does.
+$(CLIENT_TOOLS:=.packages): build/clients/tools/%.packages: FORCE
+	@mkdir -p $(@D)
+	@echo '$(PACKAGES_$*)' | cmp -s - $@ || echo '$(PACKAGES_$*)' >$@
+
+# The installations share micromamba's cache, so they take turns.
+$(CLIENT_TOOLS:=.stamp): build/clients/tools/%.stamp: build/clients/tools/%.packages
 	@command -v micromamba >/dev/null || { echo 'make test-clients needs micromamba' >&2; exit 1; }
-	micromamba create --quiet --yes --prefix '$(CLIENTS)/conda' \
-		--override-channels --channel conda-forge $(CLIENT_PROGRAMS)
+	flock $(@D) micromamba create --quiet --yes --prefix '$(CLIENTS)/tools/$*' \
+		--override-channels --channel conda-forge $(PACKAGES_$*)
 	touch $@
 
-build/clients/shop.test: $(wildcard test/clients/go/*) build/clients/conda.stamp
+CLIENT_GO = GOPATH='$(CLIENTS)/go' GOCACHE='$(CLIENTS)/go/cache' GOFLAGS=-modcacherw \
+	'$(CLIENTS)/tools/go/bin/go'
+
+build/clients/shop.test: $(wildcard test/clients/go/*) build/clients/tools/go.stamp
 	cd test/clients/go && $(CLIENT_GO) vet && $(CLIENT_GO) test -c -o '$(CURDIR)/$@'
+
+build/clients/javascript/packages.stamp: $(wildcard test/clients/javascript/package*.json) \
+		build/clients/tools/node.stamp
+	mkdir -p $(@D)
+	cp $(filter %.json,$^) $(@D)
+	PATH='$(CLIENTS)/tools/node/bin':"$$PATH" npm ci --prefix $(@D) --cache '$(CLIENTS)/npm' \
+		--ignore-scripts --no-audit --no-fund --loglevel=error
+	touch $@
+
+# Node.js looks for packages beside the file that imports them.
+build/clients/javascript/tests.stamp: $(wildcard test/clients/javascript/*.js) \
+		build/clients/javascript/packages.stamp
+	cp $(filter %.js,$^) $(@D)
+	touch $@
+
+# Clippy runs as the compiler's wrapper, since "cargo clippy" would go through the SDK a second time.
+CLIENT_CARGO = PATH='$(CLIENTS)/tools/rust/bin':"$$PATH" CARGO_HOME='$(CLIENTS)/cargo' \
+	CARGO_TARGET_DIR='$(CLIENTS)/cargo/target' RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo
+RUST_TESTS = build/clients/cargo/target/debug/deps/parcels-*
+
+# Cargo puts a hash in the program's name.  The plus sign lets it share make's job slots.
+build/clients/parcels.test: $(wildcard test/clients/rust/*) build/clients/tools/rust.stamp
+	rm -f $(RUST_TESTS)
+	+$(CLIENT_CARGO) test --quiet --locked --no-run --manifest-path test/clients/rust/Cargo.toml
+	cp "$$(find $(RUST_TESTS) -executable)" $@
 
 build/clients/jars.stamp: test/clients/java/pom.xml
 	rm -rf build/clients/jars

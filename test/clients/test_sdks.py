@@ -1,7 +1,9 @@
-"""Runs the applications in go/ and java/, as tools/test.mk has built them."""
+"""Runs the applications in go/, java/, javascript/ and rust/, as tools/test.mk has built them."""
 
 import re
 import subprocess
+
+import pytest
 
 from harness.clients import BUILD, JAVA
 
@@ -13,9 +15,23 @@ def output_of(endpoint, *command):
 
 
 def test_go(endpoint):
-    assert "--- PASS" in output_of(endpoint, BUILD / "shop.test", "-test.v")
+    assert "--- PASS" in output_of(endpoint, BUILD / "shop.test", "-test.v", "-test.skip=Guregu")
+
+
+def test_guregu(endpoint):
+    assert "--- PASS" in output_of(endpoint, BUILD / "shop.test", "-test.v", "-test.run=Guregu")
 
 
 def test_java_enhanced_client(endpoint):
     output = output_of(endpoint, *JAVA, "org.junit.runner.JUnitCore", "LibraryTest")
     assert re.search(r"OK \([1-9]", output)
+
+
+@pytest.mark.parametrize("library", ["onetable", "awslite"])
+def test_node(endpoint, library):
+    node, program = BUILD / "tools/node/bin/node", BUILD / f"javascript/{library}.test.js"
+    assert re.search(r"# pass [1-9]", output_of(endpoint, node, "--test-reporter=tap", program))
+
+
+def test_rust(endpoint):
+    assert re.search(r"ok\. [1-9]\d* passed", output_of(endpoint, BUILD / "parcels.test"))

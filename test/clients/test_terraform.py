@@ -26,11 +26,11 @@ class Terraform:
             "TF_INPUT": "0",
         }
         shutil.copy(Path(__file__).parent / "terraform/main.tf", folder)
-        self.run("init", f"-plugin-dir={BUILD}/conda/plugins")
+        self.run("init", f"-plugin-dir={BUILD}/tools/terraform/plugins")
 
     def run(self, *arguments):
         result = subprocess.run(
-            [BUILD / "conda/bin/terraform", *arguments],
+            [BUILD / "tools/terraform/bin/terraform", *arguments],
             cwd=self.folder,
             env=self.environment,
             capture_output=True,

@@ -74,6 +74,16 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
+// eventually waits for a global index, which may lag behind its table.
+func eventually[T any](t *testing.T, read func() T, want T) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for !reflect.DeepEqual(read(), want) && time.Now().Before(deadline) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	equal(t, read(), want)
+}
+
 func errorAs[E error](t *testing.T, err error) (typed E) {
 	t.Helper()
 	if !errors.As(err, &typed) {
@@ -93,11 +103,15 @@ type Shop struct {
 	table *string
 }
 
-func openShop(t *testing.T, orders ...Order) Shop {
+func loadConfig(t *testing.T) aws.Config {
 	if os.Getenv("AWS_ENDPOINT_URL") == "" {
 		t.Fatal("AWS_ENDPOINT_URL is not set: run this through make test-clients")
 	}
-	client := dynamodb.NewFromConfig(must(config.LoadDefaultConfig(t.Context())))
+	return must(config.LoadDefaultConfig(t.Context()))
+}
+
+func openShop(t *testing.T, orders ...Order) Shop {
+	client := dynamodb.NewFromConfig(loadConfig(t))
 	shop := Shop{client, t, aws.String("Go" + t.Name())}
 	shop.createTable()
 	for _, order := range orders {
@@ -310,13 +324,9 @@ func TestSparseGlobalIndex(t *testing.T) {
 	shop := openShop(t, elevenOrders()...)
 	open := expression.NewBuilder().
 		WithKeyCondition(expression.Key("Status").Equal(expression.Value("open")))
-	want := [][]int{{1, 3, 5, 7}, {9, 11}}
+	pages := func() [][]int { return shop.query(aws.String(byStatus), open) }
 
-	deadline := time.Now().Add(patience)
-	for !reflect.DeepEqual(shop.query(aws.String(byStatus), open), want) && time.Now().Before(deadline) {
-		time.Sleep(10 * time.Millisecond)
-	}
-	equal(t, shop.query(aws.String(byStatus), open), want)
+	eventually(t, pages, [][]int{{1, 3, 5, 7}, {9, 11}})
 }
 
 func TestTransactionsAreAllOrNothing(t *testing.T) {
