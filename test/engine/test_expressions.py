@@ -79,14 +79,6 @@ def model_reply(return_values, old, new, paths):
     return {"Attributes": item} if item else {}
 
 
-def random_return_values(rng, paths):
-    """Indexes refer to the old item, so they do not say where UPDATED_NEW finds its values."""
-    indexed = any(isinstance(step, int) for path in paths for step in path)
-    return rng.choice(
-        ["NONE", "ALL_OLD", "ALL_NEW", "UPDATED_OLD"] + ["UPDATED_NEW"] * (not indexed)
-    )
-
-
 def test_updates(table):
     rng = random.Random(3)
     seen = Counter()
@@ -105,7 +97,9 @@ def test_updates(table):
         request = {
             "update": speller.update(actions),
             "condition": condition and speller.condition(condition),
-            "ReturnValues": random_return_values(rng, paths),
+            "ReturnValues": rng.choice(
+                ["NONE", "ALL_OLD", "ALL_NEW", "UPDATED_OLD", "UPDATED_NEW"]
+            ),
             **speller.placeholders(),
         }
 

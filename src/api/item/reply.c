@@ -35,30 +35,42 @@ reply_keep_item(const Json *item, MemoryContext memory)
 	return kept;
 }
 
+/* A user's trigger may have changed what we wrote. */
+static const Jsonb *
+item_as_stored(const Write *write)
+{
+	return write->table->has_triggers ?
+			   storage_fetch(write->table, &write->key) :
+			   write->new;
+}
+
+/*
+ * UPDATED_OLD and UPDATED_NEW project the update's paths from the item, with
+ * their list indexes as written.  So, as in DynamoDB, UPDATED_NEW has the
+ * element that took a removed one's place, and lacks one that was appended by
+ * way of too high an index.
+ */
 Json *
 reply_returned_values(const Write *write, Str which)
 {
-	const Jsonb *new = write->new;
-	const Value *touched = NULL;
+	bool whole;
+	const Jsonb *item;
+	const Value *touched;
 
 	if (str_is(which, "NONE"))
 		return NULL;
-	if (str_is(which, "ALL_OLD"))
-		return write->old ? json_new_stored(write->old) : NULL;
-
-	/* A user's trigger may have changed what we wrote. */
-	if (write->table->has_triggers)
-		new = storage_fetch(write->table, &write->key);
-	if (str_is(which, "ALL_NEW"))
-		return new ? json_new_stored(new) : NULL;
-
-	if (write->update == NULL)
+	whole = str_is(which, "ALL_OLD") || str_is(which, "ALL_NEW");
+	if (!whole && write->update == NULL)
 		return NULL;
-	if (str_is(which, "UPDATED_OLD") && write->old != NULL)
-		touched = update_touched_old(write->update, write->old);
-	else if (str_is(which, "UPDATED_NEW") && new != NULL)
-		touched = update_touched_new(write->update, write->old, new);
-	return touched && touched->count > 0 ? reply_item(touched) : NULL;
+	item = str_is(which, "ALL_OLD") || str_is(which, "UPDATED_OLD") ?
+			   write->old :
+			   item_as_stored(write);
+	if (item == NULL)
+		return NULL;
+	if (whole)
+		return json_new_stored(item);
+	touched = update_touched_old(write->update, item);
+	return touched->count > 0 ? reply_item(touched) : NULL;
 }
 
 void
