@@ -220,7 +220,8 @@ void
 exchange_clear_reply(Exchange *exchange)
 {
 	clear(exchange, &exchange->reply);
-	exchange->compressed = false;
+	exchange->compression = COMPRESSION_NONE;
+	exchange->is_xml = false;
 	exchange->has_checksum = false;
 }
 

@@ -25,6 +25,14 @@ typedef enum Probe
 	PROBE_STANDBY
 } Probe;
 
+typedef enum Compression
+{
+	COMPRESSION_NONE,
+	COMPRESSION_GZIP,
+	COMPRESSION_DEFLATE,
+	COMPRESSION_COUNT
+} Compression;
+
 typedef struct Exchange
 {
 	struct MHD_Connection *connection; /* NULL in an executor */
@@ -44,7 +52,8 @@ typedef struct Exchange
 
 	int status; /* 0 until there is a reply */
 	StringInfoData reply;
-	bool compressed;
+	Compression compression; /* of the reply */
+	bool is_xml;			 /* see other_service.c */
 	bool has_checksum;
 	uint32 checksum;
 	bool misdirected;	 /* a retry should go to another server */

@@ -18,10 +18,10 @@
 #include "core/util/settings.h"
 #include "core/util/statement.h"
 #include "http/admission.h"
+#include "http/compression.h"
 #include "http/execute.h"
 #include "http/executor/lock_watch.h"
 #include "http/feature.h"
-#include "http/gzip.h"
 
 /* This is enough for most requests, so that they need no malloc(). */
 #define KEPT_MEMORY_BYTES (256 * 1024)
@@ -66,7 +66,7 @@ execute_connect(void)
 Json *
 execute_parse(const Exchange *exchange)
 {
-	return json_read(gzip_decode_body(exchange));
+	return json_read(compression_decode_body(exchange));
 }
 
 static void
@@ -114,7 +114,7 @@ execute_admitted(Exchange *exchange, const Json *request)
 		run_operation(exchange, request);
 	else
 		write_metrics(exchange);
-	gzip_encode_reply(exchange);
+	compression_encode_reply(exchange);
 	if (!exchange_account(exchange))
 		exception_raise(EXC_UNAVAILABLE, BUSY_MESSAGE);
 	exchange->status = MHD_HTTP_OK;

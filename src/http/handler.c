@@ -12,6 +12,7 @@
 #include "http/clients.h"
 #include "http/handler.h"
 #include "http/health.h"
+#include "http/other_service.h"
 #include "http/parking.h"
 #include "http/response.h"
 
@@ -105,6 +106,8 @@ route(Exchange *exchange)
 	bool is_get_or_head = str_is(method, MHD_HTTP_METHOD_GET) ||
 						  str_is(method, MHD_HTTP_METHOD_HEAD);
 
+	if (other_service_refuse(exchange))
+		return;
 	if (str_is(method, MHD_HTTP_METHOD_POST))
 	{
 		if (MHD_get_connection_values_n(exchange->connection,

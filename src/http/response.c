@@ -4,6 +4,7 @@
 #include "common/pg_prng.h"
 #include "utils/builtins.h"
 
+#include "http/compression.h"
 #include "http/feature.h"
 #include "http/response.h"
 
@@ -62,13 +63,23 @@ add_request_id(struct MHD_Response *response)
 	MHD_add_response_header(response, "x-amzn-RequestId", id);
 }
 
+static const char *
+content_type(const Exchange *exchange)
+{
+	bool is_json = exchange->status != MHD_HTTP_OK ?
+					   exchange->reply.len > 0 &&
+						   exchange->probe == PROBE_NONE :
+					   str_is(exchange->request.method, MHD_HTTP_METHOD_POST);
+
+	if (exchange->is_xml)
+		return "text/xml";
+	return is_json ? "application/x-amz-json-1.0" : "text/plain";
+}
+
 enum MHD_Result
 response_send(Exchange *exchange)
 {
 	const StringInfoData *reply = &exchange->reply;
-	bool is_json = exchange->status != MHD_HTTP_OK ?
-					   reply->len > 0 && exchange->probe == PROBE_NONE :
-					   str_is(exchange->request.method, MHD_HTTP_METHOD_POST);
 	struct MHD_Response *response =
 		MHD_create_response_from_buffer(reply->len, reply->data,
 										MHD_RESPMEM_PERSISTENT);
@@ -80,13 +91,12 @@ response_send(Exchange *exchange)
 	if (response == NULL)
 		return MHD_NO;
 	pg_lltoa(exchange_checksum(exchange), crc);
-	MHD_add_response_header(response, "Content-Type",
-							is_json ? "application/x-amz-json-1.0" :
-									  "text/plain");
+	MHD_add_response_header(response, "Content-Type", content_type(exchange));
 	MHD_add_response_header(response, "x-amz-crc32", crc);
 	add_request_id(response);
-	if (exchange->compressed)
-		MHD_add_response_header(response, "Content-Encoding", "gzip");
+	if (exchange->compression != COMPRESSION_NONE)
+		MHD_add_response_header(response, "Content-Encoding",
+								compression_name(exchange->compression));
 
 	/* A load balancer may choose a server only once for each connection. */
 	if (exchange->misdirected)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -94,8 +95,10 @@ def statement(rng: random.Random, endpoint: Endpoint) -> Case:
 @generator
 def compression(rng: random.Random, endpoint: Endpoint) -> Case:
     operation, body = sound_call(rng)
-    packed = gzip.compress(body.ljust(rng.choice([0, 1023, 1024, 70_000])), mtime=0)
-    headers = {"Content-Encoding": "gzip", "Accept-Encoding": "gzip"}
+    body = body.ljust(rng.choice([0, 1023, 1024, 70_000]))
+    encoding = rng.choice(["gzip", "deflate"])
+    packed = gzip.compress(body, mtime=0) if encoding == "gzip" else zlib.compress(body)
+    headers = {"Content-Encoding": encoding, "Accept-Encoding": encoding}
     return Case(endpoint.signed(operation, damage_bytes(rng, packed, [packed]), headers))
 
 

@@ -9,7 +9,8 @@ import os
 import secrets
 import socket
 import ssl
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,12 @@ from waiting import wait_until
 HOST = "127.0.0.1"
 REGION = "us-east-1"
 TIMEOUT = 60
+
+COMPRESSORS: dict[str, Callable[..., bytes]] = {"gzip": gzip.compress, "deflate": zlib.compress}
+DECOMPRESSORS: dict[str, Callable[..., bytes]] = {
+    "gzip": gzip.decompress,
+    "deflate": zlib.decompress,
+}
 
 # Keeps the SDKs from the developer's own AWS settings, and from asking EC2 for some.
 SDK_ISOLATION = {
@@ -90,8 +97,8 @@ class Response:
 
     @property
     def json(self) -> Any:
-        compressed = self.headers["Content-Encoding"] == "gzip"
-        return json.loads(gzip.decompress(self.body) if compressed else self.body)
+        encoding = self.headers["Content-Encoding"]
+        return json.loads(DECOMPRESSORS[encoding](self.body) if encoding else self.body)
 
     @property
     def error(self) -> str | None:

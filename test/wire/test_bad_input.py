@@ -1,17 +1,16 @@
 """A caller's mistake gets a 4xx in DynamoDB's form."""
 
 import contextlib
-import gzip
 import json
+import zlib
 
 import pytest
 
-from harness.endpoint import HOST, Request
+from harness.endpoint import COMPRESSORS, HOST, Request
 from harness.values import N, S
 from harness.wire import WireTable, begin, finish, succeed
 
 BODY_MAX = 16 * 1024 * 1024
-GZIP = {"Content-Encoding": "gzip"}
 TOO_LARGE = (413, "RequestEntityTooLarge")
 
 
@@ -74,21 +73,32 @@ def test_other_methods_and_query_strings(endpoint):
     assert outcome(endpoint.send(request)) == (400, "ValidationException")
 
 
-@pytest.mark.parametrize(
-    ("encoding", "body"),
-    [
-        ("gzip", b"{}"),
-        ("gzip", b""),
-        ("gzip", gzip.compress(b"{}")[:-1]),
-        ("gzip", gzip.compress(b"{}")[:-8] + bytes(8)),
-        ("gzip", gzip.compress(b"{}") + b"junk"),
-        ("br", b"{}"),
-    ],
-    ids=["plain", "empty", "cut short", "wrong checksum", "trailing junk", "other encoding"],
-)
-def test_bad_compression(endpoint, encoding, body):
+DAMAGE = {
+    "plain": lambda _: b"{}",
+    "empty": lambda _: b"",
+    "cut short": lambda packed: packed[:-1],
+    "wrong checksum": lambda packed: packed[:-4] + bytes(4),
+    "trailing junk": lambda packed: packed + b"junk",
+    "no header or checksum": lambda _: zlib.compress(b"{}", wbits=-zlib.MAX_WBITS),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("encoding", COMPRESSORS)
+def test_bad_compression(endpoint, encoding, damage):
+    body = DAMAGE[damage](COMPRESSORS[encoding](b"{}"))
     response = endpoint.send(endpoint.signed("ListTables", body, {"Content-Encoding": encoding}))
     assert outcome(response) == (400, "SerializationException")
+    assert response.message == f"The body is not valid {encoding}"
+
+
+@pytest.mark.parametrize(
+    ("claimed", "used"),
+    [("gzip", "deflate"), ("deflate", "gzip"), ("br", "gzip"), ("gzip, deflate", "gzip")],
+)
+def test_wrong_encoding(endpoint, claimed, used):
+    request = endpoint.signed("ListTables", COMPRESSORS[used](b"{}"), {"Content-Encoding": claimed})
+    assert outcome(endpoint.send(request)) == (400, "SerializationException")
 
 
 @pytest.mark.parametrize(("excess", "expected"), [(0, (200, None)), (1, TOO_LARGE)])
@@ -101,8 +111,9 @@ def test_body_limit(endpoint, excess, expected):
     request.body = b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
     assert outcome(endpoint.send(request)) == expected
 
-    compressed = endpoint.signed("ListTables", gzip.compress(body, 1), GZIP)
-    assert outcome(endpoint.send(compressed)) == expected
+    for encoding, compress in COMPRESSORS.items():
+        request = endpoint.signed("ListTables", compress(body, 1), {"Content-Encoding": encoding})
+        assert outcome(endpoint.send(request)) == expected
 
 
 @pytest.mark.parametrize("expect", [{}, {"Expect": "100-continue"}])
@@ -111,9 +122,11 @@ def test_large_body_is_refused_before_it_is_sent(endpoint, expect):
     assert outcome(finish(begin(endpoint, head))) == TOO_LARGE
 
 
-def test_body_that_would_inflate_to_gigabytes(endpoint):
-    body = gzip.compress(b" " * 2**20) * 8000
-    assert outcome(endpoint.send(endpoint.signed("ListTables", body, GZIP))) == TOO_LARGE
+@pytest.mark.parametrize("encoding", COMPRESSORS)
+def test_body_that_would_inflate_to_gigabytes(endpoint, encoding):
+    body = COMPRESSORS[encoding](b" " * 2**20) * 8000
+    request = endpoint.signed("ListTables", body, {"Content-Encoding": encoding})
+    assert outcome(endpoint.send(request)) == TOO_LARGE
 
 
 @pytest.mark.parametrize("opening", [b"[", b'{"a":', b'{"L":['])

@@ -1,6 +1,5 @@
 """HTTP as DynamoDB's clients speak it."""
 
-import gzip
 import json
 import re
 import shutil
@@ -12,7 +11,7 @@ import zlib
 import pytest
 
 from harness import wait_until
-from harness.endpoint import HOST, Request, Response
+from harness.endpoint import COMPRESSORS, HOST, Request, Response
 from harness.values import S
 from harness.wire import WireTable, begin, configured, finish, is_closed, succeed
 
@@ -86,11 +85,12 @@ def test_client_that_has_stopped_sending_gets_its_reply(endpoint, table):
 
 
 @pytest.mark.parametrize("members", [1, 2])
-def test_compressed_request(endpoint, table, members):
+@pytest.mark.parametrize("encoding", COMPRESSORS)
+def test_compressed_request(endpoint, table, encoding, members):
     item = {"pk": S("a"), "v": S("x" * 300_000)}
     text = json.dumps({"TableName": table.name, "Item": item}).encode()
-    body = b"".join(map(gzip.compress, [text] if members == 1 else [text[:9], text[9:]]))
-    succeed(endpoint, endpoint.signed("PutItem", body, {"Content-Encoding": "gzip"}))
+    body = b"".join(map(COMPRESSORS[encoding], [text] if members == 1 else [text[:9], text[9:]]))
+    succeed(endpoint, endpoint.signed("PutItem", body, {"Content-Encoding": encoding.title()}))
     assert succeed(endpoint, table.get("a")) == {"Item": item}
 
 
@@ -102,6 +102,13 @@ def test_compressed_request(endpoint, table, members):
         ("gzip", 10, None),
         ("gzip;q=0", 5000, None),
         ("identity", 5000, None),
+        ("deflate", 5000, "deflate"),
+        ("deflate", 10, None),
+        ("deflate, gzip", 5000, "gzip"),
+        ("gzip;q=0.5, Deflate", 5000, "deflate"),
+        ("gzip;q=0, deflate;q=0.1", 5000, "deflate"),
+        ("deflate;q=0", 5000, None),
+        ("deflate;q=nan", 5000, None),
     ],
 )
 def test_compressed_reply(endpoint, table, accepted, size, encoding):
@@ -111,6 +118,17 @@ def test_compressed_reply(endpoint, table, accepted, size, encoding):
     response = endpoint.send(request)
     assert response.headers["Content-Encoding"] == encoding
     assert response.json["Item"]["v"] == S("x" * size)
+    assert int(response.headers["x-amz-crc32"]) == zlib.crc32(response.body)
+
+
+@pytest.mark.parametrize("encoding", COMPRESSORS)
+def test_compressed_reply_from_an_executor(endpoint, table, encoding):
+    """A Scan never runs in the worker that sends the reply."""
+    succeed(endpoint, table.put("a", v=S("x" * 5000)))
+    body = COMPRESSORS[encoding](json.dumps({"TableName": table.name}).encode())
+    headers = {"Content-Encoding": encoding, "Accept-Encoding": encoding}
+    response = endpoint.send(endpoint.signed("Scan", body, headers))
+    assert (response.headers["Content-Encoding"], response.json["Count"]) == (encoding, 1)
     assert int(response.headers["x-amz-crc32"]) == zlib.crc32(response.body)
 
 

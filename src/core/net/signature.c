@@ -30,8 +30,9 @@ header_find(const SignedRequest *request, Str name)
 	return (Str){0};
 }
 
+/* Returns an empty string if the parameter is missing. */
 static Str
-require_parameter(Str parameters, const char *name)
+find_parameter(Str parameters, const char *name)
 {
 	while (parameters.len > 0)
 	{
@@ -40,7 +41,28 @@ require_parameter(Str parameters, const char *name)
 		if (str_is(str_split(&value, '='), name) && value.len > 0)
 			return value;
 	}
-	incomplete("Authorization header requires '%s' parameter.", name);
+	return STR("");
+}
+
+static Str
+require_parameter(Str parameters, const char *name)
+{
+	Str value = find_parameter(parameters, name);
+
+	if (value.len == 0)
+		incomplete("Authorization header requires '%s' parameter.", name);
+	return value;
+}
+
+Str
+signature_credential(const SignedRequest *request)
+{
+	Str header = header_find(request, STR("Authorization"));
+
+	if (header.len == 0)
+		return STR("");
+	(void) str_split(&header, ' ');
+	return find_parameter(header, "Credential");
 }
 
 Signature

@@ -51,6 +51,12 @@ typedef struct Signer
  */
 extern Str header_find(const SignedRequest *request, Str name);
 
+/*
+ * Returns the Authorization header's Credential, or else an empty string.
+ * This checks nothing, and raises no error.
+ */
+extern Str signature_credential(const SignedRequest *request);
+
 /* These raise DynamoDB's errors. */
 extern Signature signature_parse(const SignedRequest *request);
 extern void signature_verify(const Signature *signature,

@@ -41,7 +41,7 @@ typedef struct ReplyHead
 {
 	int status;
 	Exception exception;
-	bool compressed;
+	Compression compression;
 	bool misdirected;
 	uint32 checksum;
 	XLogRecPtr needed;
@@ -120,7 +120,7 @@ message_pack_reply(const Exchange *exchange)
 	*head = (ReplyHead){
 		.status = exchange->status,
 		.exception = exchange->exception,
-		.compressed = exchange->compressed,
+		.compression = exchange->compression,
 		.misdirected = exchange->misdirected,
 		.checksum = exchange_checksum(exchange),
 		.needed = exchange->needed,
@@ -145,7 +145,7 @@ message_unpack_reply(const ChannelMessage *message, Exchange *exchange)
 
 	exchange->status = head->status;
 	exchange->exception = head->exception;
-	exchange->compressed = head->compressed;
+	exchange->compression = head->compression;
 	exchange->misdirected = head->misdirected;
 	exchange->checksum = head->checksum;
 	exchange->has_checksum = head->status != 0;
