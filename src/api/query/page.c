@@ -283,13 +283,24 @@ check_start_within(const Page *page, const KeyRange *keys)
 		validation_error(MSG_START_KEY_OUTSIDE_RANGE);
 }
 
+static void
+check_key_value(const Page *page, int position, const Value *value)
+{
+	if (page->index != NULL && value->text.len == 0)
+		validation_error(MSG_READ_INDEX_EMPTY_KEY,
+						 value->type == VALUE_B ? "binary" : "string",
+						 page->index->name,
+						 STR_ARG(page->key->attributes[position].name));
+	key_check_value(page->key, position, value);
+}
+
 void
 page_check_keys(const Page *page, const KeyRange *keys)
 {
 	for (int i = 0; i < keys->equal_count; i++)
-		key_check_value(page->key, i, keys->equal[i]);
+		check_key_value(page, i, keys->equal[i]);
 	for (int i = 0; i < range_operand_count(keys->range); i++)
-		key_check_value(page->key, keys->equal_count, keys->operands[i]);
+		check_key_value(page, keys->equal_count, keys->operands[i]);
 }
 
 void

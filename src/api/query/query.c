@@ -25,9 +25,11 @@ static const Field query_shape[] = {
 static const Field scan_shape[] = {
 	TABLE_NAME_FIELD,
 	INCLUDE(page_fields),
-	{"Limit", FIELD_INTEGER, .min = 1},
-	{"Segment", FIELD_INTEGER, .min = 0, .max = MAX_SEGMENTS - 1},
-	{"TotalSegments", FIELD_INTEGER, .min = 1, .max = MAX_SEGMENTS},
+	{"Limit", FIELD_INTEGER, .min = 1, .terse = true},
+	{"Segment", FIELD_INTEGER, .min = 0, .max = MAX_SEGMENTS - 1,
+	 .terse = true},
+	{"TotalSegments", FIELD_INTEGER, .min = 1, .max = MAX_SEGMENTS,
+	 .terse = true},
 	{"ScanFilter", FIELD_MAP, .element = &legacy_comparison},
 	{0},
 };
