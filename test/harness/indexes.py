@@ -64,13 +64,19 @@ def attribute_definitions(keys: Mapping[str, str]) -> list[dict[str, str]]:
     return [{"AttributeName": name, "AttributeType": kind} for name, kind in keys.items()]
 
 
-def indexed_table_request(name: str, keys: Mapping[str, str], *indexes: Index) -> dict[str, Any]:
-    request, types = table_request(name, keys), dict(keys)
+def index_members(keys: Mapping[str, str], *indexes: Index) -> dict[str, Any]:
+    """Members for CreateTable. keys are the table's own."""
+    members: dict[str, Any] = {}
+    types = dict(keys)
     for index in indexes:
         member = "LocalSecondaryIndexes" if index.local else "GlobalSecondaryIndexes"
-        request.setdefault(member, []).append(index.definition())
+        members.setdefault(member, []).append(index.definition())
         types |= index.keys
-    return request | {"AttributeDefinitions": attribute_definitions(types)}
+    return members | {"AttributeDefinitions": attribute_definitions(types)}
+
+
+def indexed_table_request(name: str, keys: Mapping[str, str], *indexes: Index) -> dict[str, Any]:
+    return table_request(name, keys, **index_members(keys, *indexes))
 
 
 def create_indexed(db: Database, name: str, keys: Mapping[str, str], *indexes: Index) -> Table:
