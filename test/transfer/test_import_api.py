@@ -62,6 +62,17 @@ def test_import_table_takes_every_key_with_the_prefix(client, s3, table_name, st
     assert scanned(client, table_name) == numbered([0, 1])
 
 
+def test_new_import_is_in_progress_and_listed(client, s3, table_name):
+    key = f"{s3.new_prefix()}/items.json"
+    s3.put(key, item_lines(numbered([0])))
+    request = request_for(s3, table_name, key, ClientToken=table_name[-36:])
+    started = client.import_table(**request)["ImportTableDescription"]
+    assert started["ImportStatus"] == "IN_PROGRESS"
+    listed = client.list_imports(TableArn=started["TableArn"])["ImportSummaryList"]
+    assert [summary["ImportArn"] for summary in listed] == [started["ImportArn"]]
+    assert finish(client, request)["ImportStatus"] == "COMPLETED"
+
+
 def test_bad_items_fail_an_import_but_the_rest_arrive(client, s3, table_name):
     key = f"{s3.new_prefix()}/rows.csv"
     s3.put(key, b"a|1\n|2\n")
