@@ -1,4 +1,4 @@
-"""The ConsumedCapacity and ItemCollectionMetrics of the operations that name their items."""
+"""The ConsumedCapacity and ItemCollectionMetrics of Scan, and of operations that name items."""
 
 import uuid
 
@@ -6,7 +6,7 @@ import pytest
 
 from harness.answers import ABSENT, Exactly, Refusal, expect, rows, served_table, spelled_out
 from harness.capacity import sized
-from harness.indexes import Index, indexed_table_request
+from harness.indexes import Index, index_members
 from harness.values import S
 
 KEYS = {"farm": "S", "ewe": "S"}
@@ -17,13 +17,21 @@ READ, WRITE = "ReadCapacityUnits", "WriteCapacityUnits"
 COLLECTION = {"ItemCollectionKey": {"farm": S("fell")}, "SizeEstimateRangeGB": [0, 1]}
 
 
+def indexed_table(endpoint, in_local_index):
+    by_pen = Index("by_pen", {"pen": "S"}, {}, include=["fleece"])
+    by_tag = Index("by_tag", {"farm": "S"}, {"tag": "S"}, include=in_local_index, local=True)
+    return served_table(endpoint, KEYS, **index_members(KEYS, by_pen, by_tag))
+
+
 @pytest.fixture(scope="module")
 def table(endpoint):
-    by_pen = Index("by_pen", {"pen": "S"}, {}, include=["fleece"])
-    by_tag = Index("by_tag", {"farm": "S"}, {"tag": "S"}, include=["fleece"], local=True)
-    members = indexed_table_request("", KEYS, by_pen, by_tag)
-    del members["TableName"]
-    with served_table(endpoint, KEYS, **members) as table:
+    with indexed_table(endpoint, ["fleece"]) as table:
+        yield table
+
+
+@pytest.fixture(scope="module")
+def all_by_tag(endpoint):
+    with indexed_table(endpoint, None) as table:
         yield table
 
 
@@ -149,6 +157,45 @@ def test_writes(table, item, action, members, units, by_pen, by_tag):
     expect_costs(table, "TransactWriteItems", transaction(table, (action, members)), cost)
 
 
+@rows(
+    "members, by_pen, by_tag",
+    {
+        "an attribute that only it projects": (assign("note", "bold"), 0, 1),
+        "an attribute that both indexes project": (assign("fleece", "coarse"), 1, 1),
+        "a new key in the global index": (assign("pen", "west"), 2, 1),
+        "leaving the global index": ({"Key": KEY, "update": "REMOVE pen"}, 1, 1),
+        "a new key of its own": (assign("tag", "blue"), 0, 2),
+    },
+)
+def test_an_index_that_projects_all_pays_for_any_change(all_by_tag, members, by_pen, by_tag):
+    start_with(all_by_tag, INDEXED)
+    answer = {"ConsumedCapacity": Exactly(consumed(all_by_tag, 1, by_pen, by_tag))}
+    all_by_tag.expect("UpdateItem", members | {"ReturnConsumedCapacity": "INDEXES"}, answer)
+
+
+@pytest.fixture(scope="module")
+def flock(endpoint):
+    """The items fill several units, so that charging for the results alone would show."""
+    ewes = [sized(5, farm=S("fell"), ewe=S(name)) for name in "abcd"]
+    with served_table(endpoint, KEYS, ewes) as table:
+        yield table
+
+
+@rows(
+    "members, count",
+    {
+        "a filter that keeps one item": ({"filter": "ewe = :e", "values": {":e": S("c")}}, 1),
+        "a filter that keeps none": ({"filter": "attribute_exists(horns)"}, 0),
+        "a projection": ({"projection": "ewe"}, 4),
+        "both": ({"projection": "farm", "filter": "ewe > :e", "values": {":e": S("b")}}, 2),
+    },
+)
+def test_a_scan_pays_for_all_that_it_reads(flock, members, count):
+    wanted = {"ReturnConsumedCapacity": "TOTAL"}
+    cost = flock.expect("Scan", wanted, {"Count": 4})["ConsumedCapacity"]
+    flock.expect("Scan", members | wanted, {"Count": count, "ConsumedCapacity": Exactly(cost)})
+
+
 def test_a_total_includes_the_indexes(table):
     start_with(table, None)
     answer = {"ConsumedCapacity": Exactly({"TableName": table.name, "CapacityUnits": 3})}
@@ -172,6 +219,13 @@ def test_a_batch_rounds_each_item_and_reports_each_table(table, plain):
     expect_costs(table, "BatchGetItem", request, consumed(table, 2), consumed(plain, 0.5))
 
 
+def test_a_batch_reports_only_the_indexes_that_it_changes(table):
+    start_with(table, None)
+    puts = [{"PutRequest": {"Item": item}} for item in (KEY | {"pen": S("east")}, OTHER_KEY)]
+    request = {"RequestItems": {table.name: puts}, "ReturnConsumedCapacity": "INDEXES"}
+    expect_costs(table, "BatchWriteItem", request, consumed(table, 2, by_pen=1))
+
+
 def test_a_transaction_rounds_each_item(plain):
     start_with(plain, None)
     request = transaction(plain, ("Put", {"Item": OTHER_KEY}), ("Delete", {"Key": KEY}))
@@ -192,12 +246,13 @@ def test_a_check_costs_a_write_of_its_item_and_nothing_in_indexes(table, plain):
     expect_costs(table, "TransactWriteItems", request, *costs)
 
 
-def test_a_repeated_transaction_costs_a_read(table):
+@rows("kilobytes, written, read", {"within one read unit": (2, 4, 2), "over it": (5, 10, 4)})
+def test_a_repeated_transaction_costs_a_read(table, kilobytes, written, read):
     start_with(table, None)
-    request = transaction(table, ("Put", {"Item": sized(5, **INDEXED)}))
+    request = transaction(table, ("Put", {"Item": sized(kilobytes, **INDEXED)}))
     request["ClientRequestToken"] = str(uuid.uuid4())
-    expect_costs(table, "TransactWriteItems", request, consumed(table, 10, 1, 1, also=WRITE))
-    expect_costs(table, "TransactWriteItems", request, consumed(table, 4, also=READ))
+    expect_costs(table, "TransactWriteItems", request, consumed(table, written, 1, 1, also=WRITE))
+    expect_costs(table, "TransactWriteItems", request, consumed(table, read, also=READ))
 
 
 def test_a_cancelled_transaction_reports_no_cost(plain):

@@ -11,6 +11,7 @@ INDEXES = [
     Index("by_flag", {"flag": "S"}, {}),
     Index("by_flag_tons", {"flag": "S"}, {"tons": "N"}, ["cargo"]),
     Index("flag_keys", {"flag": "S"}, {}, []),
+    Index("by_tons_port", {"tons": "N"}, {"port": "S"}),
     Index("local_all", {"port": "S"}, {"tons": "N"}, local=True),
     Index("local_cargo", {"port": "S"}, {"tons": "N"}, ["cargo"], local=True),
     Index("local_flag", {"port": "S"}, {"flag": "S"}, [], local=True),
@@ -252,6 +253,36 @@ def test_ties_keep_one_order_in_pages_and_backwards(table, read, cursor):
         start = part(name, cursor)
         table.expect(operation, page, ships(name) | {"LastEvaluatedKey": Exactly(start)})
     table.expect(operation, members | {"ExclusiveStartKey": start}, ships(""))
+
+
+@rows(
+    "members, names",
+    {
+        "unfiltered": ({}, "Ada Bea Cleo Fay Gia Hope Ida"),
+        "past pages that a filter empties": (
+            {"filter": "ship IN (:a, :b)", "values": {":a": S("Cleo"), ":b": S("Gia")}},
+            "Cleo Gia",
+        ),
+    },
+)
+@rows(
+    "index, cursor",
+    {
+        "global": ("by_flag_tons", "port ship flag tons"),
+        "global, sorted by the table's partition key": ("by_tons_port", "port ship tons"),
+        "local": ("local_all", "port ship tons"),
+    },
+)
+def test_a_paged_scan_finds_each_tied_item_once(table, index, cursor, members, names):
+    operation, request = scan(index, Limit=2, **members)
+    pages = [table.expect(operation, request, {})]
+    while start := pages[-1].get("LastEvaluatedKey"):
+        assert start == part(start["ship"]["S"], cursor)
+        assert len(pages) < len(SHIPS)
+        pages.append(table.expect(operation, request | {"ExclusiveStartKey": start}, {}))
+
+    found = [item["ship"]["S"] for page in pages for item in page["Items"]]
+    assert sorted(found) == names.split()
 
 
 @rows(
