@@ -90,6 +90,9 @@ def item_paths(whose, user):
         "read partiql whole": partiql(f"SELECT * FROM {T} {where}"),
         "read partiql": partiql(f"SELECT Score, Note FROM {T} {where}"),
         "read partiql filter pin": partiql(f"SELECT Score FROM {T} {where} AND Pin > 'p'"),
+        "read partiql test pin": partiql(
+            f"SELECT Score FROM {T} {where} AND attribute_exists(Pin) = TRUE"
+        ),
         "read partiql batch whole": partiql_list(*in_batch, f"SELECT * FROM {T} {where}"),
         "read partiql batch": partiql_list(*in_batch, f"SELECT Note FROM {T} {where}"),
         "read partiql transact whole": partiql_list(*in_transaction, f"SELECT * FROM {T} {where}"),
@@ -118,6 +121,10 @@ def item_paths(whose, user):
         "write transact check": transact("ConditionCheck", target | false),
         "write transact check failure whole": transact("ConditionCheck", target | false_old),
         "write partiql": partiql(f"UPDATE {T} SET Score = 5 {where}"),
+        "write partiql from first": partiql(f"FROM {T} {where} SET Score = 5"),
+        "write partiql from first pin": partiql(
+            f"FROM {T} {where} SET Note = if_not_exists(Note, if_not_exists(Pin, Game))"
+        ),
         "write partiql whole": partiql(f"UPDATE {T} SET Score = 5 {where} RETURNING ALL OLD *"),
         "write partiql failure whole": partiql(
             f"INSERT INTO {T} VALUE {{'UserId': '{user}', 'Game': 'chess'}}",

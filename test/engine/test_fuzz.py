@@ -63,7 +63,7 @@ def test_damaged_expressions(attempt):
 def test_damaged_statements(attempt):
     rng = random.Random(3)
     seen = Counter()
-    for _ in range(3000):
+    for _ in range(6000):
         operation, request = damaged_statement(rng)
         seen[operation, attempt(operation, request)] += 1
     assert min(seen["ExecuteStatement", "ok"], seen["ExecuteTransaction", "ok"]) > 10, seen

@@ -18,12 +18,18 @@ def table(db):
     return create_table(db, "Large", {"id": "N"})
 
 
-def selected(db, terms, *parameters):
-    request = {"Statement": f"SELECT {', '.join(terms)} FROM Large"}
-    reply = db.call(
-        "ExecuteStatement", request | ({"Parameters": parameters} if parameters else {})
-    )
+def selected(db, terms):
+    reply = db.call("ExecuteStatement", {"Statement": f"SELECT {', '.join(terms)} FROM Large"})
     return [reply["Items"][0].get(f"_{n + 1}") for n in range(len(terms))]
+
+
+def all_hold(db, tests, outcomes, *parameters):
+    """One evaluation of them all shares what it decodes of the item."""
+    where = " AND ".join(
+        f"{test} = {outcome}" for test, outcome in zip(tests, outcomes, strict=True)
+    )
+    request = {"Statement": f"SELECT id FROM Large WHERE {where}", "Parameters": parameters}
+    return db.call("ExecuteStatement", request)["Items"] == [KEY]
 
 
 def random_value(rng, depth=2):
@@ -44,8 +50,8 @@ def test_a_list_that_is_searched_many_times(db, table, seed):
     wanted = [random_value(rng) for _ in range(60)] + lists["a"] + lists["b"] + [LONG]
     names = [rng.choice("ab") for _ in wanted]
 
-    found = selected(db, [f"contains({name}, ?)" for name in names], *wanted)
-    assert found == [{"BOOL": v in lists[name]} for name, v in zip(names, wanted, strict=True)]
+    outcomes = [value in lists[name] for name, value in zip(names, wanted, strict=True)]
+    assert all_hold(db, [f"contains({name}, ?)" for name in names], outcomes, *wanted)
 
 
 def test_long_strings_are_not_mixed_up(db, table):
@@ -53,8 +59,7 @@ def test_long_strings_are_not_mixed_up(db, table):
     table.put(KEY | item)
     assert selected(db, ["size(s)", "size(t)"] * 2) == [N(300), N(600)] * 2
     tests = ["contains(b, ?)", "contains(c, ?)", "begins_with(c, ?)", "begins_with(b, ?)"]
-    found = selected(db, tests, *[B(b"\2" * 400)] * 4)
-    assert [each["BOOL"] for each in found] == [False, True, True, False]
+    assert all_hold(db, tests, [False, True, True, False], *[B(b"\2" * 400)] * 4)
 
 
 def test_nested_paths_in_any_order(db, table):

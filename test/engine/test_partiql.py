@@ -1,9 +1,11 @@
 """PartiQL agrees with the Python model, looks keys up, and keeps to its limits."""
 
 import random
+import re
 import time
 from collections import Counter
 
+import psycopg
 import pytest
 
 from harness import call
@@ -118,6 +120,9 @@ def key_condition(rng, kinds, depth=3):
     return Node(name, rng.sample([path, values[0]], 2))
 
 
+REFUSED_BRANCHES = re.compile("Overlapping conditions|can only contain non-primary key")
+
+
 def check_keyed_selects(db, rng, source, items, partition, sort):
     """Lookups give what a filter would, once each and in order, at any page size."""
     some = 0
@@ -136,7 +141,12 @@ def check_keyed_selects(db, rng, source, items, partition, sort):
             f"SELECT * FROM {source} WHERE {speller.condition(where)} "
             f"ORDER BY {', '.join(map(' '.join, order))}"
         )
-        assert items_of(pages(db, request | {"Limit": rng.choice([2, 5, 99])})) == expected, request
+        try:
+            found = items_of(pages(db, request | {"Limit": rng.choice([1, 2, 5, 99])}))
+        except psycopg.DatabaseError as error:
+            assert REFUSED_BRANCHES.search(str(error)), request
+            continue
+        assert found == expected, request
         some += bool(expected)
     assert some > 60
 
@@ -156,14 +166,65 @@ def test_key_ranges(db, types):
     check_keyed_selects(db, rng, "Grid", grid(kinds), {"p": types[0]}, {"s": types[1]})
 
 
-def test_key_ranges_of_an_index_with_four_attributes(db):
-    partition, sort = {"p": "S", "q": "N"}, {"s": "N", "t": "B"}
-    rng = random.Random(3)
-    items = [item | {"id": N(i)} for i, item in enumerate(rng.sample(grid(partition | sort), 250))]
-    table = create_indexed(db, "Grid", {"id": "N"}, Index("Wide", partition, sort))
+def test_key_ranges_of_an_index(db):
+    partition, sort = {"p": "S"}, {"s": "B"}
+    items = [item | {"id": N(i)} for i, item in enumerate(grid(partition | sort))]
+    table = create_indexed(db, "Grid", {"id": "N"}, Index("Other", partition, sort))
     table.load(items)
     settle(table)
-    check_keyed_selects(db, rng, '"Grid"."Wide"', items, partition, sort)
+    check_keyed_selects(db, random.Random(3), '"Grid"."Other"', items, partition, sort)
+
+
+def test_branches_are_refused_only_if_they_overlap(db):
+    """The items have each value that a test names, and one in every gap between those."""
+    named = [S(text) for text in ["b", "bb", "bd", "d", "f"]]
+    texts = [
+        "a",
+        "b",
+        "ba",
+        "bb",
+        "bba",
+        "bc",
+        "bd",
+        "bda",
+        "bz",
+        "c",
+        "d",
+        "da",
+        "e",
+        "f",
+        "fa",
+        "g",
+    ]
+    items = [{"p": N(1), "s": S(text)} for text in texts]
+    create_table(db, "Line", {"p": "N", "s": "S"}).load(items)
+    rng, overlaps = random.Random(4), Counter()
+
+    def sort_test():
+        name = rng.choice(["=", "=", "<", "<=", ">", ">=", "BETWEEN", "begins_with"])
+        values = sorted(rng.sample(named, 2 if name == "BETWEEN" else 1), key=ordinal)
+        return Node(name, [("s",), *values])
+
+    for _ in range(300):
+        tests = [sort_test() for _ in range(rng.choice([2, 2, 3]))]
+        if any(tests.count(test) > 1 for test in tests):
+            continue
+        speller, descending = PartiqlSpeller(rng), rng.random() < 0.5
+        where = " OR ".join(map(speller.condition, tests))
+        order = "ORDER BY s DESC" if descending else ""
+        request = speller.request(f"SELECT * FROM Line WHERE p = 1 AND ({where}) {order}")
+        matches = [item["s"]["S"] for test in tests for item in model_filter(test, items)]
+        overlap = len(set(matches)) < len(matches)
+        overlaps[overlap] += 1
+        if overlap:
+            with refused("Overlapping conditions"):
+                db.call("ExecuteStatement", request)
+        else:
+            found = items_of(pages(db, request | {"Limit": rng.choice([1, 3])}))
+            assert [item["s"]["S"] for item in found] == sorted(matches, reverse=descending), (
+                request
+            )
+    assert min(overlaps.values()) > 50, overlaps
 
 
 def test_attributes_that_an_index_lacks(db):
@@ -244,12 +305,12 @@ def test_adding_up_sizes_keeps_no_copies(db):
 
 
 def test_planning_many_keys_keeps_no_copies(db):
-    create_indexed(db, "Keyed", {"id": "N"}, Index("Wide", {"p": "N"}, {"s": "N", "t": "N"}))
+    create_table(db, "Keyed", {"p": "N", "t": "N"})
     connection, hundred = db.connect(), L(*map(N, range(100)))
-    where = f"p IN {list(range(4))} AND s IN ? AND ({' OR '.join(['t IN ?'] * 400)} OR t > 0)"
+    where = f"p IN {list(range(50))} AND ({' OR '.join(['t IN ?'] * 400)} OR t > 0)"
     request = {
-        "Statement": f"SELECT * FROM Keyed.Wide WHERE {where}",
-        "Parameters": [hundred] * 401,
+        "Statement": f"SELECT * FROM Keyed WHERE {where}",
+        "Parameters": [hundred] * 400,
     }
     assert call(connection, "ExecuteStatement", request)["Items"] == []
     assert peak_megabytes(connection.info.backend_pid) < 100
@@ -273,11 +334,11 @@ def hundreds(count):
 
 
 def plan_most_steps(db, rest, *parameters):
-    """Makes 1,000 choices of p and s, each of which goes through the whole clause."""
-    create_indexed(db, "Keyed", {"id": "N"}, Index("Wide", {"p": "N"}, {"s": "N", "t": "S"}))
-    statement = f"SELECT * FROM Keyed.Wide WHERE p IN {list(range(10))} AND s IN ? AND {rest}"
+    """Names the most partitions, each of which goes through the whole clause."""
+    create_table(db, "Keyed", {"p": "N", "t": "S"})
+    statement = f"SELECT * FROM Keyed WHERE p IN {list(range(50))} AND {rest}"
     db.sql("SET statement_timeout = '10s'")
-    return execute(db, statement, L(*map(N, range(99))), *parameters)["Items"]
+    return execute(db, statement, *parameters)["Items"]
 
 
 @pytest.mark.parametrize(
@@ -296,12 +357,13 @@ def test_huge_bounds_are_planned_quickly(db):
 
 
 def test_a_long_order_by_is_checked_quickly(db):
-    create_indexed(db, "Keyed", {"id": "N"}, Index("Wide", {"p": "S"}, {"s": "N", "t": "N"}))
-    where = f"p = ? AND s IN {list(range(9))} AND t IN {list(range(100))}"
-    statement = f"SELECT * FROM Keyed.Wide WHERE {where} ORDER BY {','.join('p' * 3000)}"
+    create_table(db, "Keyed", {"p": "S", "s": "N"})
+    where = f"p = ? AND ({' OR '.join(['s IN ?'] * 10)})"
+    statement = f"SELECT * FROM Keyed WHERE {where} ORDER BY {','.join('p' * 3000)}"
+    lists = [L(*(N(100 * i + j) for j in range(100))) for i in range(10)]
     start = time.monotonic()
     with refused("Size of hashkey"):
-        execute(db, statement, S("x" * 1_000_000))
+        execute(db, statement, S("x" * 1_000_000), *lists)
     assert time.monotonic() - start < 10
 
 
@@ -336,7 +398,7 @@ def test_limits(db):
         execute(db, statement(limit))
         with refused(message):
             execute(db, statement(limit + 1))
-    for opener in ["(", "[", "<<", "{", "NOT ", "size("]:
+    for opener in ["(", "[", "<<", "{", "NOT ", "size(", "[f("]:
         with refused("levels of nesting"):
             execute(db, start + opener * 1500)
     assert execute(db, f"SELECT id{'+1' * 4000} FROM Small")["Items"] == [{"_1": N(4001)}]

@@ -95,9 +95,8 @@ def test_partiql_refuses_a_filter_that_its_global_index_cannot_answer(table, whe
 
 def test_filters_that_dynamodb_accepts_on_an_index(table):
     assert select(table, "team = 't' AND score = 2 AND id = 'foul'") == ["foul"]
-    assert select(table, "club = 'c' AND banned IS MISSING", LOCAL) == ["fair"]
 
     # A scan tests the index's own entries, which lack the attribute.
-    assert select(table, "banned = true") == []
+    assert select(table, "banned = true") == select(table, "banned = true", LOCAL) == []
     assert select(table, "(team = 't' AND banned = true) OR team = 'u'") == []
     assert table.scan(IndexName=GLOBAL.name, filter="attribute_exists(banned)") == []

@@ -203,10 +203,12 @@ def random_statement(rng: random.Random, speller: PartiqlSpeller) -> str:
     generator = Generator(rng, rng.choice([BODY, random_item(rng)]))
 
     def where() -> str:
-        key = rng.choice(["pk = 'p' AND sk = 1"] * 3 + ["pk IN ['p', 'q'] AND sk > 0"])
+        key = rng.choice(["pk = 'p' AND sk = 1"] * 3 + ["pk IN ['p', 'q'] AND (sk > 0 OR sk = 0)"])
+        if rng.random() < 0.3:
+            return f"WHERE {key}"
         return f"WHERE {key} AND ({speller.condition(generator.condition(1))})"
 
-    match rng.randrange(5):
+    match rng.randrange(6):
         case 0:
             item = {"M": generator.item | KEY | {"sk": N(rng.randrange(3))}}
             return f"INSERT INTO Fuzzed VALUE {speller.value(item)}"
@@ -217,6 +219,8 @@ def random_statement(rng: random.Random, speller: PartiqlSpeller) -> str:
             return f"DELETE FROM Fuzzed {where()} RETURNING ALL OLD *"
         case 3:
             return f"EXISTS(SELECT * FROM Fuzzed {where()})"
+        case 4:
+            return f"FROM Fuzzed {where()} {speller.update(generator.update())}"
     return f"SELECT {speller.terms(generator.paths())} FROM Fuzzed {where()} ORDER BY pk, sk DESC"
 
 

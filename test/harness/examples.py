@@ -180,10 +180,10 @@ def item_examples() -> Examples:
 
 
 def partiql_examples(connection: Connection) -> Examples:
-    where = "WHERE pk = 'a' AND sk = ? AND 5 = n"
+    where = "WHERE pk = 'a' AND sk = ?"
     select = {"Statement": f"SELECT n FROM Books {where}", "Parameters": [S("b")]}
     update = select | {"Statement": f"UPDATE Books SET n = 6 {where}"}
-    failing = select | {"Statement": f"DELETE FROM Books {where}o"} | OLD_ON_FAILURE
+    failing = select | {"Statement": f"DELETE FROM Books {where} AND 5 = o"} | OLD_ON_FAILURE
     page = {"Statement": "SELECT pk, sk FROM Books", "Limit": 1}
     token = call(connection, "ExecuteStatement", page)["NextToken"]
 

@@ -83,13 +83,16 @@ def test_partiql(send):
     inserts = statements("INSERT INTO Wide VALUE {'id': ?, 'a': ?}", WIDE)
     assert send("ExecuteTransaction", {"TransactStatements": inserts}).status == 200
 
-    selects = statements("SELECT size(a) FROM Wide WHERE id = ? AND a = ?", WIDE)
+    selects = [
+        each | {"Parameters": each["Parameters"][::-1]}
+        for each in statements("SELECT size(a), size(?) FROM Wide WHERE id = ?", WIDE)
+    ]
     for operation, member in [
         ("BatchExecuteStatement", "Statements"),
         ("ExecuteTransaction", "TransactStatements"),
     ]:
         responses = send(operation, {member: selects}).json["Responses"]
-        assert [each["Item"] for each in responses] == [{"_1": N(40_000)}] * ITEMS
+        assert [each["Item"] for each in responses] == [{"_1": N(40_000), "_2": N(40_000)}] * ITEMS
 
     deletes = statements("DELETE FROM Wide WHERE id = ? AND a = ?", WIDE)
     responses = send("BatchExecuteStatement", {"Statements": deletes}).json["Responses"]

@@ -60,7 +60,7 @@ prepare_entry(void *context)
 
 	partiql_compile_one_of_many(statement);
 	if (statement->parsed->verb == PARTIQL_EXISTS)
-		validation_error(EXISTS_MISPLACED);
+		validation_error(MSG_EXISTS_MISPLACED);
 	partiql_open(statement);
 	partiql_prepare(statement);
 }
@@ -122,8 +122,7 @@ refuse_mixture(const StatementBatch *batch)
 		writes |= parsed != NULL && parsed->verb != PARTIQL_SELECT;
 	}
 	if (reads && writes)
-		validation_error("Read and write requests together in the same batch "
-						 "is not supported.");
+		validation_error(MSG_BATCH_MIXED);
 }
 
 static void
@@ -217,11 +216,11 @@ error_of(const BatchStatement *entry)
 static Json *
 response_of(const BatchStatement *entry)
 {
-	const Partiql *parsed = entry->statement.parsed;
 	Json *response = json_new(JSON_OBJECT);
 
-	if (parsed != NULL)
-		json_put(response, "TableName", json_new_string(parsed->table));
+	if (entry->ran)
+		json_put(response, "TableName",
+				 json_new_string(entry->statement.parsed->table));
 	if (entry->error != NULL)
 		json_put(response, "Error", error_of(entry));
 	else

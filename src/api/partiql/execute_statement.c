@@ -45,7 +45,7 @@ execute_statement(const Json *request)
 	const Partiql *parsed = partiql_compile(request);
 
 	if (parsed->verb == PARTIQL_EXISTS)
-		validation_error(EXISTS_MISPLACED);
+		validation_error(MSG_EXISTS_MISPLACED);
 	return parsed->verb == PARTIQL_SELECT ? partiql_select(parsed, request) :
 											run_write(parsed, request);
 }

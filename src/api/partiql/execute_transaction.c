@@ -22,6 +22,30 @@ is_read(const ItemStatement *statement)
 	return statement->parsed->verb == PARTIQL_SELECT;
 }
 
+/* Names the statement in the error, unless a parameter's value is at fault. */
+static NORETURN void
+refuse_statement(const ItemStatement *statements, int position,
+				 const char *message)
+{
+	const Json *request = statements[position].request;
+
+	partiql_check_parameters(json_get(request, "Statement")->text,
+							 json_get(request, "Parameters"));
+	validation_error(MSG_IN_STATEMENT, position, message);
+}
+
+static void
+compile(void *context)
+{
+	ItemStatement *statement = context;
+
+	partiql_compile_one_of_many(statement);
+	if (statement->parsed->returning != NULL)
+		validation_error(MSG_TRANSACTION_RETURNING);
+	if (statement->parsed->index.data != NULL)
+		validation_error(MSG_TRANSACTION_INDEX);
+}
+
 static ItemStatement *
 compile_all(const Json *requests)
 {
@@ -31,24 +55,45 @@ compile_all(const Json *requests)
 
 	for (int i = 0; i < requests->count; i++)
 	{
-		const Partiql *parsed;
+		const char *invalid;
 
 		statements[i] = (ItemStatement){requests->elements[i],
 										op_execute_transaction.name};
-		partiql_compile_one_of_many(&statements[i]);
-		parsed = statements[i].parsed;
-		bytes += parsed->size;
+		if ((invalid = catch_invalid(compile, &statements[i])) != NULL)
+			refuse_statement(statements, i, invalid);
+		bytes += statements[i].parsed->size;
 		transaction_check_size(bytes);
-		if (parsed->returning != NULL)
-			validation_error("Validation failed in TransactStatements[%d]: "
-							 "RETURNING clause is not supported in "
-							 "ExecuteTransaction.",
-							 i);
 		if (is_read(&statements[i]) != is_read(&statements[0]))
-			validation_error("ExecuteTransaction API does not support both "
-							 "read and write operations in the same request.");
+			validation_error(MSG_TRANSACTION_MIXED);
 	}
 	return statements;
+}
+
+static void
+prepare(void *statement)
+{
+	partiql_prepare(statement);
+}
+
+/*
+ * A write that does not fit its table cancels the transaction, but a SELECT or
+ * an EXISTS that does not fit refuses it.
+ */
+static void
+prepare_all(ItemStatement *statements, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		ItemStatement *statement = &statements[i];
+		const char *invalid = catch_invalid(prepare, statement);
+
+		if (invalid != NULL &&
+			(is_read(statement) || statement->parsed->verb == PARTIQL_EXISTS))
+			validation_error(MSG_IN_STATEMENT, i, invalid);
+		if (invalid != NULL)
+			statement->write->invalid = invalid;
+		partiql_suspend(statement);
+	}
 }
 
 static Json *
@@ -59,11 +104,7 @@ run_reads(ItemStatement *statements, int count, const Json *request)
 	Json *responses;
 
 	for (int i = 0; i < count; i++)
-	{
-		partiql_prepare(&statements[i]);
-		partiql_suspend(&statements[i]);
 		reads = lappend(reads, statements[i].read);
-	}
 	reply = transaction_read(reads, request);
 
 	responses = json_put(reply, "Responses", json_new(JSON_ARRAY));
@@ -76,12 +117,6 @@ run_reads(ItemStatement *statements, int count, const Json *request)
 	return reply;
 }
 
-static void
-prepare(void *statement)
-{
-	partiql_prepare(statement);
-}
-
 static Json *
 run_writes(ItemStatement *statements, int count, const Json *request)
 {
@@ -89,14 +124,7 @@ run_writes(ItemStatement *statements, int count, const Json *request)
 	Json *reply;
 
 	for (int i = 0; i < count; i++)
-	{
-		/* A statement that does not fit its table cancels the transaction. */
-		const char *invalid = catch_invalid(prepare, &statements[i]);
-
-		statements[i].write->invalid = invalid;
-		partiql_suspend(&statements[i]);
 		writes = lappend(writes, statements[i].write);
-	}
 	reply = transaction_write(writes, request);
 	json_put(reply, "Responses", json_new(JSON_ARRAY));
 	return reply;
@@ -110,6 +138,7 @@ execute_transaction(const Json *request)
 
 	for (int i = 0; i < requests->count; i++)
 		partiql_open(&statements[i]);
+	prepare_all(statements, requests->count);
 	return is_read(&statements[0]) ?
 			   run_reads(statements, requests->count, request) :
 			   run_writes(statements, requests->count, request);

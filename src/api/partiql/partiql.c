@@ -7,6 +7,7 @@
 #include "api/feature.h"
 #include "api/item/reply.h"
 #include "api/item/suspend.h"
+#include "api/partiql/index.h"
 #include "api/partiql/partiql.h"
 #include "core/item/stored.h"
 #include "core/request/consistency.h"
@@ -66,6 +67,7 @@ abridge(const Partiql *whole)
 	*abridged = (Partiql){
 		.verb = whole->verb,
 		.table = str_copy(whole->table),
+		.index = whole->index.data ? str_copy(whole->index) : whole->index,
 		.returning = whole->returning ? pstrdup(whole->returning) : NULL,
 		.size = whole->size,
 	};
@@ -131,28 +133,52 @@ partiql_open(ItemStatement *statement)
 										RowExclusiveLock);
 }
 
+/* Returns NULL unless the statement names exactly one item of the table. */
 static const Value *
-key_in_where(const ItemStatement *statement, const Partiql *parsed)
+key_in_where(const Table *table, const Partiql *parsed)
 {
-	const Value *key = NULL;
+	if (parsed->index.data != NULL)
+	{
+		(void) partiql_index_require(table, parsed->index);
+		return NULL;
+	}
 
-	if (parsed->index.data == NULL)
-		key = partiql_single_key(parsed, &statement->table->key);
-	if (key != NULL)
-		return key;
-	if (parsed->verb == PARTIQL_SELECT)
-		validation_error("Select statements within %s must specify the "
-						 "primary key in the where clause.",
-						 statement->operation);
-	validation_error("Where clause does not contain a mandatory equality on "
-					 "all key attributes");
+	/* One item needs no order, but a bad ORDER BY is still refused. */
+	if (parsed->order != NIL)
+		(void) partiql_plan_keys(parsed, &table->key);
+	return partiql_single_key(parsed->where, &table->key);
+}
+
+/* Such a read is a GetItem, so its WHERE may test nothing but the key. */
+static const Value *
+key_to_read(const ItemStatement *statement, const Partiql *parsed)
+{
+	const Value *key = key_in_where(statement->table, parsed);
+
+	if (key == NULL ||
+		!partiql_tests_only_key(parsed->where, &statement->table->key))
+		validation_error(MSG_SELECT_NEEDS_KEY, statement->operation);
+	return key;
+}
+
+static const Value *
+key_to_write(const Table *table, const Partiql *parsed)
+{
+	const Value *key = key_in_where(table, parsed);
+
+	if (parsed->verb == PARTIQL_EXISTS &&
+		(key == NULL || partiql_tests_only_key(parsed->where, &table->key)))
+		validation_error(MSG_EXISTS_NEEDS_CONDITION);
+	if (key == NULL)
+		validation_error(MSG_WHERE_NEEDS_KEY);
+	return key;
 }
 
 static void
 prepare_insert(Write *write, const Value *item)
 {
 	static const Failure duplicate = {EXC_DUPLICATE_ITEM, "DuplicateItem",
-									  "Duplicate primary key exists in table"};
+									  MSG_DUPLICATE_ITEM};
 	const KeySchema *schema = &write->table->key;
 	MemoryContext outer;
 
@@ -161,8 +187,7 @@ prepare_insert(Write *write, const Value *item)
 		const Value *value = map_get(item, schema->attributes[i].name);
 
 		if (value == NULL)
-			validation_error("Key attribute should be present in the item: "
-							 "Key %.*s",
+			validation_error(MSG_INSERT_NEEDS_KEY,
 							 STR_ARG(schema->attributes[i].name));
 		partiql_check_key_type(&schema->attributes[i], value);
 	}
@@ -196,13 +221,11 @@ static void
 prepare_read(const ItemStatement *statement, Read *read)
 {
 	const Partiql *parsed = whole_statement(statement);
+	const Value *key = key_to_read(statement, parsed);
 	Expressions expressions = {
-		.filter = parsed->where,
-		.projection = partiql_columns_projection(parsed->columns),
-	};
+		.projection = partiql_columns_projection(parsed)};
 
-	read->key = key_from_request(statement->table,
-								 key_in_where(statement, parsed));
+	read->key = key_from_request(statement->table, key);
 	key_copy_values(&read->key);
 	read->table = authorize_read(intent_of(statement), statement->table,
 								 &read->key, expressions);
@@ -239,7 +262,7 @@ prepare_write(const ItemStatement *statement, Write *write)
 	if (parsed->verb == PARTIQL_INSERT)
 		prepare_insert(write, parsed->item);
 	else
-		write->given = key_in_where(statement, parsed);
+		write->given = key_to_write(statement->table, parsed);
 
 	set_expressions(write, parsed);
 	write->need_old = parsed->returning != NULL;
@@ -272,14 +295,11 @@ static Json *
 selected_item(const ItemStatement *statement)
 {
 	const Jsonb *item = item_expand(statement->read->item);
-	const Partiql *parsed;
 
 	if (item == NULL)
 		return NULL;
-	parsed = whole_statement(statement);
-	if (!condition_holds(parsed->where, item))
-		return NULL;
-	return json_new_stored(partiql_columns_apply(parsed->columns, item));
+	return json_new_stored(
+		partiql_columns_apply(whole_statement(statement)->columns, item));
 }
 
 Json *

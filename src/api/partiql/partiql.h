@@ -5,6 +5,7 @@
 #include "api/item/write.h"
 #include "api/transaction/transaction.h"
 #include "core/expr/partiql.h"
+#include "core/messages/partiql.h"
 #include "core/request/shape.h"
 
 /* Statement, Parameters and ReturnValuesOnConditionCheckFailure. */
@@ -18,7 +19,7 @@ typedef struct ItemStatement
 		*operation; /* an Operation's own name, or NULL if it runs alone */
 	const Partiql *parsed;
 
-	/* If set, parsed has only its verb, table, RETURNING clause and size. */
+	/* If set, parsed has only its verb, names, RETURNING clause and size. */
 	bool abridged;
 
 	MemoryContext memory; /* for items and large parameters */

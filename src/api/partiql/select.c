@@ -2,9 +2,11 @@
 #include "postgres.h"
 
 #include "api/authorize.h"
+#include "api/partiql/index.h"
 #include "api/partiql/partiql.h"
 #include "api/partiql/token.h"
 #include "api/query/page.h"
+#include "core/item/stored.h"
 
 /* Builds the equivalent Query or Scan request, without its expressions. */
 static Json *
@@ -22,18 +24,36 @@ page_request(const Partiql *select, const Json *request)
 	return result;
 }
 
-Json *
-partiql_select(const Partiql *select, const Json *request)
+static Page *
+open_page(const Partiql *select, const Json *request)
 {
+	const Table *table = catalog_open(select->table, AccessShareLock);
+	const SecondaryIndex *index = select->index.data ?
+									  partiql_index_require(table,
+															select->index) :
+									  NULL;
 	Expressions expressions = {
-		.filter = select->where,
-		.projection = partiql_columns_projection(select->columns),
-	};
-	Page *page = page_open_compiled(page_request(select, request),
-									expressions);
+		.projection = partiql_columns_projection(select)};
+	Page *page;
+
+	if (index != NULL)
+		partiql_index_check_read(index, expressions.projection,
+								 json_get_bool(request, "ConsistentRead",
+											   false));
+	page = page_open_compiled(page_request(select, request), expressions);
+	page->columns = select->columns;
+
+	/* Only the SELECT list can make a local index fetch from the table. */
+	page->expressions.filter = select->where;
+	page->filters_entries = index != NULL && index->kind == INDEX_LOCAL &&
+							!partiql_index_covers(index, select->where);
+	return page;
+}
+
+static KeyPlan
+plan_page(const Partiql *select, const Page *page)
+{
 	KeyPlan plan = partiql_plan_keys(select, page->key);
-	const Json *last;
-	Json *reply;
 
 	/*
 	 * Check all keys now, or a bad one would fail only the page that reads it.
@@ -45,16 +65,39 @@ partiql_select(const Partiql *select, const Json *request)
 	 * DynamoDB checks the filter as for a Query only if the statement is
 	 * neither a scan nor branched.
 	 */
-	if (!plan.scan && !plan.branched)
-		page_check_filter(page);
+	if (page->index != NULL && !plan.scan && !plan.branched)
+		partiql_index_check_where(page->index, select->where);
+	return plan;
+}
+
+/* In an index, more items may have the last key of the plan. */
+static bool
+is_last_page(const Page *page, const KeyPlan *plan, const Json *cursor)
+{
+	return cursor == NULL ||
+		   (page->index == NULL &&
+			partiql_plan_ends_at(plan, page->key,
+								 stored_to_item(json_to_jsonb(cursor))));
+}
+
+Json *
+partiql_select(const Partiql *select, const Json *request)
+{
+	Page *page = open_page(select, request);
+	KeyPlan plan = plan_page(select, page);
+	const Json *cursor;
+	Json *reply;
+
 	authorize_page("PartiQLSelect", page, plan.ranges, plan.scan);
-	page->columns = select->columns;
 	page->range.backward = plan.backward;
 	reply = plan.scan ? page_read(page) : page_read_ranges(page, plan.ranges);
 
 	json_set(reply, "Count", NULL);
 	json_set(reply, "ScannedCount", NULL);
-	if ((last = json_get(reply, "LastEvaluatedKey")) != NULL)
-		json_put(reply, "NextToken", next_token_from_key(request, last));
+	cursor = json_get(reply, "LastEvaluatedKey");
+	if (is_last_page(page, &plan, cursor))
+		json_set(reply, "LastEvaluatedKey", NULL);
+	else
+		json_put(reply, "NextToken", next_token_from_key(request, cursor));
 	return reply;
 }

@@ -13,6 +13,7 @@
 #include "core/item/json_text.h"
 #include "core/item/stored.h"
 #include "core/item/typed.h"
+#include "core/messages/partiql.h"
 #include "core/util/digest.h"
 #include "core/util/exception.h"
 
@@ -89,9 +90,9 @@ next_token_to_key(const Json *request)
 		return NULL;
 	if (token->text.len <= 2 * MARK_LENGTH ||
 		!str_starts_with(token->text, mark_of(after_mark(token->text))))
-		validation_error("Invalid NextToken");
+		validation_error(MSG_NEXT_TOKEN_INVALID);
 	body = after_mark(token->text);
 	if (!str_starts_with(body, mark_of_statement(request)))
-		validation_error("NextToken does not match request");
+		validation_error(MSG_NEXT_TOKEN_MISMATCH);
 	return json_read(binary_from_base64(after_mark(body)));
 }

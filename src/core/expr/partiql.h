@@ -25,7 +25,8 @@ typedef struct Partiql
 	PartiqlVerb verb;
 	Str table;
 	Str index;
-	List *columns; /* NIL for "*" */
+	List *columns;			   /* NIL for "*" */
+	const char *columns_fault; /* see partiql_columns_projection() */
 	const Value *item;
 	const Update *update;
 	const Condition *where;
@@ -34,14 +35,18 @@ typedef struct Partiql
 	int64 size;			   /* of the text and the parameters */
 } Partiql;
 
-#define EXISTS_MISPLACED \
-	"EXISTS can only be used in ExecuteTransaction write requests."
-
 /* parameters is an array of typed values, or NULL.  Needs no table. */
 extern Partiql *partiql_parse(Str text, const Json *parameters);
 
-/* The attributes that a SELECT list reads; NULL for "*". */
-extern const Projection *partiql_columns_projection(const List *columns);
+/* Raises the error that partiql_parse() would for a bad parameter, if any. */
+extern void partiql_check_parameters(Str text, const Json *parameters);
+
+/*
+ * The attributes that a SELECT list reads; NULL for "*".  This also refuses a
+ * term that cannot be selected, which DynamoDB does only once it has found the
+ * table and the index.
+ */
+extern const Projection *partiql_columns_projection(const Partiql *select);
 
 /* One row of a SELECT's result. */
 extern const Jsonb *partiql_columns_apply(const List *columns,
@@ -56,12 +61,28 @@ typedef struct KeyPlan
 	bool branched; /* WHERE is an OR, each of whose parts names its own keys */
 } KeyPlan;
 
+/* PartiQL cannot read an index with such a key. */
+static inline bool
+partiql_key_is_too_wide(const KeySchema *schema)
+{
+	return schema->partition_count > 1 ||
+		   schema->count - schema->partition_count > 1;
+}
+
 extern KeyPlan partiql_plan_keys(const Partiql *statement,
 								 const KeySchema *schema);
 
+/* Can no key of the plan's ranges be read after this one, which is a map? */
+extern bool partiql_plan_ends_at(const KeyPlan *plan, const KeySchema *schema,
+								 const Value *key);
+
 /* The key, as a map, if WHERE names exactly one item; otherwise NULL. */
-extern const Value *partiql_single_key(const Partiql *statement,
+extern const Value *partiql_single_key(const Condition *where,
 									   const KeySchema *schema);
+
+/* For a WHERE that names one item: does it say nothing else about it? */
+extern bool partiql_tests_only_key(const Condition *where,
+								   const KeySchema *schema);
 
 /* What a write requires of the item that its key names; perhaps NULL. */
 extern const Condition *partiql_write_condition(const Partiql *statement,

@@ -17,14 +17,14 @@
 typedef struct ResultColumn
 {
 	Str name;
-	Term term;
+	const Operand *operand;
 } ResultColumn;
 
 /* a.b[0] is called "b[0]", and the third term, if it is no path, "_3". */
 static Str
-column_name(Term term, int position)
+column_name(const Operand *operand, int position)
 {
-	const Path *path = term.operand ? term.operand->path : NULL;
+	const Path *path = operand->path;
 	StringInfoData name;
 	int last;
 
@@ -44,20 +44,41 @@ column_name(Term term, int position)
 	return (Str){name.data, name.len};
 }
 
-static ResultColumn *
-read_column(Reader *reader, int position)
+/* Returns NULL for a condition, or a call of any function but size(). */
+static const Operand *
+read_column_operand(Reader *reader)
 {
-	ResultColumn *column = palloc(sizeof(ResultColumn));
+	const char *earlier = reader->fault;
+	bool is_call = reader_at_call(reader) && !token_is(&reader->next, "size");
+	Term term = partiql_read_term(reader);
 
-	column->term = partiql_read_term(reader);
-	if (token_is(&reader->next, "AS"))
-		validation_error("Aliasing is not supported");
-	if (column->term.operand != NULL)
-		check_operand(PARTIQL_SOURCE, column->term.operand);
-	else
-		check_condition(PARTIQL_SOURCE, column->term.condition);
-	column->name = column_name(column->term, position);
-	return column;
+	if (!is_call && term.operand != NULL)
+		return term.operand;
+
+	/* The term is refused as a whole, whatever else is wrong with it. */
+	reader->fault = earlier;
+	return NULL;
+}
+
+static void
+read_column(Reader *reader, Partiql *select)
+{
+	Token first = reader->next;
+	const Operand *operand = read_column_operand(reader);
+
+	partiql_read_alias(reader);
+	if (operand != NULL)
+	{
+		ResultColumn *column = palloc(sizeof(ResultColumn));
+
+		*column = (ResultColumn){column_name(operand,
+											 list_length(select->columns) + 1),
+								 operand};
+		select->columns = lappend(select->columns, column);
+	}
+	else if (select->columns_fault == NULL)
+		select->columns_fault = psprintf(MSG_COLUMN_IS_NO_PATH,
+										 reader_locate(reader, &first));
 }
 
 static Str
@@ -73,60 +94,51 @@ compare_columns(const ListCell *a, const ListCell *b)
 						((const ResultColumn *) lfirst(b))->name);
 }
 
-/* The result is in the order of a map. */
-List *
-partiql_read_columns(Reader *reader)
+void
+partiql_read_columns(Reader *reader, Partiql *select)
 {
-	List *columns = NIL;
-
 	if (reader_take(reader, "*"))
-		return NIL;
+		return;
 	do
-		columns = lappend(columns,
-						  read_column(reader, list_length(columns) + 1));
+		read_column(reader, select);
 	while (reader_take(reader, ","));
 
-	list_sort(columns, compare_columns);
-	for (int i = 1; i < list_length(columns); i++)
-	{
-		if (str_equal(nth_name(columns, i - 1), nth_name(columns, i)))
-			validation_error("Duplicate identifiers in select clause: %s",
-							 exception_excerpt(nth_name(columns, i)));
-	}
-	return columns;
+	/* A row is built in the order of a map. */
+	list_sort(select->columns, compare_columns);
 }
 
-static List *
-term_attributes(Term term)
+void
+partiql_check_columns(const List *columns)
 {
-	return term.operand ? operand_attributes(term.operand) :
-						  condition_attributes(term.condition);
+	for (int i = 0; i < list_length(columns); i++)
+	{
+		const ResultColumn *column = list_nth(columns, i);
+
+		check_operand(PARTIQL_SOURCE, column->operand);
+		if (i > 0 && str_equal(nth_name(columns, i - 1), column->name))
+			validation_error(MSG_DUPLICATE_COLUMN,
+							 exception_excerpt(column->name));
+	}
 }
 
 const Projection *
-partiql_columns_projection(const List *columns)
+partiql_columns_projection(const Partiql *select)
 {
 	List *names = NIL;
 	List *paths = NIL;
 	const ListCell *cell;
 
-	if (columns == NIL)
+	if (select->columns_fault != NULL)
+		validation_error("%s", select->columns_fault);
+	if (select->columns == NIL)
 		return NULL;
-	foreach(cell, columns)
-		names = list_concat(names, term_attributes(
-									   ((ResultColumn *) lfirst(cell))->term));
+	foreach(cell, select->columns)
+		names = list_concat(names,
+							operand_attributes(
+								((ResultColumn *) lfirst(cell))->operand));
 	foreach(cell, names)
 		paths = lappend(paths, path_of_attribute(*(Str *) lfirst(cell)));
 	return projection_new(paths);
-}
-
-static const Value *
-evaluate_term(Term term, DecodedItem *item)
-{
-	if (term.operand != NULL)
-		return operand_evaluate(term.operand, item);
-	return value_new_flag(VALUE_BOOL,
-						  condition_evaluate(term.condition, item));
 }
 
 static const Value *
@@ -141,7 +153,7 @@ evaluate_columns(const List *columns, const Jsonb *item)
 	foreach(cell, columns)
 	{
 		const ResultColumn *column = lfirst(cell);
-		const Value *value = evaluate_term(column->term, &decoded);
+		const Value *value = operand_evaluate(column->operand, &decoded);
 
 		if (value == NULL)
 			continue;

@@ -6,8 +6,18 @@
 #include "parser/scansup.h"
 
 #include "core/expr/partiql_lexer.h"
+#include "core/expr/partiql_number.h"
+#include "core/expr/partiql_reserved.h"
 
 #define NESTING_MAX 300
+
+/* DynamoDB does not say what is wrong, so only SQL's callers learn that. */
+static NORETURN void
+refuse_token(const char *hint)
+{
+	ereport(ERROR, errexception(EXC_VALIDATION, MSG_MALFORMED),
+			errhint("%s", hint));
+}
 
 static bool
 starts_word(char c)
@@ -46,7 +56,7 @@ skip_space_and_comments(const char *at, const char *end)
 		{
 			at = memmem(at + 2, end - at - 2, "*/", 2);
 			if (at == NULL)
-				malformed_statement("Unterminated comment");
+				refuse_token("A comment is not closed.");
 			at += 2;
 		}
 		else
@@ -64,39 +74,47 @@ skip_quoted(const char *at, const char *end)
 	{
 		at = memchr(at + 1, quote, end - at - 1);
 		if (at == NULL)
-			malformed_statement("Unterminated %s",
-								quote == '"' ? "identifier" : "string");
+			refuse_token("A quote is not closed.");
 		at++;
 	}
 	return at;
 }
 
 static const char *
-skip_number(const char *at, const char *end)
+skip_number(const char *start, const char *end)
 {
-	at = skip_while(at, end, is_digit);
+	const char *at = skip_while(start, end, is_digit);
+
 	if (looking_at(at, end, "."))
 		at = skip_while(at + 1, end, is_digit);
-	if (looking_at(at, end, "e") || looking_at(at, end, "E"))
-	{
-		at++;
-		at += looking_at(at, end, "+") || looking_at(at, end, "-");
-		at = skip_while(at, end, is_digit);
-	}
+	if (!looking_at(at, end, "e") && !looking_at(at, end, "E"))
+		return at;
+
+	at++;
+	at += looking_at(at, end, "+") || looking_at(at, end, "-");
+	if (at == end || !is_digit(*at))
+		refuse_token("A number's exponent has no digits.");
+	at = skip_while(at, end, is_digit);
+	if (!partiql_exponent_fits((Str){start, (int) (at - start)}))
+		refuse_token("A number's exponent is out of range.");
 	return at;
 }
 
 static const char *
 skip_symbol(const char *at, const char *end)
 {
-	static const char *const pairs[] = {"<>", "!=", "<=", ">=", "<<", ">>"};
+	static const char *const pairs[] = {"<>", "!=", "<=", ">=",
+										"<<", ">>", "||"};
 
 	for (int i = 0; i < (int) lengthof(pairs); i++)
 	{
 		if (looking_at(at, end, pairs[i]))
 			return at + 2;
 	}
-	return skip_character(at, end);
+	if (*at == '\0' || strchr("()[]{},.:;?+-*/%<>=@", *at) == NULL)
+		refuse_token(psprintf("The character \"%.*s\" must be inside quotes.",
+							  (int) (skip_character(at, end) - at), at));
+	return at + 1;
 }
 
 Token
@@ -121,11 +139,14 @@ reader_peek(const Reader *reader)
 }
 
 Reader
-reader_start(Str text, const Json *parameters)
+reader_start(Str text)
 {
-	Reader reader = {text, {.text = {text.data, 0}}, parameters};
+	Reader reader = {text, {.text = {text.data, 0}}};
+	Reader ahead;
 
 	reader.next = reader_peek(&reader);
+	for (ahead = reader; ahead.next.kind != TOKEN_END;)
+		ahead.next = reader_peek(&ahead);
 	return reader;
 }
 
@@ -170,39 +191,72 @@ reader_expect(Reader *reader, const char *text)
 		reader_fail(reader, text);
 }
 
+bool
+reader_at_end(const Reader *reader)
+{
+	return reader->next.kind == TOKEN_END ||
+		   (token_is(&reader->next, ";") &&
+			reader_peek(reader).kind == TOKEN_END);
+}
+
 static bool
 is_keyword(const Token *token)
 {
-	static const char *const keywords[] = {
-		"AND",	  "AS",		   "ASC",	 "BETWEEN",	 "BY",	  "DELETE",
-		"DESC",	  "FALSE",	   "FROM",	 "DISTINCT", "IN",	  "INSERT",
-		"INTO",	  "IS",		   "LIMIT",	 "MISSING",	 "NOT",	  "NULL",
-		"OR",	  "ORDER",	   "REMOVE", "SELECT",	 "SET",	  "TRUE",
-		"UPDATE", "RETURNING", "VALUE",	 "VALUES",	 "WHERE",
+	return token->kind == TOKEN_WORD && partiql_is_reserved(token->text);
+}
+
+static bool
+is_operator(const Token *token)
+{
+	static const char *const operators[] = {
+		"AND",	 "OR",	   "NOT",		"IS", "IN", "LIKE", "BETWEEN",
+		"UNION", "EXCEPT", "INTERSECT", "=",  "<>", "!=",	"<",
+		"<=",	 ">",	   ">=",		"/",  "%",	"||",
 	};
 
-	return token_is_among(token, keywords, lengthof(keywords));
+	return token_is_among(token, operators, lengthof(operators));
+}
+
+bool
+reader_at_name(const Reader *reader)
+{
+	return reader->next.kind == TOKEN_QUOTED_NAME ||
+		   (reader->next.kind == TOKEN_WORD && !is_keyword(&reader->next));
+}
+
+bool
+reader_at_call(const Reader *reader)
+{
+	Token after = reader_peek(reader);
+
+	return reader->next.kind == TOKEN_WORD && token_is(&after, "(") &&
+		   !is_operator(&reader->next);
+}
+
+static const char *
+term_error(const Reader *reader)
+{
+	if (is_operator(&reader->next))
+		return MSG_UNEXPECTED_OPERATOR;
+	return is_keyword(&reader->next) ? MSG_UNEXPECTED_KEYWORD :
+									   MSG_UNEXPECTED_TERM;
 }
 
 Str
-reader_name(Reader *reader)
+reader_name(Reader *reader, const char *otherwise)
 {
-	if (reader->next.kind != TOKEN_QUOTED_NAME &&
-		(reader->next.kind != TOKEN_WORD || is_keyword(&reader->next)))
-		reader_fail(reader, "an identifier");
+	if (!reader_at_name(reader))
+		reader_malformed(reader, otherwise ? otherwise : term_error(reader));
 	return reader_advance(reader);
 }
 
-void
-reader_fail(const Reader *reader, const char *expected)
+/* Lines and columns count from 1, and columns are in characters. */
+static char *
+line_and_column(const Reader *reader, const Token *token)
 {
-	const Token *token = &reader->next;
 	const char *line = reader->text.data;
 	int line_number = 1;
 
-	if (token->kind == TOKEN_END)
-		malformed_statement("Unexpected end of statement, expected %s",
-							expected);
 	for (const char *at = line; at < token->text.data; at++)
 	{
 		if (*at == '\n')
@@ -211,13 +265,47 @@ reader_fail(const Reader *reader, const char *expected)
 			line_number++;
 		}
 	}
-	malformed_statement("Unexpected %s %s at %d:%d, expected %s",
-						is_keyword(token) ? "keyword" : "token",
-						exception_excerpt(token->text), line_number,
-						pg_mbstrlen_with_len(line,
-											 (int) (token->text.data - line)) +
-							1,
-						expected);
+	return psprintf("%d:%d", line_number,
+					pg_mbstrlen_with_len(line,
+										 (int) (token->text.data - line)) +
+						1);
+}
+
+char *
+reader_locate(const Reader *reader, const Token *token)
+{
+	return psprintf("%s:%d", line_and_column(reader, token),
+					pg_mbstrlen_with_len(token->text.data, token->text.len));
+}
+
+static char *
+describe_next(const Reader *reader)
+{
+	const Token *token = &reader->next;
+
+	if (token->kind == TOKEN_END)
+		return pstrdup("end of statement");
+	return psprintf("%s %s at %s", is_keyword(token) ? "keyword" : "token",
+					exception_excerpt(token->text),
+					line_and_column(reader, token));
+}
+
+void
+reader_malformed(const Reader *reader, const char *message)
+{
+	ereport(ERROR, errexception(EXC_VALIDATION, MSG_MALFORMED "%s", message),
+			errhint("Reading stopped at the %s.%s", describe_next(reader),
+					is_keyword(&reader->next) ?
+						" To use a keyword as a name, put it in double "
+						"quotes." :
+						""));
+}
+
+void
+reader_fail(const Reader *reader, const char *expected)
+{
+	validation_error(MSG_MALFORMED "Unexpected %s, expected %s",
+					 describe_next(reader), expected);
 }
 
 void
@@ -225,7 +313,8 @@ reader_descend(Reader *reader)
 {
 	check_stack_depth();
 	if (++reader->depth > NESTING_MAX)
-		malformed_statement("More than %d levels of nesting", NESTING_MAX);
+		validation_error(MSG_MALFORMED "More than %d levels of nesting",
+						 NESTING_MAX);
 }
 
 void

@@ -1,42 +1,72 @@
 /*
  * PartiQL's statements.
  *
- *	select	= SELECT ("*" | term, ...) FROM name ["." name] [WHERE term]
- *			  [ORDER BY name [ASC | DESC], ...]
- *	exists	= EXISTS "(" select ")"
- *	insert	= INSERT INTO name VALUE value
- *	update	= UPDATE name {SET path "=" term, ... | REMOVE path, ...}
- *			  WHERE term [RETURNING (ALL | MODIFIED) (OLD | NEW) "*"]
- *	delete	= DELETE FROM name WHERE term [RETURNING ALL OLD "*"]
+ *	select		= SELECT ("*" | term, ...) FROM name ["." name] [WHERE term]
+ *				  [ORDER BY name [ASC | DESC], ...]
+ *	exists		= EXISTS "(" select ")"
+ *	insert		= INSERT INTO name VALUE value
+ *	update		= UPDATE name actions WHERE term [returning]
+ *				  | FROM name WHERE term actions [returning]
+ *	delete		= DELETE FROM name WHERE term [returning]
+ *	returning	= RETURNING (ALL | MODIFIED) (OLD | NEW) "*"
  */
 #include "postgres.h"
 
 #include "core/expr/check.h"
-#include "core/expr/partiql.h"
 #include "core/expr/partiql_parser.h"
 #include "core/item/typed.h"
 
-static void
-read_target(Reader *reader, Partiql *statement)
+/* A statement that has been read, but not yet checked. */
+typedef struct Draft
 {
-	statement->table = reader_name(reader);
-	if (!reader_take(reader, "."))
+	Partiql *statement;
+	List *actions;
+} Draft;
+
+void
+partiql_read_alias(Reader *reader)
+{
+	if (!reader_take(reader, "AS") && !reader_at_name(reader))
 		return;
-	statement->index = reader_name(reader);
-	if (token_is(&reader->next, "."))
-		validation_error("A path may contain at most 2 components in the FROM "
-						 "clause");
-	if (statement->verb != PARTIQL_SELECT)
-		validation_error("This operation is not supported on an index");
+	(void) reader_name(reader, NULL);
+	reader_defer(reader, MSG_ALIASING);
+}
+
+static Str
+read_component(Reader *reader, const char *otherwise)
+{
+	Str name = reader_name(reader, otherwise);
+
+	if (name.len == 0)
+		reader_defer(reader, MSG_EMPTY_COMPONENT);
+	return name;
+}
+
+static void
+read_target(Reader *reader, Partiql *statement, const char *otherwise)
+{
+	statement->table = read_component(reader, otherwise);
+	if (reader_take(reader, "."))
+		statement->index = read_component(reader, MSG_BAD_DOT_COMPONENT);
+	while (reader_take(reader, "."))
+	{
+		(void) read_component(reader, MSG_BAD_DOT_COMPONENT);
+		reader_defer(reader, MSG_TOO_MANY_COMPONENTS);
+	}
+
+	if (statement->index.data != NULL && statement->verb == PARTIQL_INSERT)
+		reader_defer(reader, MSG_INSERT_INTO_INDEX);
+	if (statement->index.data != NULL && statement->verb != PARTIQL_SELECT)
+		reader_defer(reader, MSG_WRITE_TO_INDEX);
+	if (statement->verb != PARTIQL_INSERT)
+		partiql_read_alias(reader);
 }
 
 static void
 read_where(Reader *reader, Partiql *statement)
 {
-	if (!reader_take(reader, "WHERE"))
-		return;
-	statement->where = partiql_read_condition(reader);
-	check_condition(PARTIQL_SOURCE, statement->where);
+	if (reader_take(reader, "WHERE"))
+		statement->where = partiql_read_condition(reader);
 }
 
 static void
@@ -49,7 +79,7 @@ read_order(Reader *reader, Partiql *statement)
 	{
 		Ordering *ordering = palloc(sizeof(Ordering));
 
-		ordering->attribute = reader_name(reader);
+		ordering->attribute = reader_name(reader, NULL);
 		ordering->descending = !reader_take(reader, "ASC") &&
 							   reader_take(reader, "DESC");
 		statement->order = lappend(statement->order, ordering);
@@ -57,108 +87,52 @@ read_order(Reader *reader, Partiql *statement)
 }
 
 static void
-read_select(Reader *reader, Partiql *statement)
+read_select(Reader *reader, Draft *draft)
 {
-	statement->columns = partiql_read_columns(reader);
+	partiql_read_columns(reader, draft->statement);
 	reader_expect(reader, "FROM");
-	read_target(reader, statement);
-	read_where(reader, statement);
-	read_order(reader, statement);
-	if (token_is(&reader->next, "LIMIT"))
-		validation_error("Unsupported clause: LIMIT");
+	read_target(reader, draft->statement, NULL);
+	read_where(reader, draft->statement);
+	read_order(reader, draft->statement);
+	if (reader_take(reader, "LIMIT"))
+	{
+		reader_defer(reader, MSG_LIMIT_CLAUSE);
+		(void) partiql_read_term(reader);
+	}
 }
 
 static void
-read_exists(Reader *reader, Partiql *statement)
+read_exists(Reader *reader, Draft *draft)
 {
 	reader_expect(reader, "(");
 	reader_expect(reader, "SELECT");
-	read_select(reader, statement);
+	read_select(reader, draft);
 	reader_expect(reader, ")");
+	if (draft->statement->columns_fault != NULL)
+		reader_defer(reader, "%s", draft->statement->columns_fault);
 }
 
 static void
-read_insert(Reader *reader, Partiql *statement)
+read_insert(Reader *reader, Draft *draft)
 {
+	const Value *item;
+
 	reader_expect(reader, "INTO");
-	read_target(reader, statement);
+	read_target(reader, draft->statement, MSG_EXPECTED_IDENTIFIER);
 	if (token_is(&reader->next, "VALUES") || token_is(&reader->next, "(") ||
 		token_is(&reader->next, "<<"))
-		validation_error("Unsupported operation: Inserting multiple items in "
-						 "a single statement is not supported, use \"INSERT "
-						 "INTO tableName VALUE item\" instead");
+		validation_error(MSG_INSERT_MANY);
+	if (reader_at_name(reader))
+		reader_malformed(reader, MSG_LEFTOVER_TOKEN);
 	reader_expect(reader, "VALUE");
 
 	reader->in_insert = true;
-	statement->item = partiql_read_value(reader);
-	if (statement->item->type != VALUE_M)
-		validation_error("The item to insert must be a tuple");
-	if (value_depth(statement->item) - 1 > ITEM_MAX_DEPTH)
+	item = partiql_read_value(reader);
+	if (item->type != VALUE_M)
+		reader_defer(reader, "The item to insert must be a tuple");
+	if (value_depth(item) - 1 > ITEM_MAX_DEPTH)
 		item_too_deep();
-}
-
-/* "SET a = set_add(a, s)" is the action "ADD a s". */
-static Action *
-read_set_change(Reader *reader, ActionKind kind, const Path *path)
-{
-	const char *function = kind == ACTION_ADD ? "SET_ADD" : "SET_DELETE";
-	const Value *members;
-
-	reader_expect(reader, function);
-	reader_expect(reader, "(");
-	if (path_compare(partiql_read_path(reader), path) != 0)
-		validation_error("The first argument to %s must equal the assignment "
-						 "value",
-						 function);
-	reader_expect(reader, ",");
-	members = partiql_read_value(reader);
-	if (!type_is_set(members->type))
-		validation_error("The second argument to %s must be a value with type "
-						 "SET",
-						 function);
-	reader_expect(reader, ")");
-	return action_new(kind, path, operand_of_value(members));
-}
-
-static Action *
-read_action(Reader *reader, bool removes)
-{
-	const Path *path = partiql_read_path(reader);
-	Token after;
-
-	if (removes)
-		return action_new(ACTION_REMOVE, path, NULL);
-	reader_expect(reader, "=");
-
-	after = reader_peek(reader);
-	if (token_is(&reader->next, "SET_ADD") && token_is(&after, "("))
-		return read_set_change(reader, ACTION_ADD, path);
-	if (token_is(&reader->next, "SET_DELETE") && token_is(&after, "("))
-		return read_set_change(reader, ACTION_DELETE, path);
-	return action_new(ACTION_SET, path, partiql_read_operand(reader));
-}
-
-static const Update *
-read_actions(Reader *reader)
-{
-	List *actions = NIL;
-
-	reader->in_update = true;
-	for (;;)
-	{
-		bool removes = reader_take(reader, "REMOVE");
-
-		if (!removes && !reader_take(reader, "SET"))
-			break;
-		do
-			actions = lappend(actions, read_action(reader, removes));
-		while (reader_take(reader, ","));
-	}
-	reader->in_update = false;
-
-	if (actions == NIL)
-		reader_fail(reader, "SET or REMOVE");
-	return check_update(PARTIQL_SOURCE, actions);
+	draft->statement->item = item;
 }
 
 static bool
@@ -184,75 +158,112 @@ read_returning(Reader *reader, Partiql *statement)
 	reader_expect(reader, "*");
 
 	if (statement->verb == PARTIQL_DELETE && !(all && old))
-		validation_error("Invalid returning clause: RETURNING %s %s *. Only "
-						 "RETURNING ALL OLD * is allowed in DELETE "
-						 "statements.",
-						 all ? "ALL" : "MODIFIED", old ? "OLD" : "NEW");
+		reader_defer(reader, MSG_DELETE_RETURNING, all ? "ALL" : "MODIFIED",
+					 old ? "OLD" : "NEW");
 	statement->returning = psprintf("%s_%s", all ? "ALL" : "UPDATED",
 									old ? "OLD" : "NEW");
 }
 
 static void
-read_update(Reader *reader, Partiql *statement)
+read_update(Reader *reader, Draft *draft)
 {
-	read_target(reader, statement);
-	statement->update = read_actions(reader);
-	read_where(reader, statement);
-	read_returning(reader, statement);
+	read_target(reader, draft->statement, NULL);
+	draft->actions = partiql_read_actions(reader);
+	read_where(reader, draft->statement);
+	read_returning(reader, draft->statement);
 }
 
 static void
-read_delete(Reader *reader, Partiql *statement)
+read_from_first_update(Reader *reader, Draft *draft)
+{
+	read_target(reader, draft->statement, NULL);
+	read_where(reader, draft->statement);
+	draft->actions = partiql_read_actions(reader);
+	read_returning(reader, draft->statement);
+}
+
+static void
+read_delete(Reader *reader, Draft *draft)
 {
 	reader_expect(reader, "FROM");
-	read_target(reader, statement);
-	read_where(reader, statement);
-	read_returning(reader, statement);
+	read_target(reader, draft->statement, MSG_EXPECTED_IDENTIFIER);
+	read_where(reader, draft->statement);
+	read_returning(reader, draft->statement);
+}
+
+/* To PartiQL any expression is a statement, though DynamoDB runs none. */
+static NORETURN void
+refuse_expression(Reader *reader)
+{
+	Token after = reader_peek(reader);
+
+	if (!reader_at_name(reader) || !token_is(&after, "IS"))
+		reader_malformed(reader, MSG_EXPECTED_VERB);
+	(void) partiql_read_term(reader);
+	if (!reader_at_end(reader))
+		reader_malformed(reader, MSG_LEFTOVER_TOKEN);
+	validation_error(MSG_BARE_TYPE_TEST);
 }
 
 static void
-read_statement(Reader *reader, Partiql *statement)
+read_statement(Reader *reader, Draft *draft)
 {
 	static const struct
 	{
 		const char *keyword;
-		void (*read_rest)(Reader *reader, Partiql *statement);
-	} verbs[] = {
-		[PARTIQL_SELECT] = {"SELECT", read_select},
-		[PARTIQL_EXISTS] = {"EXISTS", read_exists},
-		[PARTIQL_INSERT] = {"INSERT", read_insert},
-		[PARTIQL_UPDATE] = {"UPDATE", read_update},
-		[PARTIQL_DELETE] = {"DELETE", read_delete},
+		PartiqlVerb verb;
+		void (*read_rest)(Reader *reader, Draft *draft);
+	} forms[] = {
+		{"SELECT", PARTIQL_SELECT, read_select},
+		{"EXISTS", PARTIQL_EXISTS, read_exists},
+		{"INSERT", PARTIQL_INSERT, read_insert},
+		{"UPDATE", PARTIQL_UPDATE, read_update},
+		{"FROM", PARTIQL_UPDATE, read_from_first_update},
+		{"DELETE", PARTIQL_DELETE, read_delete},
 	};
 
-	for (int i = 0; i < (int) lengthof(verbs); i++)
+	for (int i = 0; i < (int) lengthof(forms); i++)
 	{
-		if (reader_take(reader, verbs[i].keyword))
+		if (reader_take(reader, forms[i].keyword))
 		{
-			statement->verb = i;
-			verbs[i].read_rest(reader, statement);
+			draft->statement->verb = forms[i].verb;
+			forms[i].read_rest(reader, draft);
 			return;
 		}
 	}
-	malformed_statement("Expected data manipulation");
+	refuse_expression(reader);
+}
+
+static void
+check_draft(const Draft *draft)
+{
+	Partiql *statement = draft->statement;
+
+	partiql_check_columns(statement->columns);
+	if (draft->actions != NIL)
+		statement->update = check_update(PARTIQL_SOURCE, draft->actions);
+	if (statement->where != NULL)
+		check_condition(PARTIQL_SOURCE, statement->where);
 }
 
 Partiql *
 partiql_parse(Str text, const Json *parameters)
 {
-	Reader reader = reader_start(text, parameters);
-	Partiql *statement = palloc0(sizeof(Partiql));
+	int64 size = text.len;
+	List *values = partiql_parse_parameters(text, parameters, &size);
+	Reader reader = reader_start(text);
+	Draft draft = {palloc0(sizeof(Partiql))};
 
-	/* The first parameter is then refused, before any is expanded. */
-	if (typed_min_size(parameters) > SUBSTITUTIONS_MAX_BYTES)
-		reader.parameter_bytes = SUBSTITUTIONS_MAX_BYTES + 1;
+	reader.parameters = values;
+	read_statement(&reader, &draft);
+	if (!reader_at_end(&reader))
+		reader_malformed(&reader, MSG_LEFTOVER_TOKEN);
 
-	read_statement(&reader, statement);
-	(void) reader_take(&reader, ";");
-	if (reader.next.kind != TOKEN_END)
-		reader_fail(&reader, "the end of the statement");
-	if (parameters != NULL && reader.parameters_used < parameters->count)
-		validation_error(PARAMETER_COUNT_MISMATCH);
-	statement->size = text.len + reader.parameter_bytes;
-	return statement;
+	if (reader.parameters_used != list_length(values))
+		validation_error(MSG_PARAMETER_COUNT);
+	if (reader.fault != NULL)
+		validation_error("%s", reader.fault);
+	check_draft(&draft);
+	draft.statement->size = size;
+	return draft.statement;
 }

@@ -8,17 +8,19 @@
  *				  | [NOT] BETWEEN sum AND sum | [NOT] IN candidates
  *	candidates	= "[" sum, ... "]" | "(" sum, ... ")" | value
  *	sum			= primary {("+" | "-") primary}
- *	primary		= "(" term ")" | value | word "(" sum, ... ")" | path
+ *	primary		= "(" term ")" | value | word "(" [sum, ...] ")" | path
  *	path		= name {"." name | "[" value "]"}
  *
  * One grammar reads both, and each operator then requires the kind it takes.
  */
 #include "postgres.h"
 
+#include "utils/formatting.h"
+
 #include "core/expr/check.h"
 #include "core/expr/function.h"
-#include "core/expr/partiql.h"
 #include "core/expr/partiql_parser.h"
+#include "core/item/number.h"
 #include "core/item/typed.h"
 
 /* What may follow IS.  A name with several rows means any of them. */
@@ -34,20 +36,43 @@ static const struct
 	{"BAG", VALUE_BS},
 };
 
+/* These are PartiQL's other types, which no attribute can have. */
+static const char *const foreign_types[] = {
+	"BIGINT",	"CHAR",	  "CHARACTER", "CLOB",		"DATE",
+	"DEC",		"DOUBLE", "FLOAT",	   "INT",		"INT2",
+	"INT4",		"INT8",	  "INTEGER",   "REAL",		"SEXP",
+	"SMALLINT", "SYMBOL", "TIME",	   "TIMESTAMP", "VARCHAR",
+};
+
+/* These two stand in for a part whose error was deferred. */
 static Operand *
-as_operand(Term term)
+stand_in_operand(void)
 {
-	if (term.operand == NULL)
-		malformed_statement("Expected a value, found a condition");
-	return (Operand *) term.operand;
+	return operand_of_value(value_new_flag(VALUE_NULL, true));
 }
 
 static Condition *
-as_condition(Term term)
+stand_in_condition(void)
 {
-	if (term.condition == NULL)
-		malformed_statement("Expected a condition, found a value");
-	return (Condition *) term.condition;
+	return condition_new(CONDITION_OR, NIL);
+}
+
+static Operand *
+as_operand(Reader *reader, Term term)
+{
+	if (term.operand != NULL)
+		return (Operand *) term.operand;
+	reader_defer(reader, MSG_MALFORMED "Expected a value, found a condition");
+	return stand_in_operand();
+}
+
+static Condition *
+as_condition(Reader *reader, Term term)
+{
+	if (term.condition != NULL)
+		return (Condition *) term.condition;
+	reader_defer(reader, MSG_MALFORMED "Expected a condition, found a value");
+	return stand_in_condition();
 }
 
 static Condition *
@@ -74,24 +99,28 @@ read_subscript(Reader *reader)
 	if (value->type == VALUE_S)
 		return name_step(value->text);
 	if (value->type != VALUE_N)
-		malformed_statement("A subscript must be a number or a string");
-	if (!json_to_integer(json_new_number(value->text), &index) || index < 0 ||
-		index > PG_INT32_MAX)
-		validation_error("List index is not within the allowable range; "
-						 "index: [%.*s]",
-						 STR_ARG(value->text));
-	return (PathStep){.index = (int) index};
+		reader_defer(reader,
+					 MSG_MALFORMED "A subscript must be a number or a string");
+	else if (memchr(value->text.data, '.', value->text.len) != NULL ||
+			 !number_scale_to_int64(value->text, 0, &index) || index < 0 ||
+			 index > PG_INT32_MAX)
+		reader_defer(reader, MSG_SUBSCRIPT_RANGE, STR_ARG(value->text));
+	else
+		return (PathStep){.index = (int) index};
+	return (PathStep){0};
 }
 
 const Path *
-partiql_read_path(Reader *reader)
+partiql_read_path(Reader *reader, const char *otherwise)
 {
-	Path *path = path_of_attribute(name_step(reader_name(reader)).name);
+	Path *path = path_of_attribute(
+		name_step(reader_name(reader, otherwise)).name);
 
 	for (;;)
 	{
 		if (reader_take(reader, "."))
-			path_append(path, name_step(reader_name(reader)));
+			path_append(path,
+						name_step(reader_name(reader, MSG_BAD_DOT_COMPONENT)));
 		else if (reader_take(reader, "["))
 			path_append(path, read_subscript(reader));
 		else
@@ -111,37 +140,54 @@ read_operands(Reader *reader, const char *close)
 	return operands;
 }
 
-static const Function *
-find_function(const Token *name)
+List *
+partiql_read_arguments(Reader *reader)
 {
-	const Function *function = function_find(name->text, str_equal_folded);
+	bool counts = token_is(&reader->next, "COUNT");
 
-	if (function != NULL)
-		return function;
-	if (token_is(name, "set_add") || token_is(name, "set_delete"))
-		validation_error("%.*s can only be the whole value of a SET",
-						 STR_ARG(name->text));
-	if (token_is(name, "exists"))
-		validation_error(EXISTS_MISPLACED);
-	validation_error("Unrecognized function: %s",
-					 exception_excerpt(name->text));
+	(void) reader_advance(reader);
+	reader_expect(reader, "(");
+	if (counts && reader_take(reader, "*"))
+	{
+		reader_expect(reader, ")");
+		return NIL;
+	}
+	return reader_take(reader, ")") ? NIL : read_operands(reader, ")");
+}
+
+char *
+partiql_function_name(const Token *name)
+{
+	return asc_tolower(name->text.data, name->text.len);
 }
 
 static Term
 read_call(Reader *reader)
 {
-	const Function *function = find_function(&reader->next);
-	Str name = reader_advance(reader);
+	Token name = reader->next;
+	const Function *function = function_find(name.text, str_equal_folded);
 	List *arguments;
 
-	if ((function->use == IN_UPDATE) != reader->in_update)
-		validation_error("The function is not allowed %s a SET clause; "
-						 "function: %.*s",
-						 reader->in_update ? "in" : "outside", STR_ARG(name));
-	reader_expect(reader, "(");
-	arguments = read_operands(reader, ")");
+	if (function == NULL)
+		reader_defer(reader, MSG_UNRECOGNIZED_FUNCTION,
+					 partiql_function_name(&name),
+					 reader_locate(reader, &name));
+	else if ((function->use == IN_UPDATE) != reader->in_update)
+		reader_defer(reader,
+					 "The function is not allowed %s a SET clause; function: "
+					 "%s",
+					 reader->in_update ? "in" : "outside",
+					 partiql_function_name(&name));
+
+	arguments = partiql_read_arguments(reader);
+	if (function == NULL)
+		return (Term){stand_in_operand()};
 	if (list_length(arguments) != function->arity)
-		validation_error(WRONG_ARITY, STR_ARG(name), list_length(arguments));
+	{
+		reader_defer(reader, WRONG_ARITY, name.text.len,
+					 partiql_function_name(&name), list_length(arguments));
+		return (Term){stand_in_operand()};
+	}
 
 	if (function->use == AS_CONDITION)
 		return (Term){.condition = condition_new(function->kind, arguments)};
@@ -151,8 +197,6 @@ read_call(Reader *reader)
 static Term
 read_primary(Reader *reader)
 {
-	Token after = reader_peek(reader);
-
 	if (reader_take(reader, "("))
 	{
 		Term term = partiql_read_term(reader);
@@ -168,9 +212,20 @@ read_primary(Reader *reader)
 			item_too_deep();
 		return (Term){operand_of_value(value)};
 	}
-	if (reader->next.kind == TOKEN_WORD && token_is(&after, "("))
+	if (reader_at_call(reader))
 		return read_call(reader);
-	return (Term){operand_of_path(partiql_read_path(reader))};
+	return (Term){operand_of_path(partiql_read_path(reader, NULL))};
+}
+
+/* Steps over an infix operator, which cannot end the statement. */
+static bool
+take_infix(Reader *reader, const char *text)
+{
+	if (!reader_take(reader, text))
+		return false;
+	if (reader_at_end(reader))
+		reader_malformed(reader, MSG_MISSING_RIGHT_SIDE);
+	return true;
 }
 
 static Term
@@ -182,12 +237,33 @@ read_sum(Reader *reader)
 	{
 		OperandKind kind = token_is(&reader->next, "+") ? OPERAND_PLUS :
 														  OPERAND_MINUS;
+		Operand *left;
 
-		if (!reader_take(reader, operand_name(kind)))
+		if (!take_infix(reader, operand_name(kind)))
 			return sum;
-		sum = (Term){operand_of_call(kind, as_operand(sum),
-									 as_operand(read_primary(reader)))};
+		left = as_operand(reader, sum);
+		sum = (Term){
+			operand_of_call(kind, left,
+							as_operand(reader, read_primary(reader)))};
 	}
+}
+
+static Condition *
+read_foreign_type(Reader *reader)
+{
+	Token name = reader->next;
+
+	if (!token_is_among(&name, foreign_types, lengthof(foreign_types)))
+		reader_malformed(reader, MSG_EXPECTED_TYPE_NAME);
+	(void) reader_advance(reader);
+	if (token_is(&name, "DOUBLE"))
+		reader_expect(reader, "PRECISION");
+	if (token_is(&name, "CHARACTER"))
+		(void) reader_take(reader, "VARYING");
+	reader_defer(reader,
+				 "IS cannot test for %.*s, which is no type of DynamoDB's",
+				 STR_ARG(name.text));
+	return stand_in_condition();
 }
 
 static Condition *
@@ -211,7 +287,7 @@ read_type_test(Reader *reader, Operand *subject)
 											 list_make2(subject, name)));
 	}
 	if (tests == NIL)
-		reader_fail(reader, "MISSING, NULL or a type");
+		return read_foreign_type(reader);
 	(void) reader_advance(reader);
 	return negate_if(negated, condition_new(CONDITION_OR, tests));
 }
@@ -229,7 +305,10 @@ read_candidates(Reader *reader)
 
 	all = partiql_read_value(reader);
 	if ((all->type != VALUE_L && !type_is_set(all->type)) || all->count == 0)
-		validation_error("IN needs a list or a set that is not empty");
+	{
+		reader_defer(reader, "IN needs a list or a set that is not empty");
+		return NIL;
+	}
 	check_candidate_count(PARTIQL_SOURCE, all->count);
 	for (int i = 0; i < all->count; i++)
 	{
@@ -250,15 +329,15 @@ read_membership(Reader *reader, Operand *subject)
 	Operand *lower;
 	Operand *upper;
 
-	if (reader_take(reader, "IN"))
+	if (take_infix(reader, "IN"))
 		return negate_if(negated, condition_new(CONDITION_IN,
 												lcons(subject, read_candidates(
 																   reader))));
-	if (!reader_take(reader, "BETWEEN"))
+	if (!take_infix(reader, "BETWEEN"))
 		reader_fail(reader, "IN or BETWEEN");
-	lower = as_operand(read_sum(reader));
+	lower = as_operand(reader, read_sum(reader));
 	reader_expect(reader, "AND");
-	upper = as_operand(read_sum(reader));
+	upper = as_operand(reader, read_sum(reader));
 	return negate_if(negated,
 					 condition_new(CONDITION_BETWEEN,
 								   list_make3(subject, lower, upper)));
@@ -269,11 +348,34 @@ take_comparator(Reader *reader, ConditionKind *kind)
 {
 	for (*kind = CONDITION_EQ; *kind <= CONDITION_GE; (*kind)++)
 	{
-		if (reader_take(reader, condition_name(*kind)))
+		if (take_infix(reader, condition_name(*kind)))
 			return true;
 	}
 	*kind = CONDITION_NE;
-	return reader_take(reader, "!=");
+	return take_infix(reader, "!=");
+}
+
+static bool
+is_boolean(Term term)
+{
+	return term.operand != NULL && term.operand->kind == OPERAND_VALUE &&
+		   term.operand->value->type == VALUE_BOOL;
+}
+
+/* A condition may be compared with a boolean: "c = FALSE" is "NOT c". */
+static Condition *
+comparison_of(Reader *reader, ConditionKind kind, Term left, Term right)
+{
+	Term test = left.condition ? left : right;
+	Term other = left.condition ? right : left;
+
+	if ((kind == CONDITION_EQ || kind == CONDITION_NE) &&
+		test.condition != NULL && is_boolean(other))
+		return negate_if(other.operand->value->boolean !=
+							 (kind == CONDITION_EQ),
+						 as_condition(reader, test));
+	return condition_new(kind, list_make2(as_operand(reader, left),
+										  as_operand(reader, right)));
 }
 
 static Term
@@ -283,17 +385,13 @@ read_test(Reader *reader)
 	ConditionKind kind;
 
 	if (take_comparator(reader, &kind))
-	{
-		Operand *right = as_operand(read_sum(reader));
-
-		return (Term){NULL, condition_new(kind, list_make2(as_operand(left),
-														   right))};
-	}
+		return (Term){NULL,
+					  comparison_of(reader, kind, left, read_sum(reader))};
 	if (reader_take(reader, "IS"))
-		return (Term){NULL, read_type_test(reader, as_operand(left))};
+		return (Term){NULL, read_type_test(reader, as_operand(reader, left))};
 	if (token_is(&reader->next, "NOT") || token_is(&reader->next, "IN") ||
 		token_is(&reader->next, "BETWEEN"))
-		return (Term){NULL, read_membership(reader, as_operand(left))};
+		return (Term){NULL, read_membership(reader, as_operand(reader, left))};
 	return left;
 }
 
@@ -306,7 +404,8 @@ read_negation(Reader *reader)
 	reader_descend(reader);
 	if (reader_take(reader, "NOT"))
 		term = (Term){NULL,
-					  negate_if(true, as_condition(read_negation(reader)))};
+					  negate_if(true,
+								as_condition(reader, read_negation(reader)))};
 	else
 		term = read_test(reader);
 	reader_ascend(reader);
@@ -322,9 +421,9 @@ read_chain(Reader *reader, ConditionKind kind,
 
 	if (!token_is(&reader->next, condition_name(kind)))
 		return first;
-	parts = list_make1(as_condition(first));
-	while (reader_take(reader, condition_name(kind)))
-		parts = lappend(parts, as_condition(read_part(reader)));
+	parts = list_make1(as_condition(reader, first));
+	while (take_infix(reader, condition_name(kind)))
+		parts = lappend(parts, as_condition(reader, read_part(reader)));
 	return (Term){NULL, condition_new(kind, parts)};
 }
 
@@ -343,7 +442,7 @@ partiql_read_term(Reader *reader)
 const Operand *
 partiql_read_operand(Reader *reader)
 {
-	return as_operand(partiql_read_term(reader));
+	return as_operand(reader, partiql_read_term(reader));
 }
 
 const Condition *
@@ -351,7 +450,8 @@ partiql_read_condition(Reader *reader)
 {
 	Term term = partiql_read_term(reader);
 
-	if (term.condition == NULL)
+	if (token_is(&reader->next, "LIKE") || token_is(&reader->next, "*") ||
+		token_is(&reader->next, "/"))
 		reader_fail(reader, "a comparison");
-	return term.condition;
+	return as_condition(reader, term);
 }

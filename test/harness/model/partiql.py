@@ -32,7 +32,8 @@ class PartiqlSpeller(Speller):
         return f" {text}{self.rng.choice([' ', ' ', '/**/', ' --' + chr(10)])}"
 
     def name(self, name: str) -> str:
-        return name if name.isalpha() and self.rng.random() < 0.7 else quoted(name, '"')
+        is_bare = name.isalpha() and name != "size" and self.rng.random() < 0.7
+        return name if is_bare else quoted(name, '"')
 
     def value(self, value: Value) -> str:
         [(kind, content)] = value.items()

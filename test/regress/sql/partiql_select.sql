@@ -10,7 +10,7 @@ RETURN jsonb_path_query_array(run('SELECT id FROM Things WHERE ' || condition, p
 SELECT run('SELECT * FROM Things WHERE id = 2');
 SELECT run($$SELECT s, m.l[0].x, m.l[1][0], m."a b", m['l'], "select", gone FROM "Things" WHERE id = 1$$);
 SELECT run('SELECT z FROM Things');
-SELECT run($$SELECT id, size(s), n + 1, begins_with(s, 'a') FROM Things$$);
+SELECT run($$SELECT id, size(s), n + 1 FROM Things$$);
 SELECT run('SELECT x, m.l[0].x FROM Things');
 SELECT run('SELECT n AS m FROM Things');
 SELECT run('SELECT count(n) FROM Things');
@@ -46,7 +46,7 @@ SELECT rest, pages(rest, 3) FROM unnest(ARRAY[
     '', 'WHERE s = 1', $$WHERE p = 'b'$$, $$WHERE p = 'b' AND s > 2$$, $$WHERE p = 'b' AND 2 >= s AND v <> 'b1'$$,
     $$WHERE p = 'b' AND s >= 2 AND s <= 3 AND s > 0$$, $$WHERE p = 'b' AND s > 3 AND s < 2$$, $$WHERE p = 'a' AND p = 'b'$$,
     $$WHERE p IN ['c', 'x', 'a', 'c']$$, $$WHERE p IN ['a', 'b', 'c'] AND s = 2$$, $$WHERE p IN ['a', 'b'] AND s IN [4, 1]$$,
-    $$WHERE p = 'c' AND s = 4 OR p = 'a' AND s < 2$$, $$WHERE p = 'a' AND s < 3 OR p = 'a' AND s > 1$$,
+    $$WHERE p = 'c' AND s = 4 OR p = 'a' AND s < 2$$, $$WHERE p = 'a' AND s < 2 OR p = 'a' AND s > 2$$,
     $$WHERE p = 'b' ORDER BY s DESC$$, $$WHERE p = 'b' AND s IN [1, 3] ORDER BY s DESC$$,
     $$WHERE p IN ['a', 'b'] AND s > 2 ORDER BY p DESC$$, $$WHERE p IN ['a', 'b'] AND s > 2 ORDER BY p ASC, s DESC$$]) rest;
 SELECT pages('ORDER BY p');

@@ -30,14 +30,14 @@ SELECT transact(ARRAY[$$DELETE FROM Ledger WHERE id = 1$$, $$DELETE FROM Ledger 
 TABLE everything;
 
 -- Reads
-SELECT transact(ARRAY[$$SELECT balance FROM Accounts WHERE id = 'a'$$, $$SELECT * FROM Accounts WHERE id = 'b' AND balance = 0$$,
+SELECT transact(ARRAY[$$SELECT balance FROM Accounts WHERE id = 'a'$$, $$SELECT * FROM Accounts WHERE id = 'nobody'$$,
                       $$SELECT * FROM Ledger WHERE id = 7$$, $$SELECT * FROM Ledger WHERE id = 2$$],
                 '{"ReturnConsumedCapacity": "TOTAL", "ClientRequestToken": "reading"}');
 
 -- These refuse the whole request.
 SELECT transact(ARRAY['SELECT * FROM Ledger']);
 SELECT transact(ARRAY['SELECT * FROM Ledger WHERE id = 1', 'DELETE FROM Ledger WHERE id = 2']);
-SELECT transact(ARRAY['EXISTS(SELECT * FROM Ledger WHERE id = 2)', 'DELETE FROM Ledger WHERE id = 2']);
+SELECT transact(ARRAY['EXISTS(SELECT * FROM Ledger WHERE id = 2 AND x IS MISSING)', 'DELETE FROM Ledger WHERE id = 2']);
 SELECT transact(ARRAY['DELETE FROM Ledger WHERE id = 2 RETURNING ALL OLD *']);
 SELECT transact(ARRAY['DELETE FROM Ledger WHERE id = 2', 'nonsense']);
 SELECT transact(ARRAY['DELETE FROM Absent WHERE id = 2']);
