@@ -143,6 +143,7 @@ def test_each_branch_costs_a_read(table, rest, expected, cost):
         "NOT IN": ("p = 'a' AND NOT s IN ['d', 'm'] OR p = 'a' AND s = 'h'", "ht"),
         "NOT >": ("p = 'a' AND NOT (s > 'm') OR p = 'a' AND s = 'h'", "dhm"),
         "NOT over a key and a filter": ("p = 'a' AND NOT (s = 'd' AND x <> 2)", "hmt"),
+        "a test of the key's type": ("p = 'a' AND s IS STRING", "dhmt"),
         "NOT beside a whole partition": ("p = 'a' OR p = 'a' AND NOT s = 'd'", "dhmt"),
         "two ORs on the sort key": (f"p = 'a' AND {pairs(KEY_OR_FILTER, 2)}", ""),
         "forty ORs on the sort key": (f"p = 'a' AND {pairs(KEY_OR_FILTER, 40)}", ""),

@@ -289,7 +289,9 @@ read_type_test(Reader *reader, Operand *subject)
 	if (tests == NIL)
 		return read_foreign_type(reader);
 	(void) reader_advance(reader);
-	return negate_if(negated, condition_new(CONDITION_OR, tests));
+	return negate_if(negated, list_length(tests) == 1 ?
+								  linitial(tests) :
+								  condition_new(CONDITION_OR, tests));
 }
 
 static List *
