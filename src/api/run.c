@@ -21,7 +21,7 @@ typedef struct OperationCall
 Json *
 operation_attempt(const Operation *operation, const Json *request)
 {
-	shape_validate(operation->shape, request);
+	operation_validate(operation, request);
 	if (operation->consistency == CONSISTENCY_STRONG)
 		consistency_require_leader(operation->name);
 	else

@@ -8,9 +8,9 @@ from typing import Any
 
 import pytest
 
-from harness.endpoint import Endpoint
+from harness.endpoint import Endpoint, Response
 from harness.tables import SHORT_NAMES, table_request
-from harness.values import Item
+from harness.values import Item, M, S, Value
 
 STREAM_OPERATIONS = {"DescribeStream", "GetRecords", "GetShardIterator", "ListStreams"}
 
@@ -87,16 +87,25 @@ def assert_matches(expected: Any, actual: Any, path: str = "reply") -> None:
         assert actual == expected, f"{path}: {actual!r:.2000}, not {expected!r:.2000}"
 
 
+def nested(levels: int) -> Value:
+    """A string inside so many maps."""
+    return M(a=nested(levels - 1)) if levels else S("core")
+
+
 def spelled_out(members: Mapping[str, Any]) -> dict[str, Any]:
     """A request whose members may have SHORT_NAMES. None leaves one out."""
     return {SHORT_NAMES.get(k, k): v for k, v in members.items() if v is not None}
 
 
-def expect(endpoint: Endpoint, operation: str, request: Any, answer: Any) -> Any:
-    """The answer is a Refusal, or what the reply must match. Returns the reply's body."""
+def send(endpoint: Endpoint, operation: str, request: Any) -> Response:
     service = "DynamoDBStreams" if operation in STREAM_OPERATIONS else "DynamoDB"
     target = {"X-Amz-Target": f"{service}_20120810.{operation}"}
-    response = endpoint.send(endpoint.signed(operation, request, target))
+    return endpoint.send(endpoint.signed(operation, request, target))
+
+
+def expect(endpoint: Endpoint, operation: str, request: Any, answer: Any) -> Any:
+    """The answer is a Refusal, or what the reply must match. Returns the reply's body."""
+    response = send(endpoint, operation, request)
     if isinstance(answer, Refusal):
         assert (response.status, response.error) == (400, answer.error), response.body[:2000]
         if answer.message is not None:

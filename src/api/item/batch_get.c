@@ -16,6 +16,8 @@
 #include "core/store/row.h"
 #include "core/util/exception.h"
 #include "features/capacity/meter.h"
+#include "core/messages/items.h"
+#include "core/messages/expressions.h"
 
 #define BATCH_MAX_KEYS 100
 #define REPLY_MAX_BYTES (16 * 1024 * 1024)
@@ -28,14 +30,14 @@
 
 static const Field keys_and_attributes[] = {
 	{"Keys", FIELD_LIST, .required = true, .min = 1, .max = BATCH_MAX_KEYS,
-	 .element = ELEMENT(FIELD_ITEM), .terse = true},
+	 .element = ELEMENT(FIELD_ITEM)},
 	CONSISTENT_READ_FIELD,
 	INCLUDE(projection_fields),
 	{0},
 };
 
 static const Field batch_get_shape[] = {
-	{"RequestItems", FIELD_TABLE_MAP, .required = true,
+	{"RequestItems", FIELD_TABLE_MAP, .required = true, .min = 1,
 	 .element = ELEMENT(FIELD_STRUCT, .members = keys_and_attributes)},
 	CONSUMED_CAPACITY_FIELD,
 	{0},
@@ -66,20 +68,22 @@ typedef struct BatchGetProgress
 static void
 prepare_read(TableRead *read, const JsonMember *member)
 {
+	const Value *given[BATCH_MAX_KEYS];
+
 	read->name = member->name;
 	read->request = member->value;
 	read->given_keys = json_get(read->request, "Keys");
 	read->projection =
 		expressions_compile(read->request, EXPR_PROJECTION).projection;
+	for (int i = 0; i < read->given_keys->count; i++)
+		given[i] = typed_parse_key(read->given_keys->elements[i]);
 	read->table = catalog_open(read->name, AccessShareLock);
 	read->keys = palloc(read->given_keys->count * sizeof(Key));
 	read->admitted = palloc(read->given_keys->count * sizeof(Table *));
 
 	for (int i = 0; i < read->given_keys->count; i++)
 	{
-		read->keys[i] =
-			key_from_request(read->table,
-							 typed_parse_key(read->given_keys->elements[i]));
+		read->keys[i] = key_from_request(read->table, given[i]);
 		read->admitted[i] =
 			authorize_read((Intent){"BatchGetItem"}, read->table,
 						   &read->keys[i],
@@ -87,9 +91,20 @@ prepare_read(TableRead *read, const JsonMember *member)
 		for (int j = 0; j < i; j++)
 		{
 			if (key_compare(&read->keys[i], &read->keys[j]) == 0)
-				validation_error(DUPLICATE_KEYS);
+				validation_error(MSG_DUPLICATE_KEYS);
 		}
 	}
+}
+
+static bool
+any_has(const Json *tables, const char *member)
+{
+	for (int i = 0; i < tables->count; i++)
+	{
+		if (json_get(tables->members[i].value, member) != NULL)
+			return true;
+	}
+	return false;
 }
 
 static TableRead *
@@ -98,13 +113,14 @@ prepare_reads(const Json *tables)
 	TableRead *reads;
 	int total = 0;
 
-	if (tables->count == 0)
-		validation_error("The requestItems parameter is required for "
-						 "BatchGetItem");
 	for (int i = 0; i < tables->count; i++)
 		total += json_get(tables->members[i].value, "Keys")->count;
 	if (total > BATCH_MAX_KEYS)
-		validation_error("Too many items requested for the BatchGetItem call");
+		validation_error(MSG_BATCH_TOO_LONG, "BatchGetItem");
+	if (any_has(tables, "AttributesToGet") &&
+		any_has(tables, "ProjectionExpression"))
+		validation_error(MSG_MIXED_PARAMETERS, "AttributesToGet",
+						 "ProjectionExpression");
 
 	reads = palloc(tables->count * sizeof(TableRead));
 	for (int i = 0; i < tables->count; i++)
@@ -241,6 +257,9 @@ batch_get_item(const Json *request)
 	return reply;
 }
 
-const Operation op_batch_get_item = {"BatchGetItem", batch_get_shape,
-									 batch_get_item, CONSISTENCY_EVENTUAL,
-									 .effort = EFFORT_KEYED};
+const Operation op_batch_get_item = {"BatchGetItem",
+									 batch_get_shape,
+									 batch_get_item,
+									 CONSISTENCY_EVENTUAL,
+									 .effort = EFFORT_KEYED,
+									 .validation = {NEWER_LAYER}};

@@ -12,19 +12,22 @@
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/util/exception.h"
+#include "core/messages/items.h"
 
 #define BATCH_MAX_WRITES 25
 
 static const Field write_request[] = {
-	{"PutRequest", FIELD_STRUCT, .members = MEMBERS(ITEM_FIELD)},
-	{"DeleteRequest", FIELD_STRUCT, .members = MEMBERS(KEY_FIELD)},
+	{"PutRequest", FIELD_STRUCT, .members = MEMBERS(ITEM_FIELD),
+	 .java_class = "PutRequest"},
+	{"DeleteRequest", FIELD_STRUCT, .members = MEMBERS(KEY_FIELD),
+	 .java_class = "DeleteRequest"},
 	{0},
 };
 
-static const Field write_requests = {NULL, FIELD_LIST,
-									 .element =
-										 ELEMENT(FIELD_STRUCT,
-												 .members = write_request)};
+static const Field write_requests =
+	{NULL, FIELD_LIST,
+	 .element = ELEMENT(FIELD_STRUCT, .members = write_request,
+						.java_class = "WriteRequest")};
 
 static const Field batch_write_shape[] = {
 	{"RequestItems", FIELD_TABLE_MAP, .required = true,
@@ -40,27 +43,20 @@ check_counts(const Json *tables)
 	int total = 0;
 
 	if (tables->count == 0)
-		validation_error("The requestItems parameter is required for "
-						 "BatchWriteItem");
+		validation_error(MSG_BATCH_EMPTY, "BatchWriteItem");
 	for (int i = 0; i < tables->count; i++)
 	{
 		int count = tables->members[i].value->count;
 
 		if (count < 1 || count > BATCH_MAX_WRITES)
-			validation_error(
-				"1 validation error detected: Value '{%.*s=[%s]}' at "
-				"'requestItems' failed to satisfy constraint: Map value must "
-				"satisfy constraint: [Member must have length less than or "
-				"equal to %d, Member must have length greater than or equal "
-				"to 1]",
-				STR_ARG(tables->members[i].name),
-				count > 0 ? psprintf("%d requests", count) : "",
-				BATCH_MAX_WRITES);
+			validation_error(MSG_BATCH_BAD_COUNT,
+							 exception_excerpt(tables->members[i].name),
+							 count > 0 ? psprintf("%d requests", count) : "",
+							 BATCH_MAX_WRITES);
 		total += count;
 	}
 	if (total > BATCH_MAX_WRITES)
-		validation_error("Too many items requested for the BatchWriteItem "
-						 "call");
+		validation_error(MSG_BATCH_TOO_LONG, "BatchWriteItem");
 }
 
 static Write *
@@ -71,10 +67,17 @@ prepare_write(Str table, const Json *request)
 	Write *write;
 
 	if ((put == NULL) == (delete == NULL))
-		validation_error("Supplied WriteRequest must contain exactly one of "
-						 "PutRequest and DeleteRequest");
-	write = write_prepare(put ? WRITE_PUT : WRITE_DELETE, table,
-						  put ? put : delete, item_memory_new());
+		validation_error(MSG_BATCH_BAD_WRITE);
+	write = write_new(put ? WRITE_PUT : WRITE_DELETE, put ? put : delete,
+					  item_memory_new());
+	write_parse(write);
+	write_open(write, table);
+
+	/* Unlike PutItem, a batch does not say what is wrong with an item's key.
+	 */
+	if (!key_schema_matches(&write->table->key, write->given))
+		validation_error(MSG_KEY_MISMATCH);
+	write_bind(write);
 	authorize_write((Intent){"BatchWriteItem"}, write, (Str){0});
 	write_suspend(write);
 	return write;
@@ -163,7 +166,7 @@ batch_write_item(const Json *request)
 	}
 	sorted = list_copy(writes);
 	if (!writes_sort(sorted))
-		validation_error(DUPLICATE_KEYS);
+		validation_error(MSG_DUPLICATE_KEYS);
 
 	writes_await_backlogs(sorted);
 	done = run_writes(sorted, consumed_is_wanted(request), &consumed);

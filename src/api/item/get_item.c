@@ -44,5 +44,9 @@ get_item(const Json *request)
 	return reply;
 }
 
-const Operation op_get_item = {"GetItem", get_item_shape, get_item,
-							   CONSISTENCY_EVENTUAL, .effort = EFFORT_KEYED};
+const Operation op_get_item = {"GetItem",
+							   get_item_shape,
+							   get_item,
+							   CONSISTENCY_EVENTUAL,
+							   .effort = EFFORT_KEYED,
+							   .validation = {NEWER_LAYER}};

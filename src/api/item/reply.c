@@ -69,7 +69,7 @@ reply_returned_values(const Write *write, Str which)
 		return NULL;
 	if (whole)
 		return json_new_stored(item);
-	touched = update_touched_old(write->update, item);
+	touched = update_touched(write->update, item);
 	return touched->count > 0 ? reply_item(touched) : NULL;
 }
 

@@ -21,15 +21,13 @@
 #include "features/capacity/usage.h"
 #include "features/index/collections.h"
 #include "features/index/read_wait.h"
+#include "core/messages/items.h"
 
 static void
 compile_expressions(Write *write)
 {
-	Expressions expressions =
-		expressions_compile(write->request,
-							EXPR_CONDITION |
-								(write->kind == WRITE_UPDATE ? EXPR_UPDATE :
-															   0));
+	Expressions expressions = expressions_compile(write->request,
+												  write->expression_kinds);
 
 	write->condition = expressions.condition;
 	write->update = expressions.update;
@@ -37,26 +35,44 @@ compile_expressions(Write *write)
 }
 
 Write *
-write_parse(WriteKind kind, Str table, const Json *request,
-			MemoryContext memory)
+write_new(WriteKind kind, const Json *request, MemoryContext memory)
 {
 	Write *write = palloc0(sizeof(Write));
-	MemoryContext outer = MemoryContextSwitchTo(memory);
 
 	write->kind = kind;
 	write->memory = memory;
 	write->request = request;
 	write->compile = compile_expressions;
-	write->given = kind == WRITE_PUT ?
-					   typed_try_parse_item(json_get(request, "Item")) :
-					   typed_parse_key(json_get(request, "Key"));
-	compile_expressions(write);
+	write->expression_kinds = EXPR_CONDITION |
+							  (kind == WRITE_UPDATE ? EXPR_UPDATE : 0);
 	write->old_on_failure =
 		json_member_is(request, "ReturnValuesOnConditionCheckFailure",
 					   "ALL_OLD");
+	return write;
+}
+
+void
+write_parse(Write *write)
+{
+	MemoryContext outer = MemoryContextSwitchTo(write->memory);
+
+	if (write->kind == WRITE_PUT)
+		write->given = typed_try_parse_item(json_get(write->request, "Item"));
+	compile_expressions(write);
+	if (write->kind != WRITE_PUT)
+		write->given = typed_parse_key(json_get(write->request, "Key"));
+	MemoryContextSwitchTo(outer);
+}
+
+void
+write_open(Write *write, Str table)
+{
+	MemoryContext outer = MemoryContextSwitchTo(write->memory);
+
 	if (write->given == NULL)
 		item_too_large();
-	if (kind == WRITE_PUT)
+	update_check_size(write->update);
+	if (write->kind == WRITE_PUT)
 	{
 		item_check_size(write->given);
 		write->new = stored_from_item(write->given);
@@ -64,7 +80,6 @@ write_parse(WriteKind kind, Str table, const Json *request,
 	MemoryContextSwitchTo(outer);
 
 	write->table = catalog_open(table, RowExclusiveLock);
-	return write;
 }
 
 void
@@ -75,30 +90,23 @@ write_bind(Write *write)
 	write->key = write->kind == WRITE_PUT ?
 					 key_from_item(write->table, write->given) :
 					 key_from_request(write->table, write->given);
-	update_check_keys(write->update, &write->table->key);
 	if (write->kind != WRITE_PUT)
+	{
+		update_check_keys(write->update, &write->table->key);
+		entries_check_empty_keys(write->table, NULL, write->update);
 		return;
+	}
 
 	outer = MemoryContextSwitchTo(write->memory);
 	entries_check(write->table, NULL, write->new);
 	MemoryContextSwitchTo(outer);
 }
 
-Write *
-write_prepare(WriteKind kind, Str table, const Json *request,
-			  MemoryContext memory)
-{
-	Write *write = write_parse(kind, table, request, memory);
-
-	write_bind(write);
-	return write;
-}
-
 const Failure *
 write_failure(const Write *write)
 {
 	static const Failure usual = {EXC_CONDITION, "ConditionalCheckFailed",
-								  "The conditional request failed"};
+								  MSG_CONDITION_FAILED};
 
 	return write->failure ? write->failure : &usual;
 }
@@ -298,7 +306,8 @@ void
 write_execute_admitted(Write *write)
 {
 	if (storage_catch_conflict(execute, write, false))
-		exception_raise_conflict(EXC_TRANSACTION_CONFLICT, ITEM_IN_USE, NULL);
+		exception_raise_conflict(EXC_TRANSACTION_CONFLICT, MSG_ITEM_IN_USE,
+								 NULL);
 }
 
 void

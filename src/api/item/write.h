@@ -7,8 +7,6 @@
 #include "core/util/exception.h"
 #include "features/capacity/throttle.h"
 
-#define ITEM_IN_USE "Transaction is ongoing for the item"
-
 typedef enum WriteKind
 {
 	WRITE_PUT,
@@ -65,24 +63,22 @@ typedef struct Write
 	/* compile() sets condition and update from the request. */
 	const Json *request;
 	void (*compile)(struct Write *write);
+	int expression_kinds;
 	int64 value_bytes; /* the size of ExpressionAttributeValues */
 
 	Suspension suspension;
 } Write;
 
 /*
- * Builds a Write, and makes every check that needs no stored item.  The
- * request has Item or Key, and perhaps expressions.
+ * These four steps make every check that needs no stored item.  The request
+ * has Item or Key, and perhaps expressions.  write_parse() reads those,
+ * write_open() checks their size and opens the table, and write_bind() checks
+ * them against its schemas.
  */
-extern Write *write_prepare(WriteKind kind, Str table, const Json *request,
-							MemoryContext memory);
-
-/*
- * These are the two halves of write_prepare().  write_bind() checks the write
- * against its table's schemas.
- */
-extern Write *write_parse(WriteKind kind, Str table, const Json *request,
-						  MemoryContext memory);
+extern Write *write_new(WriteKind kind, const Json *request,
+						MemoryContext memory);
+extern void write_parse(Write *write);
+extern void write_open(Write *write, Str table);
 extern void write_bind(Write *write);
 
 /* Runs a request's only write.  Raises an error if the write is throttled. */

@@ -21,6 +21,7 @@
 #include "core/util/catch.h"
 #include "features/capacity/meter.h"
 #include "features/capacity/tally.h"
+#include "core/messages/items.h"
 
 #define BATCH_MAX_STATEMENTS 25
 
@@ -154,7 +155,7 @@ run_writes(StatementBatch *batch, bool metered)
 			writes = lappend(writes, entry->statement.write);
 	}
 	if (!writes_sort(writes))
-		validation_error(DUPLICATE_KEYS);
+		validation_error(MSG_DUPLICATE_KEYS);
 
 	writes_await_backlogs(writes);
 	foreach(cell, writes)

@@ -32,6 +32,7 @@
 #include "core/util/monotonic.h"
 #include "features/capacity/meter.h"
 #include "features/index/read.h"
+#include "core/messages/items.h"
 
 #define PAGE_MAX_BYTES (1024 * 1024)
 
@@ -47,6 +48,7 @@
 const Field page_fields[] = {
 	{"IndexName", FIELD_NAME},
 	CONSUMED_CAPACITY_FIELD,
+	CONDITIONAL_OPERATOR_FIELD,
 	{"Select", FIELD_ENUM,
 	 .choices = CHOICES("SPECIFIC_ATTRIBUTES", "COUNT", "ALL_ATTRIBUTES",
 						"ALL_PROJECTED_ATTRIBUTES")},
@@ -54,7 +56,6 @@ const Field page_fields[] = {
 	{"ExclusiveStartKey", FIELD_ITEM},
 	{"FilterExpression", FIELD_STRING},
 	EXPRESSION_VALUES_FIELD,
-	CONDITIONAL_OPERATOR_FIELD,
 	INCLUDE(projection_fields),
 	{0},
 };
@@ -287,7 +288,7 @@ static void
 check_key_value(const Page *page, int position, const Value *value)
 {
 	if (page->index != NULL && value->text.len == 0)
-		validation_error(MSG_READ_INDEX_EMPTY_KEY,
+		validation_error(MSG_INDEX_KEY_EMPTY,
 						 value->type == VALUE_B ? "binary" : "string",
 						 page->index->name,
 						 STR_ARG(page->key->attributes[position].name));

@@ -14,7 +14,7 @@
 static const Field query_shape[] = {
 	TABLE_NAME_FIELD,
 	INCLUDE(page_fields),
-	{"Limit", FIELD_INTEGER, .min = 1, .terse = true},
+	{"Limit", FIELD_INTEGER, .min = 1},
 	{"ScanIndexForward", FIELD_BOOL},
 	{"KeyConditionExpression", FIELD_STRING},
 	{"KeyConditions", FIELD_MAP, .element = &legacy_comparison},
@@ -25,11 +25,9 @@ static const Field query_shape[] = {
 static const Field scan_shape[] = {
 	TABLE_NAME_FIELD,
 	INCLUDE(page_fields),
-	{"Limit", FIELD_INTEGER, .min = 1, .terse = true},
-	{"Segment", FIELD_INTEGER, .min = 0, .max = MAX_SEGMENTS - 1,
-	 .terse = true},
-	{"TotalSegments", FIELD_INTEGER, .min = 1, .max = MAX_SEGMENTS,
-	 .terse = true},
+	{"Limit", FIELD_INTEGER, .min = 1},
+	{"Segment", FIELD_INTEGER, .min = 0, .max = MAX_SEGMENTS - 1},
+	{"TotalSegments", FIELD_INTEGER, .min = 1, .max = MAX_SEGMENTS},
 	{"ScanFilter", FIELD_MAP, .element = &legacy_comparison},
 	{0},
 };
@@ -100,6 +98,12 @@ scan(const Json *request)
 	return page_read(page);
 }
 
-const Operation op_query = {"Query", query_shape, query, CONSISTENCY_EVENTUAL,
-							.effort = EFFORT_KEYED};
-const Operation op_scan = {"Scan", scan_shape, scan, CONSISTENCY_EVENTUAL};
+const Operation op_query = {"Query",
+							query_shape,
+							query,
+							CONSISTENCY_EVENTUAL,
+							.effort = EFFORT_KEYED,
+							.validation = {NEWER_LAYER,
+										   .reports_one_member = true}};
+const Operation op_scan = {"Scan", scan_shape, scan, CONSISTENCY_EVENTUAL,
+						   .validation = {.newer_members = true}};

@@ -7,6 +7,7 @@
 #include "api/transaction/cancellation.h"
 #include "core/util/catch.h"
 #include "core/util/exception.h"
+#include "core/messages/items.h"
 
 /* Old items are capped because an error's body is copied several times. */
 #define OLD_ITEMS_MAX_BYTES (4 * 1024 * 1024)
@@ -45,9 +46,7 @@ summary(const Cancellation *cancellation)
 	for (int i = 0; i < cancellation->count; i++)
 		appendStringInfo(&codes, "%s%s", i > 0 ? ", " : "",
 						 code_of(&cancellation->reasons[i]));
-	return psprintf("Transaction cancelled, please refer cancellation reasons "
-					"for specific reasons [%s]",
-					codes.data);
+	return psprintf(MSG_CANCELED, codes.data);
 }
 
 static Json *
@@ -112,7 +111,7 @@ cancellation_raise_conflict(int count, int position)
 
 	Assert(position >= 0 && position < count);
 	cancellation.reasons[position] = (Reason){"TransactionConflict",
-											  ITEM_IN_USE};
+											  MSG_ITEM_IN_USE};
 	exception_raise_conflict(EXC_TRANSACTION_CANCELED, summary(&cancellation),
 							 body(&cancellation));
 }
@@ -133,6 +132,6 @@ catch_reason(void (*work)(void *context), void *context)
 	(void) exception_from_error(error, &exception, &message);
 	if (exception == EXC_COLLECTION_SIZE)
 		return (Reason){"ItemCollectionSizeLimitExceeded",
-						"Collection size exceeded"};
+						MSG_COLLECTION_REASON};
 	return reason_invalid(message);
 }

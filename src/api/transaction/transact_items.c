@@ -12,6 +12,8 @@
 #include "core/item/typed.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
+#include "core/messages/items.h"
+#include "core/table/index_entry.h"
 
 static const Field put_action[] = {
 	ITEM_FIELD,
@@ -98,9 +100,10 @@ kind_of(const Json *element)
 			count++;
 		}
 	}
-	if (count != 1)
-		validation_error("TransactItems can only contain one of Check, Put, "
-						 "Update or Delete");
+	if (count == 0)
+		validation_error(MSG_NO_ACTION);
+	if (count > 1)
+		validation_error(MSG_SEVERAL_ACTIONS);
 	return found;
 }
 
@@ -123,6 +126,64 @@ expressions_size(const Json *action)
 	return bytes;
 }
 
+/* One element of TransactItems, on its way to becoming a Write or a Read. */
+typedef struct Preparation
+{
+	const Json *element;
+	const Json *action;
+	Write *write;
+	Read *read;
+	const Value *key;
+	Expressions expressions;
+} Preparation;
+
+/*
+ * Prepares the action at this position.  DynamoDB reads every action before it
+ * looks at any table, so a malformed later action hides what open() refuses.
+ */
+static Preparation
+prepare_action(const Json *request, int position, Callback parse,
+			   Callback open)
+{
+	const Json *elements = json_get(request, "TransactItems");
+	Preparation preparation = {elements->elements[position]};
+	ErrorData *error;
+
+	validation_parse(request, parse, &preparation, "");
+	error = catch_error(open, &preparation);
+	if (error == NULL)
+		return preparation;
+	if (!error_is_exception(error, EXC_VALIDATION) &&
+		!error_is_exception(error, EXC_RESOURCE_NOT_FOUND))
+		ReThrowError(error);
+
+	for (int i = position + 1; i < elements->count; i++)
+	{
+		MemoryContext scratch = item_memory_new();
+		MemoryContext outer = MemoryContextSwitchTo(scratch);
+
+		validation_parse(request, parse, &(Preparation){elements->elements[i]},
+						 "");
+		MemoryContextSwitchTo(outer);
+		MemoryContextDelete(scratch);
+	}
+	ReThrowError(error);
+}
+
+static void
+parse_write(void *context)
+{
+	Preparation *preparation = context;
+	WriteKind kind = kind_of(preparation->element);
+
+	preparation->action = json_get(preparation->element,
+								   write_actions[kind].name);
+	preparation->write = write_new(kind, preparation->action,
+								   item_memory_new());
+	preparation->write->expression_kinds |= EXPR_IN_TRANSACTION;
+	write_parse(preparation->write);
+}
+
 static void
 bind_write(void *write)
 {
@@ -130,42 +191,43 @@ bind_write(void *write)
 }
 
 /*
- * Prepares one action.  An item or key that does not fit the table's schemas
- * cancels the transaction.  An empty or overlong key, or an update of a key
- * attribute, is a ValidationException for the whole request.
+ * An item or key that does not fit the table's schemas cancels the
+ * transaction.  An empty or overlong key, an empty key of an index, or an
+ * update of a key attribute, is a ValidationException for the whole request.
  */
-static Write *
-prepare_write(WriteKind kind, const Json *action)
+static void
+open_write(void *context)
 {
-	Write *write = write_parse(kind, json_get(action, "TableName")->text,
-							   action, item_memory_new());
+	const Preparation *preparation = context;
+	Write *write = preparation->write;
 
+	write_open(write, json_get(preparation->action, "TableName")->text);
 	if (key_schema_matches(&write->table->key, write->given))
 		(void) key_from_item(write->table, write->given);
 	update_check_keys(write->update, &write->table->key);
+	entries_check_empty_keys(write->table,
+							 write->kind == WRITE_PUT ? write->given : NULL,
+							 write->update);
 	write->invalid = catch_invalid(bind_write, write);
-	if (write->invalid == NULL)
-		authorize_write((Intent){write_action(kind), "TransactWriteItems"},
-						write, STR("NONE"));
-	return write;
 }
 
 static Json *
 transact_write_items(const Json *request)
 {
-	const Json *elements = json_get(request, "TransactItems");
 	List *writes = NIL;
 	int64 bytes = 0;
 
-	for (int i = 0; i < elements->count; i++)
+	for (int i = 0; i < json_get(request, "TransactItems")->count; i++)
 	{
-		WriteKind kind = kind_of(elements->elements[i]);
-		const Json *action = json_get(elements->elements[i],
-									  write_actions[kind].name);
-		Write *write = prepare_write(kind, action);
+		Write *write =
+			prepare_action(request, i, parse_write, open_write).write;
 
+		if (write->invalid == NULL)
+			authorize_write((Intent){write_action(write->kind),
+									 "TransactWriteItems"},
+							write, STR("NONE"));
 		bytes += item_size(write->given) + write->value_bytes +
-				 expressions_size(action);
+				 expressions_size(write->request);
 		transaction_check_size(bytes);
 		write_suspend(write);
 		writes = lappend(writes, write);
@@ -173,39 +235,50 @@ transact_write_items(const Json *request)
 	return transaction_write(writes, request);
 }
 
-static Read *
-prepare_read(const Json *action, Expressions expressions)
+static void
+parse_read(void *context)
 {
-	const Value *given = typed_parse_key(json_get(action, "Key"));
-	Read *read = palloc0(sizeof(Read));
+	Preparation *preparation = context;
 
-	read->table = catalog_open(json_get(action, "TableName")->text,
-							   AccessShareLock);
-	if (given->count != read->table->key.count ||
-		!key_schema_matches(&read->table->key, given))
-	{
-		read->invalid = KEY_MISMATCH;
-		return read;
-	}
-	read->key = key_from_request(read->table, given);
-	read->table = authorize_read((Intent){"GetItem", "TransactGetItems"},
-								 read->table, &read->key, expressions);
-	return read;
+	preparation->action = json_get(preparation->element, "Get");
+	preparation->expressions = expressions_compile(preparation->action,
+												   EXPR_PROJECTION |
+													   EXPR_IN_TRANSACTION);
+	preparation->key = typed_parse_key(json_get(preparation->action, "Key"));
 }
 
+static void
+open_read(void *context)
+{
+	Preparation *preparation = context;
+	Read *read = palloc0(sizeof(Read));
+
+	preparation->read = read;
+	read->table =
+		catalog_open(json_get(preparation->action, "TableName")->text,
+					 AccessShareLock);
+	if (preparation->key->count == read->table->key.count &&
+		key_schema_matches(&read->table->key, preparation->key))
+		read->key = key_from_request(read->table, preparation->key);
+	else
+		read->invalid = MSG_KEY_MISMATCH;
+}
+
+/* Returns NULL if the projection finds nothing, where GetItem gives {}. */
 static Json *
 projected_item(const Projection *projection, const CompactItem *item)
 {
 	MemoryContext scratch;
 	MemoryContext outer;
+	const Value *parts;
 	Json *kept;
 
 	if (projection == NULL)
 		return json_new_compact(item);
 	scratch = item_memory_new();
 	outer = MemoryContextSwitchTo(scratch);
-	kept = reply_keep_item(reply_projected(projection, item_expand(item)),
-						   outer);
+	parts = projection_apply(projection, item_expand(item));
+	kept = parts->count > 0 ? reply_keep_item(reply_item(parts), outer) : NULL;
 	MemoryContextSwitchTo(outer);
 	MemoryContextDelete(scratch);
 	return kept;
@@ -222,11 +295,16 @@ transact_get_items(const Json *request)
 
 	for (int i = 0; i < elements->count; i++)
 	{
-		const Json *action = json_get(elements->elements[i], "Get");
-		Expressions expressions = expressions_compile(action, EXPR_PROJECTION);
+		Preparation prepared = prepare_action(request, i, parse_read,
+											  open_read);
+		Read *read = prepared.read;
 
-		projections[i] = expressions.projection;
-		reads = lappend(reads, prepare_read(action, expressions));
+		if (read->invalid == NULL)
+			read->table =
+				authorize_read((Intent){"GetItem", "TransactGetItems"},
+							   read->table, &read->key, prepared.expressions);
+		projections[i] = prepared.expressions.projection;
+		reads = lappend(reads, read);
 	}
 
 	reply = transaction_read(reads, request);
@@ -237,7 +315,7 @@ transact_get_items(const Json *request)
 		Json *response = json_append(responses, json_new(JSON_OBJECT));
 
 		if (read->item != NULL)
-			json_put(response, "Item",
+			json_set(response, "Item",
 					 projected_item(projections[i], read->item));
 	}
 	return reply;
@@ -246,8 +324,10 @@ transact_get_items(const Json *request)
 const Operation op_transact_write_items = {"TransactWriteItems",
 										   transact_write_shape,
 										   transact_write_items,
-										   .effort = EFFORT_KEYED};
+										   .effort = EFFORT_KEYED,
+										   .validation = {NEWER_LAYER}};
 const Operation op_transact_get_items = {"TransactGetItems",
 										 transact_get_shape,
 										 transact_get_items,
-										 .effort = EFFORT_KEYED};
+										 .effort = EFFORT_KEYED,
+										 .validation = {NEWER_LAYER}};

@@ -27,11 +27,9 @@
 #include "core/store/token.h"
 #include "core/table/distribution.h"
 #include "features/capacity/meter.h"
+#include "core/messages/items.h"
 
 #define TRANSACTION_MAX_BYTES (4 * 1024 * 1024)
-
-#define DUPLICATE_ITEMS \
-	"Transaction request cannot include multiple operations on one item"
 
 typedef struct Transaction
 {
@@ -49,7 +47,7 @@ void
 transaction_check_size(int64 bytes)
 {
 	if (bytes > TRANSACTION_MAX_BYTES)
-		validation_error("Transaction request cannot be larger than 4 MB");
+		validation_error(MSG_TRANSACTION_TOO_LARGE);
 }
 
 /*
@@ -80,9 +78,7 @@ static NORETURN void
 raise_conflict(const Transaction *transaction)
 {
 	if (transaction->current == NULL)
-		exception_raise_conflict(EXC_TRANSACTION_IN_PROGRESS,
-								 "The transaction with the given request "
-								 "token is already in progress.",
+		exception_raise_conflict(EXC_TRANSACTION_IN_PROGRESS, MSG_TOKEN_IN_USE,
 								 NULL);
 	cancellation_raise_conflict(transaction->cancellation.count,
 								position_in(transaction->writes,
@@ -101,7 +97,7 @@ sorted_writes(const List *writes)
 			sorted = lappend(sorted, lfirst(cell));
 	}
 	if (!writes_sort(sorted))
-		validation_error(DUPLICATE_ITEMS);
+		validation_error(MSG_DUPLICATE_ITEMS);
 	return sorted;
 }
 
@@ -431,7 +427,7 @@ check_reads(const List *reads)
 		for (int j = 0; j < i; j++)
 		{
 			if (same_item(read, list_nth(reads, j)))
-				validation_error(DUPLICATE_ITEMS);
+				validation_error(MSG_DUPLICATE_ITEMS);
 		}
 	}
 	cancellation_raise_if_any(&cancellation);

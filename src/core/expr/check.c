@@ -4,6 +4,7 @@
 #include "miscadmin.h"
 
 #include "core/expr/check.h"
+#include "core/messages/expressions.h"
 
 /* Sets of types. */
 #define TYPE(type) (1 << (type))
@@ -29,10 +30,7 @@ known_type(const Operand *operand, ValueType *type)
 static NORETURN void
 wrong_type(const char *source, const char *function, const char *type)
 {
-	expression_error(source,
-					 "Incorrect operand type for operator or function; "
-					 "operator or function: %s, operand type: %s",
-					 function, type);
+	expression_error(source, MSG_OPERAND_TYPE, function, type);
 }
 
 static void
@@ -49,20 +47,14 @@ static void
 require_path(const char *source, const char *function, const Operand *operand)
 {
 	if (operand->kind != OPERAND_PATH)
-		expression_error(source,
-						 "Operator or function requires a document path; "
-						 "operator or function: %s",
-						 function);
+		expression_error(source, MSG_PATH_REQUIRED, function);
 }
 
 static void
 check_path(const char *source, const Path *path)
 {
 	if (path->length > ITEM_MAX_DEPTH)
-		expression_error(source,
-						 "The document path has too many nesting levels; "
-						 "nesting levels: %d",
-						 path->length);
+		expression_error(source, MSG_PATH_TOO_DEEP, path->length);
 }
 
 void
@@ -117,10 +109,7 @@ require_distinct(const char *source, const Condition *condition)
 		const Path *other = condition_operand(condition, i)->path;
 
 		if (other != NULL && path_compare(first, other) == 0)
-			expression_error(source,
-							 "The first operand must be distinct from the "
-							 "remaining operands for this operator or "
-							 "function; operator: %s, first operand: %s",
+			expression_error(source, MSG_SAME_OPERANDS,
 							 condition_name(condition->kind),
 							 path_to_text(first));
 	}
@@ -134,16 +123,13 @@ check_bounds(const char *source, const Value *lower, const Value *upper)
 	if (lower == NULL || upper == NULL)
 		return;
 	if (lower->type != upper->type)
-		rule = "same data type for lower and upper bounds";
+		rule = BOUNDS_OF_ONE_TYPE;
 	else if (scalar_compare(lower->type, lower->text, upper->text) > 0)
-		rule = "upper bound to be greater than or equal to lower bound";
+		rule = BOUNDS_IN_ORDER;
 	else
 		return;
-	expression_error(source,
-					 "The BETWEEN operator requires %s; lower bound operand: "
-					 "AttributeValue: {%s:%s}, upper bound operand: "
-					 "AttributeValue: {%s:%s}",
-					 rule, value_type_name(lower->type).data,
+	expression_error(source, MSG_BAD_BOUNDS, rule,
+					 value_type_name(lower->type).data,
 					 exception_excerpt(lower->text),
 					 value_type_name(upper->type).data,
 					 exception_excerpt(upper->text));
@@ -159,9 +145,7 @@ check_type_name(const char *source, const Operand *operand)
 	if (operand->kind != OPERAND_VALUE)
 		wrong_type(source, function, "{NS,SS,L,BS,N,M,B,BOOL,NULL,S}");
 	if (!value_type_from_name(operand->value->text, &type))
-		expression_error(source,
-						 "Invalid attribute type name found; type: %s, valid "
-						 "types: { B,NULL,SS,BOOL,L,BS,N,NS,S,M }",
+		expression_error(source, MSG_UNKNOWN_TYPE_NAME,
 						 exception_excerpt(operand->value->text));
 }
 
@@ -169,10 +153,7 @@ void
 check_candidate_count(const char *source, int count)
 {
 	if (count > IN_MAX_OPERANDS)
-		expression_error(source,
-						 "The IN operator is provided with too many operands; "
-						 "number of operands: %d",
-						 count);
+		expression_error(source, MSG_TOO_MANY_CANDIDATES, count);
 }
 
 static void
@@ -250,10 +231,7 @@ refuse_clash(const char *source, const List *written, const Path *a,
 
 	while (list_nth(written, first) != a && list_nth(written, first) != b)
 		first++;
-	expression_error(source,
-					 "Two document paths %s with each other; must remove or "
-					 "rewrite one of these paths; path one: %s, path two: %s",
-					 clash_between(a, b),
+	expression_error(source, MSG_PATHS_CLASH, clash_between(a, b),
 					 path_to_text(list_nth(written, first)),
 					 path_to_text(list_nth(written, first) == a ? b : a));
 }
@@ -292,10 +270,7 @@ check_action(const char *source, const Action *action)
 
 	type = action->operand->value->type;
 	if (!type_is_set(type) && !(action->kind == ACTION_ADD && type == VALUE_N))
-		expression_error(source,
-						 "Incorrect operand type for operator or function; "
-						 "operator: %s, operand type: %s, typeSet: "
-						 "ALLOWED_FOR_%s_OPERAND",
+		expression_error(source, MSG_ACTION_OPERAND_TYPE,
 						 action_name(action->kind), long_names[type],
 						 action_name(action->kind));
 }

@@ -9,6 +9,7 @@
 
 #include "core/expr/tree.h"
 #include "core/util/exception.h"
+#include "core/messages/expressions.h"
 
 /* The legacy parameters and PartiQL share these limits of expressions. */
 #define EXPRESSION_MAX_OPERATORS 300
@@ -25,7 +26,7 @@
 static inline const char *
 expression_error_lead(const char *source)
 {
-	return source ? psprintf("Invalid %s: ", source) : "";
+	return source ? psprintf(MSG_INVALID_EXPRESSION, source) : "";
 }
 
 extern void check_candidate_count(const char *source, int count); /* of IN */

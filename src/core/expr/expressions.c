@@ -7,6 +7,8 @@
 #include "core/expr/legacy.h"
 #include "core/expr/parser.h"
 #include "core/util/exception.h"
+#include "core/messages/expressions.h"
+#include "core/util/dialect.h"
 
 typedef struct Parameter
 {
@@ -70,15 +72,14 @@ refuse_stray_placeholders(const Json *request, int kinds, bool any_expression)
 	List *missing;
 
 	if (!any_expression && json_get(request, "ExpressionAttributeNames"))
-		validation_error("ExpressionAttributeNames can only be specified when "
-						 "using expressions");
+		validation_error(MSG_STRAY_NAMES);
 	if (json_get(request, "ExpressionAttributeValues") == NULL ||
 		find_parameters(expression_parameters, request, with_values) != NIL)
 		return;
+	if (!current_dialect->older_wording)
+		validation_error(MSG_STRAY_VALUES);
 	missing = find_parameters(expression_parameters, NULL, with_values);
-	validation_error("ExpressionAttributeValues can only be specified when "
-					 "using expressions: %s %s null",
-					 join(missing, " and "),
+	validation_error(MSG_STRAY_VALUES_OLDER, join(missing, " and "),
 					 list_length(missing) > 1 ? "are" : "is");
 }
 
@@ -142,10 +143,8 @@ refuse_mixture(const Json *request, int kinds, const List *current)
 	List *legacy = find_parameters(legacy_parameters, request, conflicting);
 
 	if (current != NIL && legacy != NIL)
-		validation_error("Can not use both expression and non-expression "
-						 "parameters in the same request: Non-expression "
-						 "parameters: {%s} Expression parameters: {%s}",
-						 join(legacy, ", "), join(current, ", "));
+		validation_error(MSG_MIXED_PARAMETERS, join(legacy, ", "),
+						 join(current, ", "));
 }
 
 Expressions
@@ -156,7 +155,8 @@ expressions_compile(const Json *request, int kinds)
 	Expressions result = {0};
 
 	refuse_mixture(request, kinds, current);
-	refuse_stray_placeholders(request, kinds, current != NIL);
+	if ((kinds & EXPR_IN_TRANSACTION) == 0)
+		refuse_stray_placeholders(request, kinds, current != NIL);
 
 	if (current != NIL)
 		result = compile_expressions(request);

@@ -23,7 +23,10 @@ typedef enum ExpressionKind
 	EXPR_UPDATE = 1 << 1,		 /* UpdateExpression, AttributeUpdates */
 	EXPR_PROJECTION = 1 << 2,	 /* ProjectionExpression, AttributesToGet */
 	EXPR_KEY_CONDITION = 1 << 3, /* KeyConditionExpression, KeyConditions */
-	EXPR_FILTER = 1 << 4		 /* FilterExpression, Query- or ScanFilter */
+	EXPR_FILTER = 1 << 4,		 /* FilterExpression, Query- or ScanFilter */
+
+	/* A transaction's action may have placeholders and no expression. */
+	EXPR_IN_TRANSACTION = 1 << 5
 } ExpressionKind;
 
 /* Each is NULL if the request has none. */
@@ -55,6 +58,12 @@ extern const Value *projection_apply(const Projection *projection,
 /* Refuses an update of a key attribute.  A NULL update does nothing. */
 extern void update_check_keys(const Update *update, const KeySchema *schema);
 
+/* Refuses SET actions whose names and values add up to more than an item. */
+extern void update_check_size(const Update *update);
+
+/* Returns the value if the update sets this attribute to a literal one. */
+extern const Value *update_literal(const Update *update, Str attribute);
+
 /*
  * The item after the update, which may be NULL.  old is NULL if the item is
  * absent; then the result is NULL too if the update only removes things.
@@ -65,10 +74,8 @@ extern const Value *update_apply(const Update *update, const Jsonb *old,
 
 extern NORETURN void update_too_large(void);
 
-/* UPDATED_OLD and UPDATED_NEW; possibly an empty map. */
-extern const Value *update_touched_old(const Update *update, const Jsonb *old);
-extern const Value *update_touched_new(const Update *update, const Jsonb *old,
-									   const Jsonb *updated);
+/* The parts of an old or new item that the update names; possibly none. */
+extern const Value *update_touched(const Update *update, const Jsonb *item);
 
 typedef enum RangeOperator
 {

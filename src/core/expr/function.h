@@ -19,10 +19,6 @@ typedef struct Function
 } Function;
 
 /* Takes a name for "%.*s", and the number given. */
-#define WRONG_ARITY \
-	"Incorrect number of operands for operator or function; operator or " \
-	"function: %.*s, number of operands: %d"
-
 /* NULL if there is none.  same says whether case matters. */
 extern const Function *function_find(Str name, bool (*same)(Str a, Str b));
 

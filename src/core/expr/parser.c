@@ -18,7 +18,8 @@
  * the matching ")" tells which, so nothing is parsed twice.
  *
  * DynamoDB reports a syntax error before any other, so the first other fault
- * is kept until the end, and parsing goes on with a stand-in.
+ * is kept until the end, and parsing goes on with a stand-in.  The tests that
+ * precede that fault are checked first, since the earliest fault wins.
  */
 #include "postgres.h"
 
@@ -29,6 +30,7 @@
 #include "core/expr/lexer.h"
 #include "core/expr/parser.h"
 #include "core/expr/reserved.h"
+#include "core/messages/expressions.h"
 
 #define EXPRESSION_MAX_BYTES 4096
 
@@ -41,6 +43,7 @@ typedef struct Parser
 	const Token *next;
 	int operators;
 	char *fault;
+	List *sound_tests; /* the comparisons and calls before the fault */
 } Parser;
 
 #define note_fault(parser, ...) \
@@ -62,8 +65,7 @@ syntax_error(const Parser *parser)
 		to = from;
 	else if (token[1].kind != TOKEN_END)
 		to = token + 1;
-	expression_error(parser->source,
-					 "Syntax error; token: \"%s\", near: \"%.*s\"",
+	expression_error(parser->source, MSG_SYNTAX,
 					 token->kind == TOKEN_END ? "<EOF>" :
 												str_to_cstring(token->text),
 					 (int) (to->text.data + to->text.len - from->text.data),
@@ -124,10 +126,7 @@ read_name(Parser *parser)
 
 		if (name != NULL)
 			return name->text;
-		note_fault(parser,
-				   "An expression attribute name used in the document path is "
-				   "not defined; attribute name: %.*s",
-				   STR_ARG(key));
+		note_fault(parser, MSG_UNDEFINED_NAME, STR_ARG(key));
 		return key;
 	}
 
@@ -135,10 +134,7 @@ read_name(Parser *parser)
 		syntax_error(parser);
 	word = expect_kind(parser, TOKEN_WORD);
 	if (word_is_reserved(word))
-		note_fault(parser,
-				   "Attribute name is a reserved keyword; reserved keyword: "
-				   "%.*s",
-				   STR_ARG(word));
+		note_fault(parser, MSG_RESERVED_WORD, STR_ARG(word));
 	return word;
 }
 
@@ -149,9 +145,7 @@ read_index(Parser *parser)
 	int64 index = strtoi64(digits, NULL, 10); /* saturates */
 
 	if (index > PG_INT32_MAX)
-		note_fault(parser,
-				   "List index is not within the allowable range; index: [%s]",
-				   digits);
+		note_fault(parser, MSG_LIST_INDEX_RANGE, digits);
 	expect(parser, "]");
 	return (int) Min(index, PG_INT32_MAX);
 }
@@ -179,10 +173,7 @@ read_value(Parser *parser)
 	const Value *value = placeholder_use(&parser->placeholders->values, key);
 
 	if (value == NULL)
-		note_fault(parser,
-				   "An expression attribute value used in expression is not "
-				   "defined; attribute value: %.*s",
-				   STR_ARG(key));
+		note_fault(parser, MSG_UNDEFINED_VALUE, STR_ARG(key));
 	return operand_of_value(value);
 }
 
@@ -214,24 +205,18 @@ read_call(Parser *parser, FunctionUse use, List **arguments)
 	const Function *function = function_find(name, str_equal);
 
 	if (function == NULL)
-		note_fault(parser, "Invalid function name; function: %.*s",
-				   STR_ARG(name));
+		note_fault(parser, MSG_UNKNOWN_FUNCTION, STR_ARG(name));
 	else if ((function->use == IN_UPDATE) != (use == IN_UPDATE))
-		note_fault(parser,
-				   "The function is not allowed in %s expression; function: "
-				   "%.*s",
+		note_fault(parser, MSG_FOREIGN_FUNCTION,
 				   use == IN_UPDATE ? "an update" : "a condition",
 				   STR_ARG(name));
 	else if (function->use != use)
-		note_fault(parser,
-				   "The function is not allowed to be used this way in an "
-				   "expression; function: %.*s",
-				   STR_ARG(name));
+		note_fault(parser, MSG_MISPLACED_FUNCTION, STR_ARG(name));
 
 	parser->operators++;
 	*arguments = read_arguments(parser);
 	if (function != NULL && function->arity != list_length(*arguments))
-		note_fault(parser, WRONG_ARITY, STR_ARG(name),
+		note_fault(parser, MSG_WRONG_ARITY, STR_ARG(name),
 				   list_length(*arguments));
 	return function ? function->kind : 0;
 }
@@ -242,7 +227,7 @@ open_group(Parser *parser)
 	const Token *open = parser->next++;
 
 	if (open[1].close != NULL && open[1].close + 1 == open->close)
-		note_fault(parser, "The expression has redundant parentheses;");
+		note_fault(parser, MSG_REDUNDANT_PARENTHESES);
 }
 
 static const Operand *
@@ -330,6 +315,14 @@ read_comparison(Parser *parser)
 }
 
 static Condition *
+note_test(Parser *parser, Condition *test)
+{
+	if (parser->fault == NULL)
+		parser->sound_tests = lappend(parser->sound_tests, test);
+	return test;
+}
+
+static Condition *
 read_negation(Parser *parser)
 {
 	const Token *open = at_call(parser) ? parser->next + 1 : parser->next;
@@ -342,12 +335,12 @@ read_negation(Parser *parser)
 		return condition_new(CONDITION_NOT, list_make1(read_negation(parser)));
 	if (!token_is(open, "(") ||
 		(open->close != NULL && is_comparator(open->close + 1, &kind)))
-		return read_comparison(parser);
+		return note_test(parser, read_comparison(parser));
 
 	if (open != parser->next)
 	{
 		kind = read_call(parser, AS_CONDITION, &arguments);
-		return condition_new(kind, arguments);
+		return note_test(parser, condition_new(kind, arguments));
 	}
 	open_group(parser);
 	condition = read_condition(parser);
@@ -405,17 +398,17 @@ read_section_keyword(Parser *parser)
 }
 
 static Parser
-parser_start(const char *source, Str text, Placeholders *placeholders)
+parser_start(const char *source, Str text, Placeholders *placeholders,
+			 bool in_update)
 {
-	Parser parser = {source, placeholders};
+	Parser parser = {source, placeholders, in_update};
 
+	if (text.len > EXPRESSION_MAX_BYTES && in_update)
+		expression_error(source, MSG_UPDATE_TOO_LONG);
 	if (text.len > EXPRESSION_MAX_BYTES)
-		expression_error(source,
-						 "Expression size has exceeded the maximum allowed "
-						 "size; expression size: %d",
-						 text.len);
+		expression_error(source, MSG_EXPRESSION_TOO_LONG, text.len);
 	if (text.len == 0)
-		expression_error(source, "The expression can not be empty;");
+		expression_error(source, MSG_EXPRESSION_EMPTY);
 	parser.first = parser.next = tokens_scan(text);
 	return parser;
 }
@@ -423,13 +416,14 @@ parser_start(const char *source, Str text, Placeholders *placeholders)
 static void
 parser_finish(Parser *parser)
 {
+	const ListCell *cell;
+
 	if (parser->next->kind != TOKEN_END)
 		syntax_error(parser);
+	foreach(cell, parser->sound_tests)
+		check_condition(parser->source, lfirst(cell));
 	if (parser->operators > EXPRESSION_MAX_OPERATORS)
-		note_fault(parser,
-				   "The expression contains too many operators; operator "
-				   "count: %d",
-				   parser->operators);
+		note_fault(parser, MSG_TOO_MANY_OPERATORS, parser->operators);
 	if (parser->fault != NULL)
 		expression_error(parser->source, "%s", parser->fault);
 }
@@ -437,31 +431,26 @@ parser_finish(Parser *parser)
 const Condition *
 parse_condition(const char *source, Str text, Placeholders *placeholders)
 {
-	Parser parser = parser_start(source, text, placeholders);
+	Parser parser = parser_start(source, text, placeholders, false);
 	const Condition *condition = read_condition(&parser);
 
 	parser_finish(&parser);
-	check_condition(source, condition);
 	return condition;
 }
 
 const Update *
 parse_update(const char *source, Str text, Placeholders *placeholders)
 {
-	Parser parser = parser_start(source, text, placeholders);
+	Parser parser = parser_start(source, text, placeholders, true);
 	bool seen[ACTION_DELETE + 1] = {0};
 	List *actions = NIL;
 
-	parser.in_update = true;
 	do
 	{
 		ActionKind kind = read_section_keyword(&parser);
 
 		if (seen[kind])
-			note_fault(&parser,
-					   "The \"%s\" section can only be used once in an update "
-					   "expression;",
-					   action_name(kind));
+			note_fault(&parser, MSG_REPEATED_SECTION, action_name(kind));
 		seen[kind] = true;
 		do
 			actions = lappend(actions, read_action(&parser, kind));
@@ -475,7 +464,7 @@ parse_update(const char *source, Str text, Placeholders *placeholders)
 const Projection *
 parse_projection(const char *source, Str text, Placeholders *placeholders)
 {
-	Parser parser = parser_start(source, text, placeholders);
+	Parser parser = parser_start(source, text, placeholders, false);
 	List *paths = NIL;
 
 	do

@@ -22,6 +22,7 @@
 #include "core/expr/partiql_parser.h"
 #include "core/item/number.h"
 #include "core/item/typed.h"
+#include "core/messages/expressions.h"
 
 /* What may follow IS.  A name with several rows means any of them. */
 static const struct
@@ -184,7 +185,7 @@ read_call(Reader *reader)
 		return (Term){stand_in_operand()};
 	if (list_length(arguments) != function->arity)
 	{
-		reader_defer(reader, WRONG_ARITY, name.text.len,
+		reader_defer(reader, MSG_WRONG_ARITY, name.text.len,
 					 partiql_function_name(&name), list_length(arguments));
 		return (Term){stand_in_operand()};
 	}

@@ -10,6 +10,8 @@
 #include "core/item/typed.h"
 #include "core/util/catch.h"
 #include "core/util/exception.h"
+#include "core/messages/expressions.h"
+#include "core/util/dialect.h"
 
 #define KEY_MAX_BYTES 255
 
@@ -19,14 +21,9 @@ check_key(const char *parameter, Str key, TokenKind kind)
 	Token token = token_scan(key);
 
 	if (key.len > KEY_MAX_BYTES)
-		validation_error("%s contains invalid key: The expression attribute "
-						 "map contains a key that is too long; size of key: "
-						 "%d",
-						 parameter, key.len);
+		validation_error(MSG_PLACEHOLDER_TOO_LONG, parameter, key.len);
 	if (token.kind != kind || token.text.len != key.len)
-		validation_error("%s contains invalid key: Syntax error; key: "
-						 "\"%.*s\"",
-						 parameter, STR_ARG(key));
+		validation_error(MSG_PLACEHOLDER_SYNTAX, parameter, STR_ARG(key));
 }
 
 /* Subtracts the size, and returns NULL if that leaves less than 0. */
@@ -34,27 +31,30 @@ static const Value *
 parse_content(const Json *json, TokenKind kind, int64 *bytes_left)
 {
 	if (kind == TOKEN_VALUE_PLACEHOLDER)
-		return typed_parse_within(json, bytes_left);
+		return typed_parse_operand(json, bytes_left);
 	if (json->text.len == 0)
-		validation_error("Empty attribute name provided");
+		validation_error(MSG_PLACEHOLDER_EMPTY_NAME);
 	attribute_name_check(json->text);
 	*bytes_left -= scalar_size(VALUE_S, json->text);
 	return *bytes_left >= 0 ? value_new_scalar(VALUE_S, json->text) : NULL;
 }
 
-/* Raises the caught error again, saying which placeholder it is about. */
+/*
+ * Raises the caught error again, saying which placeholder it is about.  The
+ * newer validation layer does not say so of a value, but SQL can.
+ */
 static NORETURN void
-blame_placeholder(ErrorData *error, const char *parameter, Str key)
+blame_placeholder(ErrorData *error, const char *parameter, TokenKind kind,
+				  Str key)
 {
-	Exception exception;
-	const char *message;
-
-	if (exception_from_error(error, &exception, &message) &&
-		exception == EXC_VALIDATION)
-		error->message = psprintf("%s: %s contains invalid value: %s for key "
-								  "%.*s",
-								  exception_form(exception)->name, parameter,
-								  message, STR_ARG(key));
+	if (!error_is_exception(error, EXC_VALIDATION))
+		ReThrowError(error);
+	if (kind == TOKEN_NAME_PLACEHOLDER || current_dialect->older_wording)
+		exception_reword(error,
+						 psprintf(MSG_PLACEHOLDER_VALUE, parameter,
+								  exception_message(error), STR_ARG(key)));
+	else
+		error->detail = psprintf("The value is that of %.*s.", STR_ARG(key));
 	ReThrowError(error);
 }
 
@@ -95,7 +95,8 @@ fill_map(const char *parameter, Value *map, const Json *given, TokenKind kind,
 	ErrorData *error = catch_error(read_members, &reader);
 
 	if (error != NULL)
-		blame_placeholder(error, parameter, given->members[reader.done].name);
+		blame_placeholder(error, parameter, kind,
+						  given->members[reader.done].name);
 	if (*bytes_left >= 0)
 		map_sort(map);
 }
@@ -111,7 +112,7 @@ read_map(const Json *request, const char *parameter, TokenKind kind,
 	if (given == NULL)
 		return result;
 	if (given->count == 0)
-		validation_error("%s must not be empty", parameter);
+		validation_error(MSG_NO_PLACEHOLDERS, parameter);
 	for (int i = 0; i < given->count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -140,8 +141,7 @@ placeholders_read(const Json *request)
 						  TOKEN_VALUE_PLACEHOLDER,
 						  SUBSTITUTIONS_MAX_BYTES - all.names.bytes);
 	if (all.names.bytes + all.values.bytes > SUBSTITUTIONS_MAX_BYTES)
-		validation_error("Combined size of ExpressionAttributeNames and "
-						 "ExpressionAttributeValues exceeds max size");
+		validation_error(MSG_PLACEHOLDERS_TOO_LARGE);
 	return all;
 }
 
@@ -170,9 +170,7 @@ require_used(const PlaceholderMap *map)
 						 STR_ARG(map->map->attributes[i].name));
 	}
 	if (unused != NULL)
-		validation_error("Value provided in %s unused in expressions: keys: "
-						 "{%s}",
-						 map->parameter,
+		validation_error(MSG_PLACEHOLDERS_UNUSED, map->parameter,
 						 exception_excerpt((Str){unused->data, unused->len}));
 }
 

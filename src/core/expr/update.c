@@ -13,6 +13,9 @@
 #include "core/item/number.h"
 #include "core/item/typed.h"
 #include "core/util/exception.h"
+#include "core/messages/items.h"
+#include "core/messages/expressions.h"
+#include "core/messages/values.h"
 
 typedef struct Updater
 {
@@ -21,18 +24,12 @@ typedef struct Updater
 	int next;			 /* the first action not yet applied */
 	int64 bytes_left;	 /* for new values, so that none grows past all use */
 	int64 elements_held; /* of lists that wait to be appended to */
-
-	/* The way to the part being built, with its indexes in the new item. */
-	PathStep steps[ITEM_MAX_DEPTH];
-	bool record_written;
-	List *written; /* of Path */
 } Updater;
 
 void
 update_too_large(void)
 {
-	validation_error("Item size to update has exceeded the maximum allowed "
-					 "size");
+	validation_error(MSG_UPDATE_TOO_LARGE);
 }
 
 static void
@@ -41,9 +38,8 @@ require_type(const Updater *updater, const Value *value, ValueType type)
 	if (value->type == type)
 		return;
 	if (updater->update->legacy)
-		validation_error("Type mismatch for attribute to update");
-	validation_error("An operand in the update expression has an incorrect "
-					 "data type");
+		validation_error(MSG_LEGACY_UPDATE_WRONG_TYPE);
+	validation_error(MSG_UPDATE_WRONG_TYPE);
 }
 
 static const Value *
@@ -93,8 +89,7 @@ evaluate(Updater *updater, const Operand *operand)
 	{
 		result = path_find_value(operand->path, updater->old);
 		if (result == NULL)
-			validation_error("The provided expression refers to an attribute "
-							 "that does not exist in the item");
+			validation_error(MSG_UPDATE_MISSING_OPERAND);
 		return result;
 	}
 
@@ -182,10 +177,7 @@ apply_action(Updater *updater, const Action *action, const Value *old)
 	if ((updater->bytes_left -= value_size(value)) < 0)
 		update_too_large();
 	if (depth - 1 + value_depth(value) > ITEM_MAX_DEPTH)
-		item_too_deep();
-	if (updater->record_written)
-		updater->written = lappend(updater->written,
-								   path_from_steps(updater->steps, depth));
+		validation_error(MSG_TOO_DEEP);
 	return value;
 }
 
@@ -244,8 +236,7 @@ apply_within(Updater *updater, const Path *prefix, int depth, const Value *old)
 
 	check_stack_depth();
 	if (old == NULL || old->type != type)
-		validation_error("The document path provided in the update expression "
-						 "is invalid for update");
+		validation_error(MSG_UPDATE_BAD_PATH);
 	result = value_new(type, old->count +
 								 list_length(updater->update->actions) -
 								 updater->next);
@@ -267,7 +258,6 @@ apply_within(Updater *updater, const Path *prefix, int depth, const Value *old)
 				part = nth_part(old, n);
 		}
 
-		updater->steps[depth] = (PathStep){step.name, result->count};
 		add_part(result, step,
 				 action->path->length == depth + 1 ?
 					 apply_action(updater, action, part) :
@@ -276,15 +266,6 @@ apply_within(Updater *updater, const Path *prefix, int depth, const Value *old)
 	for (; n < old->count; n++)
 		add_part(result, step_to_part(old, n), nth_part(old, n));
 	return result;
-}
-
-static const Value *
-apply_all(Updater *updater)
-{
-	const Action *first = linitial(updater->update->actions);
-
-	updater->bytes_left = ITEM_MAX_BYTES;
-	return apply_within(updater, first->path, 0, updater->old);
 }
 
 static bool
@@ -305,11 +286,16 @@ only_removes(const Update *update)
 const Value *
 update_apply(const Update *update, const Jsonb *old, const Value *key)
 {
-	Updater updater = {update, old ? stored_to_item(old) : key};
+	Updater updater = {update, old ? stored_to_item(old) : key,
+					   .bytes_left = ITEM_MAX_BYTES};
+	const Action *first;
 
 	if (update == NULL)
 		return updater.old;
-	return old == NULL && only_removes(update) ? NULL : apply_all(&updater);
+	if (old == NULL && only_removes(update))
+		return NULL;
+	first = linitial(update->actions);
+	return apply_within(&updater, first->path, 0, updater.old);
 }
 
 List *
@@ -338,47 +324,60 @@ update_check_keys(const Update *update, const KeySchema *schema)
 		Str name = path_attribute(((const Action *) lfirst(cell))->path);
 
 		if (key_schema_has(schema, name))
-			invalid_parameter("Cannot update attribute %.*s. This attribute "
-							  "is part of the key",
-							  STR_ARG(name));
+			validation_error(MSG_KEY_UPDATED, STR_ARG(name));
+	}
+}
+
+static void
+count_literals(const Operand *operand, int64 *bytes)
+{
+	check_stack_depth();
+	if (operand->kind == OPERAND_VALUE)
+		*bytes += value_size(operand->value);
+	if (*bytes > ITEM_MAX_BYTES)
+		update_too_large();
+	if (operand->left != NULL)
+		count_literals(operand->left, bytes);
+	if (operand->right != NULL)
+		count_literals(operand->right, bytes);
+}
+
+void
+update_check_size(const Update *update)
+{
+	int64 bytes = 0;
+	const ListCell *cell;
+
+	foreach(cell, update && !update->legacy ? update->actions : NIL)
+	{
+		const Action *action = lfirst(cell);
+
+		if (action->kind != ACTION_SET)
+			continue;
+		bytes += scalar_size(VALUE_S, path_attribute(action->path));
+		count_literals(action->operand, &bytes);
 	}
 }
 
 const Value *
-update_touched_old(const Update *update, const Jsonb *old)
-{
-	return projection_apply(&(Projection){action_paths(update->actions)}, old);
-}
-
-static bool
-touches_a_list(const Update *update)
+update_literal(const Update *update, Str attribute)
 {
 	const ListCell *cell;
 
-	foreach(cell, update->actions)
+	foreach(cell, update ? update->actions : NIL)
 	{
-		const Path *path = ((const Action *) lfirst(cell))->path;
+		const Action *action = lfirst(cell);
 
-		for (int i = 1; i < path->length; i++)
-		{
-			if (step_is_index(path->steps[i]))
-				return true;
-		}
+		if (action->kind == ACTION_SET && action->path->length == 1 &&
+			str_equal(path_attribute(action->path), attribute))
+			return action->operand->value;
 	}
-	return false;
+	return NULL;
 }
 
 const Value *
-update_touched_new(const Update *update, const Jsonb *old,
-				   const Jsonb *updated)
+update_touched(const Update *update, const Jsonb *item)
 {
-	Updater updater = {update, .record_written = true};
-
-	if (old == NULL || !touches_a_list(update))
-		return update_touched_old(update, updated);
-
-	/* Elements may have moved: go through the update again to see where. */
-	updater.old = stored_to_item(old);
-	(void) apply_all(&updater);
-	return projection_apply(&(Projection){updater.written}, updated);
+	return projection_apply(&(Projection){action_paths(update->actions)},
+							item);
 }

@@ -10,6 +10,7 @@
 #include "core/item/json_arena.h"
 #include "core/item/number.h"
 #include "core/util/exception.h"
+#include "core/messages/values.h"
 
 Json *
 json_new(JsonKind kind)
@@ -192,6 +193,25 @@ json_member_is(const Json *object, const char *name, const char *text)
 	return member && member->kind == JSON_STRING && str_is(member->text, text);
 }
 
+static bool
+spells(Str text, const char *word)
+{
+	return text.len == (int) strlen(word) &&
+		   pg_strncasecmp(text.data, word, text.len) == 0;
+}
+
+bool
+json_to_boolean(const Json *json, bool *boolean)
+{
+	if (json->kind != JSON_STRING)
+	{
+		*boolean = json->kind == JSON_BOOL && json->boolean;
+		return json->kind == JSON_BOOL;
+	}
+	*boolean = spells(json->text, "true") || spells(json->text, "yes");
+	return *boolean || spells(json->text, "false") || spells(json->text, "no");
+}
+
 bool
 json_to_integer(const Json *json, int64 *integer)
 {
@@ -209,7 +229,7 @@ json_to_integer(const Json *json, int64 *integer)
 void
 json_too_deep(void)
 {
-	validation_error("Nesting Levels have exceeded supported limits");
+	validation_error(MSG_TOO_DEEP);
 }
 
 static Json *from_container(JsonArena *arena, const JsonbContainer *container,

@@ -13,8 +13,8 @@
 #include "core/util/compat.h"
 #include "core/util/str.h"
 
-/* Room for the deepest legal item in the deepest request. */
-#define JSON_MAX_DEPTH 128
+/* A value far deeper than is legal still gets its operation's own error. */
+#define JSON_MAX_DEPTH 256
 
 typedef enum JsonKind
 {
@@ -95,6 +95,9 @@ extern int64 json_get_integer(const Json *object, const char *name,
 extern char *json_get_cstring(const Json *object, const char *name);
 extern bool json_member_is(const Json *object, const char *name,
 						   const char *text);
+
+/* Is this a boolean, or a string that DynamoDB takes for one? */
+extern bool json_to_boolean(const Json *json, bool *boolean);
 
 /* Is this a whole number that fits? */
 extern bool json_to_integer(const Json *json, int64 *integer);

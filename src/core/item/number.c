@@ -6,12 +6,14 @@
 
 #include "core/item/number.h"
 #include "core/util/exception.h"
+#include "core/messages/values.h"
+#include "core/util/dialect.h"
 
 #define MAX_DIGITS 38
 #define MAX_POWER 125
 #define MIN_POWER (-130)
 
-/* Far past any legal power, and any that a string's digits could offset. */
+/* This is far past any power that a string's digits could make legal. */
 #define EXPONENT_CEILING INT64CONST(100000000000)
 
 /* Where a number's significant digits are in its text. */
@@ -20,7 +22,7 @@ typedef struct Digits
 	bool negative;
 	const char *first; /* NULL for zero */
 	const char *last;
-	int64 first_power; /* of ten */
+	int64 first_power; /* of ten; for zero, the exponent as written */
 	int64 last_power;
 } Digits;
 
@@ -32,7 +34,7 @@ scan_sign(const char **at, const char *end)
 	return false;
 }
 
-/* Reads all of "e-12" and the like. */
+/* Reads all of "e-12" and the like.  DynamoDB takes any that fits 64 bits. */
 static bool
 scan_exponent(const char *at, const char *end, int64 *exponent)
 {
@@ -46,12 +48,11 @@ scan_exponent(const char *at, const char *end, int64 *exponent)
 		return false;
 	for (; at < end; at++)
 	{
-		if (!is_digit(*at))
+		if (!is_digit(*at) || pg_mul_s64_overflow(*exponent, 10, exponent) ||
+			pg_add_s64_overflow(*exponent, *at - '0', exponent))
 			return false;
-		*exponent = Min(*exponent * 10 + (*at - '0'), EXPONENT_CEILING);
 	}
-	if (negative)
-		*exponent = -*exponent;
+	*exponent = Min(*exponent, EXPONENT_CEILING) * (negative ? -1 : 1);
 	return true;
 }
 
@@ -91,6 +92,7 @@ scan_number(Str text, Digits *digits)
 	if (!any_digit || (at < end && !scan_exponent(at, end, &exponent)))
 		return false;
 
+	digits->first_power = digits->last_power = exponent;
 	if (digits->first != NULL)
 	{
 		point = point ? point : at;
@@ -126,27 +128,27 @@ format_number(const Digits *digits)
 	return (Str){text, length};
 }
 
+static NORETURN void
+refuse_text(Str text)
+{
+	if (text.len == 0 && current_dialect->older_wording)
+		validation_error(MSG_EMPTY_NUMBER_OLDER);
+	validation_error(MSG_NOT_A_NUMBER, exception_excerpt(text));
+}
+
 static pg_attribute_always_inline Digits
 scan_legal_number(Str text)
 {
 	Digits digits;
 
 	if (!scan_number(text, &digits))
-		validation_error("The parameter cannot be converted to a numeric "
-						 "value%s%s",
-						 text.len > 0 ? ": " : "", exception_excerpt(text));
-	if (digits.first == NULL)
-		return digits;
-
+		refuse_text(text);
 	if (digits.first_power > MAX_POWER)
-		validation_error("Number overflow. Attempting to store a number with "
-						 "magnitude larger than supported range");
+		validation_error(MSG_NUMBER_OVERFLOW);
 	if (digits.first_power < MIN_POWER)
-		validation_error("Number underflow. Attempting to store a number with "
-						 "magnitude smaller than supported range");
+		validation_error(MSG_NUMBER_UNDERFLOW);
 	if (digits.first_power - digits.last_power >= MAX_DIGITS)
-		validation_error("Attempting to store more than 38 significant digits "
-						 "in a Number");
+		validation_error(MSG_TOO_MANY_DIGITS);
 	return digits;
 }
 

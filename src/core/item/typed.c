@@ -15,6 +15,9 @@
 #include "core/item/number.h"
 #include "core/item/typed.h"
 #include "core/util/exception.h"
+#include "core/messages/values.h"
+#include "core/util/dialect.h"
+#include "core/item/duplicates.h"
 
 /* This is ample for a key, which has at most ten scalars. */
 #define KEY_ROOM 1024
@@ -49,26 +52,25 @@ expect_kind(const Json *json, JsonKind kind, ValueType type)
 void
 attribute_name_check(Str name)
 {
+	if (name.len == 0 && current_dialect->older_wording)
+		validation_error(MSG_EMPTY_NAME_OLDER);
 	if (name.len == 0)
-		invalid_parameter("Empty attribute name");
+		validation_error(MSG_EMPTY_NAME);
 	if (name.len > ATTRIBUTE_NAME_MAX_BYTES &&
 		escape_original_length(name) > ATTRIBUTE_NAME_MAX_BYTES)
-		invalid_parameter("Attribute name is too large, must be less than "
-						  "65536 bytes");
+		validation_error(MSG_NAME_TOO_LONG);
 }
 
 void
 item_too_deep(void)
 {
-	validation_error("Nesting Levels have exceeded supported limits: "
-					 "Attributes in the item have nested levels beyond "
-					 "supported limit");
+	validation_error(MSG_VALUE_TOO_DEEP);
 }
 
 void
 item_too_large(void)
 {
-	validation_error("Item size has exceeded the maximum allowed size");
+	validation_error(MSG_ITEM_TOO_LARGE);
 }
 
 /* Returns false if there is no room for so many bytes. */
@@ -103,23 +105,6 @@ canonical_scalar(ValueType type, Str text, int64 *room)
 	return text;
 }
 
-static NORETURN void
-refuse_duplicates(const Json *members, ValueType type)
-{
-	StringInfoData list;
-
-	if (type == VALUE_NS)
-		validation_error("Input collection contains duplicates");
-
-	initStringInfo(&list);
-	for (int i = 0; i < members->count; i++)
-		appendStringInfo(&list, "%s%.*s", i > 0 ? ", " : "",
-						 STR_ARG(members->elements[i]->text));
-	invalid_parameter("Input collection [%s]%s contains duplicates.",
-					  exception_excerpt((Str){list.data, list.len}),
-					  type == VALUE_BS ? "of type BS" : "");
-}
-
 static const Value *
 parse_set(const Json *json, ValueType type, int64 *room)
 {
@@ -127,10 +112,10 @@ parse_set(const Json *json, ValueType type, int64 *room)
 
 	expect_kind(json, JSON_ARRAY, type);
 	if (json->count == 0 && type == VALUE_BS)
-		invalid_parameter("Binary sets should not be empty");
+		validation_error(MSG_EMPTY_BINARY_SET);
 	if (json->count == 0)
-		invalid_parameter("An %s set  may not be empty",
-						  type == VALUE_SS ? "string" : "number");
+		validation_error(MSG_EMPTY_SET,
+						 type == VALUE_SS ? "string" : "number");
 
 	/* Numbers are charged one by one, and one other member may be empty. */
 	if (take_room(room, type == VALUE_NS ? 0 : json->count - 1))
@@ -149,7 +134,7 @@ parse_set(const Json *json, ValueType type, int64 *room)
 	if (set == NULL || *room < 0)
 		return NULL;
 	if (!set_sort(set))
-		refuse_duplicates(json, type);
+		duplicates_refuse(json, type);
 	return set;
 }
 
@@ -180,12 +165,12 @@ parse_map(const Json *json, int depth, int64 *room)
 				  depth > 0 ? document_overhead(json->count) : json->count))
 		map = value_new(VALUE_M, json->count);
 	for (int i = 0; i < json->count; i++)
+		attribute_name_check(json->members[i].name);
+	for (int i = 0; i < json->count; i++)
 	{
 		const JsonMember *member = &json->members[i];
-		const Value *value;
+		const Value *value = parse_value(member->value, depth + 1, room);
 
-		attribute_name_check(member->name);
-		value = parse_value(member->value, depth + 1, room);
 		if (map != NULL && value != NULL)
 			map->attributes[i] = (NamedValue){member->name, value};
 	}
@@ -198,11 +183,13 @@ parse_map(const Json *json, int depth, int64 *room)
 static const Value *
 parse_flag(const Json *json, ValueType type, int64 *room)
 {
-	expect_kind(json, JSON_BOOL, type);
-	if (type == VALUE_NULL && !json->boolean)
-		invalid_parameter("Null attribute value types must have the value of "
-						  "true");
-	return take_room(room, 1) ? value_new_flag(type, json->boolean) : NULL;
+	bool boolean;
+
+	if (!json_to_boolean(json, &boolean))
+		expect_kind(json, JSON_BOOL, type);
+	if (type == VALUE_NULL && !boolean)
+		validation_error(MSG_FALSE_NULL);
+	return take_room(room, 1) ? value_new_flag(type, boolean) : NULL;
 }
 
 /* Finds the one member that gives a typed value its type. */
@@ -220,26 +207,25 @@ unwrap(const Json *json, ValueType *type)
 	for (int i = 0; i < json->count; i++)
 	{
 		const JsonMember *member = &json->members[i];
+		ValueType named;
 
 		/* Some clients spell out the unused types as nulls. */
 		if (member->value->kind == JSON_NULL)
 			continue;
-		if (!value_type_from_name(member->name, type))
+		if (!value_type_from_name(member->name, &named))
 		{
+			if (current_dialect->ignores_unknown_members)
+				continue;
 			content = NULL;
 			break;
 		}
 		if (content != NULL)
-			validation_error("Supplied AttributeValue has more than one "
-							 "datatypes set, must contain exactly one of the "
-							 "supported datatypes");
+			validation_error(MSG_SEVERAL_TYPES);
+		*type = named;
 		content = member->value;
 	}
 	if (content == NULL)
-		ereport(ERROR,
-				errexception(EXC_VALIDATION,
-							 "Supplied AttributeValue is empty, must contain "
-							 "exactly one of the supported datatypes"),
+		ereport(ERROR, errexception(EXC_VALIDATION, MSG_NO_TYPE),
 				errhint_plain());
 	return content;
 }
@@ -247,7 +233,7 @@ unwrap(const Json *json, ValueType *type)
 static const Value *
 parse_value(const Json *json, int depth, int64 *room)
 {
-	ValueType type;
+	ValueType type = VALUE_NULL;
 	const Json *content = unwrap(json, &type);
 
 	if (depth > ITEM_MAX_DEPTH)
@@ -309,14 +295,26 @@ typed_parse_key(const Json *json)
 	return key ? key : value_new(VALUE_M, 0);
 }
 
-const Value *
-typed_parse_within(const Json *json, int64 *bytes_left)
+static const Value *
+parse_within(const Json *json, int depth, int64 *bytes_left)
 {
 	int64 room = *bytes_left;
-	const Value *value = parse_value(json, 1, &room);
+	const Value *value = parse_value(json, depth, &room);
 
 	*bytes_left = value ? *bytes_left - value_size(value) : room;
 	return *bytes_left >= 0 ? value : NULL;
+}
+
+const Value *
+typed_parse_within(const Json *json, int64 *bytes_left)
+{
+	return parse_within(json, 1, bytes_left);
+}
+
+const Value *
+typed_parse_operand(const Json *json, int64 *bytes_left)
+{
+	return parse_within(json, 0, bytes_left);
 }
 
 const Value *

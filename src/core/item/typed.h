@@ -22,6 +22,9 @@ extern const Value *typed_parse_key(const Json *json);
 /* Subtracts the value's size, and returns NULL if that leaves less than 0. */
 extern const Value *typed_parse_within(const Json *json, int64 *bytes_left);
 
+/* The same for a placeholder's value, which may be one level deeper. */
+extern const Value *typed_parse_operand(const Json *json, int64 *bytes_left);
+
 /*
  * Returns a lower bound on the size of all the typed values anywhere in the
  * JSON, which need not be valid.  A caller with many values to parse can so

@@ -69,11 +69,6 @@
 	"Consistent reads are not supported on global secondary indexes"
 #define MSG_READ_INDEX_BACKFILLING \
 	"Cannot read from backfilling global secondary index: %s"
-#define MSG_READ_INDEX_EMPTY_KEY \
-	BAD_PARAMETER_VALUE \
-	"A value specified for a secondary index key is not supported. The " \
-	"AttributeValue for a key attribute cannot contain an empty %s value. " \
-	"IndexName: %s, IndexKey: %.*s"
 #define MSG_READ_INDEX_NOT_ALL \
 	BAD_PARAMETER \
 	"Select type ALL_ATTRIBUTES is not supported for global secondary index " \

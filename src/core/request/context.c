@@ -26,6 +26,7 @@ request_switch_to(RequestContext *context)
 	RequestContext *outer = current;
 
 	current = context;
+	current_dialect = &context->dialect;
 	return outer;
 }
 

@@ -12,6 +12,7 @@
 #include "nodes/pg_list.h"
 
 #include "core/request/pause.h"
+#include "core/util/dialect.h"
 #include "core/util/str.h"
 
 typedef struct RequestContext
@@ -20,6 +21,8 @@ typedef struct RequestContext
 	 * The address at which an HTTP client reached us.  In SQL, data is NULL.
 	 */
 	Str endpoint;
+
+	Dialect dialect;
 
 	/*
 	 * This is set in an HTTP worker, whose other connections wait for the

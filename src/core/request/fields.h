@@ -46,7 +46,9 @@
 	}
 #define CONDITIONAL_OPERATOR_FIELD \
 	{ \
-		"ConditionalOperator", FIELD_ENUM, .choices = CHOICES("AND", "OR") \
+		"ConditionalOperator", FIELD_ENUM, \
+			.choices = CHOICES("AND", "OR"), \
+			.older_choices = CHOICES("OR", "AND") \
 	}
 
 /* A request that has only a TableName. */

@@ -7,6 +7,7 @@
 
 #include "core/request/operation.h"
 #include "core/request/refused.h"
+#include "core/util/dialect.h"
 
 static List *operations;
 
@@ -31,4 +32,12 @@ operation_find(Str name)
 			return operation;
 	}
 	refuse_operation(name);
+}
+
+void
+operation_validate(const Operation *operation, const Json *request)
+{
+	current_dialect->older_wording = !operation->validation.newer_values;
+	shape_validate_for(operation->shape, request, operation->name,
+					   &operation->validation);
 }

@@ -28,7 +28,12 @@ typedef struct Operation
 	Consistency consistency;
 	Effort effort;
 	bool of_streams; /* belongs to the service DynamoDB Streams */
+	Validation validation;
 } Operation;
+
+/* Checks the request's shape, and chooses the wording of later errors. */
+extern void operation_validate(const Operation *operation,
+							   const Json *request);
 
 /* Call this while the library loads.  Lookups search in the order of calls. */
 extern void operation_register(const Operation *operation);

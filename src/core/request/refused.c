@@ -1,4 +1,5 @@
-/* DynamoDB's operations that we do not have: see doc/compatibility.md. */
+/* DynamoDB's operations and members that we do not have: see
+ * doc/compatibility.md. */
 #include "postgres.h"
 
 #include "core/request/refused.h"
@@ -39,19 +40,62 @@ static const Family families[] = {
 	{CHOICES("SearchVectors"), "There are no vector indexes"},
 };
 
+/*
+ * The members of DynamoDB's model that an operation's shape lacks, at any
+ * depth.  Over HTTP, one that is not listed here would be ignored.
+ */
+typedef struct RefusedMembers
+{
+	const char *operation;
+	const char *const *members;
+} RefusedMembers;
+
+static const RefusedMembers refused_members[] = {
+	{"CreateTable",
+	 CHOICES("ResourcePolicy", "VectorIndexes", "GlobalTableSourceArn",
+			 "GlobalTableSettingsReplicationMode")},
+	{"UpdateTable",
+	 CHOICES("VectorIndexUpdates", "GlobalTableWitnessUpdates",
+			 "GlobalTableSettingsReplicationMode",
+			 "DisassociationProtectionEnabled", "Update", "Disassociate",
+			 "KMSMasterKeyId", "GlobalSecondaryIndexes",
+			 "ProvisionedThroughputOverride", "OnDemandThroughputOverride",
+			 "TableClassOverride")},
+	{"RestoreTableFromBackup", CHOICES("VectorIndexOverride")},
+	{"ImportTable", CHOICES("S3BucketOwner")},
+	{"ExportTableToPointInTime",
+	 CHOICES("IncrementalExportSpecification", "FilterSpecification",
+			 "S3BucketOwner", "S3SseAlgorithm", "S3SseKmsKeyId")},
+	{"ListTagsOfResource", CHOICES("NextToken")},
+};
+
+static bool
+is_among(Str name, const char *const *names)
+{
+	while (*names != NULL && !str_is(name, *names))
+		names++;
+	return *names != NULL;
+}
+
+bool
+member_is_refused(const char *operation, Str name)
+{
+	for (int i = 0; i < (int) lengthof(refused_members); i++)
+	{
+		if (strcmp(operation, refused_members[i].operation) == 0)
+			return is_among(name, refused_members[i].members);
+	}
+	return false;
+}
+
 void
 refuse_operation(Str name)
 {
 	for (int i = 0; i < (int) lengthof(families); i++)
 	{
-		for (const char *const *known = families[i].operations; *known;
-			 known++)
-		{
-			if (str_is(name, *known))
-				exception_raise(EXC_UNKNOWN_OPERATION,
-								"%s is not supported. %s", *known,
-								families[i].advice);
-		}
+		if (is_among(name, families[i].operations))
+			exception_raise(EXC_UNKNOWN_OPERATION, "%.*s is not supported. %s",
+							STR_ARG(name), families[i].advice);
 	}
 	exception_raise(EXC_UNKNOWN_OPERATION,
 					"Unknown or unsupported operation: %s",

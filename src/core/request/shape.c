@@ -2,8 +2,8 @@
  * Checks a request against its shape.
  *
  * As in DynamoDB, a member of the wrong JSON kind fails at once, while broken
- * constraints are gathered into one message, except that a bad table name is
- * reported alone.
+ * constraints are gathered for violation.c to report.  Checking also mends the
+ * request: it unquotes booleans, and drops the members that are ignored.
  */
 #include "postgres.h"
 
@@ -11,157 +11,44 @@
 #include "miscadmin.h"
 
 #include "core/item/escape.h"
+#include "core/messages/requests.h"
+#include "core/request/refused.h"
 #include "core/request/shape.h"
 #include "core/request/table_name.h"
+#include "core/request/violation.h"
+#include "core/util/dialect.h"
 #include "core/util/exception.h"
 
-#define MAX_VIOLATIONS 10
 #define TABLE_ARN_MAX 1024
 
-/* Where a value is in the request; turned into text only for a message. */
-typedef struct Place
+typedef struct ShapeCheck
 {
-	const struct Place *parent;
-	const Field *field;
-	const Json *value;
-	int position; /* in a list, from 1 */
-	Str key;	  /* in a map */
-} Place;
+	Violations violations;
 
-typedef struct Violations
-{
-	int count;
-	StringInfoData text;
-} Violations;
+	/* If this names an operation, members that it never had are ignored. */
+	const char *lenient_for;
+} ShapeCheck;
 
-static void check_value(Violations *violations, const Place *place);
+static void check_value(ShapeCheck *check, const Place *place);
 
 static void
-append_member_name(StringInfo text, const char *name, bool keep_capital)
-{
-	appendStringInfo(text, "%c%s",
-					 keep_capital ? name[0] : pg_ascii_tolower(name[0]),
-					 name + 1);
-}
-
-static void
-append_place(StringInfo text, const Place *place, bool keep_capitals)
-{
-	if (place->parent != NULL)
-	{
-		append_place(text, place->parent, keep_capitals);
-		appendStringInfoChar(text, '.');
-	}
-	if (place->field->name != NULL)
-		append_member_name(text, place->field->name, keep_capitals);
-	else if (place->position > 0)
-		appendStringInfo(text, "%d.member", place->position);
-	else
-		appendStringInfo(text, "%s.member", exception_excerpt(place->key));
-}
-
-static char *
-place_text(const Place *place)
-{
-	StringInfoData text;
-
-	initStringInfo(&text);
-	append_place(&text, place, true);
-	return text.data;
-}
-
-/* Prints a value roughly as Java would, and cuts a long list short. */
-static void
-append_value(StringInfo text, const Field *field, const Json *value)
-{
-	const int enough = 4096;
-
-	if (value == NULL)
-		appendStringInfoString(text, "null");
-	else if (value->kind == JSON_STRING || value->kind == JSON_NUMBER)
-		appendStringInfoString(text, exception_excerpt(value->text));
-	else if (value->kind == JSON_ARRAY && field->element != NULL)
-	{
-		appendStringInfoChar(text, '[');
-		for (int i = 0; i < value->count && text->len < enough; i++)
-		{
-			appendStringInfoString(text, i > 0 ? ", " : "");
-			append_value(text, field->element, value->elements[i]);
-		}
-		appendStringInfoChar(text, ']');
-	}
-	else if (field->java_class != NULL)
-	{
-		appendStringInfo(text, "%s(", field->java_class);
-		for (const Field *member = field->members; member->name; member++)
-		{
-			appendStringInfoString(text, member > field->members ? ", " : "");
-			append_member_name(text, member->name, false);
-			appendStringInfoChar(text, '=');
-			append_value(text, member, json_get(value, member->name));
-		}
-		appendStringInfoChar(text, ')');
-	}
-	else
-		appendStringInfoString(text, value->count > 0 ? "{...}" : "{}");
-}
-
-static void
-report(const Violations *violations)
-{
-	if (violations->count > 0)
-		validation_error("%d validation error%s detected: %s",
-						 violations->count, violations->count > 1 ? "s" : "",
-						 violations->text.data);
-}
-
-static void
-violate(Violations *violations, const Place *place, const char *constraint)
-{
-	StringInfo text = &violations->text;
-
-	if (violations->count++ == 0)
-		initStringInfo(text);
-	else
-		appendStringInfoString(text, "; ");
-
-	appendStringInfoString(text, "Value ");
-	if (place->value == NULL)
-		appendStringInfoString(text, "null ");
-	else if (!place->field->terse)
-	{
-		appendStringInfoChar(text, '\'');
-		append_value(text, place->field, place->value);
-		appendStringInfoString(text, "' ");
-	}
-	appendStringInfoString(text, "at '");
-	append_place(text, place, place->field->terse && place->value != NULL);
-	appendStringInfo(text, "' failed to satisfy constraint: Member must %s",
-					 constraint);
-
-	if (violations->count == MAX_VIOLATIONS)
-		report(violations);
-}
-
-static void
-check_range(Violations *violations, const Place *place, const char *measure,
-			int64 actual, int64 min, int64 max)
+check_range(ShapeCheck *check, const Place *place, ViolationKind kind,
+			const char *measure, int64 actual, int64 min, int64 max)
 {
 	if (actual < min)
-		violate(violations, place,
-				psprintf("have %s greater than or equal to " INT64_FORMAT,
-						 measure, min));
+		violation_add(&check->violations, place, kind,
+					  psprintf(MSG_MUST_BE_AT_LEAST, measure, min));
 	if (max != 0 && actual > max)
-		violate(violations, place,
-				psprintf("have %s less than or equal to " INT64_FORMAT,
-						 measure, max));
+		violation_add(&check->violations, place, kind,
+					  psprintf(MSG_MUST_BE_AT_MOST, measure, max));
 }
 
 static void
-check_length(Violations *violations, const Place *place, int64 length)
+check_bounds(ShapeCheck *check, const Place *place, const char *measure,
+			 int64 actual)
 {
-	check_range(violations, place, "length", length, place->field->min,
-				place->field->max);
+	check_range(check, place, VIOLATES_BOUND, measure, actual,
+				place->field->min, place->field->max);
 }
 
 static int
@@ -171,23 +58,66 @@ character_count(Str text)
 		   (text.len - escape_original_length(text));
 }
 
-static void
-check_name(Violations *violations, const Place *place, Str name, bool or_arn)
+/* UTF-16 has two units for each character that has four bytes in UTF-8. */
+static int
+utf16_length(Str text)
 {
-	if (or_arn && (name.len == 0 || name_is_arn(name)))
-	{
-		check_range(violations, place, "length", name.len, 1, TABLE_ARN_MAX);
-		return;
-	}
-	if (!name_has_legal_characters(name))
-		violate(violations, place,
-				"satisfy regular expression pattern: [a-zA-Z0-9_.-]+");
-	check_range(violations, place, "length", name.len, TABLE_NAME_MIN,
-				TABLE_NAME_MAX);
+	int length = character_count(text);
+
+	for (int i = 0; i < text.len; i++)
+		length += (unsigned char) text.data[i] >= 0xF0;
+	return length;
 }
 
 static void
-check_enum(Violations *violations, const Place *place)
+check_name(ShapeCheck *check, const Place *place)
+{
+	Violations *violations = &check->violations;
+	Str name = place->value->text;
+	bool is_table = place->field->type == FIELD_TABLE;
+	bool is_newer = violations->layer == LAYER_NEWER;
+	bool pattern_first = is_newer &&
+						 violations->validation->reports_whole_name;
+	ViolationKind kind;
+
+	if (name_is_legal(name))
+		return;
+	if (is_table && (name.len == 0 || name_is_arn(name)))
+	{
+		check_range(check, place, VIOLATES_BOUND, "length", name.len, 1,
+					TABLE_ARN_MAX);
+		return;
+	}
+
+	kind = place_is_table_name(place) ? VIOLATES_TABLE_NAME : VIOLATES_OTHER;
+	if (pattern_first && !name_has_legal_characters(name))
+		violation_add(violations, place, kind, MSG_MUST_BE_NAME);
+	check_range(check, place, kind, "length",
+				is_table && !is_newer ? utf16_length(name) :
+										character_count(name),
+				TABLE_NAME_MIN, TABLE_NAME_MAX);
+	if (!pattern_first && !name_has_legal_characters(name))
+		violation_add(violations, place, kind, MSG_MUST_BE_NAME);
+}
+
+static void
+check_table_keys(ShapeCheck *check, const Place *place)
+{
+	for (int i = 0; i < place->value->count; i++)
+	{
+		Str name = place->value->members[i].name;
+
+		if (name_is_arn(name) ? name.len <= TABLE_ARN_MAX :
+								name_is_legal(name))
+			continue;
+		violation_add(&check->violations, place, VIOLATES_TABLE_KEYS,
+					  MSG_KEYS_MUST_BE_NAMES);
+		return;
+	}
+}
+
+static void
+check_enum(ShapeCheck *check, const Place *place)
 {
 	const char *const *choices = place->field->choices;
 	StringInfoData text;
@@ -197,11 +127,13 @@ check_enum(Violations *violations, const Place *place)
 		if (str_is(place->value->text, choices[i]))
 			return;
 	}
+	if (check->violations.layer != LAYER_NEWER && place->field->older_choices)
+		choices = place->field->older_choices;
 	initStringInfo(&text);
 	for (int i = 0; choices[i] != NULL; i++)
 		appendStringInfo(&text, "%s%s", i > 0 ? ", " : "", choices[i]);
-	violate(violations, place,
-			psprintf("satisfy enum value set: [%s]", text.data));
+	violation_add(&check->violations, place, VIOLATES_OTHER,
+				  psprintf(MSG_MUST_BE_AMONG, text.data));
 }
 
 static bool
@@ -218,7 +150,7 @@ shape_has(const Field *shape, Str name)
 
 /* Returns how many of the shape's fields the object has. */
 static int
-check_fields(Violations *violations, const Place *parent, const Field *shape,
+check_fields(ShapeCheck *check, const Place *parent, const Field *shape,
 			 const Json *object)
 {
 	int present = 0;
@@ -229,48 +161,58 @@ check_fields(Violations *violations, const Place *parent, const Field *shape,
 
 		if (field->type == FIELD_INCLUDE)
 		{
-			present += check_fields(violations, parent, field->members,
-									object);
+			present += check_fields(check, parent, field->members, object);
 			continue;
 		}
 
 		place.value = json_get(object, field->name);
 		present += place.value != NULL;
 		if (place.value != NULL || field->required)
-			check_value(violations, &place);
-		if (parent == NULL && field == shape &&
-			strcmp(field->name, "TableName") == 0)
-			report(violations);
+			check_value(check, &place);
 	}
 	return present;
 }
 
+/*
+ * An ignored member is dropped, since code that several operations share would
+ * otherwise act on it, unchecked.
+ */
 static void
-check_struct(Violations *violations, const Place *place, const Field *shape,
-			 const Json *object)
+drop_unknown_members(const ShapeCheck *check, const Place *place,
+					 const Field *shape, Json *object)
 {
-	if (check_fields(violations, place, shape, object) == object->count)
-		return;
+	int kept = 0;
 
 	for (int i = 0; i < object->count; i++)
 	{
-		const JsonMember *member = &object->members[i];
+		JsonMember member = object->members[i];
 
 		CHECK_FOR_INTERRUPTS();
-		if (member->value->kind != JSON_NULL &&
-			!shape_has(shape, member->name))
+		if (member.value->kind == JSON_NULL || shape_has(shape, member.name))
+			object->members[kept++] = member;
+		else if (check->lenient_for == NULL ||
+				 member_is_refused(check->lenient_for, member.name))
 			validation_error("Unknown or unsupported parameter: %s%s%s",
 							 place ? place_text(place) : "", place ? "." : "",
-							 exception_excerpt(member->name));
+							 exception_excerpt(member.name));
 	}
+	object->count = kept;
 }
 
 static void
-check_parts(Violations *violations, const Place *place)
+check_struct(ShapeCheck *check, const Place *place, const Field *shape,
+			 const Json *object)
+{
+	if (check_fields(check, place, shape, object) != object->count)
+		drop_unknown_members(check, place, shape, unconstify(Json *, object));
+}
+
+static void
+check_parts(ShapeCheck *check, const Place *place)
 {
 	const Json *value = place->value;
 
-	check_length(violations, place, value->count);
+	check_bounds(check, place, "length", value->count);
 	for (int i = 0; i < value->count; i++)
 	{
 		Place part = {place, place->field->element};
@@ -286,16 +228,9 @@ check_parts(Violations *violations, const Place *place)
 			part.key = value->members[i].name;
 			part.value = value->members[i].value;
 		}
-		if (place->field->type == FIELD_TABLE_MAP)
-		{
-			Place key = {place->parent, place->field,
-						 json_new_string(part.key)};
-
-			check_name(violations, &key, part.key, true);
-		}
 		if (part.value->kind == JSON_NULL)
 			part.value = NULL;
-		check_value(violations, &part);
+		check_value(check, &part);
 	}
 }
 
@@ -309,18 +244,27 @@ expect_kind(const Place *place, bool matches, const char *kind)
 }
 
 static void
-check_string(Violations *violations, const Place *place)
+check_string(ShapeCheck *check, const Place *place)
 {
 	const Field *field = place->field;
 
 	expect_kind(place, place->value->kind == JSON_STRING, "a string");
 	if (field->type == FIELD_ENUM)
-		check_enum(violations, place);
+		check_enum(check, place);
 	else if (field->type != FIELD_STRING)
-		check_name(violations, place, place->value->text,
-				   field->type == FIELD_TABLE);
+		check_name(check, place);
 	else if (field->min > 0 || field->max > 0)
-		check_length(violations, place, character_count(place->value->text));
+		check_bounds(check, place, "length",
+					 character_count(place->value->text));
+}
+
+static void
+unquote_boolean(Json *value)
+{
+	bool boolean;
+
+	if (value->kind == JSON_STRING && json_to_boolean(value, &boolean))
+		*value = *json_new_bool(boolean);
 }
 
 static void
@@ -335,7 +279,7 @@ unquote_integer(Json *value)
 }
 
 static void
-check_value(Violations *violations, const Place *place)
+check_value(ShapeCheck *check, const Place *place)
 {
 	const Field *field = place->field;
 	const Json *value = place->value;
@@ -343,20 +287,21 @@ check_value(Violations *violations, const Place *place)
 
 	if (value == NULL)
 	{
-		violate(violations, place, "not be null");
+		violation_add(&check->violations, place, VIOLATES_OTHER,
+					  MSG_MUST_BE_PRESENT);
 		return;
 	}
 	switch (field->type)
 	{
 		case FIELD_BOOL:
+			unquote_boolean(unconstify(Json *, value));
 			expect_kind(place, value->kind == JSON_BOOL, "a boolean");
 			break;
 		case FIELD_INTEGER:
 			if (field->may_be_quoted)
 				unquote_integer(unconstify(Json *, value));
 			expect_kind(place, json_to_integer(value, &integer), "an integer");
-			check_range(violations, place, "value", integer, field->min,
-						field->max);
+			check_bounds(check, place, "value", integer);
 			break;
 		case FIELD_TIME:
 			expect_kind(place, value->kind == JSON_NUMBER, "a number");
@@ -365,23 +310,25 @@ check_value(Violations *violations, const Place *place)
 		case FIELD_ENUM:
 		case FIELD_NAME:
 		case FIELD_TABLE:
-			check_string(violations, place);
+			check_string(check, place);
 			break;
 		case FIELD_ITEM:
 			expect_kind(place, value->kind == JSON_OBJECT, "an object");
 			break;
 		case FIELD_STRUCT:
 			expect_kind(place, value->kind == JSON_OBJECT, "an object");
-			check_struct(violations, place, field->members, value);
+			check_struct(check, place, field->members, value);
 			break;
 		case FIELD_LIST:
 			expect_kind(place, value->kind == JSON_ARRAY, "an array");
-			check_parts(violations, place);
+			check_parts(check, place);
 			break;
 		case FIELD_MAP:
 		case FIELD_TABLE_MAP:
 			expect_kind(place, value->kind == JSON_OBJECT, "an object");
-			check_parts(violations, place);
+			check_parts(check, place);
+			if (field->type == FIELD_TABLE_MAP)
+				check_table_keys(check, place);
 			break;
 		default:
 			break;
@@ -389,16 +336,37 @@ check_value(Violations *violations, const Place *place)
 }
 
 void
-shape_validate(const Field *shape, const Json *request)
+shape_validate_for(const Field *shape, const Json *request,
+				   const char *operation, const Validation *validation)
 {
-	Violations violations = {0};
+	ShapeCheck check = {{validation, validation->newer_members ? LAYER_NEWER :
+																 LAYER_OLDER},
+						current_dialect->ignores_unknown_members ? operation :
+																   NULL};
 
 	if (request->kind != JSON_OBJECT)
 		exception_raise(EXC_SERIALIZATION,
 						"Unexpected value type in payload: the request must "
 						"be a JSON object");
-	check_struct(&violations, NULL, shape, request);
-	report(&violations);
+	check_struct(&check, NULL, shape, request);
+	if (check.violations.found == NIL)
+		return;
+
+	if (validation->newer_members &&
+		(check.violations.lacks_member || validation_falls_back(request)))
+	{
+		check.violations = (Violations){validation, LAYER_FALLBACK};
+		check_struct(&check, NULL, shape, request);
+	}
+
+	/* The older layer measures names otherwise, but refuses the same ones. */
+	violations_report(&check.violations);
+}
+
+void
+shape_validate(const Field *shape, const Json *object)
+{
+	shape_validate_for(shape, object, NULL, &(Validation){0});
 }
 
 void

@@ -8,6 +8,7 @@
 #define DYNAMO_REQUEST_SHAPE_H
 
 #include "core/item/json.h"
+#include "core/request/validation.h"
 
 typedef enum FieldType
 {
@@ -49,8 +50,11 @@ struct Field
 	/* An integer that may come as a string, which validation replaces. */
 	bool may_be_quoted;
 
-	/* DynamoDB's messages for this field omit the value and keep capitals. */
-	bool terse;
+	/* The newer validation layer names neither the member nor its value. */
+	bool unnamed;
+
+	/* The older layer's order of the choices, if that is another. */
+	const char *const *older_choices;
 
 	/* If set, messages show the struct as Java would: Name(member=value). */
 	const char *java_class;
@@ -64,8 +68,16 @@ struct Field
 		NULL, FIELD_INCLUDE, .members = (shape) \
 	}
 
-/* Raises DynamoDB's error for an invalid request, or for an unknown member. */
-extern void shape_validate(const Field *shape, const Json *request);
+/* Raises DynamoDB's error for an invalid object, or for an unknown member. */
+extern void shape_validate(const Field *shape, const Json *object);
+
+/*
+ * Does the same for an operation's request.  Over HTTP, it removes the members
+ * that DynamoDB would ignore, and does not refuse them.
+ */
+extern void shape_validate_for(const Field *shape, const Json *request,
+							   const char *operation,
+							   const Validation *validation);
 
 /* Copies the shape's members to an object, removing those that from lacks. */
 extern void shape_copy(const Field *shape, Json *to, const Json *from);

@@ -4,6 +4,7 @@
 #include "core/request/table_name.h"
 #include "core/util/exception.h"
 #include "core/util/settings.h"
+#include "core/messages/requests.h"
 
 bool
 name_has_legal_characters(Str name)
@@ -50,9 +51,7 @@ table_name_from_parameter(Str parameter)
 
 	if (!name_is_arn(parameter))
 		return parameter;
-	if (!arn_table_resource(parameter, &name) || name.len < TABLE_NAME_MIN ||
-		name.len > TABLE_NAME_MAX || !name_has_legal_characters(name))
-		invalid_parameter("Invalid table ARN: %s",
-						  exception_excerpt(parameter));
+	if (!arn_table_resource(parameter, &name) || !name_is_legal(name))
+		validation_error(MSG_BAD_TABLE_ARN, exception_excerpt(parameter));
 	return name;
 }

@@ -11,6 +11,13 @@
 /* Returns true if all the characters are legal in a table or index name. */
 extern bool name_has_legal_characters(Str name);
 
+static inline bool
+name_is_legal(Str name)
+{
+	return name.len >= TABLE_NAME_MIN && name.len <= TABLE_NAME_MAX &&
+		   name_has_legal_characters(name);
+}
+
 extern char *table_arn(const char *table_name);
 extern char *table_arn_in(const char *region, const char *table_name);
 

@@ -18,6 +18,7 @@
 #include "core/util/digest.h"
 #include "core/util/exception.h"
 #include "core/util/role.h"
+#include "core/messages/items.h"
 
 /* One claim in this many deletes up to four times as many expired tokens. */
 #define SWEEP_INTERVAL 32
@@ -89,9 +90,7 @@ token_claim(Str token, const Json *request)
 	if (!claimed && durability_is_pending())
 		durability_await_key(hash);
 	if (!claimed && !affects_rows(&match, &arguments))
-		exception_raise(EXC_TOKEN_MISMATCH,
-						"The request uses the same client token as a "
-						"previous, but non-identical request.");
+		exception_raise(EXC_TOKEN_MISMATCH, MSG_TOKEN_MISMATCH);
 	if (claimed && hash % SWEEP_INTERVAL == 0)
 		(void) affects_rows(&sweep, &arguments);
 	role_leave(outer);

@@ -6,6 +6,7 @@
 #include "core/table/index_entry.h"
 #include "core/table/keys.h"
 #include "core/util/exception.h"
+#include "core/messages/items.h"
 
 /*
  * A btree entry holds 2,704 bytes, and escaping can double a sort key to
@@ -201,25 +202,18 @@ refuse_key(const SecondaryIndex *index, const KeyValues *key)
 	const KeyAttribute *attribute = &index->key.attributes[key->position];
 
 	if (key->fault == KEY_WRONG_TYPE)
-		invalid_parameter("Type mismatch for Index Key %.*s Expected: %s "
-						  "Actual: %s IndexName: %s",
-						  STR_ARG(attribute->name),
-						  value_type_name(attribute->type).data,
-						  value_type_name(key->values[key->position]->type)
-							  .data,
-						  index->name);
+		validation_error(MSG_INDEX_KEY_WRONG_TYPE, STR_ARG(attribute->name),
+						 value_type_name(attribute->type).data,
+						 value_type_name(key->values[key->position]->type)
+							 .data,
+						 index->name);
 	if (key->fault == KEY_EMPTY)
-		validation_error("One or more parameter values are not valid. A value "
-						 "specified for a secondary index key is not "
-						 "supported. The AttributeValue for a key attribute "
-						 "cannot contain an empty %s value. IndexName: %s, "
-						 "IndexKey: %.*s",
+		validation_error(MSG_INDEX_KEY_EMPTY,
 						 attribute->type == VALUE_B ? "binary" : "string",
 						 index->name, STR_ARG(attribute->name));
-	invalid_parameter("Size limit exceeded for Index Key %.*s Actual Size: %d "
-					  "Max Size: %d bytes IndexName: %s",
-					  STR_ARG(attribute->name), key->size,
-					  size_limit(&index->key, key->position), index->name);
+	validation_error(MSG_INDEX_KEY_TOO_LONG, STR_ARG(attribute->name),
+					 key->size, size_limit(&index->key, key->position),
+					 index->name);
 }
 
 static bool
@@ -240,24 +234,69 @@ key_is_unchanged(const KeySchema *schema, const KeyValues *key,
 }
 
 static void
-check_entry(const SecondaryIndex *index, const Jsonb *old, const Jsonb *new)
+check_entry_size(const SecondaryIndex *index, const KeyValues *key,
+				 const Jsonb *item)
 {
-	KeyValues key = read_key(&index->key, new);
+	if (index->kind == INDEX_LOCAL && is_usable(key))
+		item_check_bytes(stored_item_size(item) +
+						 stored_item_size(entry_project(index, item)));
+}
 
-	if (key.fault != KEY_USABLE && !key_is_unchanged(&index->key, &key, old))
-		refuse_key(index, &key);
-	if (index->kind == INDEX_LOCAL && is_usable(&key))
-		item_check_bytes(stored_item_size(new) +
-						 stored_item_size(entry_project(index, new)));
+/* Of the indexes that refuse an item, DynamoDB blames the first by name. */
+void
+entries_check(const Table *table, const Jsonb *old, const Jsonb *new)
+{
+	const SecondaryIndex *blamed = NULL;
+	KeyValues blamed_key;
+	const ListCell *cell;
+
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+		KeyValues key = read_key(&index->key, new);
+
+		check_entry_size(index, &key, new);
+		if (key.fault == KEY_USABLE ||
+			key_is_unchanged(&index->key, &key, old))
+			continue;
+		if (blamed == NULL || strcmp(index->name, blamed->name) < 0)
+		{
+			blamed = index;
+			blamed_key = key;
+		}
+	}
+	if (blamed != NULL)
+		refuse_key(blamed, &blamed_key);
+}
+
+static void
+check_empty_key(const SecondaryIndex *index, const Value *item,
+				const Update *update)
+{
+	for (int i = 0; i < index->key.count; i++)
+	{
+		const KeyAttribute *attribute = &index->key.attributes[i];
+		const Value *value = item ? map_get(item, attribute->name) :
+									update_literal(update, attribute->name);
+
+		if (value == NULL || value->type != attribute->type ||
+			value->text.len > 0)
+			continue;
+		if (item != NULL)
+			refuse_key(index, &(KeyValues){.fault = KEY_EMPTY, .position = i});
+		validation_error(MSG_INDEX_KEY_SET_EMPTY,
+						 value->type == VALUE_B ? "binary" : "string");
+	}
 }
 
 void
-entries_check(const Table *table, const Jsonb *old, const Jsonb *new)
+entries_check_empty_keys(const Table *table, const Value *item,
+						 const Update *update)
 {
 	const ListCell *cell;
 
 	foreach(cell, table->indexes)
-		check_entry(lfirst(cell), old, new);
+		check_empty_key(lfirst(cell), item, update);
 }
 
 bool
@@ -269,11 +308,12 @@ entries_check_kept(const Table *table, const Jsonb *item)
 	foreach(cell, table->indexes)
 	{
 		const SecondaryIndex *index = lfirst(cell);
+		KeyValues key = read_key(&index->key, item);
 
-		if (index->kind == INDEX_LOCAL)
-			check_entry(index, NULL, item);
-		else
-			usable &= read_key(&index->key, item).fault == KEY_USABLE;
+		if (index->kind == INDEX_LOCAL && key.fault != KEY_USABLE)
+			refuse_key(index, &key);
+		check_entry_size(index, &key, item);
+		usable &= key.fault == KEY_USABLE;
 	}
 	return usable;
 }

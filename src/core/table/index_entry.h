@@ -2,6 +2,7 @@
 #ifndef DYNAMO_TABLE_INDEX_ENTRY_H
 #define DYNAMO_TABLE_INDEX_ENTRY_H
 
+#include "core/expr/expressions.h"
 #include "core/table/index_definition.h"
 
 /*
@@ -54,6 +55,13 @@ extern EntryChange entry_change(const Table *table,
  */
 extern void entries_check(const Table *table, const Jsonb *old,
 						  const Jsonb *new);
+
+/*
+ * Refuses an empty index key that the request itself shows: in an item to put,
+ * or if that is NULL, in an update, which may be NULL too.
+ */
+extern void entries_check_empty_keys(const Table *table, const Value *item,
+									 const Update *update);
 
 /*
  * Like entries_check(), for an item that a table has held before, and that may

@@ -7,6 +7,7 @@
 #include "core/item/typed.h"
 #include "core/table/keys.h"
 #include "core/util/exception.h"
+#include "core/messages/items.h"
 
 void
 key_check_value(const KeySchema *schema, int position, const Value *value)
@@ -14,19 +15,13 @@ key_check_value(const KeySchema *schema, int position, const Value *value)
 	int size = scalar_size(value->type, value->text);
 
 	if (size == 0)
-		validation_error("One or more parameter values are not valid. The "
-						 "AttributeValue for a key attribute cannot contain "
-						 "an empty %s value. Key: %.*s",
+		validation_error(MSG_KEY_EMPTY,
 						 value->type == VALUE_B ? "binary" : "string",
 						 STR_ARG(schema->attributes[position].name));
 	if (position < schema->partition_count && size > PARTITION_KEY_MAX_BYTES)
-		invalid_parameter("Size of hashkey has exceeded the maximum size "
-						  "limit of%d bytes",
-						  PARTITION_KEY_MAX_BYTES);
+		validation_error(MSG_PARTITION_KEY_TOO_LONG, PARTITION_KEY_MAX_BYTES);
 	if (position >= schema->partition_count && size > SORT_KEY_MAX_BYTES)
-		invalid_parameter("Aggregated size of all range keys has exceeded the "
-						  "size limit of %d bytes",
-						  SORT_KEY_MAX_BYTES);
+		validation_error(MSG_SORT_KEY_TOO_LONG, SORT_KEY_MAX_BYTES);
 }
 
 bool
@@ -52,14 +47,11 @@ make_key(const KeySchema *schema, const Value *const *values)
 		const KeyAttribute *attribute = &schema->attributes[i];
 
 		if (values[i] == NULL)
-			invalid_parameter("Missing the key %.*s in the item",
-							  STR_ARG(attribute->name));
+			validation_error(MSG_KEY_MISSING, STR_ARG(attribute->name));
 		if (values[i]->type != attribute->type)
-			invalid_parameter("Type mismatch for key %.*s expected: %s "
-							  "actual: %s",
-							  STR_ARG(attribute->name),
-							  value_type_name(attribute->type).data,
-							  value_type_name(values[i]->type).data);
+			validation_error(MSG_KEY_WRONG_TYPE, STR_ARG(attribute->name),
+							 value_type_name(attribute->type).data,
+							 value_type_name(values[i]->type).data);
 		key_check_value(schema, i, values[i]);
 	}
 	key.pk = key_partition_datum(key.partition);
@@ -94,7 +86,7 @@ key_from_request(const Table *table, const Value *map)
 {
 	if (map->count != table->key.count ||
 		!key_schema_matches(&table->key, map))
-		validation_error(KEY_MISMATCH);
+		validation_error(MSG_KEY_MISMATCH);
 	return key_from_item(table, map);
 }
 

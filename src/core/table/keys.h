@@ -13,9 +13,6 @@ typedef struct Key
 	Datum sk;
 } Key;
 
-#define KEY_MISMATCH "The provided key element does not match the schema"
-#define DUPLICATE_KEYS "Provided list of item keys contains duplicates"
-
 /*
  * Builds a key from a map that must hold the key attributes and nothing else.
  */

@@ -206,6 +206,24 @@ exception_from_error(const ErrorData *error, Exception *exception,
 	return false;
 }
 
+const char *
+exception_message(const ErrorData *error)
+{
+	Exception exception;
+	const char *message = error->message;
+
+	(void) exception_from_error(error, &exception, &message);
+	return message;
+}
+
+void
+exception_reword(ErrorData *error, const char *message)
+{
+	Exception exception = exception_for_sqlstate(error->sqlerrcode);
+
+	error->message = psprintf("%s: %s", exceptions[exception].name, message);
+}
+
 Exception
 exception_for_sqlstate(int sqlstate)
 {

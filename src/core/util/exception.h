@@ -70,9 +70,6 @@ extern int errexception(Exception exception, const char *format, ...)
 
 #define validation_error(...) exception_raise(EXC_VALIDATION, __VA_ARGS__)
 
-#define invalid_parameter(...) \
-	validation_error("One or more parameter values were invalid: " __VA_ARGS__)
-
 /*
  * Raises an exception with a body, which is JSON text or NULL.  The body may
  * hold items, so it is not logged.
@@ -98,6 +95,10 @@ extern const ExceptionForm *exception_form(Exception exception);
  */
 extern bool exception_from_error(const ErrorData *error, Exception *exception,
 								 const char **message);
+
+/* These read and replace the text of a caught DynamoDB exception. */
+extern const char *exception_message(const ErrorData *error);
+extern void exception_reword(ErrorData *error, const char *message);
 
 /*
  * Returns the exception that a client gets for an error with this SQLSTATE in

@@ -162,10 +162,12 @@ import_table(const Json *request)
 {
 	Json *options = options_from_request(request);
 	const Json *parameters = json_get(request, "TableCreationParameters");
-	const Job *earlier = job_find_by_token(&import_job, request,
-										   EXC_IMPORT_CONFLICT);
+	const Job *earlier;
 	const Job *job;
 
+	/* A request inside another would refuse the members that HTTP ignores. */
+	operation_validate(&op_create_table, parameters);
+	earlier = job_find_by_token(&import_job, request, EXC_IMPORT_CONFLICT);
 	if (earlier != NULL)
 		return describe(earlier);
 	(void) operation_run(&op_create_table, parameters);
