@@ -13,7 +13,7 @@
 #include "core/expr/partiql_number.h"
 #include "core/item/number.h"
 #include "core/item/typed.h"
-#include "core/messages/partiql.h"
+#include "core/messages/values.h"
 #include "core/util/exception.h"
 
 typedef struct Notation
@@ -74,13 +74,12 @@ check_number(const Json *number)
 		return;
 	notation = notation_of(number->text);
 	if (!fits(notation))
-		validation_error(MSG_PARAMETER_UNREADABLE,
-						 exception_excerpt(number->text));
+		validation_error(MSG_NOT_A_NUMBER, exception_excerpt(number->text));
 
 	/* DynamoDB's sum for the magnitude wraps around, and becomes negative. */
 	if (notation.precision - notation.decimals + notation.exponent >
 		PG_INT32_MAX)
-		validation_error(MSG_PARAMETER_UNDERFLOW);
+		validation_error(MSG_NUMBER_UNDERFLOW);
 	number_check(number->text);
 }
 

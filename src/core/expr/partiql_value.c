@@ -128,8 +128,6 @@ read_number(Reader *reader, const LiteralPlace *place)
 {
 	bool negative = !reader_take(reader, "+") && reader_take(reader, "-");
 	ErrorData *error;
-	Exception exception;
-	const char *message;
 	Str number;
 
 	if (reader->next.kind != TOKEN_NUMBER)
@@ -142,9 +140,10 @@ read_number(Reader *reader, const LiteralPlace *place)
 		return value_new_scalar(VALUE_N,
 								negative ? number_subtract(STR("0"), number) :
 										   number);
-	if (!exception_from_error(error, &exception, &message))
+	if (!error_is_exception(error, EXC_VALIDATION))
 		ReThrowError(error);
-	reader_defer(reader, MSG_LITERAL_UNDER, message, place_to_text(place));
+	reader_defer(reader, MSG_LITERAL_UNDER, exception_message(error),
+				 place_to_text(place));
 	return stand_in();
 }
 

@@ -58,13 +58,6 @@
 #define MSG_SUBSCRIPT_RANGE \
 	"List index is not within the allowable range; index: [%.*s]"
 
-/* Parameters. */
-#define MSG_PARAMETER_UNREADABLE \
-	"The parameter cannot be converted to a numeric value: %s"
-#define MSG_PARAMETER_UNDERFLOW \
-	"Number underflow. Attempting to store a number with magnitude smaller " \
-	"than supported range"
-
 /* Keys. */
 #define MSG_WHERE_NEEDS_KEY \
 	"Where clause does not contain a mandatory equality on all key attributes"
