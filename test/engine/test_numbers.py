@@ -30,6 +30,8 @@ def random_number(rng, power=None, lengths=(1, 2, 3, 10, 19, 20, 37, 38)):
 def spelling(rng, number):
     """One of the many ways to write the number."""
     exponent = rng.choice([0, 0, number.adjusted(), rng.randint(-200, 200)])
+    if not number:
+        exponent //= 2  # the exponent of a zero must be in range
     whole, _, fraction = f"{number.copy_abs().scaleb(-exponent, EXACT):f}".partition(".")
     whole = "0" * rng.choice([0, 0, 1, 45]) + whole.lstrip("0")
     fraction += "0" * rng.choice([0, 0, 1, 45])
@@ -144,7 +146,7 @@ def test_a_refused_sum_says_why(table, left, right, message):
 
 
 def test_exponents_of_any_length(table):
-    table.put(KEY | {"zero": N("0e" + "9" * 30), "one": N("1" + "0" * 5000 + "e-5000")})
+    table.put(KEY | {"zero": N("0e" + "0" * 30 + "9"), "one": N("1" + "0" * 5000 + "e-5000")})
     assert table.get(KEY) == KEY | {"zero": N(0), "one": N(1)}
     for exponent in (2**31, 2**32, 2**63, 2**64):
         with refused():

@@ -22,6 +22,7 @@
 	"or equal to 255, Member must have length greater than or equal to " \
 	"3, " MSG_MUST_BE_NAME "]"
 
+#define MSG_QUOTED_INTEGER "STRING_VALUE cannot be converted to Integer"
 #define MSG_BAD_TABLE_ARN BAD_PARAMETER "Invalid table ARN: %s"
 
 #endif

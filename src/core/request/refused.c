@@ -57,7 +57,7 @@ static const RefusedMembers refused_members[] = {
 	{"UpdateTable",
 	 CHOICES("VectorIndexUpdates", "GlobalTableWitnessUpdates",
 			 "GlobalTableSettingsReplicationMode",
-			 "DisassociationProtectionEnabled", "Update", "Disassociate",
+			 "DisassociationProtectionEnabled", "Disassociate",
 			 "KMSMasterKeyId", "GlobalSecondaryIndexes",
 			 "ProvisionedThroughputOverride", "OnDemandThroughputOverride",
 			 "TableClassOverride")},
@@ -66,7 +66,6 @@ static const RefusedMembers refused_members[] = {
 	{"ExportTableToPointInTime",
 	 CHOICES("IncrementalExportSpecification", "FilterSpecification",
 			 "S3BucketOwner", "S3SseAlgorithm", "S3SseKmsKeyId")},
-	{"ListTagsOfResource", CHOICES("NextToken")},
 };
 
 static bool

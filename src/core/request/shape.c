@@ -25,7 +25,10 @@ typedef struct ShapeCheck
 {
 	Violations violations;
 
-	/* If this names an operation, members that it never had are ignored. */
+	/*
+	 * Over HTTP this names the operation, whose request is then read as
+	 * leniently as DynamoDB reads it.  Otherwise it is NULL.
+	 */
 	const char *lenient_for;
 } ShapeCheck;
 
@@ -278,12 +281,43 @@ unquote_integer(Json *value)
 		*value = *json_new_integer(integer);
 }
 
+/* The older layer takes any JSON number for an integer, less its fraction. */
+static void
+truncate_number(Json *value)
+{
+	const double ceiling = 0x1p62;
+	int64 integer;
+	double number;
+
+	if (value->kind != JSON_NUMBER || json_to_integer(value, &integer))
+		return;
+	number = strtod(str_to_cstring(value->text), NULL);
+	*value = *json_new_integer((int64) Max(Min(number, ceiling), -ceiling));
+}
+
+static void
+check_integer(ShapeCheck *check, const Place *place)
+{
+	Json *value = unconstify(Json *, place->value);
+	int64 integer = 0;
+
+	if (place->field->may_be_quoted)
+		unquote_integer(value);
+	if (check->lenient_for != NULL && check->violations.layer == LAYER_OLDER)
+	{
+		truncate_number(value);
+		if (value->kind == JSON_STRING)
+			exception_raise(EXC_SERIALIZATION, MSG_QUOTED_INTEGER);
+	}
+	expect_kind(place, json_to_integer(value, &integer), "an integer");
+	check_bounds(check, place, "value", integer);
+}
+
 static void
 check_value(ShapeCheck *check, const Place *place)
 {
 	const Field *field = place->field;
 	const Json *value = place->value;
-	int64 integer = 0;
 
 	if (value == NULL)
 	{
@@ -298,10 +332,7 @@ check_value(ShapeCheck *check, const Place *place)
 			expect_kind(place, value->kind == JSON_BOOL, "a boolean");
 			break;
 		case FIELD_INTEGER:
-			if (field->may_be_quoted)
-				unquote_integer(unconstify(Json *, value));
-			expect_kind(place, json_to_integer(value, &integer), "an integer");
-			check_bounds(check, place, "value", integer);
+			check_integer(check, place);
 			break;
 		case FIELD_TIME:
 			expect_kind(place, value->kind == JSON_NUMBER, "a number");

@@ -61,7 +61,7 @@ SELECT create_with('{"BillingMode": null}');
 SELECT create_with('{"BillingMode": "FREE"}');
 SELECT create_with('{"ProvisionedThroughput": {"ReadCapacityUnits": 1, "WriteCapacityUnits": 1}}');
 SELECT create_with('{"BillingMode": "PROVISIONED", "ProvisionedThroughput": {"ReadCapacityUnits": 0, "WriteCapacityUnits": 1}}');
-SELECT create_with('{"DeletionProtectionEnabled": "yes"}');
+SELECT create_with('{"DeletionProtectionEnabled": "perhaps"}');
 SELECT create_with('{"Colour": "red"}');
 SELECT dynamo_call('MakeTable');
 

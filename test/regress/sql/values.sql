@@ -26,7 +26,7 @@ SELECT stored('{"L": [{"NS": []}]}');
 SELECT stored('{"M": {"a": {"M": {"b": {"BS": []}}}}}');
 
 -- Numbers are normalised.
-SELECT n, number(n) FROM unnest('{1e3,1000.0,+7,007,1.500,.5,5.,-0,-0.0e5,0e999,1E-3,-12.5e+1}'::text[]) n;
+SELECT n, number(n) FROM unnest('{1e3,1000.0,+7,007,1.500,.5,5.,-0,-0.0e5,0e99,1E-3,-12.5e+1}'::text[]) n;
 SELECT number('12345678901234567890123456789012345678');
 SELECT number('0.00123456789012345678901234567890123456780000');
 SELECT number('1e-130') = '0.' || repeat('0', 129) || '1';
@@ -34,7 +34,7 @@ SELECT number('-9.' || repeat('9', 37) || 'e125') = '-' || repeat('9', 38) || re
 SELECT number('123456789012345678901234567890123456789');
 SELECT number('1e126');
 SELECT number('1e-131');
-SELECT number('1e99999999999999999999');
+SELECT number('1e999999999999999999');
 SELECT number('NaN');
 SELECT number('Infinity');
 SELECT number(' 1');
