@@ -2,6 +2,7 @@
 
 import re
 
+import psycopg
 import pytest
 
 from cluster import CHECKOUT
@@ -60,8 +61,9 @@ def test_refused_member_is_not_ignored_over_http(endpoint, operation, path):
     request = request_with(OPERATIONS[operation].input_shape, path)
     response = send(endpoint, operation, request)
     assert response.status == 400
-    with refused(f"{response.error}: {response.message}"):
+    with pytest.raises(psycopg.Error) as caught:
         endpoint.db.call(operation, request)
+    assert caught.value.diag.message_primary == f"{response.error}: {response.message}"
 
 
 @pytest.mark.parametrize("operation", REFUSED)

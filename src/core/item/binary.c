@@ -7,6 +7,7 @@
 #include "core/item/binary.h"
 #include "core/util/compat.h"
 #include "core/util/exception.h"
+#include "core/messages/values.h"
 
 Str
 binary_to_base64(Str bytes)
@@ -36,14 +37,11 @@ binary_from_base64(Str base64)
 	int length = -1;
 
 	if (base64.len % 4 != 0)
-		exception_raise(EXC_SERIALIZATION,
-						"Base64 encoded length is expected a multiple of 4 "
-						"bytes but found: %d",
-						base64.len);
+		exception_raise(EXC_SERIALIZATION, MSG_BASE64_LENGTH, base64.len);
 	if (padded_only_at_end(base64))
 		length = pg_b64_decode(base64.data, base64.len, (void *) bytes, room);
 	if (length < 0)
-		exception_raise(EXC_SERIALIZATION, "Invalid Base64 character");
+		exception_raise(EXC_SERIALIZATION, MSG_BASE64_CHARACTER);
 	return (Str){bytes, length};
 }
 

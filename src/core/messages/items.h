@@ -42,6 +42,7 @@
 #define MSG_BAD_RETURN_VALUES "ReturnValues can only be ALL_OLD or NONE"
 #define MSG_CONDITION_FAILED "The conditional request failed"
 #define MSG_ITEM_IN_USE "Transaction is ongoing for the item"
+#define MSG_COLLECTION_FULL "Item collection size limit exceeded"
 
 /* Batches.  The first two take the operation's name. */
 #define MSG_BATCH_EMPTY "The requestItems parameter is required for %s"

@@ -201,4 +201,9 @@
 	"The ClientToken was already used with different parameters"
 #define MSG_INVALID_JOB_LIST_TOKEN "Invalid NextToken"
 
+/* A table that a request cannot have. */
+#define MSG_RESOURCE_NOT_FOUND "Requested resource not found"
+#define MSG_TABLE_IS_BEING \
+	"Attempt to change a resource which is still in use: Table is being %s: %s"
+
 #endif

@@ -31,6 +31,11 @@
 #define MSG_TOO_MANY_DIGITS \
 	"Attempting to store more than 38 significant digits in a Number"
 
+/* Binaries. */
+#define MSG_BASE64_LENGTH \
+	"Base64 encoded length is expected a multiple of 4 bytes but found: %d"
+#define MSG_BASE64_CHARACTER "Invalid Base64 character"
+
 /* Sets. */
 #define MSG_EMPTY_SET BAD_PARAMETER "An %s set  may not be empty"
 #define MSG_EMPTY_BINARY_SET BAD_PARAMETER "Binary sets should not be empty"

@@ -9,6 +9,7 @@
 #include "core/net/signature.h"
 #include "core/util/digest.h"
 #include "core/util/exception.h"
+#include "core/messages/access.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 #define MAX_SKEW_MINUTES 15
@@ -50,7 +51,7 @@ require_parameter(Str parameters, const char *name)
 	Str value = find_parameter(parameters, name);
 
 	if (value.len == 0)
-		incomplete("Authorization header requires '%s' parameter.", name);
+		incomplete(MSG_SIGNATURE_PART_MISSING, name);
 	return value;
 }
 
@@ -72,8 +73,7 @@ signature_parse(const SignedRequest *request)
 	Signature signature;
 
 	if (header.len == 0)
-		exception_raise(EXC_MISSING_TOKEN,
-						"Request is missing Authentication Token");
+		exception_raise(EXC_MISSING_TOKEN, MSG_NO_SIGNATURE);
 	if (!str_is(str_split(&header, ' '), ALGORITHM))
 		incomplete("Unsupported AWS 'algorithm'. Only " ALGORITHM
 				   " is supported.");
@@ -140,25 +140,23 @@ check_time(const SignedRequest *request)
 	if (text.data == NULL)
 		text = header_find(request, STR("Date"));
 	if (text.data == NULL)
-		incomplete("Authorization header requires existence of either a "
-				   "'X-Amz-Date' or a 'Date' header.");
+		incomplete(MSG_DATE_MISSING);
 	if (!parse_basic_time(text, &then))
 	{
 		if (!parse_time(text, "%a, %d %b %Y %H:%M:%S GMT", &then) &&
 			!parse_time(text, "%a, %d %b %Y %H:%M:%S %z", &then))
-			incomplete("Date must be in ISO-8601 'basic format'.");
+			incomplete(MSG_BAD_DATE);
 		text = format_time(then);
 	}
 
 	if (then < now - skew)
-		invalid("Signature expired: %s is now earlier than %s (%s - %d min.)",
-				format_time(then).data, format_time(now - skew).data,
-				format_time(now).data, MAX_SKEW_MINUTES);
+		invalid(MSG_SIGNATURE_EXPIRED, format_time(then).data,
+				format_time(now - skew).data, format_time(now).data,
+				MAX_SKEW_MINUTES);
 	if (then > now + skew)
-		invalid("Signature not yet current: %s is still later than %s (%s + "
-				"%d min.)",
-				format_time(then).data, format_time(now + skew).data,
-				format_time(now).data, MAX_SKEW_MINUTES);
+		invalid(MSG_SIGNATURE_EARLY, format_time(then).data,
+				format_time(now + skew).data, format_time(now).data,
+				MAX_SKEW_MINUTES);
 	return text;
 }
 
@@ -171,18 +169,15 @@ check_scope(Str scope, Str time)
 	Str service = str_split(&scope, '/');
 
 	if (scope.len == 0 || memchr(scope.data, '/', scope.len) != NULL)
-		incomplete("Credential must have exactly 5 slash-delimited elements, "
-				   "e.g. keyid/date/region/service/term");
+		incomplete(MSG_BAD_CREDENTIAL);
 	if (!str_equal(date, (Str){time.data, DATE_LENGTH}))
-		invalid("Date in Credential scope does not match YYYYMMDD from "
-				"ISO-8601 version of date from HTTP");
+		invalid(MSG_SCOPE_DATE);
 	if (!str_is(service, "dynamodb"))
-		invalid("Credential should be scoped to correct service: 'dynamodb'.");
+		invalid(MSG_SCOPE_SERVICE);
 	if (!str_is(scope, "aws4_request"))
-		invalid("Credential should be scoped with a valid terminator: "
-				"'aws4_request'.");
+		invalid(MSG_SCOPE_TERMINATOR);
 	if (region.len == 0 || too_long)
-		invalid("Credential should be scoped to a valid region.");
+		invalid(MSG_SCOPE_REGION);
 }
 
 static void
@@ -345,10 +340,7 @@ signature_verify(const Signature *signature, const SignedRequest *request,
 	if (signature->digest.len != expected.len ||
 		CRYPTO_memcmp(signature->digest.data, expected.data, expected.len) !=
 			0)
-		invalid("The request signature we calculated does not match the "
-				"signature you provided. Check your AWS Secret Access Key and "
-				"signing method. Consult the service documentation for "
-				"details.");
+		invalid(MSG_WRONG_SIGNATURE);
 }
 
 Str

@@ -29,6 +29,7 @@
 #include "core/util/exception.h"
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
+#include "core/messages/tables.h"
 
 #define POLL_MILLISECONDS 20
 
@@ -55,9 +56,7 @@ refuse_if_held(Oid table)
 
 	if (holder != NULL)
 		ereport(ERROR,
-				errexception(EXC_RESOURCE_IN_USE,
-							 "Attempt to change a resource which is still in "
-							 "use: Table is being %s: %s",
+				errexception(EXC_RESOURCE_IN_USE, MSG_TABLE_IS_BEING,
 							 holder->use == SNAPSHOT_FOR_BACKUP ? "backed up" :
 																  "exported",
 							 get_rel_name(table)),

@@ -45,6 +45,7 @@
 #include "core/util/role.h"
 #include "core/util/settings.h"
 #include "core/util/system_cache.h"
+#include "core/messages/tables.h"
 
 typedef struct RelidEntry
 {
@@ -469,8 +470,7 @@ static NORETURN void
 raise_not_found(Str parameter)
 {
 	ereport(
-		ERROR,
-		errexception(EXC_RESOURCE_NOT_FOUND, "Requested resource not found"),
+		ERROR, errexception(EXC_RESOURCE_NOT_FOUND, MSG_RESOURCE_NOT_FOUND),
 		errhint(
 			"This database has no table \"%s\" that is ready for use. Names are case-sensitive: see dynamo_list_tables().",
 			exception_excerpt(parameter)));

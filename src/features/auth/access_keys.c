@@ -23,6 +23,7 @@
 #include "core/util/statement.h"
 #include "features/auth/access_keys.h"
 #include "features/auth/lockout.h"
+#include "core/messages/access.h"
 
 #define ID_MIN_LENGTH 3
 #define ID_MAX_LENGTH 128
@@ -121,8 +122,7 @@ find_key(Str given)
 static NORETURN void
 refuse_key(void)
 {
-	exception_raise(EXC_UNRECOGNIZED_CLIENT,
-					"The security token included in the request is invalid.");
+	exception_raise(EXC_UNRECOGNIZED_CLIENT, MSG_UNKNOWN_KEY);
 }
 
 void

@@ -15,6 +15,7 @@
 #include "features/auth/attachments.h"
 #include "features/auth/decision.h"
 #include "features/auth/document.h"
+#include "core/messages/access.h"
 
 bool
 user_has_policies(void)
@@ -60,9 +61,7 @@ path_of(const Access *access)
 static NORETURN void
 refuse(const Access *access, const char *reason)
 {
-	exception_raise(EXC_ACCESS_DENIED,
-					"User: arn:aws:iam::" ACCOUNT_ID ":user/%s is not "
-					"authorized to perform: dynamodb:%s on resource: %s %s",
+	exception_raise(EXC_ACCESS_DENIED, MSG_NOT_AUTHORIZED, ACCOUNT_ID,
 					GetUserNameFromId(GetUserId(), false), access->action,
 					table_arn(path_of(access)), reason);
 }

@@ -4,27 +4,7 @@
 #include "core/request/table_name.h"
 #include "core/table/definition.h"
 #include "features/capacity/throttle.h"
-
-#define TABLE_PROVISIONED \
-	"The level of configured provisioned throughput for the table was " \
-	"exceeded. Consider increasing your provisioning level with the " \
-	"UpdateTable API."
-#define INDEX_PROVISIONED \
-	"The level of configured provisioned throughput for one or more global " \
-	"secondary indexes of the table was exceeded. Consider increasing your " \
-	"provisioning level for the under-provisioned global secondary indexes " \
-	"with the UpdateTable API."
-#define ON_DEMAND_MAXIMUM \
-	"Throughput exceeds the maximum OnDemandThroughput configured on table " \
-	"or index"
-
-/* DynamoDB's own message goes on to say that it is scaling the table. */
-#define TABLE_ON_DEMAND \
-	"Throughput exceeds the current capacity of your table or index. If " \
-	"exceptions persist, check if you have a hot key."
-#define INDEX_ON_DEMAND \
-	"Throughput exceeds the current capacity for one or more global " \
-	"secondary indexes."
+#include "core/messages/capacity.h"
 
 static Throttle *
 throttle_new(bool on_demand, bool of_index, bool by_partition)
@@ -33,14 +13,15 @@ throttle_new(bool on_demand, bool of_index, bool by_partition)
 
 	if (!on_demand)
 		*throttle = (Throttle){EXC_THROUGHPUT, "ProvisionedThroughputExceeded",
-							   of_index ? INDEX_PROVISIONED :
-										  TABLE_PROVISIONED};
+							   of_index ? MSG_INDEX_PROVISIONED :
+										  MSG_TABLE_PROVISIONED};
 	else if (!by_partition)
 		*throttle = (Throttle){EXC_THROTTLING, "ThrottlingError",
-							   ON_DEMAND_MAXIMUM};
+							   MSG_ON_DEMAND_MAXIMUM};
 	else
 		*throttle = (Throttle){EXC_THROTTLING, "ThrottlingError",
-							   of_index ? INDEX_ON_DEMAND : TABLE_ON_DEMAND};
+							   of_index ? MSG_INDEX_ON_DEMAND :
+										  MSG_TABLE_ON_DEMAND};
 	throttle->reasons = json_new(JSON_ARRAY);
 	return throttle;
 }

@@ -16,6 +16,7 @@
 #include "features/index/collections.h"
 #include "features/index/feature.h"
 #include "features/index/queue.h"
+#include "core/messages/items.h"
 
 #define GIGABYTE (INT64CONST(1) << 30)
 
@@ -47,8 +48,7 @@ collections_check(Table *table, const Key *key, const Jsonb *old,
 	if (growth > 0 && setting_item_collection_limit > 0 &&
 		collection_size(table, key) + growth >
 			(int64) setting_item_collection_limit * 1024)
-		exception_raise(EXC_COLLECTION_SIZE,
-						"Item collection size limit exceeded");
+		exception_raise(EXC_COLLECTION_SIZE, MSG_COLLECTION_FULL);
 }
 
 Json *
