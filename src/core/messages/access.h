@@ -7,28 +7,34 @@
 #define MSG_SIGNATURE_PART_MISSING \
 	"Authorization header requires '%s' parameter."
 #define MSG_DATE_MISSING \
-	"Authorization header requires existence of either a 'X-Amz-Date' or a 'Date' header."
+	"Authorization header requires existence of either a 'X-Amz-Date' or a " \
+	"'Date' header."
 #define MSG_BAD_DATE "Date must be in ISO-8601 'basic format'."
 #define MSG_SIGNATURE_EXPIRED \
 	"Signature expired: %s is now earlier than %s (%s - %d min.)"
 #define MSG_SIGNATURE_EARLY \
 	"Signature not yet current: %s is still later than %s (%s + %d min.)"
 #define MSG_BAD_CREDENTIAL \
-	"Credential must have exactly 5 slash-delimited elements, e.g. keyid/date/region/service/term"
+	"Credential must have exactly 5 slash-delimited elements, e.g. " \
+	"keyid/date/region/service/term"
 #define MSG_SCOPE_DATE \
-	"Date in Credential scope does not match YYYYMMDD from ISO-8601 version of date from HTTP"
+	"Date in Credential scope does not match YYYYMMDD from ISO-8601 version " \
+	"of date from HTTP"
 #define MSG_SCOPE_SERVICE \
 	"Credential should be scoped to correct service: 'dynamodb'."
 #define MSG_SCOPE_TERMINATOR \
 	"Credential should be scoped with a valid terminator: 'aws4_request'."
 #define MSG_SCOPE_REGION "Credential should be scoped to a valid region."
 #define MSG_WRONG_SIGNATURE \
-	"The request signature we calculated does not match the signature you provided. Check your AWS Secret Access Key and signing method. Consult the service documentation for details."
+	"The request signature we calculated does not match the signature you " \
+	"provided. Check your AWS Secret Access Key and signing method. Consult " \
+	"the service documentation for details."
 
 /* Keys and policies. */
 #define MSG_UNKNOWN_KEY \
 	"The security token included in the request is invalid."
 #define MSG_NOT_AUTHORIZED \
-	"User: arn:aws:iam::%s:user/%s is not authorized to perform: dynamodb:%s on resource: %s %s"
+	"User: arn:aws:iam::%s:user/%s is not authorized to perform: " \
+	"dynamodb:%s on resource: %s %s"
 
 #endif
