@@ -88,7 +88,7 @@ run_operation(Exchange *exchange, const Json *request)
 
 	pgstat_report_activity(STATE_RUNNING, operation->name);
 	exchange->context.endpoint = exchange_header_text(exchange, "Host");
-	exchange->context.dialect.ignores_unknown_members = true;
+	exchange->context.is_lenient = true;
 	usage_begin(&exchange->usage, &exchange->context, operation->name);
 	json_write(&exchange->reply,
 			   operation_attempt(operation,

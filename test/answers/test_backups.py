@@ -3,7 +3,7 @@
 import pytest
 
 from harness import wait_until
-from harness.answers import Refusal, expect, rows, served_table
+from harness.answers import ABSENT, Refusal, expect, rows, served_table
 from harness.definitions import ARN_PREFIX
 from harness.values import S
 
@@ -31,7 +31,9 @@ def test_life_of_a_backup(endpoint, table, table_name):
 
     # DynamoDB would still be restoring, but a small backup needs no background job here.
     restored = copy | {"RestoreSummary": {"SourceBackupArn": arn, "RestoreInProgress": False}}
-    request = backup | {"TargetTableName": table_name}
+    override = {"MaxReadRequestUnits": 9, "ignored": True}
+    restored["OnDemandThroughput"] = {"MaxReadRequestUnits": 9, "ignored": ABSENT}
+    request = backup | {"TargetTableName": table_name, "OnDemandThroughputOverride": override}
     expect(endpoint, "RestoreTableFromBackup", request, {"TableDescription": restored})
     expect(endpoint, "Scan", copy, {"Items": [ITEM]})
 

@@ -93,6 +93,12 @@ def test_quoted_booleans_are_stored_as_booleans(endpoint):
         assert table.get(KEY)["all"] == L({"BOOL": True}, M(off={"BOOL": False}), {"NULL": True})
 
 
+def test_a_member_beside_a_type_is_ignored_at_any_depth(endpoint):
+    sent = {**KEY, "all": {"L": [{"M": {"S": {"S": "b", "x": 1}, "x": S("c")}, "x": 1}], "x": 1}}
+    with served_table(endpoint, {"pk": "S"}, [sent]) as table:
+        assert table.get(KEY)["all"] == L(M(S=S("b"), x=S("c")))
+
+
 def test_an_ignored_member_is_not_stored(endpoint):
     throughput = {"ReadCapacityUnits": 2, "WriteCapacityUnits": 3}
     with served_table(endpoint, {"pk": "S"}, ProvisionedThroughput=throughput | {"x": 1}) as table:

@@ -85,6 +85,18 @@ def test_bad_items_fail_an_import_but_the_rest_arrive(client, s3, table_name):
     assert scanned(client, table_name) == [{"id": S("a"), "n": S("1")}]
 
 
+@pytest.mark.usefixtures("client")
+def test_http_ignores_unknown_members_of_the_new_table(endpoint, s3, table_name):
+    request = request_for(s3, table_name, f"{s3.new_prefix()}/")
+    parameters = request["TableCreationParameters"]
+    reply = endpoint.call(
+        "ImportTable", request | {"TableCreationParameters": parameters | {"x": 1}}
+    )
+    assert reply["ImportTableDescription"]["TableCreationParameters"] == parameters
+    running = "SELECT count(*) FROM dynamo_jobs WHERE table_name = %s AND finished_at IS NULL"
+    wait_until(lambda: not endpoint.db.value(running, table_name))
+
+
 def test_tokens_and_pages(client, s3, table_name):
     prefix = f"{s3.new_prefix()}/"
     requests = [request_for(s3, table_name + end, prefix, ClientToken=prefix + end) for end in "ab"]

@@ -21,7 +21,7 @@ static const Field billing_fields[] = {
 
 static const Field stored_fields[] = {
 	INCLUDE(billing_fields),
-	{"ThroughputHistory", FIELD_ITEM},
+	{"ThroughputHistory", FIELD_OBJECT},
 	{ON_DEMAND_SINCE, FIELD_TIME},
 	{0},
 };

@@ -207,21 +207,17 @@ unwrap(const Json *json, ValueType *type)
 	for (int i = 0; i < json->count; i++)
 	{
 		const JsonMember *member = &json->members[i];
-		ValueType named;
 
 		/* Some clients spell out the unused types as nulls. */
 		if (member->value->kind == JSON_NULL)
 			continue;
-		if (!value_type_from_name(member->name, &named))
+		if (!value_type_from_name(member->name, type))
 		{
-			if (current_dialect->ignores_unknown_members)
-				continue;
 			content = NULL;
 			break;
 		}
 		if (content != NULL)
 			validation_error(MSG_SEVERAL_TYPES);
-		*type = named;
 		content = member->value;
 	}
 	if (content == NULL)
@@ -233,7 +229,7 @@ unwrap(const Json *json, ValueType *type)
 static const Value *
 parse_value(const Json *json, int depth, int64 *room)
 {
-	ValueType type = VALUE_NULL;
+	ValueType type;
 	const Json *content = unwrap(json, &type);
 
 	if (depth > ITEM_MAX_DEPTH)
@@ -327,6 +323,32 @@ const Value *
 typed_parse_map(const Json *json)
 {
 	return parse_item(json, PG_INT64_MAX);
+}
+
+void
+typed_drop_unknown_members(Json *value)
+{
+	int kept = 0;
+
+	if (value->kind != JSON_OBJECT)
+		return;
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < value->count; i++)
+	{
+		JsonMember member = value->members[i];
+		const Json *content = member.value;
+		ValueType type;
+
+		if (!value_type_from_name(member.name, &type))
+			continue;
+		value->members[kept++] = member;
+		for (int j = 0; !type_is_set(type) && j < content->count; j++)
+			typed_drop_unknown_members(content->kind == JSON_ARRAY ?
+										   content->elements[j] :
+										   content->members[j].value);
+	}
+	value->count = kept;
 }
 
 /* Counts only numbers and lists' elements, which are what expands most. */

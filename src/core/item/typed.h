@@ -36,6 +36,12 @@ extern int64 typed_min_size(const Json *json);
 extern const Value *typed_parse_value(const Json *json);
 extern const Value *typed_parse_map(const Json *json);
 
+/*
+ * Removes whatever stands beside a type, at any depth of a value that need not
+ * be valid.  The functions above would refuse it.
+ */
+extern void typed_drop_unknown_members(Json *value);
+
 extern NORETURN void item_too_large(void);
 
 /* For names and values that come by way of an expression. */

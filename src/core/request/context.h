@@ -22,6 +22,12 @@ typedef struct RequestContext
 	 */
 	Str endpoint;
 
+	/*
+	 * This is set for an HTTP request, but not for one inside it.  Its members
+	 * are then read as leniently as DynamoDB reads them.
+	 */
+	bool is_lenient;
+
 	Dialect dialect;
 
 	/*

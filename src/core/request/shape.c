@@ -16,8 +16,9 @@
 #include "core/request/shape.h"
 #include "core/request/table_name.h"
 #include "core/request/violation.h"
-#include "core/util/dialect.h"
 #include "core/util/exception.h"
+#include "core/item/typed.h"
+#include "core/request/context.h"
 
 #define TABLE_ARN_MAX 1024
 
@@ -343,7 +344,16 @@ check_value(ShapeCheck *check, const Place *place)
 		case FIELD_TABLE:
 			check_string(check, place);
 			break;
+		case FIELD_VALUE:
+			if (check->lenient_for != NULL)
+				typed_drop_unknown_members(unconstify(Json *, value));
+			break;
 		case FIELD_ITEM:
+			expect_kind(place, value->kind == JSON_OBJECT, "an object");
+			for (int i = 0; check->lenient_for && i < value->count; i++)
+				typed_drop_unknown_members(value->members[i].value);
+			break;
+		case FIELD_OBJECT:
 			expect_kind(place, value->kind == JSON_OBJECT, "an object");
 			break;
 		case FIELD_STRUCT:
@@ -372,8 +382,7 @@ shape_validate_for(const Field *shape, const Json *request,
 {
 	ShapeCheck check = {{validation, validation->newer_members ? LAYER_NEWER :
 																 LAYER_OLDER},
-						current_dialect->ignores_unknown_members ? operation :
-																   NULL};
+						request_current()->is_lenient ? operation : NULL};
 
 	if (request->kind != JSON_OBJECT)
 		exception_raise(EXC_SERIALIZATION,

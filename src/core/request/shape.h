@@ -19,10 +19,11 @@ typedef enum FieldType
 	FIELD_TIME, /* a number of seconds since 1970 */
 	FIELD_STRING,
 	FIELD_ENUM,
-	FIELD_NAME,	 /* of a table or an index */
-	FIELD_TABLE, /* a name or an ARN */
-	FIELD_VALUE, /* left to typed_parse_value() */
-	FIELD_ITEM,	 /* an object, left to typed_parse_item() */
+	FIELD_NAME,	  /* of a table or an index */
+	FIELD_TABLE,  /* a name or an ARN */
+	FIELD_VALUE,  /* left to typed_parse_value() */
+	FIELD_ITEM,	  /* an object, left to typed_parse_item() */
+	FIELD_OBJECT, /* any object, left to the operation */
 	FIELD_STRUCT,
 	FIELD_LIST,
 	FIELD_MAP,

@@ -1,4 +1,4 @@
-/* How the running request is read, and how its errors are worded. */
+/* How the running request's errors are worded. */
 #include "postgres.h"
 
 #include "core/util/dialect.h"

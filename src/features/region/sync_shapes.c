@@ -30,7 +30,7 @@ static const Field base_shape[] = {
 static const Field index_shape[] = {
 	INCLUDE(global_index_fields),
 	INCLUDE(types),
-	{"ThroughputHistory", FIELD_ITEM},
+	{"ThroughputHistory", FIELD_OBJECT},
 	{0},
 };
 

@@ -51,9 +51,9 @@ static const Field restore_shape[] = {
 	 .element = ELEMENT(FIELD_STRUCT, .members = global_index_fields)},
 	{LOCAL_OVERRIDE, FIELD_LIST,
 	 .element = ELEMENT(FIELD_STRUCT, .members = local_index_fields)},
-	{"ProvisionedThroughputOverride", FIELD_ITEM},
-	{"OnDemandThroughputOverride", FIELD_ITEM},
-	{"SSESpecificationOverride", FIELD_ITEM},
+	{"ProvisionedThroughputOverride", FIELD_OBJECT},
+	{"OnDemandThroughputOverride", FIELD_OBJECT},
+	{"SSESpecificationOverride", FIELD_OBJECT},
 	{0},
 };
 
@@ -222,12 +222,17 @@ restore_table(const Json *request)
 	Str name = json_get(request, "TargetTableName")->text;
 	const Backup *backup = open_available(
 		json_get(request, "BackupArn")->text);
+	const Json *creation;
 	Table *table;
 
 	if (table_exists(name))
 		exception_raise(EXC_TABLE_EXISTS, MSG_TABLE_EXISTS,
 						str_to_cstring(name));
-	operation_run(&op_create_table, create_table_request(backup, request));
+
+	/* A request inside another would refuse the members that HTTP ignores. */
+	creation = create_table_request(backup, request);
+	operation_validate(&op_create_table, creation);
+	(void) operation_run(&op_create_table, creation);
 	table = record_summary(catalog_open(name, ShareUpdateExclusiveLock),
 						   backup, true);
 	keep_row_security(table, backup);

@@ -43,8 +43,8 @@ static const Field import_shape[] = {
 	{"InputCompressionType", FIELD_ENUM,
 	 .choices = CHOICES("GZIP", "ZSTD", "NONE")},
 
-	/* This is any object; CreateTable checks its members. */
-	{"TableCreationParameters", FIELD_ITEM, .required = true},
+	/* CreateTable checks its members. */
+	{"TableCreationParameters", FIELD_OBJECT, .required = true},
 	{0},
 };
 
