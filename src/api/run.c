@@ -42,22 +42,19 @@ attempt(void *context)
 	call->reply = operation_attempt(call->operation, call->request);
 }
 
-Json *
-operation_run_in_series(const Operation *operation, const Json *request,
-						struct PageSeries *series)
+/* Returns the operation's error, or else NULL, having set the reply. */
+static ErrorData *
+run_in(RequestContext *context, OperationCall *call)
 {
-	OperationCall call = {operation, request};
-	RequestContext context = request_context_new();
 	Usage usage = {0};
 	RequestContext *outer;
 	ErrorData *volatile error = NULL;
 
-	context.series = series;
-	usage_begin(&usage, &context, operation->name);
-	outer = request_switch_to(&context);
+	usage_begin(&usage, context, call->operation->name);
+	outer = request_switch_to(context);
 	PG_TRY();
 	{
-		error = catch_error(attempt, &call);
+		error = catch_error(attempt, call);
 	}
 	PG_FINALLY();
 	{
@@ -66,6 +63,39 @@ operation_run_in_series(const Operation *operation, const Json *request,
 	PG_END_TRY();
 	usage_end(&usage, error ? exception_for_sqlstate(error->sqlerrcode) :
 							  NO_EXCEPTION);
+
+	/* A trigger's request may have found items that our caller may not see. */
+	if (error != NULL && exception_is_inner(error))
+		error->detail = NULL;
+	return error;
+}
+
+Json *
+operation_run_in_series(const Operation *operation, const Json *request,
+						struct PageSeries *series)
+{
+	OperationCall call = {operation, request};
+	RequestContext context = request_context_new();
+	ErrorData *error;
+
+	context.series = series;
+	error = run_in(&context, &call);
+	if (error == NULL)
+		return call.reply;
+	if (request_is_running())
+		exception_mark_inner(error);
+	ReThrowError(error);
+}
+
+Json *
+operation_run_as_part(const Operation *operation, const Json *request)
+{
+	OperationCall call = {operation, request};
+	RequestContext context = request_context_new();
+	ErrorData *error;
+
+	context.is_lenient = request_current()->is_lenient;
+	error = run_in(&context, &call);
 	if (error != NULL)
 		ReThrowError(error);
 	return call.reply;

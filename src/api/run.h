@@ -9,6 +9,13 @@ struct PageSeries;
 /* Runs the operation as a request of its own, with a new RequestContext. */
 extern Json *operation_run(const Operation *operation, const Json *request);
 
+/*
+ * Like operation_run(), for a step of the running request.  Its members are
+ * read as that request's are, and its errors are that request's own.
+ */
+extern Json *operation_run_as_part(const Operation *operation,
+								   const Json *request);
+
 /* Like operation_run(), for one of several pages that share a snapshot. */
 extern Json *operation_run_in_series(const Operation *operation,
 									 const Json *request,

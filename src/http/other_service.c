@@ -66,7 +66,8 @@ service_of(Str credential)
 
 /*
  * SDKs show an error's message only if it comes in their service's protocol.
- * That is XML for S3, and for STS and the others that post forms.
+ * That is XML for S3, Route 53 and CloudFront, and for STS and the others that
+ * post forms.
  */
 static void
 match_protocol(Exchange *exchange, Str service, const char *message)
@@ -78,7 +79,8 @@ match_protocol(Exchange *exchange, Str service, const char *message)
 								   STR("application/x-www-form-urlencoded"));
 
 	if (exchange_header(exchange, "X-Amz-Target").len > 0 ||
-		!(is_s3 || is_form))
+		!(is_s3 || is_form || str_is(service, "route53") ||
+		  str_is(service, "cloudfront")))
 		return;
 	exchange_clear_reply(exchange);
 	exchange->is_xml = true;

@@ -122,6 +122,24 @@ def test_failed_cast_does_not_quote_the_value(owner, admitted):
     assert ["swordfish" in message for message in messages] == [True, False]
 
 
+def test_a_triggers_failed_condition_does_not_show_its_item(owner, admitted):
+    owner.create_table("Vault")
+    body = """PERFORM dynamo_delete_item('Vault', '{"id": {"S": "a"}}',
+        condition => 'attribute_not_exists(id)', return_values_on_failure => 'ALL_OLD')"""
+    add_trigger(owner, "Notes", body.replace("dynamo_", "public.dynamo_"))
+    with pytest.raises(psycopg.Error) as caught:
+        admitted.put(KEY)
+    assert caught.value.sqlstate == "ZD002"
+    assert "swordfish" not in str(caught.value)
+
+
+def test_a_select_that_can_match_nothing_needs_the_privilege_too(owner, guest):
+    statement = {"Statement": "SELECT * FROM Notes WHERE id = 'a' AND id = 'b'"}
+    assert call(owner.connection, "ExecuteStatement", statement) == {"Items": []}
+    with refused("permission denied", DENIED):
+        call(guest.connection, "ExecuteStatement", statement)
+
+
 def test_one_admitted_key_does_not_admit_its_batch(owner, guest):
     """The column grant leaves the other key to PostgreSQL, which refuses it."""
     owner.sql(f"GRANT SELECT (pk) ON {NOTES} TO {guest.name}")

@@ -119,5 +119,5 @@ def test_sql_refuses_what_http_ignores(db):
     db.call("CreateTable", table_request("Strict", {"pk": "S"}))
     with refused("Unknown or unsupported parameter: paginate", VALIDATION):
         db.call("Scan", {"TableName": "Strict", "paginate": False})
-    with refused("Supplied AttributeValue is empty", VALIDATION):
+    with refused("unknown member beside its type: note", VALIDATION):
         db.call("GetItem", {"TableName": "Strict", "Key": {"pk": {"S": "a", "note": 1}}})

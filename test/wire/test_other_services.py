@@ -25,6 +25,8 @@ def explanation(service):
         ("sts", "get_caller_identity", {}),
         ("kinesis", "list_streams", {}),
         ("lambda", "list_functions", {"MaxItems": 1}),
+        ("route53", "list_hosted_zones", {}),
+        ("cloudfront", "list_distributions", {}),
         ("s3", "list_buckets", {}),
         ("s3", "list_objects_v2", {"Bucket": "photos"}),
         ("s3", "put_object", {"Bucket": "photos", "Key": "cat", "Body": b"\xff" * 100_000}),

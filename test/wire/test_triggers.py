@@ -140,6 +140,53 @@ def test_slow_trigger_is_cancelled(endpoint, triggered, timing):
     assert succeed(endpoint, table.get("a")) == {}
 
 
+FAILING_REQUESTS = {
+    "ConditionalCheckFailedException": """dynamo_delete_item('{}', '{{"pk": {{"S": "kept"}}}}',
+        condition => 'attribute_not_exists(pk)', return_values_on_failure => 'ALL_OLD')""",
+    "DuplicateItemException": """dynamo_call('ExecuteStatement',
+        '{{"Statement": "INSERT INTO {} VALUE {{''pk'': ''kept''}}"}}')""",
+    "ResourceNotFoundException": """dynamo_get_item('No{}', '{{"pk": {{"S": "kept"}}}}')""",
+}
+
+
+@pytest.mark.parametrize("timing", TRIGGERS)
+@pytest.mark.parametrize("exception", FAILING_REQUESTS)
+def test_a_triggers_request_does_not_fail_in_the_outer_ones_name(
+    endpoint, table_name, triggered, exception, timing
+):
+    succeed(endpoint, WireTable.create(endpoint, table_name).put("kept"))
+    table = triggered(f"PERFORM {FAILING_REQUESTS[exception].format(table_name)};", timing)
+    put = {"TableName": table.name, "Item": {"pk": {"S": "a"}}}
+    for operation, request in {
+        "PutItem": put,
+        "TransactWriteItems": {"TransactItems": [{"Put": put}]},
+    }.items():
+        response = endpoint.post(operation, request)
+        assert response.error == "ValidationException"
+        assert response.message.startswith(f"{exception}: ")
+        assert response.json.keys() == {"__type", "message"}
+
+
+def test_nor_in_a_batched_statements(endpoint, table_name, triggered):
+    succeed(endpoint, WireTable.create(endpoint, table_name).put("kept"))
+    table = triggered(f"PERFORM {FAILING_REQUESTS['DuplicateItemException'].format(table_name)};")
+    statement = {"Statement": f"INSERT INTO {table.name} VALUE {{'pk': 'a'}}"}
+    reply = endpoint.call("BatchExecuteStatement", {"Statements": [statement]})
+    assert reply["Responses"][0]["Error"]["Code"] == "ValidationError"
+
+
+def test_a_trigger_can_catch_its_own_requests_exception(endpoint, table_name, triggered):
+    succeed(endpoint, WireTable.create(endpoint, table_name).put("kept"))
+    request = FAILING_REQUESTS["ConditionalCheckFailedException"].format(table_name)
+    table = triggered(f"""
+        DECLARE detail text;
+        BEGIN PERFORM {request}; EXCEPTION WHEN SQLSTATE 'ZD002' THEN
+            GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+            RAISE '%', detail::jsonb #>> '{{Item,pk,S}}';
+        END;""")
+    assert endpoint.send(table.put("a")).message == "kept"
+
+
 def test_trigger_cannot_garble_the_reply(endpoint, triggered):
     code = r"""RAISE USING ERRCODE = 'ZD002', MESSAGE = E'"\r\n\1', DETAIL = '{not JSON';"""
     response = endpoint.send(triggered(code).put("a"))

@@ -628,6 +628,8 @@ page_read_ranges(const Page *page, const List *ranges)
 	PageReader reader = start_reading(page, ranges, false);
 	int first = first_range(page, ranges);
 
+	if (first == list_length(ranges))
+		storage_require_select(page->table);
 	for (int i = first; i < list_length(ranges); i++)
 		throttle_raise_if_any(
 			meter_admit_page(metered_source(page, list_nth(ranges, i))));
@@ -642,8 +644,7 @@ page_read_ranges(const Page *page, const List *ranges)
 		}
 		narrow_to_keys(&part, list_nth(ranges, i));
 
-		/* The previous page paid for a range that it turns out to have ended.
-		 */
+		/* The previous page paid for a range that it had in fact finished. */
 		read_items(&reader, part.range, metered_source(page, part.keys),
 				   part.start_key != NULL && i < list_length(ranges) - 1);
 	}

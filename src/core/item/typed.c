@@ -197,6 +197,7 @@ static const Json *
 unwrap(const Json *json, ValueType *type)
 {
 	const Json *content = NULL;
+	const JsonMember *unknown = NULL;
 
 	if (json->kind != JSON_OBJECT && json->kind != JSON_NULL)
 		ereport(ERROR,
@@ -213,8 +214,8 @@ unwrap(const Json *json, ValueType *type)
 			continue;
 		if (!value_type_from_name(member->name, type))
 		{
-			content = NULL;
-			break;
+			unknown = member;
+			continue;
 		}
 		if (content != NULL)
 			validation_error(MSG_SEVERAL_TYPES);
@@ -223,6 +224,14 @@ unwrap(const Json *json, ValueType *type)
 	if (content == NULL)
 		ereport(ERROR, errexception(EXC_VALIDATION, MSG_NO_TYPE),
 				errhint_plain());
+	if (unknown != NULL)
+		ereport(
+			ERROR,
+			errexception(
+				EXC_VALIDATION,
+				"Supplied AttributeValue has an unknown member beside its type: %s",
+				exception_excerpt(unknown->name)),
+			errhint_plain());
 	return content;
 }
 

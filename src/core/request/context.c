@@ -12,6 +12,12 @@ request_current(void)
 	return current;
 }
 
+bool
+request_is_running(void)
+{
+	return current != &no_request;
+}
+
 RequestContext
 request_context_new(void)
 {

@@ -64,6 +64,8 @@ typedef struct RequestContext
 /* Outside any request, this returns a context of zeros. */
 extern RequestContext *request_current(void);
 
+extern bool request_is_running(void);
+
 /* Returns a context for a request that starts now, perhaps inside another. */
 extern RequestContext request_context_new(void);
 

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -313,4 +315,19 @@ storage_read_range(Table *table, const RowSource *source,
 		as_owner_end(&owner_switch, table);
 	if (range->keyed && !source->derived)
 		durable_read_await(table, range->partition);
+}
+
+void
+storage_require_select(const Table *table)
+{
+	if (table->as_owner)
+		return;
+	if (schema_aclcheck(get_rel_namespace(table->relid), GetUserId(),
+						ACL_USAGE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA, TABLE_SCHEMA);
+	if (pg_class_aclcheck(table->relid, GetUserId(), ACL_SELECT) !=
+			ACLCHECK_OK &&
+		pg_attribute_aclcheck(table->relid, get_attnum(table->relid, "item"),
+							  GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, table->name);
 }

@@ -108,4 +108,7 @@ typedef struct RangeChunk
 extern void storage_read_chunk(Table *table, const RowRange *range,
 							   RangeChunk *chunk);
 
+/* Checks the privilege to read, where no read of the table itself will. */
+extern void storage_require_select(const Table *table);
+
 #endif

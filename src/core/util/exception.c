@@ -10,6 +10,7 @@
 #define EXCERPT_MAX_BYTES 1100
 
 #define CONFLICT_NOTE "A lock that the request needed was in use."
+#define INNER_NOTE "The request that failed ran inside another."
 
 #define ZD(n) \
 	MAKE_SQLSTATE('Z', 'D', '0' + (n) / 100, '0' + (n) / 10 % 10, \
@@ -161,11 +162,34 @@ exception_raise_conflict(Exception exception, const char *message,
 			errdetail_log(CONFLICT_NOTE));
 }
 
+static bool
+has_note(const ErrorData *error, const char *note)
+{
+	return error->detail_log != NULL && strcmp(error->detail_log, note) == 0;
+}
+
 bool
 exception_is_conflict(const ErrorData *error)
 {
-	return error->detail_log != NULL &&
-		   strcmp(error->detail_log, CONFLICT_NOTE) == 0;
+	return has_note(error, CONFLICT_NOTE);
+}
+
+void
+exception_mark_inner(ErrorData *error)
+{
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ZD(0) &&
+		!exception_is_conflict(error) &&
+		!error_is_exception(error, EXC_THROUGHPUT) &&
+		!error_is_exception(error, EXC_THROTTLING) &&
+		!error_is_exception(error, EXC_UNAVAILABLE) &&
+		!error_is_exception(error, EXC_INTERNAL))
+		error->detail_log = pstrdup(INNER_NOTE);
+}
+
+bool
+exception_is_inner(const ErrorData *error)
+{
+	return has_note(error, INNER_NOTE);
 }
 
 const char *
@@ -173,7 +197,7 @@ exception_body(const ErrorData *error)
 {
 	/* A user's trigger can set any DETAIL, but cannot set detail_log. */
 	return ERRCODE_TO_CATEGORY(error->sqlerrcode) == ZD(0) &&
-				   error->detail_log != NULL ?
+				   error->detail_log != NULL && !exception_is_inner(error) ?
 			   error->detail :
 			   NULL;
 }
@@ -196,8 +220,8 @@ exception_from_error(const ErrorData *error, Exception *exception,
 			continue;
 
 		/* A user's trigger may raise our SQLSTATE, with any text. */
-		prefix = psprintf("%s: ", exceptions[i].name);
-		*exception = i;
+		*exception = exception_is_inner(error) ? EXC_VALIDATION : i;
+		prefix = psprintf("%s: ", exceptions[*exception].name);
 		*message = error->message;
 		if (strncmp(*message, prefix, strlen(prefix)) == 0)
 			*message += strlen(prefix);

@@ -87,6 +87,15 @@ extern NORETURN void exception_raise_conflict(Exception exception,
 											  const char *body);
 extern bool exception_is_conflict(const ErrorData *error);
 
+/*
+ * Marks the caught error of a request that ran inside another, as in a
+ * trigger.  It keeps its SQLSTATE, for the trigger to catch.  But it says
+ * nothing true of the outer request, so to that one's client it is a
+ * ValidationException without a body.  Errors that a retry may cure are left.
+ */
+extern void exception_mark_inner(ErrorData *error);
+extern bool exception_is_inner(const ErrorData *error);
+
 extern const ExceptionForm *exception_form(Exception exception);
 
 /*

@@ -10,8 +10,6 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rls.h"
 
@@ -176,19 +174,6 @@ visit_if_visible(const Jsonb *entry, void *context)
 	return visible == NULL || filter->visit(visible, filter->context);
 }
 
-static void
-require_select(const Table *table)
-{
-	if (schema_aclcheck(get_rel_namespace(table->relid), GetUserId(),
-						ACL_USAGE) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA, TABLE_SCHEMA);
-	if (pg_class_aclcheck(table->relid, GetUserId(), ACL_SELECT) !=
-			ACLCHECK_OK &&
-		pg_attribute_aclcheck(table->relid, get_attnum(table->relid, "item"),
-							  GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, table->name);
-}
-
 /* A parallel restore can finish a table before it has loaded an index. */
 static void
 require_complete(const Table *table, const SecondaryIndex *index)
@@ -208,8 +193,7 @@ index_await_writes(const Table *table, const SecondaryIndex *index,
 {
 	if (index->kind != INDEX_GLOBAL)
 		return;
-	if (!table->as_owner)
-		require_select(table);
+	storage_require_select(table);
 	read_wait(table, index, ranges);
 }
 
@@ -226,8 +210,7 @@ index_read_range(Table *table, const SecondaryIndex *index,
 		return;
 	}
 
-	if (!table->as_owner)
-		require_select(table);
+	storage_require_select(table);
 	require_complete(table, index);
 	if (check_enable_rls(table->relid, InvalidOid, false) == RLS_ENABLED)
 	{

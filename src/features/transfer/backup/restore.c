@@ -222,17 +222,13 @@ restore_table(const Json *request)
 	Str name = json_get(request, "TargetTableName")->text;
 	const Backup *backup = open_available(
 		json_get(request, "BackupArn")->text);
-	const Json *creation;
 	Table *table;
 
 	if (table_exists(name))
 		exception_raise(EXC_TABLE_EXISTS, MSG_TABLE_EXISTS,
 						str_to_cstring(name));
-
-	/* A request inside another would refuse the members that HTTP ignores. */
-	creation = create_table_request(backup, request);
-	operation_validate(&op_create_table, creation);
-	(void) operation_run(&op_create_table, creation);
+	(void) operation_run_as_part(&op_create_table,
+								 create_table_request(backup, request));
 	table = record_summary(catalog_open(name, ShareUpdateExclusiveLock),
 						   backup, true);
 	keep_row_security(table, backup);

@@ -165,12 +165,12 @@ import_table(const Json *request)
 	const Job *earlier;
 	const Job *job;
 
-	/* A request inside another would refuse the members that HTTP ignores. */
+	/* This drops any ignored members, before the requests are compared. */
 	operation_validate(&op_create_table, parameters);
 	earlier = job_find_by_token(&import_job, request, EXC_IMPORT_CONFLICT);
 	if (earlier != NULL)
 		return describe(earlier);
-	(void) operation_run(&op_create_table, parameters);
+	(void) operation_run_as_part(&op_create_table, parameters);
 	job = import_start(json_get(parameters, "TableName")->text, options, true);
 	import_set_table_hidden(job->table_name, true);
 	return describe(job);
