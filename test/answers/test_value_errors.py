@@ -100,6 +100,7 @@ FAULTS = {
     "a word": (N("ten"), f"{NO_NUMBER}: ten", f"{NO_NUMBER}: ten"),
     "an empty number": (N(""), f"{NO_NUMBER}: ", NO_NUMBER),
     "a huge number": (N("2e126"), TOO_BIG, TOO_BIG),
+    "one whose magnitude wraps in 32 bits": (N(f"2e{2**31 - 1}"), TOO_BIG, TOO_SMALL),
     "a repeated string": (
         {"SS": ["z", "m", "z", "c"]},
         f'{REPEATS} ["m", "z", "z", "c"] contains duplicates.',

@@ -6,7 +6,7 @@
 #include "parser/scansup.h"
 
 #include "core/expr/partiql_lexer.h"
-#include "core/expr/partiql_number.h"
+#include "core/item/big_decimal.h"
 #include "core/expr/partiql_reserved.h"
 
 #define NESTING_MAX 300
@@ -95,7 +95,7 @@ skip_number(const char *start, const char *end)
 	if (at == end || !is_digit(*at))
 		refuse_token("A number's exponent has no digits.");
 	at = skip_while(at, end, is_digit);
-	if (!partiql_exponent_fits((Str){start, (int) (at - start)}))
+	if (!big_decimal_fits((Str){start, (int) (at - start)}))
 		refuse_token("A number's exponent is out of range.");
 	return at;
 }

@@ -8,6 +8,7 @@
 #include "core/util/exception.h"
 #include "core/messages/values.h"
 #include "core/util/dialect.h"
+#include "core/item/big_decimal.h"
 
 #define MAX_DIGITS 38
 #define MAX_POWER 125
@@ -143,6 +144,9 @@ scan_legal_number(Str text)
 
 	if (!scan_number(text, &digits))
 		refuse_text(text);
+	if ((digits.first_power > MAX_POWER || digits.first_power < MIN_POWER) &&
+		current_dialect->older_wording)
+		big_decimal_check(text);
 	if (digits.first_power > MAX_POWER)
 		validation_error(MSG_NUMBER_OVERFLOW);
 	if (digits.first_power < MIN_POWER)
