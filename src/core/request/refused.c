@@ -1,5 +1,4 @@
-/* DynamoDB's operations and members that we do not have: see
- * doc/compatibility.md. */
+/* The operations and members that we lack: see doc/compatibility.md. */
 #include "postgres.h"
 
 #include "core/request/refused.h"
