@@ -73,7 +73,8 @@ prepare_write(Str table, const Json *request)
 	write_parse(write);
 	write_open(write, table);
 
-	/* Unlike PutItem, a batch does not say what is wrong with an item's key.
+	/*
+	 * Unlike PutItem, a batch does not say what is wrong with an item's key.
 	 */
 	if (!key_schema_matches(&write->table->key, write->given))
 		validation_error(MSG_KEY_MISMATCH);

@@ -35,7 +35,8 @@ read_set_change(Reader *reader, ActionKind kind, const Path *path)
 	{
 		Token first_argument;
 
-		/* DynamoDB points at the first argument, though it means the second.
+		/*
+		 * DynamoDB points at the first argument, though it means the second.
 		 */
 		(void) reader_advance(&at_parenthesis);
 		first_argument = reader_peek(&at_parenthesis);

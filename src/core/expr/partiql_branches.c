@@ -79,7 +79,8 @@ add_tests(Branch *branch, const Branch *more)
 		   (more->values[0] == NULL || same_sort_test(branch, more));
 }
 
-/* Returns every pairing of the two lists, reusing the branches of the first.
+/*
+ * Returns every pairing of the two lists, reusing the branches of the first.
  */
 static List *
 multiply(List *branches, const List *factors)

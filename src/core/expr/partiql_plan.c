@@ -41,7 +41,8 @@ find_ranges(const Condition *where, const KeySchema *schema)
 	if (plan.ranges != NIL)
 		return plan;
 
-	/* DynamoDB scans for such a clause, so it has no key to find fault with.
+	/*
+	 * DynamoDB scans for such a clause, so it has no key to find fault with.
 	 */
 	if (mistypes_partition(where, schema))
 		return (KeyPlan){.scan = true};

@@ -4,7 +4,8 @@
 
 #include "core/messages/common.h"
 
-/* Syntax.  Text that is no token gets the lead alone, and the rest follow it.
+/*
+ * Syntax.  Text that is no token gets the lead alone, and the rest follow it.
  */
 #define MSG_MALFORMED "Statement wasn't well formed, can't be processed: "
 #define MSG_EXPECTED_VERB "Expected data manipulation"

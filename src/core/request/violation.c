@@ -168,7 +168,8 @@ stage_of(Layer layer, const Place *place, ViolationKind kind)
 	return kind == VIOLATES_TABLE_NAME || kind == VIOLATES_TABLE_KEYS ? 2 : 1;
 }
 
-/* Violations are in the order of the shape, unless the fallback has another.
+/*
+ * Violations are in the order of the shape, unless the fallback has another.
  */
 static int
 order_of(const Violations *violations, const Place *place)
