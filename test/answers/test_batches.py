@@ -3,7 +3,7 @@
 import pytest
 
 from harness.answers import Containing, Exactly, Refusal, expect, rows, served_table
-from harness.indexes import Index, indexed_table_request
+from harness.indexes import Index, index_members
 from harness.values import L, N, S
 
 DONE = Exactly({"UnprocessedItems": {}})
@@ -31,8 +31,7 @@ def delete(key):
 
 @pytest.fixture(scope="module")
 def table(endpoint):
-    members = indexed_table_request("", {"id": "S"}, Index("by_colour", {"colour": "S"}, {}))
-    del members["TableName"]
+    members = index_members({"id": "S"}, Index("by_colour", {"colour": "S"}, {}))
     with served_table(endpoint, {"id": "S"}, **members) as table:
         yield table
 

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.answers import Containing, Exactly, Refusal, rows, served_table
-from harness.indexes import Index, indexed_table_request
+from harness.indexes import Index, index_members
 from harness.values import B, L, M, N, S
 
 KEY = {"shelf": S("top"), "jar": S("plums")}
@@ -22,8 +22,7 @@ def table(endpoint):
     keys = {"shelf": "S", "jar": "S"}
     by_cook = Index("by_cook", {"cook": "S"}, {})
     by_lid = Index("by_lid", {"shelf": "S"}, {"lid": "S"}, local=True)
-    members = indexed_table_request("", keys, by_cook, by_lid)
-    del members["TableName"]
+    members = index_members(keys, by_cook, by_lid)
     with served_table(endpoint, keys, **members) as table:
         yield table
 
@@ -207,8 +206,7 @@ def test_the_extreme_numbers_keep_their_order_as_sort_keys(endpoint):
 def test_a_bad_key_of_two_indexes_is_reported_for_the_global_one(endpoint):
     keys = {"shelf": "S", "jar": "S"}
     local = Index("near", {"shelf": "S"}, {"lid": "S"}, local=True)
-    members = indexed_table_request("", keys, local, Index("far", {"lid": "S"}, {}))
-    del members["TableName"]
+    members = index_members(keys, local, Index("far", {"lid": "S"}, {}))
     answer = Refusal(Containing("Index Key lid Expected: S Actual: N IndexName: far"))
     with served_table(endpoint, keys, **members) as table:
         table.expect("PutItem", {"Item": KEY | {"lid": N(1)}}, answer)

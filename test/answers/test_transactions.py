@@ -14,7 +14,7 @@ from harness.answers import (
     served_table,
     spelled_out,
 )
-from harness.indexes import Index, indexed_table_request
+from harness.indexes import Index, index_members
 from harness.values import B, L, N, S
 
 DONE = Exactly({})
@@ -66,8 +66,7 @@ def table(endpoint):
     keys = {"bank": "S", "id": "S"}
     by_seal = Index("by_seal", {"seal": "B"}, {})
     by_clerk = Index("by_clerk", {"bank": "S"}, {"clerk": "S"}, local=True)
-    members = indexed_table_request("", keys, by_seal, by_clerk)
-    del members["TableName"]
+    members = index_members(keys, by_seal, by_clerk)
     with served_table(endpoint, keys, **members) as table:
         yield table
 

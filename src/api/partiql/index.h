@@ -14,12 +14,4 @@ extern void partiql_index_check_read(const SecondaryIndex *index,
 									 const Projection *projection,
 									 bool consistent);
 
-/* Refuses a WHERE that names an attribute which the index lacks. */
-extern void partiql_index_check_where(const SecondaryIndex *index,
-									  const Condition *where);
-
-/* Does the index have every attribute that WHERE, which may be NULL, names? */
-extern bool partiql_index_covers(const SecondaryIndex *index,
-								 const Condition *where);
-
 #endif

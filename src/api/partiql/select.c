@@ -7,6 +7,7 @@
 #include "api/partiql/token.h"
 #include "api/query/page.h"
 #include "core/item/stored.h"
+#include "api/query/unprojected.h"
 
 /* Builds the equivalent Query or Scan request, without its expressions. */
 static Json *
@@ -45,8 +46,9 @@ open_page(const Partiql *select, const Json *request)
 
 	/* Only the SELECT list can make a local index fetch from the table. */
 	page->expressions.filter = select->where;
-	page->filters_entries = index != NULL && index->kind == INDEX_LOCAL &&
-							!partiql_index_covers(index, select->where);
+	page->filters_entries =
+		index != NULL && index->kind == INDEX_LOCAL &&
+		unprojected_among(index, condition_attributes(select->where)) != NIL;
 	return page;
 }
 
@@ -66,7 +68,7 @@ plan_page(const Partiql *select, const Page *page)
 	 * neither a scan nor branched.
 	 */
 	if (page->index != NULL && !plan.scan && !plan.branched)
-		partiql_index_check_where(page->index, select->where);
+		unprojected_check_filter(page->index, select->where);
 	return plan;
 }
 

@@ -33,6 +33,7 @@
 #include "features/capacity/meter.h"
 #include "features/index/read.h"
 #include "core/messages/items.h"
+#include "api/query/unprojected.h"
 
 #define PAGE_MAX_BYTES (1024 * 1024)
 
@@ -111,76 +112,35 @@ check_select(const Page *page)
 		validation_error(MSG_SELECT_NEEDS_INDEX);
 }
 
-/* Returns those of the attributes that the index lacks.  Both hold Str *. */
-static List *
-find_unprojected(const SecondaryIndex *index, const List *attributes)
-{
-	List *lacking = NIL;
-	const ListCell *cell;
-
-	foreach(cell, attributes)
-	{
-		if (!index_projects(index, *(Str *) lfirst(cell)))
-			lacking = lappend(lacking, lfirst(cell));
-	}
-	return lacking;
-}
-
-static int
-compare_names(const ListCell *a, const ListCell *b)
-{
-	return str_compare(*(Str *) lfirst(a), *(Str *) lfirst(b));
-}
-
-/* Sorts a list of Str *, and gives each name once, for a message. */
-static char *
-join_names(List *names)
-{
-	StringInfoData text;
-
-	initStringInfo(&text);
-	list_sort(names, compare_names);
-	for (int i = 0; i < list_length(names); i++)
-	{
-		const Str *name = list_nth(names, i);
-
-		if (i == 0 || !str_equal(*name, *(Str *) list_nth(names, i - 1)))
-			appendStringInfo(&text, "%s%s", i > 0 ? ", " : "",
-							 exception_excerpt(*name));
-	}
-	return text.data;
-}
-
 static void
 open_index(Page *page, Str name)
 {
 	const SecondaryIndex *index = index_find(page->table, name);
-	List *lacking;
 	bool lacks_some;
 
 	if (index == NULL)
 		validation_error(MSG_READ_INDEX_UNKNOWN, STR_ARG(name));
 	page->index = index;
 	page->key = &index->key;
-	lacking = find_unprojected(index, projection_attributes(
-										  page->expressions.projection));
 	lacks_some = !index->projects_all &&
 				 json_member_is(page->request, "Select", "ALL_ATTRIBUTES");
 
 	if (index->kind == INDEX_LOCAL)
-		page->fetches = lacking != NIL || lacks_some ||
-						find_unprojected(index,
-										 condition_attributes(
-											 page->expressions.filter)) != NIL;
+		page->fetches =
+			lacks_some ||
+			unprojected_among(index, projection_attributes(
+										 page->expressions.projection)) !=
+				NIL ||
+			unprojected_among(index, condition_attributes(
+										 page->expressions.filter)) != NIL;
 	else if (page->consistent)
 		validation_error(MSG_READ_INDEX_CONSISTENT);
 	else if (index->backfilling)
 		validation_error(MSG_READ_INDEX_BACKFILLING, index->name);
 	else if (lacks_some)
 		validation_error(MSG_READ_INDEX_NOT_ALL, index->name);
-	else if (lacking != NIL)
-		validation_error(MSG_READ_INDEX_LACKS_PROJECTED, index->name,
-						 join_names(lacking));
+	else
+		unprojected_check_projection(index, page->expressions.projection);
 }
 
 /* A cursor has the table's key attributes, and those of the index. */
@@ -307,15 +267,8 @@ page_check_keys(const Page *page, const KeyRange *keys)
 void
 page_check_filter(const Page *page)
 {
-	List *lacking;
-
-	if (page->index == NULL || page->index->kind == INDEX_LOCAL)
-		return;
-	lacking = find_unprojected(page->index,
-							   condition_attributes(page->expressions.filter));
-	if (lacking != NIL)
-		validation_error(MSG_READ_INDEX_LACKS_FILTERED, page->index->name,
-						 join_names(lacking));
+	if (page->index != NULL && page->index->kind != INDEX_LOCAL)
+		unprojected_check_filter(page->index, page->expressions.filter);
 }
 
 static void

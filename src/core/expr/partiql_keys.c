@@ -21,13 +21,7 @@ position_of(const Operand *operand, const KeySchema *schema)
 {
 	if (operand->kind != OPERAND_PATH || operand->path->length > 1)
 		return NO_POSITION;
-	for (int i = 0; i < schema->count; i++)
-	{
-		if (str_equal(path_attribute(operand->path),
-					  schema->attributes[i].name))
-			return i;
-	}
-	return NO_POSITION;
+	return key_schema_position(schema, path_attribute(operand->path));
 }
 
 KeyComparison

@@ -53,12 +53,11 @@ find_ranges(const Condition *where, const KeySchema *schema)
 static int
 key_position(const KeySchema *schema, Str name)
 {
-	for (int i = 0; i < schema->count; i++)
-	{
-		if (str_equal(schema->attributes[i].name, name))
-			return i;
-	}
-	validation_error(MSG_ORDER_BY_NON_KEY, exception_excerpt(name));
+	int position = key_schema_position(schema, name);
+
+	if (position == NO_POSITION)
+		validation_error(MSG_ORDER_BY_NON_KEY, exception_excerpt(name));
+	return position;
 }
 
 static bool

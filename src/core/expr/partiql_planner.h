@@ -16,7 +16,6 @@
 /* Positions in a key. */
 #define PARTITION_POSITION 0
 #define SORT_POSITION 1
-#define NO_POSITION (-1)
 
 /* A test of a key attribute against constants, with the attribute first. */
 typedef struct KeyComparison

@@ -7,12 +7,11 @@
 #include "postgres.h"
 
 #include "core/expr/partiql_reserved.h"
-
-#define WORD_MAX_BYTES 17
+#include "core/expr/reserved.h"
 
 /* These are in strcmp() order. */
 /* clang-format off */
-static const char words[][WORD_MAX_BYTES + 1] = {
+static const char words[][RESERVED_MAX_BYTES + 1] = {
 	"ABSOLUTE", "ACTION", "ADD", "ALL", "ALLOCATE", "ALTER", "AND", "ANY",
 	"ARE", "AS", "ASC", "ASSERTION", "AT", "AUTHORIZATION", "AVG", "BAG",
 	"BEGIN", "BETWEEN", "BIT", "BIT_LENGTH", "BLOB", "BOOL", "BOOLEAN", "BY",
@@ -49,26 +48,8 @@ static const char words[][WORD_MAX_BYTES + 1] = {
 };
 /* clang-format on */
 
-static int
-compare_with_word(const void *key, const void *element)
-{
-	const Str *given = key;
-	const char *word = element;
-
-	for (int i = 0; i < given->len; i++)
-	{
-		int order = pg_ascii_toupper(given->data[i]) - word[i];
-
-		if (order != 0)
-			return order;
-	}
-	return -word[given->len];
-}
-
 bool
 partiql_is_reserved(Str word)
 {
-	return word.len <= WORD_MAX_BYTES &&
-		   bsearch(&word, words, lengthof(words), sizeof(words[0]),
-				   compare_with_word) != NULL;
+	return word_is_among(word, words, lengthof(words));
 }

@@ -15,6 +15,7 @@
 #include "core/item/number.h"
 #include "core/item/typed.h"
 #include "core/util/catch.h"
+#include "core/messages/values.h"
 
 /* Where a value is inside its literal, for errors.  NULL is the root. */
 typedef struct LiteralPlace
@@ -222,7 +223,7 @@ read_set(Reader *reader, const LiteralPlace *place)
 	for (int i = 0; i < set->count; i++)
 		set->members[i] = ((const Value *) list_nth(members, i))->text;
 	if (!set_sort(set))
-		reader_defer(reader, MSG_BAG_DUPLICATES, members_to_text(members));
+		reader_defer(reader, MSG_REPEATED_STRING, members_to_text(members));
 	return set;
 }
 

@@ -7,20 +7,14 @@
 #include "core/util/exception.h"
 
 Path *
-path_from_steps(const PathStep *steps, int length)
+path_of_attribute(Str name)
 {
 	Path *path = palloc(sizeof(Path));
 
-	path->length = length;
-	path->steps = palloc(length * sizeof(PathStep));
-	memcpy(path->steps, steps, length * sizeof(PathStep));
+	path->length = 1;
+	path->steps = palloc(sizeof(PathStep));
+	path->steps[0] = (PathStep){name};
 	return path;
-}
-
-Path *
-path_of_attribute(Str name)
-{
-	return path_from_steps(&(PathStep){name}, 1);
 }
 
 void

@@ -31,7 +31,6 @@ path_attribute(const Path *path)
 
 extern Path *path_of_attribute(Str name);
 extern void path_append(Path *path, PathStep step);
-extern Path *path_from_steps(const PathStep *steps, int length);
 
 /* Indexes come before names, and names are in the order of a map. */
 extern int step_compare(PathStep a, PathStep b);

@@ -3,11 +3,9 @@
 
 #include "core/expr/reserved.h"
 
-#define WORD_MAX_BYTES 15
-
 /* Sorted.  FLATTERN, INNTER and LOGED are DynamoDB's own spellings. */
 /* clang-format off */
-static const char words[][WORD_MAX_BYTES + 1] = {
+static const char words[][RESERVED_MAX_BYTES + 1] = {
 	"ABORT", "ABSOLUTE", "ACTION", "ADD", "AFTER", "AGENT", "AGGREGATE", "ALL",
 	"ALLOCATE", "ALTER", "ANALYZE", "AND", "ANY", "ARCHIVE", "ARE", "ARRAY",
 	"AS", "ASC", "ASCII", "ASENSITIVE", "ASSERTION", "ASYMMETRIC", "AT",
@@ -100,14 +98,21 @@ compare_words(const void *a, const void *b)
 }
 
 bool
-word_is_reserved(Str word)
+word_is_among(Str word, const char (*sorted)[RESERVED_MAX_BYTES + 1],
+			  int count)
 {
-	char upper[WORD_MAX_BYTES + 1] = {0};
+	char upper[RESERVED_MAX_BYTES + 1] = {0};
 
-	if (word.len > WORD_MAX_BYTES)
+	if (word.len > RESERVED_MAX_BYTES)
 		return false;
 	for (int i = 0; i < word.len; i++)
 		upper[i] = (char) pg_ascii_toupper(word.data[i]);
-	return bsearch(upper, words, lengthof(words), sizeof(words[0]),
-				   compare_words) != NULL;
+	return bsearch(upper, sorted, count, sizeof(sorted[0]), compare_words) !=
+		   NULL;
+}
+
+bool
+word_is_reserved(Str word)
+{
+	return word_is_among(word, words, lengthof(words));
 }

@@ -4,7 +4,14 @@
 
 #include "core/util/str.h"
 
+#define RESERVED_MAX_BYTES 17
+
 /* Ignores case. */
 extern bool word_is_reserved(Str word);
+
+/* Does the same for another list of words, in capitals and strcmp() order. */
+extern bool word_is_among(Str word,
+						  const char (*sorted)[RESERVED_MAX_BYTES + 1],
+						  int count);
 
 #endif

@@ -193,13 +193,6 @@ json_member_is(const Json *object, const char *name, const char *text)
 	return member && member->kind == JSON_STRING && str_is(member->text, text);
 }
 
-static bool
-spells(Str text, const char *word)
-{
-	return text.len == (int) strlen(word) &&
-		   pg_strncasecmp(text.data, word, text.len) == 0;
-}
-
 bool
 json_to_boolean(const Json *json, bool *boolean)
 {
@@ -208,8 +201,10 @@ json_to_boolean(const Json *json, bool *boolean)
 		*boolean = json->kind == JSON_BOOL && json->boolean;
 		return json->kind == JSON_BOOL;
 	}
-	*boolean = spells(json->text, "true") || spells(json->text, "yes");
-	return *boolean || spells(json->text, "false") || spells(json->text, "no");
+	*boolean = str_equal_folded(json->text, STR("true")) ||
+			   str_equal_folded(json->text, STR("yes"));
+	return *boolean || str_equal_folded(json->text, STR("false")) ||
+		   str_equal_folded(json->text, STR("no"));
 }
 
 bool

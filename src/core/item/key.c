@@ -14,15 +14,15 @@
 #include "core/util/compat.h"
 #include "core/util/digest.h"
 
-bool
-key_schema_has(const KeySchema *schema, Str name)
+int
+key_schema_position(const KeySchema *schema, Str name)
 {
 	for (int i = 0; i < schema->count; i++)
 	{
 		if (str_equal(schema->attributes[i].name, name))
-			return true;
+			return i;
 	}
-	return false;
+	return NO_POSITION;
 }
 
 Oid

@@ -27,7 +27,16 @@ typedef struct KeySchema
 	KeyAttribute attributes[KEY_MAX_ATTRIBUTES];
 } KeySchema;
 
-extern bool key_schema_has(const KeySchema *schema, Str name);
+#define NO_POSITION (-1)
+
+/* Returns NO_POSITION if the key has no such attribute. */
+extern int key_schema_position(const KeySchema *schema, Str name);
+
+static inline bool
+key_schema_has(const KeySchema *schema, Str name)
+{
+	return key_schema_position(schema, name) != NO_POSITION;
+}
 
 /* text, numeric or bytea. */
 extern Oid key_column_type(ValueType type);

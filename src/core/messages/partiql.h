@@ -54,8 +54,6 @@
 #define MSG_BAG_MEMBER_TYPE \
 	"Unsupported data type in Bag. DynamoDB only supports either numbers or " \
 	"strings in bags"
-#define MSG_BAG_DUPLICATES \
-	BAD_PARAMETER "Input collection [%s] contains duplicates."
 #define MSG_SUBSCRIPT_RANGE \
 	"List index is not within the allowable range; index: [%.*s]"
 
@@ -98,11 +96,6 @@
 #define MSG_SELECT_MULTI_ATTRIBUTE \
 	"PartiQL statements cannot be executed on tables with multi-attribute " \
 	"HASH keys or multi-attribute RANGE keys."
-#define MSG_COLUMNS_NOT_PROJECTED \
-	BAD_PARAMETER "Global secondary index %s does not project [%s]"
-#define MSG_WHERE_NOT_PROJECTED \
-	BAD_PARAMETER "Secondary index %s does not project one or more filter " \
-				  "attributes: [%s]"
 
 /* NextToken. */
 #define MSG_NEXT_TOKEN_INVALID "Invalid NextToken"

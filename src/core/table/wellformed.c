@@ -154,8 +154,7 @@ wellformed_require(const char *name, const Json *definition)
 {
 	Str text = str_from_cstring(name);
 
-	if (text.len < TABLE_NAME_MIN || text.len > TABLE_NAME_MAX ||
-		!name_has_legal_characters(text) || !is_definition(definition))
+	if (!name_is_legal(text) || !is_definition(definition))
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("the definition of DynamoDB table \"%s\" is malformed",
 					   name));
