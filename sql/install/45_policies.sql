@@ -1,4 +1,4 @@
--- Read directly by src/features/auth/attachments.c, which knows the columns' order.
+-- Read directly by src/features/auth/policy/attachments.c, which knows the columns' order.
 -- A dropped role's rows stay until the next policy is attached, and stand for nothing.
 CREATE TABLE dynamo_internal.policies (
     role dynamo_internal.role_ref,

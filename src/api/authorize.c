@@ -7,8 +7,8 @@
 #include "api/authorize.h"
 #include "core/request/table_name.h"
 #include "core/store/as_owner.h"
-#include "features/auth/actions.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/actions.h"
+#include "features/auth/policy/decision.h"
 #include "features/auth/row_policies.h"
 
 /*

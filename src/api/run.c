@@ -7,7 +7,7 @@
 #include "api/run.h"
 #include "core/util/catch.h"
 #include "core/util/format.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/capacity/tally.h"
 #include "features/capacity/usage.h"
 

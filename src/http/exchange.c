@@ -55,6 +55,20 @@ exchange_new(void)
 	return exchange;
 }
 
+static void
+describe_transport(Transport *transport, struct MHD_Connection *connection)
+{
+	const struct sockaddr *peer =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+			->client_addr;
+
+	transport->address.salen = peer->sa_family == AF_INET6 ?
+								   sizeof(struct sockaddr_in6) :
+								   sizeof(struct sockaddr_in);
+	memcpy(&transport->address.addr, peer, transport->address.salen);
+	transport->is_secure = *setting_http_tls_certificate != '\0';
+}
+
 Exchange *
 exchange_begin(struct MHD_Connection *connection, const char *method,
 			   const char *path)
@@ -64,6 +78,7 @@ exchange_begin(struct MHD_Connection *connection, const char *method,
 											  NULL, NULL);
 
 	exchange->connection = connection;
+	describe_transport(&exchange->transport, connection);
 	exchange->request = (SignedRequest){
 		.method = str_from_cstring(method),
 		.path = str_from_cstring(path),

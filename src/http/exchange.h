@@ -12,6 +12,7 @@
 #include "core/request/operation.h"
 #include "core/util/digest.h"
 #include "core/util/exception.h"
+#include "features/auth/caller.h"
 #include "features/auth/lockout.h"
 #include "features/capacity/usage.h"
 
@@ -40,6 +41,7 @@ typedef struct Exchange
 	int64 buffered; /* its share of the worker's buffered bytes */
 	int64 reserved; /* and of the room that is set aside for bodies */
 
+	Transport transport;
 	SignedRequest request;
 	StringInfoData body;
 	DigestStream *digest; /* of a long body, while it arrives */

@@ -111,6 +111,7 @@ execute_admitted(Exchange *exchange, const Json *request)
 {
 	Assert(exchange->is_admitted);
 	log_in(&exchange->principals);
+	caller_set(&exchange->transport, NULL);
 	if (exchange->operation != NULL)
 		run_operation(exchange, request);
 	else
@@ -191,6 +192,7 @@ execute_attempt(Exchange *exchange, Callback work)
 	durability_begin();
 	error = session_run(work, exchange);
 	(void) request_switch_to(idle);
+	caller_clear();
 	pgstat_report_activity(STATE_IDLE, NULL);
 	exchange->needed = durability_needed();
 	if (error != NULL)

@@ -4,7 +4,7 @@
  * An operation runs in the caller's transaction, as the current user.  It
  * allocates in the current memory context and frees nothing.  It fails by
  * raising an error, so the rollback undoes whatever it had done.  No IAM
- * policy admits it until features/auth/actions.c says how.
+ * policy admits it until features/auth/policy/actions.c says how.
  */
 #ifndef DYNAMO_REQUEST_OPERATION_H
 #define DYNAMO_REQUEST_OPERATION_H

@@ -76,6 +76,8 @@ static const ExceptionForm exceptions[EXCEPTION_COUNT] = {
 							  "message"},
 	[EXC_IMPORT_CONFLICT] = {"ImportConflictException", ZD(81), DYNAMODB, 400,
 							 "message"},
+	[EXC_POLICY_NOT_FOUND] = {"PolicyNotFoundException", ZD(90), DYNAMODB, 400,
+							  "message"},
 	[EXC_ACCESS_DENIED] = {"AccessDeniedException",
 						   ERRCODE_INSUFFICIENT_PRIVILEGE, SERVICE, 400,
 						   "Message"},

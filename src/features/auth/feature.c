@@ -2,7 +2,7 @@
 #include "postgres.h"
 
 #include "core/feature.h"
-#include "features/auth/attachments.h"
+#include "features/auth/policy/attachments.h"
 #include "features/auth/feature.h"
 #include "features/auth/row_policies.h"
 #include "features/auth/system_secrets.h"

@@ -14,7 +14,7 @@
 #include "core/task/session.h"
 #include "core/util/catch.h"
 #include "core/util/statement.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/region/clock.h"
 #include "features/region/departure.h"
 #include "features/region/lifecycle.h"

@@ -7,7 +7,7 @@
 #include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/statement.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/region/feature.h"
 #include "features/region/group.h"
 

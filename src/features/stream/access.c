@@ -23,7 +23,7 @@
 #include "core/table/definition.h"
 #include "core/table/keys.h"
 #include "core/util/statement.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/auth/row_policies.h"
 #include "features/stream/access.h"
 

@@ -15,7 +15,7 @@
 #include "core/table/index_entry.h"
 #include "core/util/catch.h"
 #include "core/util/exception.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/transfer/files/input.h"
 #include "features/transfer/job/rows.h"
 #include "features/transfer/loader.h"

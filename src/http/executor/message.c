@@ -30,6 +30,7 @@ typedef struct RequestHead
 {
 	const Operation *operation;
 	Principals principals;
+	Transport transport;
 	int lock_patience;
 	bool may_requeue;
 	bool has_paused_to_read;
@@ -74,6 +75,7 @@ message_pack_request(const Exchange *exchange)
 
 	*head = (RequestHead){exchange->operation,
 						  exchange->principals,
+						  exchange->transport,
 						  exchange->lock_patience,
 						  exchange->may_requeue,
 						  exchange->context.has_paused_to_read,
@@ -96,6 +98,7 @@ message_unpack_request(const ChannelMessage *message, Exchange *exchange)
 	exchange->is_admitted = true;
 	exchange->operation = head->operation;
 	exchange->principals = head->principals;
+	exchange->transport = head->transport;
 	exchange->lock_patience = head->lock_patience;
 	exchange->may_requeue = head->may_requeue;
 	exchange->context.has_paused_to_read = head->has_paused_to_read;

@@ -5,7 +5,7 @@
 
 #include "core/request/arguments.h"
 #include "core/store/snapshot_guard.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/transfer/export/export.h"
 #include "features/transfer/job/functions.h"
 #include "features/transfer/snapshot.h"

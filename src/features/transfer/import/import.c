@@ -17,7 +17,7 @@
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/util/monotonic.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/index/wait.h"
 #include "features/transfer/files/json_stream.h"
 #include "features/transfer/files/records.h"

@@ -24,7 +24,7 @@
 #include "core/util/digest.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
-#include "features/auth/decision.h"
+#include "features/auth/policy/decision.h"
 #include "features/transfer/migration/comparison.h"
 #include "features/transfer/remote/scan.h"
 

@@ -1,7 +1,7 @@
 /* IAM's actions, and how each operation is authorized. */
 #include "postgres.h"
 
-#include "features/auth/actions.h"
+#include "features/auth/policy/actions.h"
 
 const IamAction iam_actions[] = {
 	{"GetItem", CLASS_DATA},
@@ -31,18 +31,21 @@ const IamAction iam_actions[] = {
 	{"DescribeTimeToLive", CLASS_DESCRIBE},
 	{"DescribeContinuousBackups", CLASS_DESCRIBE},
 	{"ListTagsOfResource", CLASS_DESCRIBE},
+	{"DescribeContributorInsights", CLASS_DESCRIBE},
 
 	{"UpdateTable", CLASS_CHANGE},
 	{"DeleteTable", CLASS_CHANGE},
 	{"UpdateTimeToLive", CLASS_CHANGE},
 	{"TagResource", CLASS_CHANGE},
 	{"UntagResource", CLASS_CHANGE},
+	{"UpdateContributorInsights", CLASS_CHANGE},
 
 	{"ListTables", CLASS_OPEN},
 	{"ListStreams", CLASS_OPEN},
 	{"ListBackups", CLASS_OPEN},
 	{"ListExports", CLASS_OPEN},
 	{"ListImports", CLASS_OPEN},
+	{"ListContributorInsights", CLASS_OPEN},
 	{"DescribeEndpoints", CLASS_OPEN},
 	{"DescribeLimits", CLASS_OPEN},
 

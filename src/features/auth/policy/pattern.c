@@ -9,7 +9,7 @@
 
 #include "core/item/escape.h"
 #include "core/util/exception.h"
-#include "features/auth/pattern.h"
+#include "features/auth/policy/pattern.h"
 
 /* UTF-8 never has these bytes, so a compiled pattern needs no escapes. */
 #define ANY_RUN '\xFF'

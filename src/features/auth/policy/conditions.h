@@ -1,6 +1,6 @@
 /* The Condition element of a policy's statement. */
-#ifndef DYNAMO_AUTH_CONDITIONS_H
-#define DYNAMO_AUTH_CONDITIONS_H
+#ifndef DYNAMO_POLICY_CONDITIONS_H
+#define DYNAMO_POLICY_CONDITIONS_H
 
 #include "nodes/pg_list.h"
 

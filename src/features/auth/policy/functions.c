@@ -2,7 +2,7 @@
 #include "postgres.h"
 
 #include "core/request/arguments.h"
-#include "features/auth/attachments.h"
+#include "features/auth/policy/attachments.h"
 
 PG_FUNCTION_INFO_V1(dynamo_attach_policy);
 PG_FUNCTION_INFO_V1(dynamo_detach_policy);

@@ -12,9 +12,9 @@
 
 #include "core/request/table_name.h"
 #include "core/util/exception.h"
-#include "features/auth/attachments.h"
-#include "features/auth/decision.h"
-#include "features/auth/document.h"
+#include "features/auth/policy/attachments.h"
+#include "features/auth/policy/decision.h"
+#include "features/auth/policy/document.h"
 #include "core/messages/access.h"
 
 bool

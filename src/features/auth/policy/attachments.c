@@ -24,10 +24,10 @@
 #include "core/util/invalidation.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
-#include "features/auth/attachments.h"
-#include "features/auth/document.h"
+#include "features/auth/policy/attachments.h"
+#include "features/auth/policy/document.h"
 #include "features/auth/feature.h"
-#include "features/auth/pattern.h"
+#include "features/auth/policy/pattern.h"
 
 /* IAM's own limits. */
 #define POLICY_NAME_MAX 128

@@ -1,6 +1,6 @@
 /* IAM's actions, and how each operation is authorized. */
-#ifndef DYNAMO_AUTH_ACTIONS_H
-#define DYNAMO_AUTH_ACTIONS_H
+#ifndef DYNAMO_POLICY_ACTIONS_H
+#define DYNAMO_POLICY_ACTIONS_H
 
 typedef enum ActionClass
 {

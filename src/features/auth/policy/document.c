@@ -5,10 +5,10 @@
 
 #include "core/request/table_name.h"
 #include "core/util/exception.h"
-#include "features/auth/actions.h"
-#include "features/auth/conditions.h"
-#include "features/auth/document.h"
-#include "features/auth/pattern.h"
+#include "features/auth/policy/actions.h"
+#include "features/auth/policy/conditions.h"
+#include "features/auth/policy/document.h"
+#include "features/auth/policy/pattern.h"
 
 #define ELEMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -10,8 +10,8 @@
 #include "postgres.h"
 
 #include "core/util/exception.h"
-#include "features/auth/conditions.h"
-#include "features/auth/pattern.h"
+#include "features/auth/policy/conditions.h"
+#include "features/auth/policy/pattern.h"
 
 typedef enum Quantifier
 {

@@ -1,10 +1,10 @@
 /* Decides whether the current user's policies allow or deny one access. */
-#ifndef DYNAMO_AUTH_DECISION_H
-#define DYNAMO_AUTH_DECISION_H
+#ifndef DYNAMO_POLICY_DECISION_H
+#define DYNAMO_POLICY_DECISION_H
 
 #include "core/table/definition.h"
 #include "core/table/table.h"
-#include "features/auth/conditions.h"
+#include "features/auth/policy/conditions.h"
 
 typedef struct Access
 {

@@ -1,6 +1,6 @@
 /* Which policies are attached to which roles, and on whose authority. */
-#ifndef DYNAMO_AUTH_ATTACHMENTS_H
-#define DYNAMO_AUTH_ATTACHMENTS_H
+#ifndef DYNAMO_POLICY_ATTACHMENTS_H
+#define DYNAMO_POLICY_ATTACHMENTS_H
 
 #include "core/table/definition.h"
 #include "core/table/table.h"

@@ -1,6 +1,6 @@
 /* A string in a policy, with its wildcards and variables worked out. */
-#ifndef DYNAMO_AUTH_PATTERN_H
-#define DYNAMO_AUTH_PATTERN_H
+#ifndef DYNAMO_POLICY_PATTERN_H
+#define DYNAMO_POLICY_PATTERN_H
 
 #include "core/util/str.h"
 

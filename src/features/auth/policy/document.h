@@ -1,6 +1,6 @@
 /* IAM policy documents. */
-#ifndef DYNAMO_AUTH_DOCUMENT_H
-#define DYNAMO_AUTH_DOCUMENT_H
+#ifndef DYNAMO_POLICY_DOCUMENT_H
+#define DYNAMO_POLICY_DOCUMENT_H
 
 #include "nodes/pg_list.h"
 
