@@ -259,13 +259,30 @@ paths_named(const Json *request)
 	return paths;
 }
 
+/* Adds the tags that the request sets or removes. */
+static void
+add_request_tags(ConditionContext *context, const Json *request)
+{
+	const Json *given = json_get(request, "Tags");
+	const Json *keys = json_get(request, "TagKeys");
+	Json *tags = json_new(JSON_OBJECT);
+
+	for (int i = 0; given != NULL && i < given->count; i++)
+		json_put_str(tags, json_get(given->elements[i], "Key")->text,
+					 json_get(given->elements[i], "Value"));
+	context_set_request_tags(context, tags);
+	for (int i = 0; keys != NULL && i < keys->count; i++)
+		context_add(context, CONTEXT_TAG_KEYS, keys->elements[i]->text);
+}
+
 /*
  * Returns the table's owner if a policy allows the action, or else InvalidOid.
  */
 static Oid
-check_path(const char *action, ActionClass class, const char *path)
+check_path(const char *action, ActionClass class, const char *path,
+		   const Json *request)
 {
-	Access access = {action};
+	Access access = {action, .context.resource_tags_unknown = true};
 
 	if (path != NULL)
 	{
@@ -276,6 +293,7 @@ check_path(const char *action, ActionClass class, const char *path)
 	}
 	if (class != CLASS_OPEN && class != CLASS_DESCRIBE)
 		context_reach_all(&access.context);
+	add_request_tags(&access.context, request);
 	return policy_admits(&access) ? access.owner : InvalidOid;
 }
 
@@ -314,7 +332,7 @@ authorize_and_run(const Operation *operation, const Json *request)
 	if (paths == NIL)
 		paths = list_make1(class == CLASS_OPEN ? pstrdup("*") : NULL);
 	foreach(cell, paths)
-		owner = check_path(operation->name, class, lfirst(cell));
+		owner = check_path(operation->name, class, lfirst(cell), request);
 
 	if ((class == CLASS_DESCRIBE || class == CLASS_CHANGE) &&
 		list_length(paths) == 1 && OidIsValid(owner) &&

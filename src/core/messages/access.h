@@ -34,7 +34,9 @@
 #define MSG_UNKNOWN_KEY \
 	"The security token included in the request is invalid."
 #define MSG_NOT_AUTHORIZED \
-	"User: arn:aws:iam::%s:user/%s is not authorized to perform: " \
-	"dynamodb:%s on resource: %s %s"
+	"User: %s is not authorized to perform: dynamodb:%s on resource: %s %s"
+#define MSG_NO_POLICY_ALLOWS \
+	"because no %s policy allows the dynamodb:%s action"
+#define MSG_EXPLICIT_DENY "with an explicit deny in %s policy"
 
 #endif

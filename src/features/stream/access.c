@@ -106,12 +106,16 @@ lock_table(const Stream **stream)
 }
 
 static bool
-iam_admits(const Stream *stream, const char *action, Oid owner)
+iam_admits(const Stream *stream, const Table *table, const char *action,
+		   Oid owner)
 {
 	Access access = {action, str_from_cstring(stream->table_name),
 					 psprintf("stream/%s", stream_label(stream)), owner,
 					 str_from_cstring(stream->table_id)};
 
+	access.context.resource_tags_unknown = table == NULL;
+	if (table != NULL)
+		access.context.resource_tags = json_get(table->definition, "Tags");
 	if (strcmp(action, "GetRecords") == 0)
 	{
 		for (int i = 0; i < stream->key_count; i++)
@@ -133,7 +137,8 @@ access_check(const Stream *stream, const char *action)
 {
 	const Table *table = lock_table(&stream);
 	Oid owner = table ? table->owner : stream->last_owner;
-	bool allowed = user_has_policies() && iam_admits(stream, action, owner);
+	bool allowed = user_has_policies() &&
+				   iam_admits(stream, table, action, owner);
 
 	if (has_privs_of_role(GetUserId(), owner))
 		return;

@@ -32,6 +32,7 @@ const IamAction iam_actions[] = {
 	{"DescribeContinuousBackups", CLASS_DESCRIBE},
 	{"ListTagsOfResource", CLASS_DESCRIBE},
 	{"DescribeContributorInsights", CLASS_DESCRIBE},
+	{"GetResourcePolicy", CLASS_DESCRIBE},
 
 	{"UpdateTable", CLASS_CHANGE},
 	{"DeleteTable", CLASS_CHANGE},
@@ -62,6 +63,32 @@ const IamAction iam_actions[] = {
 	{"RestoreTableFromBackup", CLASS_GRANT_ONLY},
 	{"RestoreTableToPointInTime", CLASS_GRANT_ONLY},
 	{"UpdateContinuousBackups", CLASS_GRANT_ONLY},
+
+	/* Whoever could do these could give itself, or anyone, all the rest. */
+	{"PutResourcePolicy", CLASS_GRANT_ONLY},
+	{"DeleteResourcePolicy", CLASS_GRANT_ONLY},
+
+	{"DescribeKinesisStreamingDestination", CLASS_UNSERVED},
+	{"EnableKinesisStreamingDestination", CLASS_UNSERVED},
+	{"DisableKinesisStreamingDestination", CLASS_UNSERVED},
+	{"UpdateKinesisStreamingDestination", CLASS_UNSERVED},
+	{"CreateGlobalTable", CLASS_UNSERVED},
+	{"UpdateGlobalTable", CLASS_UNSERVED},
+	{"DescribeGlobalTable", CLASS_UNSERVED},
+	{"ListGlobalTables", CLASS_UNSERVED},
+	{"UpdateGlobalTableSettings", CLASS_UNSERVED},
+	{"DescribeGlobalTableSettings", CLASS_UNSERVED},
+	{"UpdateGlobalTableVersion", CLASS_UNSERVED},
+	{"DescribeTableReplicaAutoScaling", CLASS_UNSERVED},
+	{"UpdateTableReplicaAutoScaling", CLASS_UNSERVED},
+	{"DescribeReservedCapacity", CLASS_UNSERVED},
+	{"DescribeReservedCapacityOfferings", CLASS_UNSERVED},
+	{"PurchaseReservedCapacityOfferings", CLASS_UNSERVED},
+	{"GetAbacStatus", CLASS_UNSERVED},
+	{"UpdateAbacStatus", CLASS_UNSERVED},
+	{"StartAwsBackupJob", CLASS_UNSERVED},
+	{"RestoreTableFromAwsBackup", CLASS_UNSERVED},
+	{"SearchVectors", CLASS_UNSERVED},
 	{0},
 };
 

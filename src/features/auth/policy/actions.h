@@ -13,6 +13,7 @@ typedef enum ActionClass
 	CLASS_OPEN,		/* needs no privilege */
 	CLASS_DESCRIBE, /* needs any privilege on the table */
 	CLASS_CHANGE,	/* needs the table's owner */
+	CLASS_UNSERVED, /* is IAM's, but belongs to no operation that we have */
 
 	/*
 	 * Operations of these classes call policy_admits() themselves, once they

@@ -221,8 +221,7 @@ load(Oid user)
 		Attachment *attachment = lfirst(cell);
 
 		attachment->statements = document_parse(attachment->document,
-												GetUserNameFromId(user,
-																  false));
+												POLICY_ATTACHED);
 	}
 	MemoryContextSwitchTo(outer);
 	MemoryContextSetParent(memory, cache_memory);
@@ -330,6 +329,11 @@ owned_tables(const List *statements)
 	{
 		const PolicyStatement *statement = lfirst(cell);
 
+		if (statement->denies && statement->names_sts &&
+			statement->sts_actions != 0)
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					errmsg("only a superuser may attach a policy that denies "
+						   "actions of STS"));
 		if (statement->wildcard != NULL)
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 					errmsg("only a superuser may attach a policy that could "
@@ -435,7 +439,7 @@ check_policy(const char *name, const Jsonb *document)
 		strlen(json_to_cstring(json)) > DOCUMENT_MAX_BYTES)
 		policy_refuse("the document is longer than %d bytes",
 					  DOCUMENT_MAX_BYTES);
-	return document_parse(json, "");
+	return document_parse(json, POLICY_ATTACHED);
 }
 
 void

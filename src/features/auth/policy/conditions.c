@@ -11,6 +11,7 @@
 
 #include "core/util/exception.h"
 #include "features/auth/policy/conditions.h"
+#include "features/auth/policy/operators.h"
 #include "features/auth/policy/pattern.h"
 
 typedef enum Quantifier
@@ -20,74 +21,15 @@ typedef enum Quantifier
 	QUANTIFIER_ANY
 } Quantifier;
 
-typedef struct ConditionTest
-{
-	const char *name;
-	int options; /* of its patterns */
-	bool negated;
-	bool boolean; /* takes only true and false */
-} ConditionTest;
-
 /* One operator on one key. */
 typedef struct Test
 {
-	const ConditionTest *comparison;
+	const ConditionOperator *comparison;
 	Quantifier quantifier;
 	bool if_exists;
-	ContextKey key;
-	List *patterns;
+	ConditionKey key;
+	const List *operands;
 } Test;
-
-static const ConditionTest comparisons[] = {
-	{"Null", .boolean = true},
-	{"Bool", .boolean = true},
-	{"StringEquals"},
-	{"StringNotEquals", .negated = true},
-	{"StringEqualsIgnoreCase", PATTERN_FOLDED},
-	{"StringNotEqualsIgnoreCase", PATTERN_FOLDED, .negated = true},
-	{"StringLike", PATTERN_WILDCARDS},
-	{"StringNotLike", PATTERN_WILDCARDS, .negated = true},
-};
-
-static const ConditionTest *const null_test = &comparisons[0];
-
-static const char *const key_names[] = {
-	[CONTEXT_LEADING_KEYS] = "dynamodb:LeadingKeys",
-	[CONTEXT_ATTRIBUTES] = "dynamodb:Attributes",
-	[CONTEXT_SELECT] = "dynamodb:Select",
-	[CONTEXT_RETURN_VALUES] = "dynamodb:ReturnValues",
-	[CONTEXT_ENCLOSING_OPERATION] = "dynamodb:EnclosingOperation",
-	[CONTEXT_FULL_TABLE_SCAN] = "dynamodb:FullTableScan",
-};
-
-static List *
-append_str(List *list, Str value)
-{
-	Str *element = palloc(sizeof(Str));
-
-	*element = value;
-	return lappend(list, element);
-}
-
-void
-context_add(ConditionContext *context, ContextKey key, Str value)
-{
-	context->named[key] = append_str(context->named[key], value);
-}
-
-void
-context_add_cstring(ConditionContext *context, ContextKey key,
-					const char *value)
-{
-	context_add(context, key, str_from_cstring(value));
-}
-
-void
-context_reach_all(ConditionContext *context)
-{
-	context->unbounded[CONTEXT_LEADING_KEYS] = true;
-	context->unbounded[CONTEXT_ATTRIBUTES] = true;
-}
 
 static Str
 string_of(const Json *json, Str element)
@@ -132,62 +74,53 @@ parse_operator(Str name)
 	else if (take_prefix(&rest, STR("ForAnyValue:")))
 		test.quantifier = QUANTIFIER_ANY;
 
-	for (int i = 0; i < (int) lengthof(comparisons); i++)
+	for (test.comparison = condition_operators; test.comparison->name;
+		 test.comparison++)
 	{
 		Str suffix = rest;
 
-		if (!take_prefix(&suffix, str_from_cstring(comparisons[i].name)))
+		if (!take_prefix(&suffix, str_from_cstring(test.comparison->name)))
 			continue;
-		test.comparison = &comparisons[i];
 		test.if_exists = str_is(suffix, "IfExists");
-		if (test.comparison == null_test ? str_is(name, null_test->name) :
-										   test.if_exists || suffix.len == 0)
+		if (test.comparison->family == FAMILY_NULL ?
+				str_is(name, test.comparison->name) :
+				test.if_exists || suffix.len == 0)
 			return test;
 	}
 	policy_refuse("unsupported condition operator \"%s\"",
 				  exception_excerpt(name));
 }
 
-static ContextKey
-parse_key(Str name)
-{
-	for (ContextKey key = 0; key < CONTEXT_KEY_COUNT; key++)
-	{
-		if (str_equal_folded(name, str_from_cstring(key_names[key])))
-			return key;
-	}
-	policy_refuse("unsupported condition key \"%s\"", exception_excerpt(name));
-}
-
 static Test *
-parse_test(Test form, const JsonMember *member, const char *caller)
+parse_test(Test form, const JsonMember *member, int options)
 {
-	const ConditionTest *comparison = form.comparison;
 	Test *test = palloc(sizeof(Test));
-	ListCell *cell;
+	const Json *given = member->value;
+	bool is_list = given->kind == JSON_ARRAY && given->count > 0;
+	List *operands = NIL;
 
 	*test = form;
-	test->key = parse_key(member->name);
-	if (comparison->boolean && comparison != null_test &&
-		test->key != CONTEXT_FULL_TABLE_SCAN)
-		policy_refuse("%s is not a Boolean", key_names[test->key]);
+	if (!condition_key_parse(member->name, &test->key))
+		policy_refuse("unsupported condition key \"%s\"",
+					  exception_excerpt(member->name));
+	operator_check_key(test->comparison, test->key.type, member->name);
 
-	foreach(cell, policy_strings(member->value, member->name))
+	for (int i = 0; i < (is_list ? given->count : 1); i++)
 	{
-		Str value = *(Str *) lfirst(cell);
+		const Json *value = is_list ? given->elements[i] : given;
+		Str text = value->kind == JSON_NUMBER ? value->text :
+												string_of(value, member->name);
 
-		if (comparison->boolean && !str_is(value, "true") &&
-			!str_is(value, "false"))
-			policy_refuse("%s takes true or false", comparison->name);
-		test->patterns = lappend(test->patterns,
-								 pattern_compile(value, caller,
-												 comparison->options));
+		operands = lappend(operands,
+						   operand_parse(test->comparison, test->key.type,
+										 text, options));
 	}
+	test->operands = operands;
 	return test;
 }
 
 List *
-conditions_parse(const Json *element, const char *caller)
+conditions_parse(const Json *element, int options)
 {
 	List *tests = NIL;
 
@@ -203,7 +136,7 @@ conditions_parse(const Json *element, const char *caller)
 						  STR_ARG(element->members[i].name));
 		for (int j = 0; j < keys->count; j++)
 			tests = lappend(tests,
-							parse_test(form, &keys->members[j], caller));
+							parse_test(form, &keys->members[j], options));
 	}
 	return tests;
 }
@@ -213,9 +146,9 @@ value_passes(const Test *test, Str value)
 {
 	const ListCell *cell;
 
-	foreach(cell, test->patterns)
+	foreach(cell, test->operands)
 	{
-		if (pattern_matches(lfirst(cell), value))
+		if (operand_matches(test->comparison, lfirst(cell), value))
 			return !test->comparison->negated;
 	}
 	return test->comparison->negated;
@@ -251,7 +184,9 @@ holds_for_every_string(const Test *test, bool for_all)
 {
 	const ListCell *cell;
 
-	foreach(cell, test->patterns)
+	if (test->operands == NIL)
+		return test->comparison->negated;
+	foreach(cell, test->operands)
 	{
 		if (pattern_matches_everything(lfirst(cell)))
 			return !test->comparison->negated;
@@ -260,22 +195,41 @@ holds_for_every_string(const Test *test, bool for_all)
 }
 
 static bool
-test_holds(const Test *test, const ConditionContext *context, bool in_deny)
+resolved_test_holds(const Test *test, const ConditionContext *context,
+					bool in_deny)
 {
-	const List *named = context->named[test->key];
+	const List *named = context_values(context, &test->key);
 	bool for_all = test->quantifier == QUANTIFIER_NONE ?
 					   !in_deny :
 					   test->quantifier == QUANTIFIER_ALL;
 	bool holds;
 
-	if (test->comparison == null_test)
+	if (test->comparison->family == FAMILY_NULL)
 		return value_passes(test, named == NIL ? STR("true") : STR("false"));
 
 	holds = named == NIL ? holds_when_absent(test) :
 						   holds_for_values(test, named, for_all);
-	if (holds != in_deny && context->unbounded[test->key])
+	if (holds != in_deny && context_is_unbounded(context, &test->key))
 		return holds_for_every_string(test, for_all);
 	return holds;
+}
+
+/*
+ * In IAM a negated operator holds when its variable has no value.  In an Allow
+ * that would give more to a caller who lacks a tag, so there it fails.
+ */
+static bool
+test_holds(const Test *test, const ConditionContext *context, bool in_deny)
+{
+	Test resolved = *test;
+
+	if (context_is_unknown(context, &test->key))
+		return in_deny;
+	if (operator_takes_patterns(test->comparison) &&
+		!patterns_resolve(&resolved.operands, context,
+						  test->comparison->negated && !in_deny))
+		return in_deny;
+	return resolved_test_holds(&resolved, context, in_deny);
 }
 
 bool

@@ -10,24 +10,29 @@
 #include "storage/lmgr.h"
 #include "utils/inval.h"
 
+#include "core/messages/access.h"
 #include "core/request/table_name.h"
 #include "core/util/exception.h"
+#include "features/auth/policy/arn.h"
 #include "features/auth/policy/attachments.h"
 #include "features/auth/policy/decision.h"
 #include "features/auth/policy/document.h"
-#include "core/messages/access.h"
+#include "features/auth/policy/session_policy.h"
 
 bool
 user_has_policies(void)
 {
-	return attachments_of_user() != NIL;
+	return attachments_of_user() != NIL || session_policies() != NIL;
 }
 
 Access
 access_to_table(const char *action, const Table *table)
 {
-	return (Access){action, str_from_cstring(table->name), NULL, table->owner,
-					json_get(table->definition, "TableId")->text};
+	Access access = {action, str_from_cstring(table->name), NULL, table->owner,
+					 json_get(table->definition, "TableId")->text};
+
+	access.context.resource_tags = json_get(table->definition, "Tags");
+	return access;
 }
 
 Access
@@ -61,24 +66,22 @@ path_of(const Access *access)
 static NORETURN void
 refuse(const Access *access, const char *reason)
 {
-	exception_raise(EXC_ACCESS_DENIED, MSG_NOT_AUTHORIZED, ACCOUNT_ID,
-					GetUserNameFromId(GetUserId(), false), access->action,
-					table_arn(path_of(access)), reason);
+	exception_raise(EXC_ACCESS_DENIED, MSG_NOT_AUTHORIZED, arn_of_caller(),
+					access->action, table_arn(path_of(access)), reason);
 }
 
 void
 policy_none_admits(const Access *access)
 {
-	refuse(access, psprintf("because no identity-based policy allows the "
-							"dynamodb:%s action",
-							access->action));
+	refuse(access,
+		   psprintf(MSG_NO_POLICY_ALLOWS, "identity-based", access->action));
 }
 
 static bool
 applies(const PolicyStatement *statement, const Access *access)
 {
-	return statement_covers_resource(statement,
-									 psprintf("table/%s", path_of(access))) &&
+	return statement_covers_table(statement, path_of(access),
+								  &access->context) &&
 		   conditions_hold(statement->conditions, &access->context,
 						   statement->denies);
 }
@@ -96,51 +99,96 @@ applies_through_table(const PolicyStatement *statement, const Access *access)
 }
 
 static bool
-denies(const Attachment *attachment, const PolicyStatement *statement,
-	   const Access *access)
+statement_denies(const PolicyStatement *statement, const Access *access)
 {
 	if (access->table_name.data == NULL)
 		return conditions_hold(statement->conditions, &access->context, true);
-	return attachment_may_deny(attachment, access->owner, access->table_name,
-							   access->table_id) &&
-		   (applies(statement, access) ||
-			applies_through_table(statement, access));
+	return applies(statement, access) ||
+		   applies_through_table(statement, access);
 }
 
 static bool
-allows(const Attachment *attachment, const PolicyStatement *statement,
-	   const Access *access)
+statement_allows(const PolicyStatement *statement, const Access *access)
 {
-	return OidIsValid(access->owner) &&
-		   attachment_may_allow(attachment, access->owner) &&
-		   applies(statement, access);
+	/* The access may be to one of the tables that NotResource leaves out. */
+	if (access->table_name.data == NULL && statement->resources.negated &&
+		statement->resources.patterns != NIL)
+		return false;
+	return applies(statement, access);
+}
+
+static Verdict
+judge(const List *statements, const Access *access)
+{
+	Verdict verdict = VERDICT_SILENT;
+	const ListCell *cell;
+
+	foreach(cell, statements)
+	{
+		const PolicyStatement *statement = lfirst(cell);
+
+		if ((verdict == VERDICT_ALLOW && !statement->denies) ||
+			!statement_covers_action(statement, access->action))
+			continue;
+		if (statement->denies && statement_denies(statement, access))
+			return VERDICT_DENY;
+		if (!statement->denies && statement_allows(statement, access))
+			verdict = VERDICT_ALLOW;
+	}
+	return verdict;
+}
+
+static bool
+attached_policies_admit(const Access *access)
+{
+	const List *attachments = attachments_of_user();
+	bool allowed = false;
+	const ListCell *cell;
+
+	foreach(cell, attachments)
+	{
+		const Attachment *attachment = lfirst(cell);
+		Verdict verdict = judge(attachment->statements, access);
+
+		if (verdict == VERDICT_DENY &&
+			(access->table_name.data == NULL ||
+			 attachment_may_deny(attachment, access->owner, access->table_name,
+								 access->table_id)))
+			refuse(access, psprintf(MSG_EXPLICIT_DENY, "an identity-based"));
+		if (verdict == VERDICT_ALLOW && OidIsValid(access->owner))
+			allowed |= attachment_may_allow(attachment, access->owner);
+	}
+	return allowed;
+}
+
+/* A session policy only narrows, so each must allow the access. */
+static void
+check_session_policies(const Access *access)
+{
+	const List *policies = session_policies();
+	bool allowed = true;
+	const ListCell *cell;
+
+	foreach(cell, policies)
+	{
+		Verdict verdict = judge(session_policy_statements(lfirst(cell)),
+								access);
+
+		if (verdict == VERDICT_DENY)
+			refuse(access, psprintf(MSG_EXPLICIT_DENY, "a session"));
+		allowed &= verdict == VERDICT_ALLOW;
+	}
+	if (!allowed)
+		refuse(access,
+			   psprintf(MSG_NO_POLICY_ALLOWS, "session", access->action));
 }
 
 bool
 policy_admits(const Access *access)
 {
-	const List *attachments = attachments_of_user();
-	bool allowed = false;
-	const ListCell *each;
-	const ListCell *cell;
+	bool allowed = attached_policies_admit(access);
 
-	foreach(each, attachments)
-	{
-		const Attachment *attachment = lfirst(each);
-
-		foreach(cell, attachment->statements)
-		{
-			const PolicyStatement *statement = lfirst(cell);
-
-			if (!statement_covers_action(statement, access->action))
-				continue;
-			if (!statement->denies)
-				allowed = allowed || allows(attachment, statement, access);
-			else if (denies(attachment, statement, access))
-				refuse(access,
-					   "with an explicit deny in an identity-based policy");
-		}
-	}
+	check_session_policies(access);
 	return allowed;
 }
 

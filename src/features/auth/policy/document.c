@@ -1,16 +1,63 @@
-/* IAM policy documents. */
+/*
+ * IAM policy documents.
+ *
+ * A real policy also speaks of other services.  We keep what it says about
+ * tables and about assuming roles, and pass over the rest unread.
+ */
 #include "postgres.h"
 
 #include "utils/formatting.h"
 
-#include "core/request/table_name.h"
+#include "core/item/json_text.h"
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "features/auth/policy/actions.h"
+#include "features/auth/policy/arn.h"
 #include "features/auth/policy/conditions.h"
 #include "features/auth/policy/document.h"
 #include "features/auth/policy/pattern.h"
 
 #define ELEMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* An Allow of only these classes gives nothing that the role would lack. */
+#define HARMLESS_CLASSES \
+	(1 << CLASS_OPEN | 1 << CLASS_UNSERVED | 1 << CLASS_COMPOUND)
+
+/* What is known while one statement is being parsed. */
+typedef struct StatementParser
+{
+	PolicyKind kind;
+	int options; /* PATTERN_VARIABLES, or else 0 */
+	PolicyStatement *statement;
+	Selector sts_actions;
+	bool names_other_actions; /* than DynamoDB's */
+} StatementParser;
+
+typedef struct DocumentText
+{
+	Str text;
+	Json *json;
+} DocumentText;
+
+/* No policy governs the others here, but a Deny of one is no typo. */
+static const char *const sts_action_names[] = {
+	[STS_ASSUME_ROLE] = "assumerole",
+	[STS_TAG_SESSION] = "tagsession",
+	"assumerolewithsaml",
+	"assumerolewithwebidentity",
+	"assumeroot",
+	"decodeauthorizationmessage",
+	"getaccesskeyinfo",
+	"getcalleridentity",
+	"getdelegatedaccesstoken",
+	"getfederationtoken",
+	"getservicebearertoken",
+	"getsessiontoken",
+	"getwebidentitytoken",
+	"setcontext",
+	"setsourceidentity",
+	"taggetwebidentitytoken",
+};
 
 static void
 check_elements(const Json *object, const char *what, const char *const *known)
@@ -29,6 +76,8 @@ check_elements(const Json *object, const char *what, const char *const *known)
 						  exception_excerpt(member->name), what);
 		if (member->value->kind == JSON_NULL)
 			policy_refuse("%s must not be null", *name);
+		if (json_get(object, *name) != member->value)
+			policy_refuse("%s appears twice in %s", *name, what);
 	}
 }
 
@@ -67,11 +116,48 @@ statement_covers_action(const PolicyStatement *statement, const char *action)
 						   lower_case(str_from_cstring(action)));
 }
 
-bool
-statement_covers_resource(const PolicyStatement *statement,
-						  const char *resource)
+/* A variable that has no value never makes an Allow cover more. */
+static bool
+covers_resource(const PolicyStatement *statement, Selector selector,
+				const char *resource, const ConditionContext *context)
 {
-	return selector_covers(&statement->resources, str_from_cstring(resource));
+	const List *patterns = selector.patterns;
+
+	if (!patterns_resolve(&patterns, context,
+						  selector.negated && !statement->denies))
+		return statement->denies;
+	selector.patterns = unconstify(List *, patterns);
+	return selector_covers(&selector, str_from_cstring(resource));
+}
+
+bool
+statement_covers_table(const PolicyStatement *statement, const char *path,
+					   const ConditionContext *context)
+{
+	return covers_resource(statement, statement->resources,
+						   psprintf("table/%s", path), context);
+}
+
+bool
+statement_covers_role(const PolicyStatement *statement, const char *name,
+					  const ConditionContext *context)
+{
+	return covers_resource(statement, statement->roles,
+						   psprintf("role/%s", name), context);
+}
+
+static void
+selector_add(Selector *selector, Str text, int options)
+{
+	selector->patterns = lappend(selector->patterns,
+								 pattern_compile(text,
+												 PATTERN_WILDCARDS | options));
+}
+
+static bool
+selector_is_empty(const Selector *selector)
+{
+	return selector->patterns == NIL && !selector->negated;
 }
 
 /*
@@ -108,132 +194,269 @@ classes_covered(const Selector *actions)
 	return classes;
 }
 
-static Pattern *
-parse_action(Str text, bool allows)
+static void
+add_dynamodb_action(StatementParser *parser, Str name, const char *shown)
 {
-	Str name = text;
-	const char *shown = exception_excerpt(text);
-	Pattern *pattern;
+	PolicyStatement *statement = parser->statement;
+	bool allows = !statement->denies && !statement->actions.negated;
 	int classes;
 
-	if (!str_is(text, "*") &&
-		!str_equal_folded(str_split(&name, ':'), STR("dynamodb")))
-		policy_refuse("action \"%s\" is not one of DynamoDB's", shown);
-	pattern = pattern_compile(lower_case(name), NULL, PATTERN_WILDCARDS);
-	classes = classes_covered(&(Selector){list_make1(pattern)});
+	selector_add(&statement->actions, name, 0);
+	classes = classes_covered(
+		&(Selector){list_make1(llast(statement->actions.patterns))});
 
 	if (classes == 0)
 		policy_refuse("unsupported action \"%s\"", shown);
-	if (classes == 1 << CLASS_COMPOUND)
+
+	/* IAM ignores these too, which is harmless only in an Allow. */
+	if (!allows && classes == 1 << CLASS_COMPOUND)
 		policy_refuse("\"%s\" is not an action: name those of its parts, such "
 					  "as dynamodb:PutItem or dynamodb:PartiQLSelect",
 					  shown);
-	if (allows && classes == 1 << CLASS_GRANT_ONLY)
+	if (allows && parser->kind != POLICY_SESSION &&
+		(classes & ~(1 << CLASS_UNSERVED)) == 1 << CLASS_GRANT_ONLY)
 		policy_refuse("action \"%s\" needs a grant, so a policy can only deny "
 					  "it",
 					  shown);
-	return pattern;
 }
 
 static void
-parse_actions(PolicyStatement *statement, const Json *json)
+add_sts_action(StatementParser *parser, Str name, const char *shown)
 {
-	Selector *actions = &statement->actions;
-	ListCell *cell;
+	selector_add(&parser->sts_actions, name, 0);
+	parser->statement->names_sts = !parser->sts_actions.negated;
+	for (int i = 0; i < (int) lengthof(sts_action_names); i++)
+	{
+		if (pattern_matches(llast(parser->sts_actions.patterns),
+							str_from_cstring(sts_action_names[i])))
+			return;
+	}
+	if (parser->statement->denies)
+		policy_refuse("unsupported action \"%s\"", shown);
+}
 
-	foreach(cell, selector_strings(actions, json, "Action"))
-		actions->patterns = lappend(actions->patterns,
-									parse_action(*(Str *) lfirst(cell),
-												 !statement->denies &&
-													 !actions->negated));
+/* A wildcard in a service's name could stand for one of ours. */
+static bool
+is_service_name(Str name)
+{
+	return name.len > 0 && name_has_legal_characters(name);
 }
 
 /*
- * Returns the resource part of an ARN.  As in a request, any partition, region
- * and account will do.
+ * An attached policy allows an STS action only by naming the service, since
+ * whoever wrote "*" or NotAction for tables did not mean to.
  */
-static Str
-arn_resource(Str arn)
+static bool
+needs_sts_named(const StatementParser *parser)
 {
-	Str rest = arn;
-	Str fields[5];
-
-	if (str_is(arn, "*"))
-		return arn;
-	for (int i = 0; i < (int) lengthof(fields); i++)
-		fields[i] = str_split(&rest, ':');
-	if (!str_is(fields[0], "arn") || !str_is(fields[2], "dynamodb") ||
-		!(str_is(rest, "*") || str_starts_with(rest, STR("table/"))))
-		policy_refuse("resource \"%s\" is neither \"*\" nor of the form "
-					  "arn:aws:dynamodb:REGION:ACCOUNT:table/NAME",
-					  exception_excerpt(arn));
-	return rest;
+	return parser->kind == POLICY_ATTACHED && !parser->statement->denies;
 }
 
 static void
-note_table(PolicyStatement *statement, Str arn, Str resource)
+add_action(StatementParser *parser, Str text)
 {
+	const char *shown = exception_excerpt(text);
+	Str name = lower_case(text);
+	Str service = str_split(&name, ':');
+
+	parser->names_other_actions |= !str_is(service, "dynamodb");
+	if (str_is(text, "*"))
+	{
+		selector_add(&parser->statement->actions, text, 0);
+		if (!needs_sts_named(parser))
+			selector_add(&parser->sts_actions, text, 0);
+	}
+	else if (!is_service_name(service) || name.len == 0)
+		policy_refuse("action \"%s\" is neither \"*\" nor of the form "
+					  "SERVICE:ACTION",
+					  shown);
+	else if (str_is(service, "dynamodb"))
+		add_dynamodb_action(parser, name, shown);
+	else if (parser->kind == POLICY_RESOURCE)
+		policy_refuse("action \"%s\" is not one of DynamoDB's", shown);
+	else if (str_is(service, "sts"))
+		add_sts_action(parser, name, shown);
+}
+
+/*
+ * Returns the STS actions on which the statement has an effect.  Membership is
+ * what allows AssumeRole.
+ */
+static int
+effective_sts_actions(const StatementParser *parser)
+{
+	const PolicyStatement *statement = parser->statement;
+	const Selector *named = &parser->sts_actions;
+	int actions = 0;
+
+	for (StsAction action = 0; action < STS_ACTION_COUNT; action++)
+	{
+		if (selector_covers(named, str_from_cstring(sts_action_names[action])))
+			actions |= 1 << action;
+	}
+	if (parser->kind == POLICY_RESOURCE ||
+		(named->negated && needs_sts_named(parser)))
+		return 0;
+	if (statement->denies)
+		return actions;
+	return actions & 1 << STS_TAG_SESSION;
+}
+
+static void
+parse_actions(StatementParser *parser, const Json *json)
+{
+	PolicyStatement *statement = parser->statement;
+	List *texts = selector_strings(&statement->actions, json, "Action");
+	ListCell *cell;
+
+	parser->sts_actions.negated = statement->actions.negated;
+	foreach(cell, texts)
+		add_action(parser, *(Str *) lfirst(cell));
+	statement->sts_actions = effective_sts_actions(parser);
+}
+
+static NORETURN void
+refuse_resource(Str text)
+{
+	policy_refuse("resource \"%s\" is neither \"*\" nor of the form "
+				  "arn:aws:dynamodb:REGION:ACCOUNT:table/NAME",
+				  exception_excerpt(text));
+}
+
+static void
+add_table(StatementParser *parser, Str text, Str resource)
+{
+	PolicyStatement *statement = parser->statement;
 	Str name;
+
+	/* These belong to operations that we lack. */
+	if (str_starts_with(resource, STR("global-table/")))
+		return;
+	if (!str_is(resource, "*") && !str_starts_with(resource, STR("table/")))
+		refuse_resource(text);
+	selector_add(&statement->resources, resource, parser->options);
 
 	(void) str_split(&resource, '/');
 	name = str_split(&resource, '/');
-	if (name.len > 0 && name_has_legal_characters(name) &&
-		!statement->resources.negated)
+	if (name.len > 0 && name_has_legal_characters(name))
 		statement->tables = lappend(statement->tables, str_to_cstring(name));
 	else
-		statement->wildcard = exception_excerpt(arn);
+		statement->wildcard = exception_excerpt(text);
+}
+
+/*
+ * Any role can be asked for under any path.  So a pattern that picks roles by
+ * their path is taken in the way that refuses more.
+ */
+static void
+add_role(StatementParser *parser, Str resource)
+{
+	PolicyStatement *statement = parser->statement;
+	bool by_path;
+
+	resource = arn_without_path(resource, &by_path);
+	if (!by_path || statement->denies != statement->roles.negated)
+		selector_add(&statement->roles, resource, parser->options);
 }
 
 static void
-parse_resources(PolicyStatement *statement, const Json *json,
-				const char *caller)
+add_resource(StatementParser *parser, Str text)
 {
-	Selector *resources = &statement->resources;
+	PolicyStatement *statement = parser->statement;
+	bool on_tables = !selector_is_empty(&statement->actions);
+	bool on_roles = statement->sts_actions != 0;
+	bool is_any = str_is(text, "*");
+	Arn arn = {STR(""), text};
 
-	/* To allow what anyone may do is to grant nothing. */
-	bool grants_nothing = !statement->denies &&
-						  classes_covered(&statement->actions) ==
-							  1 << CLASS_OPEN;
-	ListCell *cell;
+	if (!is_any && !(arn_parse(text, &arn) && is_service_name(arn.service)) &&
+		(on_tables || on_roles))
+		refuse_resource(text);
 
-	foreach(cell, selector_strings(resources, json, "Resource"))
+	if (str_equal_folded(arn.service, STR("dynamodb")) && !on_tables &&
+		statement->denies)
+		policy_refuse("a Deny names \"%s\", but none of DynamoDB's actions",
+					  exception_excerpt(text));
+	if (on_tables &&
+		(is_any || str_equal_folded(arn.service, STR("dynamodb"))))
+		add_table(parser, text, arn.resource);
+	else if (parser->kind == POLICY_RESOURCE)
+		refuse_resource(text);
+
+	if (on_roles && (is_any || str_equal_folded(arn.service, STR("iam"))))
 	{
-		Str arn = *(Str *) lfirst(cell);
-		Str resource = arn_resource(arn);
-
-		resources->patterns = lappend(resources->patterns,
-									  pattern_compile(resource, caller,
-													  PATTERN_WILDCARDS));
-		if (!grants_nothing)
-			note_table(statement, arn, resource);
+		if (arn.resource.len == 0)
+			policy_refuse("resource \"%s\" is not of the form "
+						  "arn:aws:iam::ACCOUNT:role/NAME",
+						  exception_excerpt(text));
+		add_role(parser, arn.resource);
 	}
 }
 
+static void
+parse_resources(StatementParser *parser, const Json *json)
+{
+	PolicyStatement *statement = parser->statement;
+	List *texts = selector_strings(&statement->resources, json, "Resource");
+	int classes = classes_covered(&statement->actions);
+	ListCell *cell;
+
+	statement->roles.negated = statement->resources.negated;
+	foreach(cell, texts)
+		add_resource(parser, *(Str *) lfirst(cell));
+	if (statement->resources.negated &&
+		!selector_is_empty(&statement->actions))
+		statement->wildcard = exception_excerpt(*(Str *) linitial(texts));
+
+	if (selector_is_empty(&statement->roles))
+		statement->sts_actions = 0;
+	if (selector_is_empty(&statement->resources))
+	{
+		/* DynamoDB's actions on another service's resources are a mistake. */
+		if (!parser->names_other_actions && !statement->actions.negated &&
+			classes != 1 << CLASS_UNSERVED)
+			refuse_resource(*(Str *) linitial(texts));
+		statement->actions = (Selector){0};
+	}
+	if (!statement->denies && (classes & ~HARMLESS_CLASSES) == 0)
+	{
+		statement->tables = NIL;
+		statement->wildcard = NULL;
+	}
+}
+
+/* Returns NULL if the statement is only about other services. */
 static PolicyStatement *
-parse_statement(const Json *json, const char *caller)
+parse_statement(const Json *json, PolicyKind kind, int options)
 {
 	PolicyStatement *statement = palloc0(sizeof(PolicyStatement));
+	StatementParser parser = {kind, options, statement};
 
 	check_elements(json, "a statement",
 				   ELEMENTS("Sid", "Effect", "Action", "NotAction", "Resource",
-							"NotResource", "Condition"));
+							"NotResource", "Condition",
+							kind == POLICY_RESOURCE ? "Principal" : NULL,
+							"NotPrincipal"));
 	statement->denies = element_is(json, "Effect", "Deny");
 	if (!statement->denies && !element_is(json, "Effect", "Allow"))
 		policy_refuse("Effect must be Allow or Deny");
 
-	parse_actions(statement, json);
-	parse_resources(statement, json, caller);
+	parse_actions(&parser, json);
+	parse_resources(&parser, json);
+	if (selector_is_empty(&statement->actions) && statement->sts_actions == 0)
+		return NULL;
 	if (json_get(json, "Condition") != NULL)
 		statement->conditions = conditions_parse(json_get(json, "Condition"),
-												 caller);
+												 options);
 	return statement;
 }
 
 List *
-document_parse(const Json *document, const char *caller)
+document_parse(const Json *document, PolicyKind kind)
 {
 	const Json *given;
 	List *statements = NIL;
+	int options = PATTERN_VARIABLES;
+	bool is_list;
 
 	check_elements(document, "the document",
 				   ELEMENTS("Version", "Id", "Statement"));
@@ -244,17 +467,44 @@ document_parse(const Json *document, const char *caller)
 	 */
 	if (json_get(document, "Version") == NULL ||
 		element_is(document, "Version", "2008-10-17"))
-		caller = NULL;
+		options = 0;
 	else if (!element_is(document, "Version", "2012-10-17"))
 		policy_refuse("Version must be 2012-10-17 or 2008-10-17");
 
 	given = json_get(document, "Statement");
-	if (given == NULL || (given->kind == JSON_ARRAY && given->count == 0))
+	is_list = given != NULL && given->kind == JSON_ARRAY;
+	if (given == NULL || (is_list && given->count == 0))
 		policy_refuse("the document has no Statement");
-	if (given->kind != JSON_ARRAY)
-		return list_make1(parse_statement(given, caller));
-	for (int i = 0; i < given->count; i++)
-		statements = lappend(statements,
-							 parse_statement(given->elements[i], caller));
+	for (int i = 0; i < (is_list ? given->count : 1); i++)
+	{
+		PolicyStatement *statement =
+			parse_statement(is_list ? given->elements[i] : given, kind,
+							options);
+
+		if (statement != NULL)
+			statements = lappend(statements, statement);
+	}
 	return statements;
+}
+
+static void
+read_text(void *context)
+{
+	DocumentText *document = context;
+
+	document->json = json_read(document->text);
+}
+
+const Json *
+document_read(Str text)
+{
+	DocumentText document = {text};
+	ErrorData *error = catch_error(read_text, &document);
+
+	if (error == NULL)
+		return document.json;
+	if (!error_is_exception(error, EXC_SERIALIZATION) &&
+		!error_is_exception(error, EXC_VALIDATION))
+		ReThrowError(error);
+	policy_refuse("the document is not JSON");
 }

@@ -1,4 +1,4 @@
-/* A string in a policy, with its wildcards and variables worked out. */
+/* A string in a policy, with its wildcards and variables. */
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
@@ -15,34 +15,19 @@
 #define ANY_RUN '\xFF'
 #define ANY_CHARACTER '\xFE'
 
-/*
- * A role has only a name, so each of AWS's ways to name a caller gives that
- * name.
- */
-static const char *const caller_variables[] = {
-	"aws:username",
-	"aws:userid",
-	"cognito-identity.amazonaws.com:sub",
-	"www.amazon.com:user_id",
-	"accounts.google.com:sub",
-	"graph.facebook.com:id",
-};
-
-static Str
-variable_value(Str name, const char *caller)
+typedef struct PatternVariable
 {
-	if (caller == NULL)
-		policy_refuse("a variable can be used only in a resource or a "
-					  "condition, and with Version 2012-10-17");
-	if (str_is(name, "*") || str_is(name, "?") || str_is(name, "$"))
-		return name;
-	for (int i = 0; i < (int) lengthof(caller_variables); i++)
-	{
-		if (str_equal_folded(name, str_from_cstring(caller_variables[i])))
-			return str_from_cstring(caller);
-	}
-	policy_refuse("unsupported variable \"%s\"", exception_excerpt(name));
-}
+	int offset; /* in the pattern's bytes */
+	ConditionKey key;
+	Str fallback; /* data is NULL if it has no default */
+} PatternVariable;
+
+typedef enum Resolution
+{
+	VALUE_FOUND,
+	VALUE_MISSING,
+	VALUE_IN_DOUBT
+} Resolution;
 
 static Str
 fold(Str text)
@@ -51,7 +36,7 @@ fold(Str text)
 		str_tolower(text.data, text.len, DEFAULT_COLLATION_OID));
 }
 
-/* Takes the variable that *rest starts with, and returns its name. */
+/* Takes the variable that *rest starts with, and returns what is inside. */
 static Str
 take_variable(Str *rest)
 {
@@ -61,13 +46,48 @@ take_variable(Str *rest)
 	return str_split(rest, '}');
 }
 
-Pattern *
-pattern_compile(Str text, const char *caller, int options)
+/* Parses "key" or "key, 'default'". */
+static PatternVariable *
+parse_variable(Str text, int offset)
 {
-	Pattern *pattern = palloc(sizeof(Pattern));
+	PatternVariable *variable = palloc0(sizeof(PatternVariable));
+	Str rest = text;
+	Str name = str_split(&rest, ',');
+
+	variable->offset = offset;
+	if (!condition_key_parse(str_trim(name), &variable->key) ||
+		variable->key.type == KEY_STRINGS)
+		policy_refuse("unsupported variable \"%s\"", exception_excerpt(name));
+	if (name.len == text.len)
+		return variable;
+
+	rest = str_trim(rest);
+	if (rest.len < 2 || rest.data[0] != '\'' ||
+		memchr(rest.data + 1, '\'', rest.len - 1) != rest.data + rest.len - 1)
+		policy_refuse(
+			"the default of variable \"%s\" must be in single quotes",
+			exception_excerpt(name));
+	variable->fallback = (Str){rest.data + 1, rest.len - 2};
+	return variable;
+}
+
+static void
+add_variable(Pattern *pattern, StringInfo bytes, Str text)
+{
+	if (str_is(text, "*") || str_is(text, "?") || str_is(text, "$"))
+		appendStringInfoChar(bytes, text.data[0]);
+	else
+		pattern->variables = lappend(pattern->variables,
+									 parse_variable(text, bytes->len));
+}
+
+Pattern *
+pattern_compile(Str text, int options)
+{
+	Pattern *pattern = palloc0(sizeof(Pattern));
 	StringInfoData bytes;
 
-	Assert(options != (PATTERN_WILDCARDS | PATTERN_FOLDED));
+	Assert(!(options & PATTERN_WILDCARDS) || !(options & PATTERN_FOLDED));
 	initStringInfo(&bytes);
 	while (text.len > 0)
 	{
@@ -75,9 +95,10 @@ pattern_compile(Str text, const char *caller, int options)
 
 		if (str_starts_with(text, STR("${")))
 		{
-			Str value = variable_value(take_variable(&text), caller);
-
-			appendBinaryStringInfo(&bytes, value.data, value.len);
+			if (!(options & PATTERN_VARIABLES))
+				policy_refuse("a variable can be used only in a resource or a "
+							  "condition, and with Version 2012-10-17");
+			add_variable(pattern, &bytes, take_variable(&text));
 			continue;
 		}
 		if ((options & PATTERN_WILDCARDS) && (c == '*' || c == '?'))
@@ -88,12 +109,99 @@ pattern_compile(Str text, const char *caller, int options)
 
 	pattern->folded = (options & PATTERN_FOLDED) != 0;
 	pattern->bytes = (Str){bytes.data, bytes.len};
-	if (pattern->folded)
+	if (pattern->folded && pattern->variables == NIL)
 		pattern->bytes = fold(pattern->bytes);
 	else
 		pattern->bytes = str_copy(pattern->bytes);
 	pfree(bytes.data);
 	return pattern;
+}
+
+static Resolution
+variable_value(const PatternVariable *variable,
+			   const ConditionContext *context, Str *value)
+{
+	const List *values = context_values(context, &variable->key);
+
+	if (context_is_unknown(context, &variable->key) || list_length(values) > 1)
+		return VALUE_IN_DOUBT;
+	*value = values != NIL ? *(Str *) linitial(values) : variable->fallback;
+	if (value->data == NULL)
+		return VALUE_MISSING;
+
+	/* A role's name need not be UTF-8, if another database created it. */
+	if (memchr(value->data, ANY_RUN, value->len) != NULL ||
+		memchr(value->data, ANY_CHARACTER, value->len) != NULL)
+		return VALUE_IN_DOUBT;
+	return VALUE_FOUND;
+}
+
+static Resolution
+resolve(const Pattern *pattern, const ConditionContext *context,
+		Pattern *resolved)
+{
+	StringInfoData bytes;
+	const ListCell *cell;
+	int copied = 0;
+
+	initStringInfo(&bytes);
+	foreach(cell, pattern->variables)
+	{
+		const PatternVariable *variable = lfirst(cell);
+		Str value;
+		Resolution resolution = variable_value(variable, context, &value);
+
+		if (resolution != VALUE_FOUND)
+			return resolution;
+		appendBinaryStringInfo(&bytes, pattern->bytes.data + copied,
+							   variable->offset - copied);
+		appendBinaryStringInfo(&bytes, value.data, value.len);
+		copied = variable->offset;
+	}
+	appendBinaryStringInfo(&bytes, pattern->bytes.data + copied,
+						   pattern->bytes.len - copied);
+
+	*resolved = (Pattern){{bytes.data, bytes.len}, NIL, pattern->folded};
+	resolved->bytes = pattern->folded ? fold(resolved->bytes) :
+										str_copy(resolved->bytes);
+	pfree(bytes.data);
+	return VALUE_FOUND;
+}
+
+static bool
+have_variables(const List *patterns)
+{
+	const ListCell *cell;
+
+	foreach(cell, patterns)
+	{
+		if (((const Pattern *) lfirst(cell))->variables != NIL)
+			return true;
+	}
+	return false;
+}
+
+bool
+patterns_resolve(const List **patterns, const ConditionContext *context,
+				 bool all_required)
+{
+	List *usable = NIL;
+	const ListCell *cell;
+
+	if (!have_variables(*patterns))
+		return true;
+	foreach(cell, *patterns)
+	{
+		Pattern *resolved = palloc(sizeof(Pattern));
+		Resolution resolution = resolve(lfirst(cell), context, resolved);
+
+		if (resolution == VALUE_FOUND)
+			usable = lappend(usable, resolved);
+		else if (resolution == VALUE_IN_DOUBT || all_required)
+			return false;
+	}
+	*patterns = usable;
+	return true;
 }
 
 static int

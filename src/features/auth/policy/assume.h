@@ -1,0 +1,21 @@
+/* Decides whether the current user's policies let it assume a role. */
+#ifndef DYNAMO_POLICY_ASSUME_H
+#define DYNAMO_POLICY_ASSUME_H
+
+#include "core/item/json.h"
+
+typedef struct AssumeRequest
+{
+	const char *role_name; /* without a path */
+	const char *session_name;
+	const char *external_id; /* or NULL */
+	const Json *tags;		 /* an object of the strings that the call sets */
+} AssumeRequest;
+
+/*
+ * Returns the action that is refused, "sts:AssumeRole" or "sts:TagSession", or
+ * else NULL.  The caller checks membership, which no Allow replaces.
+ */
+extern const char *policy_assume_refusal(const AssumeRequest *request);
+
+#endif
