@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 
 #include "core/store/direct_partition.h"
+#include "core/store/pgaudit.h"
 #include "core/util/compat.h"
 
 PartitionAccess
@@ -120,7 +121,7 @@ executor_is_watched(void)
 	static bool is_watched;
 
 	if (!is_known)
-		is_watched = GetConfigOption("pgaudit.log", true, false) != NULL ||
+		is_watched = pgaudit_is_loaded() ||
 					 GetConfigOption("sepgsql.permissive", true, false) !=
 						 NULL;
 	is_known = true;

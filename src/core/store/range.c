@@ -17,6 +17,7 @@
 #include "core/store/as_owner.h"
 #include "core/store/change.h"
 #include "core/store/direct_partition.h"
+#include "core/store/pgaudit.h"
 #include "core/store/plan.h"
 #include "core/store/range.h"
 #include "core/store/read_barrier.h"
@@ -278,6 +279,7 @@ storage_read_chunk(Table *table, const RowRange *range, RangeChunk *chunk)
 		statement = make_statement(&target, range, chunk, makeStringInfo());
 		plan = plan_save(table, id, statement.sql->data, &statement.arguments);
 	}
+	pgaudit_announce(table, source->derived, plan, &statement.arguments);
 	if (range->keyed && !source->derived)
 		read_barrier_defer(table, plan);
 	if (range->snapshot == InvalidSnapshot)

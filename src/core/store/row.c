@@ -13,6 +13,7 @@
 #include "core/store/direct_partition.h"
 #include "core/store/direct_write.h"
 #include "core/store/lookup.h"
+#include "core/store/pgaudit.h"
 #include "core/store/plan.h"
 #include "core/store/read_barrier.h"
 #include "core/store/row.h"
@@ -122,6 +123,7 @@ run_sql(Table *table, KeyedStatement *statement)
 	if (kind == PLAN_LOCK && !table->distributed)
 		lock_partition(table, statement->key);
 	plan = prepare(table, kind, statement->key, statement->item, &arguments);
+	pgaudit_announce(table, false, plan, &arguments);
 	if (may_insert)
 		absence_lock(table, statement->key, ABSENCE_INSERT);
 
@@ -218,6 +220,7 @@ storage_fetch_in_snapshot(Table *table, const Key *key)
 		return item;
 	as_owner_begin(&owner_switch, table, false);
 	plan = prepare(table, PLAN_FETCH, key, NULL, &arguments);
+	pgaudit_announce(table, false, plan, &arguments);
 	durable_read_note(table, key->pk);
 	read_barrier_defer(table, plan);
 	statement_run_in_snapshot(plan, &arguments, collect_jsonb, &item);

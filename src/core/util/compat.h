@@ -208,6 +208,15 @@
 #define PERMISSION_HOOK_ARGUMENTS checks, report
 #endif
 
+/* Gives a plan a parser's relations, and returns their PermissionChecks. */
+#if PG_VERSION_NUM >= 160000
+#define plan_take_relations(plan, parser) \
+	((plan)->rtable = (parser)->p_rtable, \
+	 (plan)->permInfos = (parser)->p_rteperminfos)
+#else
+#define plan_take_relations(plan, parser) ((plan)->rtable = (parser)->p_rtable)
+#endif
+
 /* This denies access, without an error, if the relation does not exist. */
 #if PG_VERSION_NUM >= 170000
 #define any_column_aclcheck(relid, role, mode) \

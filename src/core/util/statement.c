@@ -57,8 +57,8 @@ receive_row(TupleTableSlot *row, DestReceiver *self)
 	return more;
 }
 
-static ParamListInfo
-make_parameters(const Arguments *arguments)
+ParamListInfo
+arguments_to_parameters(const Arguments *arguments)
 {
 	ParamListInfo parameters;
 
@@ -86,7 +86,7 @@ run(const char *sql, SPIPlanPtr plan, bool read_only,
 
 	receiver.base.receiveSlot = receive_row;
 	SPI_connect();
-	options.params = make_parameters(arguments);
+	options.params = arguments_to_parameters(arguments);
 	result = plan ? SPI_execute_plan_extended(plan, &options) :
 					SPI_execute_extended(sql, &options);
 	if (result < 0)

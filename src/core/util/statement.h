@@ -30,6 +30,9 @@ extern int argument_add_text(Arguments *arguments, const char *text);
 /* Adds an array, and frees its ArrayBuildState. */
 extern int argument_add_array(Arguments *arguments, ArrayBuildState *elements);
 
+/* Returns NULL if there are none. */
+extern ParamListInfo arguments_to_parameters(const Arguments *arguments);
+
 static inline Arguments
 arguments_of_text(const char *text)
 {

@@ -328,8 +328,9 @@ target_on_nodes(const PlannedStmt *plan)
 static void
 watch_statement(QueryDesc *query, int flags)
 {
-	Oid target = session_is_worker() ? target_on_nodes(query->plannedstmt) :
-									   InvalidOid;
+	Oid target = session_is_worker() && !(flags & EXEC_FLAG_EXPLAIN_ONLY) ?
+					 target_on_nodes(query->plannedstmt) :
+					 InvalidOid;
 
 	if (OidIsValid(target) && !takes_two_phases)
 	{

@@ -1,0 +1,131 @@
+"""pgaudit sees the reads and writes of items, under their table's name, whoever sends them."""
+
+import csv
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from cluster import pg_config
+from harness.database import call
+from harness.definitions import defined, index
+from harness.endpoint import Endpoint, free_port
+from harness.executors import padded
+from harness.policies import allow, attach
+from harness.request_log import LogTail
+from harness.tables import table_request
+from harness.values import S
+
+KEY = {"id": S("a"), "sk": S("b")}
+ITEM = KEY | {"g": S("c"), "l": S("d")}
+SELECT = "SELECT * FROM Items WHERE id = 'a' AND sk = 'b'"
+GET = {"TableName": "Items", "Key": KEY}
+
+
+def query(attribute, **members):
+    return {
+        "TableName": "Items",
+        "KeyConditionExpression": f"{attribute} = :v",
+        "ExpressionAttributeValues": {":v": ITEM[attribute]},
+        **members,
+    }
+
+
+READS = [
+    ("GetItem", GET),
+    ("GetItem", GET | {"Key": KEY | {"id": S("absent")}}),
+    ("BatchGetItem", {"RequestItems": {"Items": {"Keys": [KEY]}}}),
+    ("TransactGetItems", {"TransactItems": [{"Get": GET}]}),
+    ("ExecuteStatement", {"Statement": SELECT}),
+    ("ExecuteStatement", {"Statement": "SELECT * FROM Items.ByGlobal WHERE g = 'c'"}),
+    ("BatchExecuteStatement", {"Statements": [{"Statement": SELECT}]}),
+    ("ExecuteTransaction", {"TransactStatements": [{"Statement": SELECT}]}),
+    ("Query", query("id")),
+    ("Query", query("id", IndexName="ByLocal")),
+    ("Query", query("g", IndexName="ByGlobal")),
+    ("Scan", {"TableName": "Items"}),
+    ("Scan", {"TableName": "Items", "IndexName": "ByGlobal", "Segment": 0, "TotalSegments": 2}),
+]
+REQUESTS = [(operation, body, {"SELECT"}) for operation, body in READS] + [
+    (
+        "UpdateItem",
+        GET | {"UpdateExpression": "ADD n :n", "ExpressionAttributeValues": {":n": {"N": "1"}}},
+        {"SELECT", "UPDATE"},
+    ),
+    ("DeleteItem", GET, {"DELETE"}),
+    ("PutItem", {"TableName": "Items", "Item": ITEM}, {"INSERT"}),
+]
+ROLES = ["app", "granted", "admitted"]
+
+
+@pytest.fixture(scope="module")
+def audited(make_module_cluster):
+    """app owns the table, granted has grants on it, and an IAM policy admits admitted."""
+    if not Path(pg_config("--pkglibdir"), "pgaudit.so").exists():
+        pytest.skip("this server has no pgaudit")
+    cluster = make_module_cluster(
+        {"shared_preload_libraries": "dynamo, pgaudit", "dynamo.http_port": free_port()}
+    )
+    endpoint = Endpoint(cluster)
+    endpoint.keys = {"app": endpoint.key} | {role: endpoint.create_role(role) for role in ROLES[1:]}
+    endpoint.call(
+        "CreateTable",
+        table_request("Items", {"id": "S", "sk": "S"})
+        | {
+            "AttributeDefinitions": defined("id sk g l"),
+            "GlobalSecondaryIndexes": [index("ByGlobal", "g")],
+            "LocalSecondaryIndexes": [index("ByLocal", "id | l")],
+        },
+    )
+    endpoint.call("PutItem", {"TableName": "Items", "Item": ITEM})
+    endpoint.db.sql('CREATE ROLE auditor; GRANT ALL ON dynamo."Items" TO granted, auditor')
+    with closing(endpoint.db):
+        attach(endpoint.db.connect(), "admitted", allow("*", "Items Items/index/*"))
+        yield endpoint
+
+
+def configure(endpoint, role, settings):
+    endpoint.db.sql(f"ALTER ROLE {role} RESET ALL")
+    for name, value in settings.items():
+        endpoint.db.sql(f"ALTER ROLE {role} SET pgaudit.{name} = '{value}'")
+
+
+def entries(log):
+    """The fields of pgaudit's lines about the table."""
+    rows = csv.reader(re.findall(r"AUDIT: (.*)", log.text))
+    return [row for row in rows if row[6:7] == ['dynamo."Items"']]
+
+
+@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("SESSION", {"log": "read, write", "log_relation": "on"}), ("OBJECT", {"role": "auditor"})],
+)
+def test_every_request_is_audited(audited, role, kind, settings):
+    configure(audited, role, settings)
+    key = audited.keys[role]
+    session = audited.db.connect(user=role)
+    for send in [
+        lambda operation, body: call(session, operation, body),
+        lambda operation, body: audited.call(operation, body, key),
+        lambda operation, body: audited.send(padded(audited, operation, body, key=key)),
+    ]:
+        for operation, body, commands in REQUESTS:
+            log = LogTail(audited.cluster)
+            send(operation, body)
+            seen = {(row[0], row[4]) for row in entries(log)}
+            assert seen >= {(kind, command) for command in commands}, (operation, body)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_read_is_logged_once_with_its_key(audited, role):
+    configure(audited, role, {"role": "auditor", "log_parameter": "on"})
+    audited.db.sql("SELECT dynamo_wait_for_indexes('Items')")
+    log = LogTail(audited.cluster)
+    audited.db.connect(user=role).execute(
+        """SELECT dynamo_get_item('Items', '{"id": {"S": "a"}, "sk": {"S": "b"}}')"""
+    )
+    [entry] = entries(log)
+    assert entry[7].startswith('SELECT item FROM dynamo."Items" WHERE pk')
+    assert entry[8:] == ["a,b"]
