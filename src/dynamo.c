@@ -20,6 +20,7 @@
 	X(api) \
 	X(sql) \
 	X(http) \
+	X(audit) \
 	X(auth) \
 	X(capacity) \
 	X(index) \

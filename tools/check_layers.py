@@ -22,7 +22,10 @@ CORE = [
 # The API stands on these features, and the others stand on the API.
 BELOW_API = ["features/auth", "features/capacity", "features/index"]
 
-# Besides the core, a feature may use only what is listed here. Nothing uses citus, partition,
+# The request log uses only the core, and everything above the core may write to it.
+AUDIT = "features/audit"
+
+# Besides those two, a feature may use only what is listed here. Nothing uses citus, partition,
 # region, transfer or ttl, so any of those can be left out.
 USES = {
     "features/capacity": ["features/auth"],
@@ -57,7 +60,7 @@ def may_include(folder: str, other: str) -> bool:
         return other in core[: core.index(folder) + 1]
     if folder.startswith("core/"):
         return False
-    return other in [folder, *core, *USES.get(folder, [])]
+    return other in [folder, *core, AUDIT, *USES.get(folder, [])]
 
 
 def faults(src: Path) -> Iterator[str]:

@@ -7,6 +7,7 @@
 #include "api/run.h"
 #include "core/util/catch.h"
 #include "core/util/format.h"
+#include "features/audit/calls.h"
 #include "features/auth/policy/decision.h"
 #include "features/capacity/tally.h"
 #include "features/capacity/usage.h"
@@ -76,10 +77,12 @@ operation_run_in_series(const Operation *operation, const Json *request,
 {
 	OperationCall call = {operation, request};
 	RequestContext context = request_context_new();
+	AuditCall audited = audit_call_begin();
 	ErrorData *error;
 
 	context.series = series;
 	error = run_in(&context, &call);
+	audit_call_end(&audited, operation, request, error);
 	if (error == NULL)
 		return call.reply;
 	if (request_is_running())

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "utils/resowner.h"
 
 #include "core/util/catch.h"
@@ -25,6 +26,17 @@ catch_error(Callback work, void *context)
 	}
 	PG_END_TRY();
 	return error;
+}
+
+void
+catch_quietly(Callback work, void *context)
+{
+	/* An error sets the count to zero. */
+	uint32 held = InterruptHoldoffCount;
+
+	HOLD_INTERRUPTS();
+	(void) catch_error(work, context);
+	InterruptHoldoffCount = held;
 }
 
 typedef struct SubtransactionWork

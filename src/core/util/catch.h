@@ -11,6 +11,12 @@ typedef void (*Callback)(void *context);
  */
 extern ErrorData *catch_error(Callback work, void *context);
 
+/*
+ * Runs a callback that holds nothing but memory, and ignores its error.  No
+ * interrupt is served meanwhile, since a cancel would be ignored too.
+ */
+extern void catch_quietly(Callback work, void *context);
+
 /* Runs the callback in a subtransaction, which an error rolls back. */
 extern ErrorData *catch_in_subtransaction(Callback work, void *context);
 

@@ -372,6 +372,23 @@ settings_of(Oid role)
 	return entry != NULL ? entry->settings : NIL;
 }
 
+const char *
+role_settings_value(Oid role, const char *name)
+{
+	const List *settings = settings_of(role);
+	const char *value = NULL;
+	const ListCell *cell;
+
+	foreach(cell, settings)
+	{
+		const Setting *setting = lfirst(cell);
+
+		if (pg_strcasecmp(setting->name, name) == 0)
+			value = setting->value;
+	}
+	return value;
+}
+
 /* As at a login, a value that is not valid only draws a warning. */
 static void
 set_value(Setting *setting, const char *value, GucAction action)

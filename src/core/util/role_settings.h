@@ -35,6 +35,12 @@ extern void role_settings_start_transaction(void);
 extern void role_settings_apply(Oid role, RoleSettingsScope scope);
 
 /*
+ * Returns what ALTER ROLE has set for the role, applied or not, or else NULL.
+ * Call this in a transaction from role_settings_start_transaction().
+ */
+extern const char *role_settings_value(Oid role, const char *name);
+
+/*
  * Returns true if the setting could name a session's tenant, like app.tenant.
  */
 extern bool role_settings_may_name_tenant(const char *name);

@@ -6,6 +6,7 @@
 
 #include "core/request/arguments.h"
 #include "core/task/round.h"
+#include "features/audit/calls.h"
 #include "features/region/feature.h"
 #include "features/region/link_setup.h"
 #include "features/region/message.h"
@@ -21,13 +22,17 @@ dynamo_add_region(PG_FUNCTION_ARGS)
 	const char *region = required_cstring(fcinfo, 0);
 
 	link_add(region, required_cstring(fcinfo, 1));
+	audit_function("dynamo_add_region", NULL, "region", region, NULL);
 	PG_RETURN_VOID();
 }
 
 Datum
 dynamo_remove_region(PG_FUNCTION_ARGS)
 {
-	link_remove(required_cstring(fcinfo, 0));
+	const char *region = required_cstring(fcinfo, 0);
+
+	link_remove(region);
+	audit_function("dynamo_remove_region", NULL, "region", region, NULL);
 	PG_RETURN_VOID();
 }
 

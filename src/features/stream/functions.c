@@ -11,6 +11,7 @@
 #include "core/request/arguments.h"
 #include "core/store/table_open.h"
 #include "core/util/exception.h"
+#include "features/audit/calls.h"
 #include "features/stream/access.h"
 #include "features/stream/log.h"
 #include "features/stream/progress.h"
@@ -118,16 +119,24 @@ owned_table(FunctionCallInfo fcinfo)
 Datum
 dynamo_grant_stream(PG_FUNCTION_ARGS)
 {
-	access_grant(owned_table(fcinfo),
-				 DatumGetObjectId(required_argument(fcinfo, 1)));
+	const Table *table = owned_table(fcinfo);
+	Oid role = DatumGetObjectId(required_argument(fcinfo, 1));
+
+	access_grant(table, role);
+	audit_function("dynamo_grant_stream", table->name, "for_role",
+				   GetUserNameFromId(role, true), NULL);
 	PG_RETURN_VOID();
 }
 
 Datum
 dynamo_revoke_stream(PG_FUNCTION_ARGS)
 {
-	access_revoke(owned_table(fcinfo),
-				  DatumGetObjectId(required_argument(fcinfo, 1)));
+	const Table *table = owned_table(fcinfo);
+	Oid role = DatumGetObjectId(required_argument(fcinfo, 1));
+
+	access_revoke(table, role);
+	audit_function("dynamo_revoke_stream", table->name, "for_role",
+				   GetUserNameFromId(role, true), NULL);
 	PG_RETURN_VOID();
 }
 

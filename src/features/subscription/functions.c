@@ -19,6 +19,7 @@
 #include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
+#include "features/audit/calls.h"
 #include "features/stream/access.h"
 #include "features/stream/log.h"
 #include "features/stream/progress.h"
@@ -135,6 +136,8 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 						"Table %s already has a subscription named %s",
 						table->name, subscription.name);
 	task_wake_at_commit(&subscription_task);
+	audit_function("dynamo_subscribe", table->name, "subscription",
+				   subscription.name, NULL);
 	PG_RETURN_VOID();
 }
 
@@ -213,6 +216,8 @@ dynamo_unsubscribe(PG_FUNCTION_ARGS)
 	(void) lock_table_if_any(&reference);
 	subscription = open_subscription(&reference, true);
 	subscription_delete(subscription);
+	audit_function("dynamo_unsubscribe", reference.table_name, "subscription",
+				   reference.name, NULL);
 
 	/* The task's next round takes the error out of dynamo_task_errors. */
 	if (subscription->failures > 0)
@@ -278,6 +283,8 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 		subscription_move(subscription);
 	}
 	task_wake_at_commit(&subscription_task);
+	audit_function("dynamo_resume_subscription", reference.table_name,
+				   "subscription", reference.name, NULL);
 	PG_RETURN_VOID();
 }
 
