@@ -5,16 +5,21 @@ import random
 import ssl
 import subprocess
 import threading
+import time
 
 import psycopg
 import pytest
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from harness import wait_until
 from harness.database import rows
-from harness.endpoint import AccessKey
+from harness.endpoint import REGION, AccessKey, Request
 from harness.errors import refused
 from harness.imports import md5
 from harness.remote import Reply, create_server, running_proxy
+from harness.remote_sts import MockSts, xml_error
 from harness.tables import create_table
 from harness.values import B, N
 
@@ -57,6 +62,11 @@ def objects_under(s3, place):
     return [each["Key"] for each in listing.get("Contents", [])]
 
 
+def uploads_under(s3, place):
+    listing = s3.client.list_multipart_uploads(Bucket=s3.bucket)
+    return [each for each in listing.get("Uploads", []) if key_of(place) + "/" in each["Key"]]
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -66,6 +76,7 @@ def objects_under(s3, place):
         f"{LOOPBACK}, region 'r', ca_file 'relative.pem'",
         f"{LOOPBACK}, region 'r', max_attempts 'many'",
         f"{LOOPBACK}, region 'r', secret_access_key 'misplaced'",
+        f"{LOOPBACK}, region 'r', sts_endpoint 'http://127.0.0.1:1/path'",
         "region 'r', endpoint 'ftp://127.0.0.1:1'",
         "region 'r', endpoint '127.0.0.1:1'",
         "region 'r', endpoint 'http://me:password@127.0.0.1:1'",
@@ -221,14 +232,10 @@ def test_an_interrupted_upload_is_aborted(db, s3, table, proxy, place, function,
     exporter = db.connect()
     pid = exporter.info.backend_pid
 
-    def open_uploads():
-        listing = s3.client.list_multipart_uploads(Bucket=s3.bucket)
-        return [each for each in listing.get("Uploads", []) if key_of(place) + "/" in each["Key"]]
-
     def interrupt_second_part(request):
         if "partNumber=2" not in request.path:
             return None
-        opened.extend(open_uploads())
+        opened.extend(uploads_under(s3, place))
         if function is None:
             return Reply(403)
         db.sql(f"SELECT {function}(%s)", pid)
@@ -239,7 +246,7 @@ def test_an_interrupted_upload_is_aborted(db, s3, table, proxy, place, function,
     with pytest.raises(psycopg.Error, match=text):
         rows(exporter, "SELECT dynamo_export('Items', %s)", place)
     assert opened
-    wait_until(lambda: not open_uploads() and not objects_under(s3, place))
+    wait_until(lambda: not uploads_under(s3, place) and not objects_under(s3, place))
 
 
 def test_a_failed_export_removes_its_objects(db, s3, proxy, place):
@@ -289,6 +296,53 @@ def test_parts_are_sent_and_fetched_again(db, s3, table, proxy, place):
     assert load(db, folder) == len(items)
     assert table.sorted(table.scan()) == items
     assert len({ranged for _, _, ranged in failed if ranged}) == 2
+
+
+@pytest.fixture
+def sts(db, s3, proxy):
+    """The mapping assumes a role. SeaweedFS knows no sessions, so the proxy signs afresh."""
+
+    def forward(request):
+        unsigned = {"authorization", "x-amz-date", "x-amz-security-token"}
+        headers = {k: v for k, v in request.headers.items() if k not in unsigned}
+        signed = AWSRequest(request.method, proxy.url + request.path, headers, request.body)
+        S3SigV4Auth(Credentials(s3.key.id, s3.key.secret), "s3", REGION).add_auth(signed)
+        return plain(Request(dict(signed.headers), request.body, request.method, request.path))
+
+    plain, proxy.forward = proxy.forward, forward
+    db.sql("ALTER USER MAPPING FOR postgres SERVER s3 OPTIONS (ADD role_arn 'arn:mover')")
+    return MockSts()
+
+
+def test_every_request_renews_rejected_credentials(db, table, proxy, sts, place):
+    def allow_once(request):
+        reply = sts(request)
+        if reply is None:
+            sts.revoke()
+        return reply
+
+    items = fill_two_parts(table)
+    proxy.intercept = allow_once
+    assert load(db, export(db, place)) == len(items)
+    assert {request.method for request in sts.rejected} == {"GET", "HEAD", "POST", "PUT"}
+    assert any("partNumber=2" in request.path for request in sts.rejected)
+
+
+def test_a_failed_export_tidies_up_after_its_credentials_expired(db, s3, table, proxy, sts, place):
+    def fail_late(request):
+        if "partNumber=2" not in request.path:
+            return sts(request)
+        wait_until(lambda: time.time() > max(sts.expiries.values()))
+        sts.lifetime = 60
+        return xml_error(403, "AccessDenied")
+
+    fill_two_parts(table)
+    sts.lifetime = 1
+    proxy.intercept = fail_late
+    with refused("AccessDenied", REFUSED):
+        export(db, place)
+    assert not uploads_under(s3, place)
+    assert not objects_under(s3, place)
 
 
 def test_object_replaced_while_it_is_read(db, s3, proxy, place):

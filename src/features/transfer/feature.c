@@ -11,6 +11,7 @@
 #include "features/transfer/feature.h"
 #include "features/transfer/import/import.h"
 #include "features/transfer/migration/migration.h"
+#include "features/transfer/remote/token_file.h"
 #include "features/transfer/snapshot.h"
 
 static const JobKind *const job_kinds[] = {
@@ -27,6 +28,7 @@ init(void)
 {
 	snapshots_init();
 	jobs_init(job_kinds);
+	token_file_init();
 	system_secrets_add(&user_mappings);
 }
 

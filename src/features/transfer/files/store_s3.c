@@ -14,6 +14,7 @@
 #include "core/item/binary.h"
 #include "features/transfer/files/store.h"
 #include "features/transfer/remote/s3.h"
+#include "features/transfer/remote/xml.h"
 
 /* S3 takes parts of 5 MB or more, and at most 10,000 of them. */
 #define PART_BYTES (8 * 1024 * 1024)
@@ -103,7 +104,7 @@ add_names(List *names, Str xml, const char *element, Str folder)
 	bool folders_only = strcmp(element, "Prefix") == 0;
 	Str key;
 
-	while ((key = s3_next_element(&xml, element)).data != NULL)
+	while ((key = xml_next_element(&xml, element)).data != NULL)
 	{
 		pg_verifymbstr(key.data, key.len, false);
 		if (key.len > folder.len && str_starts_with(key, folder) &&
@@ -136,10 +137,10 @@ list_objects(const Store *store, const char *folder, const char *name_prefix)
 		page = s3_send(&request).body;
 		names = add_names(names, page, "Key", prefix);
 		names = add_names(names, page, "Prefix", prefix);
-		if (str_is(s3_element(page, "IsTruncated"), "false"))
+		if (str_is(xml_element(page, "IsTruncated"), "false"))
 			return names;
 
-		token = s3_element(page, "NextContinuationToken");
+		token = xml_element(page, "NextContinuationToken");
 		if (token.len == 0)
 			raise_unexpected(&request, "the reply is not a list of objects");
 		continuation = psprintf("continuation-token=%s&", s3_encode(token));
@@ -339,7 +340,7 @@ static void
 begin_upload(S3File *file)
 {
 	RemoteRequest request = write_request(file, "POST", "uploads=", STR(""));
-	Str id = s3_element(s3_send(&request).body, "UploadId");
+	Str id = xml_element(s3_send(&request).body, "UploadId");
 
 	if (id.len == 0)
 		raise_unexpected(&request, "the reply has no UploadId");
@@ -348,7 +349,7 @@ begin_upload(S3File *file)
 
 /*
  * Builds the abort request now, because after an error it is too late to look
- * up the credentials.
+ * up the user mapping.
  */
 static void
 prepare_abort(S3File *file)
@@ -390,7 +391,7 @@ complete_upload(S3File *file)
 	request = write_request(file, "POST",
 							psprintf("uploadId=%s", file->upload_id),
 							(Str){list->data, list->len});
-	etag = s3_element(s3_send(&request).body, "ETag");
+	etag = xml_element(s3_send(&request).body, "ETag");
 	if (etag.len == 0)
 		raise_unexpected(&request, "the reply has no ETag");
 	file->abort.query = NULL;

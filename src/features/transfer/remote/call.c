@@ -33,14 +33,6 @@ static const char *const throttling_exceptions[] =
 	{"LimitExceededException", "ProvisionedThroughputExceededException",
 	 "RequestLimitExceeded", "ThrottlingException", NULL};
 
-static bool
-is_one_of(Str name, const char *const *names)
-{
-	while (*names != NULL && !str_is(name, *names))
-		names++;
-	return *names != NULL;
-}
-
 static const char *
 endpoint_of(const Remote *remote, bool streams)
 {
@@ -56,7 +48,8 @@ remote_call_start(const Remote *remote, const char *operation,
 				  const Json *request)
 {
 	RemoteCall *call = palloc0(sizeof(RemoteCall));
-	bool streams = is_one_of(str_from_cstring(operation), streams_operations);
+	bool streams = remote_is_one_of(str_from_cstring(operation),
+									streams_operations);
 	char *target = psprintf("DynamoDB%s_20120810.%s", streams ? "Streams" : "",
 							operation);
 	StringInfoData body;
@@ -150,6 +143,15 @@ receive(RemoteCall *call)
 		call->message = text_member(call->body, "Message");
 }
 
+static bool
+should_retry(RemoteCall *call, bool is_throttled)
+{
+	if (is_throttled || remote_reply_is_transient(&call->reply))
+		return remote_request_back_off(&call->request);
+	return remote_code_rejects_token(call->exception) &&
+		   remote_request_renew(&call->request);
+}
+
 static RemoteResult
 finish(RemoteCall *call, bool retries_throttled)
 {
@@ -159,13 +161,11 @@ finish(RemoteCall *call, bool retries_throttled)
 	for (;;)
 	{
 		receive(call);
-		result.is_throttled = is_one_of(call->exception,
-										throttling_exceptions);
+		result.is_throttled = remote_is_one_of(call->exception,
+											   throttling_exceptions);
 		if (result.is_throttled && !retries_throttled)
 			return result;
-		if (!(result.is_throttled ||
-			  remote_reply_is_transient(&call->reply)) ||
-			!remote_request_back_off(&call->request))
+		if (!should_retry(call, result.is_throttled))
 			break;
 		call->outbound = remote_request_send(&call->request);
 	}
@@ -173,14 +173,14 @@ finish(RemoteCall *call, bool retries_throttled)
 	if (result.is_throttled)
 		exception_raise(EXC_THROTTLING, "could not %s on server \"%s\": %s",
 						call->request.action, remote->server,
-						remote_quote(remote, call->exception));
+						remote_quote(&call->request, call->exception));
 	if (call->reply.status == 200)
 		result.reply = call->body;
 	else if (call->exception.len == 0 ||
 			 remote_reply_is_transient(&call->reply))
 		remote_call_raise(call);
 	else
-		result.exception = remote_quote(remote, call->exception);
+		result.exception = remote_quote(&call->request, call->exception);
 	result.bytes = call->reply.body.len;
 	return result;
 }

@@ -4,14 +4,17 @@
 #include "access/reloptions.h"
 #include "fmgr.h"
 
-#include "features/transfer/remote/remote.h"
+#include "features/transfer/remote/options.h"
+#include "features/transfer/remote/token_file.h"
 
 PG_FUNCTION_INFO_V1(dynamo_check_remote_options);
 
 Datum
 dynamo_check_remote_options(PG_FUNCTION_ARGS)
 {
-	remote_check_options(untransformRelOptions(PG_GETARG_DATUM(0)),
-						 PG_GETARG_OID(1));
+	List *options = untransformRelOptions(PG_GETARG_DATUM(0));
+
+	remote_check_options(options, PG_GETARG_OID(1));
+	token_file_check_options(options);
 	PG_RETURN_VOID();
 }

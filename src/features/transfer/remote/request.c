@@ -13,15 +13,34 @@
 #include "core/task/hold.h"
 #include "core/util/backoff.h"
 #include "core/util/digest.h"
+#include "features/transfer/remote/credentials.h"
 #include "features/transfer/remote/request.h"
 
 #define FIRST_PAUSE_MS 50
 #define LONGEST_PAUSE_MS 5000
 #define CLEANUP_TIMEOUT_MS 2000
 #define MAX_QUOTED_BYTES 500
+#define SECRET_FRAGMENT_BYTES 12
 
 /* These are the host, the date, the body's digest and the session token. */
 #define COMMON_HEADERS 4
+
+/* S3 has the first four codes, and DynamoDB the last two. */
+static const char *const token_rejections[] = {"ExpiredToken",
+											   "InvalidAccessKeyId",
+											   "InvalidToken",
+											   "TokenRefreshRequired",
+											   "ExpiredTokenException",
+											   "UnrecognizedClientException",
+											   NULL};
+
+bool
+remote_is_one_of(Str name, const char *const *names)
+{
+	while (*names != NULL && !str_is(name, *names))
+		names++;
+	return *names != NULL;
+}
 
 static int
 compare_headers(const void *a, const void *b)
@@ -35,7 +54,7 @@ to_be_signed(const RemoteRequest *request)
 	Header *headers = palloc((COMMON_HEADERS + REMOTE_MAX_HEADERS) *
 							 sizeof(Header));
 	const char *host = strstr(request->endpoint, "://") + strlen("://");
-	const char *token = request->remote->session_token;
+	const char *token = request->credentials.session_token;
 	Str body = request->body.len > 0 ? request->body : STR("");
 	int count = 0;
 
@@ -64,16 +83,28 @@ to_be_signed(const RemoteRequest *request)
 	};
 }
 
+static List *
+authorization_header(const RemoteRequest *request,
+					 const SignedRequest *contents)
+{
+	const RemoteCredentials *credentials = &request->credentials;
+	Signer signer = {0};
+
+	if (credentials->access_key_id == NULL)
+		return NIL;
+	signer.secret = str_from_cstring(credentials->secret_access_key);
+	return list_make1(
+		psprintf("authorization: %s",
+				 signature_sign(contents, credentials->access_key_id, &signer,
+								request->remote->region, request->service)));
+}
+
 static OutboundRequest
 sign(const RemoteRequest *request)
 {
 	const Remote *remote = request->remote;
 	SignedRequest contents = to_be_signed(request);
-	Signer signer = {.secret = str_from_cstring(remote->secret_access_key)};
-	List *headers = list_make1(
-		psprintf("authorization: %s",
-				 signature_sign(&contents, remote->access_key_id, &signer,
-								remote->region, request->service)));
+	List *headers = authorization_header(request, &contents);
 	StringInfoData url;
 
 	for (int i = 0; i < contents.header_count; i++)
@@ -102,11 +133,22 @@ sign(const RemoteRequest *request)
 Outbound *
 remote_request_send(RemoteRequest *request)
 {
-	OutboundRequest outgoing = sign(request);
+	OutboundRequest outgoing;
 
 	hold_check_in_background();
+	request->credentials = credentials_get(request->remote);
+	outgoing = sign(request);
 	request->attempts++;
 	return outbound_start(&outgoing);
+}
+
+OutboundReply
+remote_request_attempt(const RemoteRequest *request, int timeout_ms)
+{
+	OutboundRequest outgoing = sign(request);
+
+	outgoing.timeout_ms = timeout_ms;
+	return outbound_call(&outgoing);
 }
 
 bool
@@ -116,13 +158,14 @@ remote_request_in_cleanup(const RemoteRequest *request)
 												 "dynamo cleanup",
 												 ALLOCSET_SMALL_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(memory);
-	OutboundRequest outgoing;
-	int status;
+	RemoteRequest copy = *request;
+	int status = 0;
 
 	HOLD_INTERRUPTS();
-	outgoing = sign(request);
-	outgoing.timeout_ms = CLEANUP_TIMEOUT_MS;
-	status = outbound_call(&outgoing).status;
+	copy.credentials = credentials_get_in_cleanup(request->remote,
+												  CLEANUP_TIMEOUT_MS);
+	if (copy.credentials.access_key_id != NULL)
+		status = remote_request_attempt(&copy, CLEANUP_TIMEOUT_MS).status;
 	RESUME_INTERRUPTS();
 	MemoryContextSwitchTo(outer);
 	MemoryContextDelete(memory);
@@ -136,6 +179,22 @@ remote_reply_is_transient(const OutboundReply *reply)
 		return !reply->hopeless;
 	return reply->status == 408 || reply->status == 429 ||
 		   (reply->status >= 500 && reply->status != 501);
+}
+
+bool
+remote_code_rejects_token(Str code)
+{
+	return remote_is_one_of(code, token_rejections);
+}
+
+bool
+remote_request_renew(RemoteRequest *request)
+{
+	if (request->remote->role == NULL || request->has_renewed)
+		return false;
+	request->has_renewed = true;
+	credentials_drop(request->remote, &request->credentials);
+	return true;
 }
 
 bool
@@ -164,20 +223,38 @@ remote_request_back_off(const RemoteRequest *request)
 }
 
 /*
+ * Ends the text where it starts to repeat any part of the secret.  A service
+ * may quote a token in part, or encoded.
+ */
+static void
+cut_at_secret(char *text, const char *secret)
+{
+	size_t length = secret ? strnlen(secret, SECRET_FRAGMENT_BYTES) : 0;
+	char fragment[SECRET_FRAGMENT_BYTES + 1];
+
+	for (; length > 0 && strnlen(text, length) == length; text++)
+	{
+		strlcpy(fragment, text, length + 1);
+		if (strstr(secret, fragment) != NULL)
+		{
+			*text = '\0';
+			return;
+		}
+	}
+}
+
+/*
  * We keep only the first line.  After it, AWS explains a bad signature by
  * repeating the request, with its session token.
  */
 char *
-remote_quote(const Remote *remote, Str text)
+remote_quote(const RemoteRequest *request, Str text)
 {
-	char *quoted = str_to_cstring(str_split(&text, '\n'));
-	char *token = remote->session_token ?
-					  strstr(quoted, remote->session_token) :
-					  NULL;
+	Str line = str_split(&text, '\n');
+	char *quoted = pnstrdup(line.data, Min(line.len, MAX_QUOTED_BYTES));
 
-	if (token != NULL)
-		*token = '\0';
-	quoted[strnlen(quoted, MAX_QUOTED_BYTES)] = '\0';
+	cut_at_secret(quoted, request->credentials.session_token);
+	cut_at_secret(quoted, request->body_secret);
 	for (char *c = quoted; *c != '\0'; c++)
 	{
 		if (*c < ' ' || *c > '~')
@@ -191,41 +268,45 @@ remote_quote(const Remote *remote, Str text)
  * or endpoint.
  */
 static int
-errmisdirected(const Remote *remote, const OutboundReply *reply)
+errmisdirected(const RemoteRequest *request, const OutboundReply *reply)
 {
+	const Remote *remote = request->remote;
 	Str region = outbound_header(reply, "x-amz-bucket-region");
 
 	if (region.len > 0 && !str_is(region, remote->region))
 		return errhint(
 			"The bucket is in the region %s, but the server's is %s.",
-			remote_quote(remote, region), remote->region);
+			remote_quote(request, region), remote->region);
 	if (reply->status / 100 == 3)
 		return errhint(
 			"Redirects are not followed. Check the server's region and endpoint.");
 	return 0;
 }
 
+const char *
+remote_request_cause(const RemoteRequest *request, const OutboundReply *reply,
+					 Str code, Str message)
+{
+	if (code.len > 0)
+		return psprintf("%s: %s", remote_quote(request, code),
+						remote_quote(request, message));
+	return reply->failure ? reply->failure :
+							psprintf("HTTP status %d", reply->status);
+}
+
 void
 remote_request_fail(const RemoteRequest *request, const OutboundReply *reply,
 					Str code, Str message)
 {
-	const Remote *remote = request->remote;
-	const char *cause = reply->failure;
-
-	if (code.len > 0)
-		cause = psprintf("%s: %s", remote_quote(remote, code),
-						 remote_quote(remote, message));
-	else if (cause == NULL)
-		cause = psprintf("HTTP status %d", reply->status);
-
 	ereport(ERROR,
 			errcode(remote_reply_is_transient(reply) ?
 						ERRCODE_CONNECTION_FAILURE :
 						ERRCODE_FDW_ERROR),
 			errmsg("could not %s on server \"%s\": %s", request->action,
-				   remote->server, cause),
+				   request->remote->server,
+				   remote_request_cause(request, reply, code, message)),
 			request->attempts > 1 ?
 				errdetail("It was tried %d times.", request->attempts) :
 				0,
-			errmisdirected(remote, reply));
+			errmisdirected(request, reply));
 }

@@ -22,10 +22,22 @@ typedef struct RemoteRequest
 	int max_reply_bytes;
 	const char *action; /* completes "could not ..." */
 	int attempts;		/* so far */
+
+	/* The last attempt's.  Without a key, the request goes unsigned. */
+	RemoteCredentials credentials;
+	const char *body_secret; /* kept out of messages too; or NULL */
+	bool has_renewed;
 } RemoteRequest;
 
-/* Starts an attempt, with a new signature. */
+/* Starts an attempt, with the current credentials and a new signature. */
 extern Outbound *remote_request_send(RemoteRequest *request);
+
+/*
+ * Makes one attempt with the credentials that the request already has.  This
+ * needs no transaction.
+ */
+extern OutboundReply remote_request_attempt(const RemoteRequest *request,
+											int timeout_ms);
 
 /*
  * Makes one short attempt that cannot be interrupted, for a memory context's
@@ -39,6 +51,16 @@ extern bool remote_request_in_cleanup(const RemoteRequest *request);
  */
 extern bool remote_reply_is_transient(const OutboundReply *reply);
 
+/* Does this error code say that the credentials have expired or are unknown?
+ */
+extern bool remote_code_rejects_token(Str code);
+
+/*
+ * Drops the credentials that the service has just rejected.  Returns whether
+ * to send the request again: a request that uses a role gets one such chance.
+ */
+extern bool remote_request_renew(RemoteRequest *request);
+
 /* Pauses before another attempt.  Returns false if no attempts are left. */
 extern bool remote_request_back_off(const RemoteRequest *request);
 
@@ -51,10 +73,18 @@ extern NORETURN void remote_request_fail(const RemoteRequest *request,
 										 const OutboundReply *reply, Str code,
 										 Str message);
 
+/* Returns the cause that remote_request_fail() would give. */
+extern const char *remote_request_cause(const RemoteRequest *request,
+										const OutboundReply *reply, Str code,
+										Str message);
+
 /*
  * Returns a service's text in a form that is safe for a message and for the
  * log.
  */
-extern char *remote_quote(const Remote *remote, Str text);
+extern char *remote_quote(const RemoteRequest *request, Str text);
+
+/* The list of names ends with NULL. */
+extern bool remote_is_one_of(Str name, const char *const *names);
 
 #endif

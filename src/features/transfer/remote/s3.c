@@ -1,10 +1,11 @@
-/* S3's addresses, errors and XML. */
+/* S3's addresses and errors. */
 #include "postgres.h"
 
 #include "foreign/foreign.h"
 
 #include "core/util/exception.h"
 #include "features/transfer/remote/s3.h"
+#include "features/transfer/remote/xml.h"
 
 #define LOWER_CASE_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -107,10 +108,10 @@ attempt(RemoteRequest *request)
 
 	/* Completing an upload can fail after its status has been sent. */
 	if (reply.status == 200 && strcmp(request->method, "POST") == 0 &&
-		s3_element(reply.body, "Code").data != NULL)
+		xml_element(reply.body, "Code").data != NULL)
 		reply.status = 500;
 	if (reply.status == 400 &&
-		str_is(s3_element(reply.body, "Code"), "RequestTimeout"))
+		str_is(xml_element(reply.body, "Code"), "RequestTimeout"))
 		reply.status = 408;
 	return reply;
 }
@@ -127,13 +128,26 @@ explain_refusal(RemoteRequest request, OutboundReply refusal)
 	return reply.status == refusal.status ? reply : refusal;
 }
 
+static bool
+should_retry(RemoteRequest *request, const OutboundReply *reply)
+{
+	if (remote_reply_is_transient(reply))
+		return remote_request_back_off(request);
+	if (reply->status != 400 && reply->status != 403)
+		return false;
+
+	/* The refusal of a HEAD has no body, so its token may be the cause. */
+	return (strcmp(request->method, "HEAD") == 0 ||
+			remote_code_rejects_token(xml_element(reply->body, "Code"))) &&
+		   remote_request_renew(request);
+}
+
 OutboundReply
 s3_try(RemoteRequest *request)
 {
 	OutboundReply reply = attempt(request);
 
-	while (remote_reply_is_transient(&reply) &&
-		   remote_request_back_off(request))
+	while (should_retry(request, &reply))
 		reply = attempt(request);
 	return reply;
 }
@@ -145,8 +159,8 @@ s3_require_success(const RemoteRequest *request, OutboundReply reply)
 		return;
 	if (reply.status / 100 == 4 && strcmp(request->method, "HEAD") == 0)
 		reply = explain_refusal(*request, reply);
-	remote_request_fail(request, &reply, s3_element(reply.body, "Code"),
-						s3_element(reply.body, "Message"));
+	remote_request_fail(request, &reply, xml_element(reply.body, "Code"),
+						xml_element(reply.body, "Message"));
 }
 
 OutboundReply
@@ -176,55 +190,4 @@ s3_encode(Str text)
 	initStringInfo(&encoded);
 	signature_encode(&encoded, text, false);
 	return encoded.data;
-}
-
-/* Decodes the text between "&" and ";".  Servers escape only ASCII. */
-static char
-unescape_one(Str entity)
-{
-	static const char *const names[] = {"amp", "lt", "gt", "quot", "apos"};
-	const char *text = str_to_cstring(entity);
-	long code = 0;
-
-	for (int i = 0; i < (int) lengthof(names); i++)
-	{
-		if (str_is(entity, names[i]))
-			return "&<>\"'"[i];
-	}
-	if (text[0] == '#')
-		code = text[1] == 'x' ? strtol(text + 2, NULL, 16) :
-								strtol(text + 1, NULL, 10);
-	return (char) (code > 0 && code < 0x80 ? code : '?');
-}
-
-static Str
-unescape(Str text)
-{
-	char *plain = palloc0(text.len + 1);
-	int length = 0;
-
-	while (text.len > 0)
-	{
-		Str part = str_split(&text, '&');
-
-		memcpy(plain + length, part.data, part.len);
-		length += part.len;
-		if (text.len > 0)
-			plain[length++] = unescape_one(str_split(&text, ';'));
-	}
-	return (Str){plain, length};
-}
-
-/* The elements that we read have no attributes, and hold only text. */
-Str
-s3_next_element(Str *xml, const char *name)
-{
-	while (xml->len > 0)
-	{
-		Str part = str_split(xml, '<');
-
-		if (str_is(str_split(&part, '>'), name))
-			return unescape(part);
-	}
-	return (Str){0};
 }

@@ -53,16 +53,4 @@ extern OutboundReply s3_probe(RemoteRequest *request);
 /* Encodes a value for a query string. */
 extern char *s3_encode(Str text);
 
-/*
- * Returns the text of the next element of that name, and moves *xml past it.
- * The result's data is NULL if there is no such element.
- */
-extern Str s3_next_element(Str *xml, const char *name);
-
-static inline Str
-s3_element(Str xml, const char *name)
-{
-	return s3_next_element(&xml, name);
-}
-
 #endif
