@@ -19,6 +19,10 @@ BEGIN
         IF EXISTS (SELECT FROM dynamo_internal.stream_readers WHERE table_id = NEW.table_id AND role = NEW.role) THEN
             RETURN NULL;
         END IF;
+    WHEN 'web_identity_trusts' THEN
+        DELETE FROM dynamo_internal.web_identity_trusts
+        WHERE (role, issuer, audience, subject) = (NEW.role, NEW.issuer, NEW.audience, NEW.subject)
+          AND dynamo_internal.is_restoring();
     WHEN 'subscriptions' THEN
         IF NEW.creator = 0 OR EXISTS (
             SELECT FROM dynamo_internal.subscriptions
@@ -48,7 +52,9 @@ DO $$
 DECLARE
     member text;
 BEGIN
-    FOREACH member IN ARRAY '{policies,policy_grantors,stream_readers,subscriptions,access_keys}'::pg_catalog.text[] LOOP
+    FOREACH member IN ARRAY
+        '{policies,policy_grantors,stream_readers,subscriptions,access_keys,web_identity_trusts}'::pg_catalog.text[]
+    LOOP
         EXECUTE pg_catalog.format($sql$
             CREATE TRIGGER sift_restored_row BEFORE INSERT ON dynamo_internal.%1$I
                 FOR EACH ROW EXECUTE FUNCTION dynamo_internal.sift_restored_row();
@@ -68,6 +74,7 @@ SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.needed_roles', $$WHE
                   UNION ALL SELECT role FROM dynamo_internal.stream_readers
                   UNION ALL SELECT role FROM dynamo_internal.subscriptions WHERE table_deleted_at IS NULL
                   UNION ALL SELECT creator FROM dynamo_internal.subscriptions WHERE table_deleted_at IS NULL
+                  UNION ALL SELECT role FROM dynamo_internal.web_identity_trusts
                   UNION ALL SELECT role FROM dynamo_internal.access_keys
                   UNION ALL SELECT creator FROM dynamo_internal.access_keys)
     HAVING pg_catalog.count(*) > 0$$);
@@ -81,8 +88,8 @@ DECLARE
 BEGIN
     IF missing IS NOT NULL THEN
         RAISE EXCEPTION 'the dump needs roles that do not exist: %', missing USING ERRCODE = 'undefined_object',
-            DETAIL = 'Their policies, access keys, grants on streams and subscriptions are left out, and the policies '
-                     'that they attached keep only their Denies. This error affects no other role''s.',
+            DETAIL = 'Their policies, access keys, web identities, grants on streams and subscriptions are left out, '
+                     'and the policies that they attached keep only their Denies. This error affects no other role''s.',
             HINT = 'To keep them, create the roles and restore again, with PGOPTIONS=''-c dynamo.restore_access=on''.';
     END IF;
     RETURN NULL;

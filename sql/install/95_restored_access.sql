@@ -31,7 +31,10 @@ CREATE TRIGGER note_revocation AFTER DELETE ON dynamo_internal.access_keys
     FOR EACH ROW EXECUTE FUNCTION dynamo_internal.note_revocation();
 CREATE TRIGGER note_revocation AFTER DELETE ON dynamo_internal.policies
     FOR EACH ROW EXECUTE FUNCTION dynamo_internal.note_revocation();
+CREATE TRIGGER note_revocation AFTER DELETE ON dynamo_internal.web_identity_trusts
+    FOR EACH ROW EXECUTE FUNCTION dynamo_internal.note_revocation();
 ALTER TABLE dynamo_internal.access_keys ENABLE ALWAYS TRIGGER note_revocation;
+ALTER TABLE dynamo_internal.web_identity_trusts ENABLE ALWAYS TRIGGER note_revocation;
 ALTER TABLE dynamo_internal.policies ENABLE ALWAYS TRIGGER note_revocation;
 
 CREATE FUNCTION dynamo_internal.report_left_out(what text) RETURNS void
@@ -83,6 +86,34 @@ BEGIN
 END
 $$;
 
+-- Is the database in use, so that the running restore must keep its rules of access?
+CREATE FUNCTION dynamo_internal.keeps_live_access() RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT NOT EXISTS (SELECT FROM dynamo_internal.last_restore WHERE was_unused)
+       AND NOT current_setting('dynamo.restore_access')::boolean
+       AND EXISTS (SELECT FROM pg_class WHERE relnamespace = 'dynamo'::regnamespace AND relkind = 'p')
+$$;
+
+-- A dump may have an issuer's keys that have since been withdrawn.
+CREATE FUNCTION dynamo_internal.keep_live_issuer() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    IF NOT dynamo_internal.keeps_live_access() THEN
+        DELETE FROM dynamo_internal.issuers WHERE url = NEW.url;
+        RETURN NEW;
+    END IF;
+    IF NOT EXISTS (SELECT FROM dynamo_internal.issuers WHERE url = NEW.url) THEN
+        PERFORM dynamo_internal.report_left_out(format('issuer "%s"', NEW.url));
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER keep_live_access BEFORE INSERT ON dynamo_internal.issuers
+    FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.keep_live_issuer();
+ALTER TABLE dynamo_internal.issuers ENABLE ALWAYS TRIGGER keep_live_access;
+
 -- In a database that is in use, this leaves out the rows that could widen access to a table that is not replaced.
 -- It fires before sift_restored_row, to which it leaves the rows of missing roles.
 CREATE FUNCTION dynamo_internal.keep_live_access() RETURNS trigger
@@ -94,9 +125,7 @@ DECLARE
     denies dynamo_internal.policies;
     left_out text;
 BEGIN
-    IF NEW.role = 0 OR last.was_unused OR current_setting('dynamo.restore_access')::boolean
-       OR NOT EXISTS (SELECT FROM pg_class WHERE relnamespace = 'dynamo'::regnamespace AND relkind = 'p')
-    THEN
+    IF NEW.role = 0 OR NOT dynamo_internal.keeps_live_access() THEN
         RETURN NEW;
     END IF;
 
@@ -104,6 +133,12 @@ BEGIN
     WHEN 'access_keys' THEN
         IF NOT EXISTS (SELECT FROM dynamo_internal.access_keys WHERE id = NEW.id) THEN
             left_out := format('access key "%s" of role "%s"', NEW.id, role_name);
+        END IF;
+    WHEN 'web_identity_trusts' THEN
+        IF NOT EXISTS (SELECT FROM dynamo_internal.web_identity_trusts
+                       WHERE (role, issuer, audience, subject, tags) = (NEW.role, NEW.issuer, NEW.audience, NEW.subject, NEW.tags))
+        THEN
+            left_out := format('web identity "%s" of role "%s"', NEW.subject, role_name);
         END IF;
     WHEN 'policies' THEN
         denies := dynamo_internal.missing_denies(NEW);
@@ -146,7 +181,9 @@ DO $$
 DECLARE
     member text;
 BEGIN
-    FOREACH member IN ARRAY '{policies,policy_grantors,stream_readers,subscriptions,access_keys}'::pg_catalog.text[] LOOP
+    FOREACH member IN ARRAY
+        '{policies,policy_grantors,stream_readers,subscriptions,access_keys,web_identity_trusts}'::pg_catalog.text[]
+    LOOP
         EXECUTE pg_catalog.format($sql$
             CREATE TRIGGER keep_live_access BEFORE INSERT ON dynamo_internal.%1$I
                 FOR EACH ROW WHEN (dynamo_internal.is_restoring()) EXECUTE FUNCTION dynamo_internal.keep_live_access();

@@ -9,45 +9,53 @@
 #include "core/durability/lag.h"
 #include "core/net/address.h"
 #include "features/auth/access_keys.h"
+#include "features/auth/authenticate.h"
+#include "features/auth/sts/operations.h"
 #include "http/admission.h"
 #include "http/feature.h"
+#include "http/sts.h"
 
 /* A web page can reach loopback under a name of its own: DNS rebinding. */
-static bool
-host_is_loopback(Str host)
-{
-	char *name = str_to_cstring(host);
-	char *end = name + host.len;
-	char *colon = strrchr(name, ':');
-
-	if (colon != NULL && colon[1 + strspn(colon + 1, "0123456789")] == '\0')
-		end = colon;
-	if (name[0] == '[' && end[-1] == ']')
-	{
-		name++;
-		end--;
-	}
-	*end = '\0';
-	return address_is_loopback(name);
-}
-
 static void
 require_loopback_host(const Exchange *exchange)
 {
-	if (!host_is_loopback(exchange_header_text(exchange, "Host")))
+	if (!address_host_is_loopback(exchange_header_text(exchange, "Host")))
 		exception_raise(EXC_ACCESS_DENIED,
 						"The Host header must be a loopback name");
 }
 
-static Principals
-authenticate(const Exchange *exchange)
+static void
+take_identity(Exchange *exchange, Identity identity)
 {
-	if (*setting_http_trust_role == '\0')
-		return access_key_authenticate(&exchange->request);
+	exchange->principals = identity.principals;
+	exchange->session = identity.session;
+	if (identity.session != NULL && identity.session->name != NULL)
+		strlcpy(exchange->session_name, identity.session->name,
+				sizeof(exchange->session_name));
+}
 
-	require_loopback_host(exchange);
-	(void) signature_parse(&exchange->request);
-	return (Principals){get_role_oid(setting_http_trust_role, false)};
+static void
+authenticate(Exchange *exchange)
+{
+	bool is_trusting = *setting_http_trust_role != '\0';
+	Signature signature;
+
+	if (is_trusting)
+		require_loopback_host(exchange);
+	signature = signature_parse(&exchange->request);
+	exchange->key_id = signature.key_id;
+	exchange->is_verified = !is_trusting;
+	if (is_trusting)
+		exchange->principals = (Principals){
+			get_role_oid(setting_http_trust_role, false)};
+	else
+		take_identity(exchange,
+					  authenticate_request(&exchange->request, &signature,
+										   exchange->is_sts ? "sts" : "dynamodb"));
+	if (database_aclcheck(MyDatabaseId, exchange->principals.role,
+						  ACL_CONNECT) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,
+					   setting_http_database);
 }
 
 static const Operation *
@@ -55,13 +63,16 @@ find_target(const Exchange *exchange)
 {
 	Str target = exchange_header_text(exchange, "X-Amz-Target");
 	Str name = target;
-	Str service = str_split(&name, '.');
-	bool of_streams = str_is(service, "DynamoDBStreams_20120810");
+	Str prefix = str_split(&name, '.');
+	Service service = str_is(prefix, "DynamoDBStreams_20120810") ?
+						  SERVICE_STREAMS : SERVICE_DYNAMODB;
 	const Operation *operation = NULL;
 
-	if (of_streams || str_is(service, "DynamoDB_20120810"))
+	if (exchange->is_sts)
+		return sts_operation(exchange);
+	if (service == SERVICE_STREAMS || str_is(prefix, "DynamoDB_20120810"))
 		operation = operation_find(name);
-	if (operation == NULL || operation->of_streams != of_streams)
+	if (operation == NULL || operation->service != service)
 		exception_raise(EXC_UNKNOWN_OPERATION, "Unknown X-Amz-Target: %s",
 						exception_excerpt(target));
 	return operation;
@@ -93,11 +104,10 @@ admit_operation(Exchange *exchange)
 {
 	if (TransactionStartedDuringRecovery())
 		exchange->operation = admit_on_standby(exchange);
-	exchange->principals = authenticate(exchange);
-	if (database_aclcheck(MyDatabaseId, exchange->principals.role,
-						  ACL_CONNECT) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,
-					   setting_http_database);
+	else if (exchange->is_sts)
+		exchange->operation = find_target(exchange);
+	if (exchange->operation != &op_assume_role_with_web_identity)
+		authenticate(exchange);
 	if (exchange->operation == NULL)
 		exchange->operation = find_target(exchange);
 }
@@ -123,8 +133,16 @@ admission_check(Exchange *exchange)
 }
 
 void
-admission_recheck(const Exchange *exchange)
+admission_recheck(Exchange *exchange)
 {
-	if (exchange->operation != NULL && *setting_http_trust_role == '\0')
-		access_key_require_usable(&exchange->principals);
+	Identity identity;
+
+	if (!exchange->is_verified)
+		return;
+	identity = authenticate_again(&exchange->request, exchange->key_id);
+
+	/* The key's id may have gone to another role. */
+	if (identity.principals.role != exchange->principals.role)
+		access_key_refuse();
+	take_identity(exchange, identity);
 }

@@ -11,6 +11,6 @@
 extern void admission_check(Exchange *exchange);
 
 /* Refuses a request whose role was dropped or locked out while it waited. */
-extern void admission_recheck(const Exchange *exchange);
+extern void admission_recheck(Exchange *exchange);
 
 #endif

@@ -83,8 +83,9 @@ admit_and_try(void *context)
 	exchange->workload = expected_workload(exchange);
 	if (exchange->operation == NULL)
 		return;
-	usage_begin(&exchange->usage, &exchange->context,
-				exchange->operation->name);
+	if (!exchange->is_sts)
+		usage_begin(&exchange->usage, &exchange->context,
+					exchange->operation->name);
 	if (exchange->operation->effort == EFFORT_KEYED &&
 		exchange->body.len <= FAST_BODY_MAX_BYTES)
 		try_fast_path(exchange);

@@ -3,6 +3,7 @@
 
 #include <libdeflate.h>
 
+#include "common/pg_prng.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -13,6 +14,7 @@
 #include "features/capacity/tally.h"
 #include "http/exchange.h"
 #include "http/feature.h"
+#include "http/sts.h"
 
 /*
  * An exchange smaller than this is exempt from the buffer limit, so that large
@@ -56,6 +58,19 @@ exchange_new(void)
 }
 
 static void
+make_request_id(char *id)
+{
+	uint64 bits = 0;
+
+	for (int i = 0; i < REQUEST_ID_LENGTH; i++, bits >>= 5)
+	{
+		if (i % 12 == 0)
+			bits = pg_prng_uint64(&pg_global_prng_state);
+		id[i] = "0123456789ABCDEFGHIJKLMNOPQRSTUV"[bits & 31];
+	}
+}
+
+static void
 describe_transport(Transport *transport, struct MHD_Connection *connection)
 {
 	const struct sockaddr *peer =
@@ -78,6 +93,7 @@ exchange_begin(struct MHD_Connection *connection, const char *method,
 											  NULL, NULL);
 
 	exchange->connection = connection;
+	make_request_id(exchange->request_id);
 	describe_transport(&exchange->transport, connection);
 	exchange->request = (SignedRequest){
 		.method = str_from_cstring(method),
@@ -97,6 +113,13 @@ exchange_header_text(const Exchange *exchange, const char *name)
 
 	value.len = pg_encoding_verifymbstr(PG_UTF8, value.data, value.len);
 	return value.len > 0 ? value : STR("");
+}
+
+bool
+exchange_has_form(const Exchange *exchange)
+{
+	return str_starts_with(exchange_header_text(exchange, "Content-Type"),
+						   STR("application/x-www-form-urlencoded"));
 }
 
 uint64
@@ -271,12 +294,14 @@ write_refusal(Exchange *exchange, Exception exception, const char *message,
 	MemoryContext outer = MemoryContextSwitchTo(exchange->memory);
 
 	exchange_clear_reply(exchange);
+	exchange->exception = exception;
 	if (exchange->probe != PROBE_NONE)
 		appendStringInfo(&exchange->reply, "%s\n", message);
+	else if (exchange->is_sts)
+		sts_write_error(exchange, message);
 	else
 		write_error(&exchange->reply, exception_form(exception), message,
 					body ? body : json_new(JSON_OBJECT));
-	exchange->exception = exception;
 	MemoryContextSwitchTo(outer);
 }
 
@@ -285,9 +310,12 @@ static void
 settle_on_refusal(Exchange *exchange)
 {
 	clear(exchange, &exchange->body);
-	exchange->status = exchange->probe != PROBE_NONE ?
-						   MHD_HTTP_SERVICE_UNAVAILABLE :
-						   exception_form(exchange->exception)->status;
+	if (exchange->probe != PROBE_NONE)
+		exchange->status = MHD_HTTP_SERVICE_UNAVAILABLE;
+	else if (exchange->is_sts)
+		exchange->status = sts_error_status(exchange->exception);
+	else
+		exchange->status = exception_form(exchange->exception)->status;
 	(void) exchange_account(exchange);
 }
 

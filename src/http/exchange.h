@@ -12,11 +12,13 @@
 #include "core/request/operation.h"
 #include "core/util/digest.h"
 #include "core/util/exception.h"
+#include "features/auth/access_keys.h"
 #include "features/auth/caller.h"
 #include "features/auth/lockout.h"
 #include "features/capacity/usage.h"
 
 #define BODY_MAX_BYTES (16 * 1024 * 1024)
+#define REQUEST_ID_LENGTH 52
 
 /* A health check that needs a transaction. */
 typedef enum Probe
@@ -34,6 +36,16 @@ typedef enum Compression
 	COMPRESSION_COUNT
 } Compression;
 
+/* What a call of STS asked for and was given.  Any of them may be empty. */
+typedef struct Issuance
+{
+	char role[NAMEDATALEN];
+	char session_name[SESSION_NAME_MAX + 1];
+	char key_id[GENERATED_ID_LENGTH + 1];
+	char issuer[256];
+	char subject[256];
+} Issuance;
+
 typedef struct Exchange
 {
 	struct MHD_Connection *connection; /* NULL in an executor */
@@ -41,21 +53,27 @@ typedef struct Exchange
 	int64 buffered; /* its share of the worker's buffered bytes */
 	int64 reserved; /* and of the room that is set aside for bodies */
 
+	char request_id[REQUEST_ID_LENGTH + 1];
 	Transport transport;
 	SignedRequest request;
 	StringInfoData body;
 	DigestStream *digest; /* of a long body, while it arrives */
 	Probe probe;		  /* its every failure is a 503, in plain text */
+	bool is_sts; /* see sts.h */
 
 	/* See admission.h. */
 	bool is_admitted;
 	const Operation *operation; /* NULL for /metrics */
-	Principals principals;
+	Str key_id; /* as the signature claims it */
+	bool is_verified; /* it was checked, and is to be checked again */
+	Principals principals; /* with no role for AssumeRoleWithWebIdentity */
+	const RoleSession *session; /* good only in the attempt that set it */
+	char session_name[SESSION_NAME_MAX + 1];
 
 	int status; /* 0 until there is a reply */
 	StringInfoData reply;
 	Compression compression; /* of the reply */
-	bool is_xml;			 /* see other_service.c */
+	bool is_xml;
 	bool has_checksum;
 	uint32 checksum;
 	bool misdirected;	 /* a retry should go to another server */
@@ -63,6 +81,7 @@ typedef struct Exchange
 	Exception exception; /* of a reply whose status is not 200 */
 	RequestContext context;
 	Usage usage;
+	Issuance *issuance; /* NULL unless it has asked STS for credentials */
 
 	/* The attempts so far have shown these. */
 	bool is_on_fast_path;
@@ -106,6 +125,9 @@ exchange_header(const Exchange *exchange, const char *name)
 
 /* A header's bytes need not be text, so this returns as much of it as is. */
 extern Str exchange_header_text(const Exchange *exchange, const char *name);
+
+/* Does its Content-Type say that the body is a form? */
+extern bool exchange_has_form(const Exchange *exchange);
 
 /* Returns the Content-Length, or 0 if there is none. */
 extern uint64 exchange_announced_length(const Exchange *exchange);

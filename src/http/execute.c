@@ -22,6 +22,7 @@
 #include "http/execute.h"
 #include "http/executor/lock_watch.h"
 #include "http/feature.h"
+#include "http/sts.h"
 
 /* This is enough for most requests, so that they need no malloc(). */
 #define KEPT_MEMORY_BYTES (256 * 1024)
@@ -66,14 +67,19 @@ execute_connect(void)
 Json *
 execute_parse(const Exchange *exchange)
 {
+	if (exchange->is_sts)
+		return sts_parse(exchange);
 	return json_read(compression_decode_body(exchange));
 }
 
+/* A request that has no role yet runs only our own code. */
 static void
-log_in(const Principals *principals)
+log_in(const Exchange *exchange)
 {
-	session_log_in(principals->role);
-	session_attribute_to(principals->creator);
+	if (OidIsValid(exchange->principals.role))
+		session_log_in(exchange->principals.role);
+	session_attribute_to(exchange->principals.creator);
+	caller_set(&exchange->transport, exchange->key_id, exchange->session);
 	enable_timeout_after(STATEMENT_TIMEOUT,
 						 StatementTimeout > 0 ?
 							 Min(StatementTimeout,
@@ -96,6 +102,13 @@ run_operation(Exchange *exchange, const Json *request)
 }
 
 static void
+run_sts(Exchange *exchange, const Json *request)
+{
+	pgstat_report_activity(STATE_RUNNING, exchange->operation->name);
+	sts_execute(exchange, request ? request : execute_parse(exchange));
+}
+
+static void
 write_metrics(Exchange *exchange)
 {
 	List *texts = NIL;
@@ -110,9 +123,10 @@ void
 execute_admitted(Exchange *exchange, const Json *request)
 {
 	Assert(exchange->is_admitted);
-	log_in(&exchange->principals);
-	caller_set(&exchange->transport, NULL);
-	if (exchange->operation != NULL)
+	log_in(exchange);
+	if (exchange->is_sts)
+		run_sts(exchange, request);
+	else if (exchange->operation != NULL)
 		run_operation(exchange, request);
 	else
 		write_metrics(exchange);
@@ -193,6 +207,7 @@ execute_attempt(Exchange *exchange, Callback work)
 	error = session_run(work, exchange);
 	(void) request_switch_to(idle);
 	caller_clear();
+	exchange->session = NULL;
 	pgstat_report_activity(STATE_IDLE, NULL);
 	exchange->needed = durability_needed();
 	if (error != NULL)

@@ -15,6 +15,7 @@
 #include "http/other_service.h"
 #include "http/parking.h"
 #include "http/response.h"
+#include "http/sts.h"
 
 #define REPLY_HEAD_BYTES 1024
 
@@ -105,9 +106,11 @@ route(Exchange *exchange)
 	Str method = exchange->request.method;
 	bool is_get_or_head = str_is(method, MHD_HTTP_METHOD_GET) ||
 						  str_is(method, MHD_HTTP_METHOD_HEAD);
+	Str service = other_service_signed_for(exchange);
 
-	if (other_service_refuse(exchange))
+	if (other_service_refuse(exchange, service))
 		return;
+	exchange->is_sts = sts_is_called(exchange, service);
 	if (str_is(method, MHD_HTTP_METHOD_POST))
 	{
 		if (MHD_get_connection_values_n(exchange->connection,

@@ -1,7 +1,7 @@
 /*
  * Refuses a request that is meant for another of AWS's services.
  *
- * AWS_ENDPOINT_URL sends all of a program's calls here, those for STS or S3
+ * AWS_ENDPOINT_URL sends all of a program's calls here, those for S3 or SQS
  * too.  An error about the signature would send its user to look for a wrong
  * key, so the service is checked first.  The reply tells nothing that depends
  * on who asks.
@@ -14,9 +14,7 @@
 
 #define MESSAGE \
 	"The request is signed for the AWS service '%.*s', but this endpoint " \
-	"serves only DynamoDB and DynamoDB Streams. To send only their calls " \
-	"here, set AWS_ENDPOINT_URL_DYNAMODB and " \
-	"AWS_ENDPOINT_URL_DYNAMODB_STREAMS in place of AWS_ENDPOINT_URL"
+	"serves only DynamoDB, DynamoDB Streams and STS. To send only their calls here, set AWS_ENDPOINT_URL_DYNAMODB, AWS_ENDPOINT_URL_DYNAMODB_STREAMS and AWS_ENDPOINT_URL_STS in place of AWS_ENDPOINT_URL"
 
 #define XML_DETAILS "<Code>%s</Code><Message>%s</Message>"
 
@@ -54,9 +52,10 @@ is_service_name(Str name)
 }
 
 /* A credential is key/date/region/service/aws4_request. */
-static Str
-service_of(Str credential)
+Str
+other_service_signed_for(const Exchange *exchange)
 {
+	Str credential = find_credential(exchange);
 	Str service = STR("");
 
 	for (int i = 0; i < 4; i++)
@@ -66,7 +65,7 @@ service_of(Str credential)
 
 /*
  * SDKs show an error's message only if it comes in their service's protocol.
- * That is XML for S3, Route 53 and CloudFront, and for STS and the others that
+ * That is XML for S3, Route 53 and CloudFront, and for SNS and the others that
  * post forms.
  */
 static void
@@ -74,12 +73,9 @@ match_protocol(Exchange *exchange, Str service, const char *message)
 {
 	const char *code = exception_form(exchange->exception)->name;
 	bool is_s3 = str_is(service, "s3");
-	bool is_form = str_starts_with(exchange_header_text(exchange,
-														"Content-Type"),
-								   STR("application/x-www-form-urlencoded"));
 
 	if (exchange_header(exchange, "X-Amz-Target").len > 0 ||
-		!(is_s3 || is_form || str_is(service, "route53") ||
+		!(is_s3 || exchange_has_form(exchange) || str_is(service, "route53") ||
 		  str_is(service, "cloudfront")))
 		return;
 	exchange_clear_reply(exchange);
@@ -96,13 +92,13 @@ match_protocol(Exchange *exchange, Str service, const char *message)
 }
 
 bool
-other_service_refuse(Exchange *exchange)
+other_service_refuse(Exchange *exchange, Str service)
 {
-	Str service = service_of(find_credential(exchange));
 	char message[sizeof(MESSAGE) + SERVICE_NAME_MAX];
 
 	/* The signature's own check refuses a malformed or miscapitalized name. */
 	if (str_equal_folded(service, STR("dynamodb")) ||
+		str_equal_folded(service, STR("sts")) ||
 		!is_service_name(service))
 		return false;
 	snprintf(message, sizeof(message), MESSAGE, STR_ARG(service));

@@ -4,10 +4,13 @@
 
 #include "http/exchange.h"
 
+/* Returns the service in the signature, or an empty string.  Raises no error. */
+extern Str other_service_signed_for(const Exchange *exchange);
+
 /*
  * If the request is signed for another service, settles its reply and returns
  * true.  This needs no transaction.
  */
-extern bool other_service_refuse(Exchange *exchange);
+extern bool other_service_refuse(Exchange *exchange, Str service);
 
 #endif

@@ -1,14 +1,11 @@
 /* Sends an exchange's reply, with its headers. */
 #include "postgres.h"
 
-#include "common/pg_prng.h"
 #include "utils/builtins.h"
 
 #include "http/compression.h"
 #include "http/feature.h"
 #include "http/response.h"
-
-#define REQUEST_ID_LENGTH 52
 
 bool
 response_origin_is_allowed(const Exchange *exchange)
@@ -48,21 +45,6 @@ add_cors_headers(struct MHD_Response *response, const Exchange *exchange)
 								wanted.data);
 }
 
-static void
-add_request_id(struct MHD_Response *response)
-{
-	char id[REQUEST_ID_LENGTH + 1] = {0};
-	uint64 bits = 0;
-
-	for (int i = 0; i < REQUEST_ID_LENGTH; i++, bits >>= 5)
-	{
-		if (i % 12 == 0)
-			bits = pg_prng_uint64(&pg_global_prng_state);
-		id[i] = "0123456789ABCDEFGHIJKLMNOPQRSTUV"[bits & 31];
-	}
-	MHD_add_response_header(response, "x-amzn-RequestId", id);
-}
-
 static const char *
 content_type(const Exchange *exchange)
 {
@@ -71,7 +53,7 @@ content_type(const Exchange *exchange)
 						   exchange->probe == PROBE_NONE :
 					   str_is(exchange->request.method, MHD_HTTP_METHOD_POST);
 
-	if (exchange->is_xml)
+	if (exchange->is_xml || exchange->is_sts)
 		return "text/xml";
 	return is_json ? "application/x-amz-json-1.0" : "text/plain";
 }
@@ -93,7 +75,7 @@ response_send(Exchange *exchange)
 	pg_lltoa(exchange_checksum(exchange), crc);
 	MHD_add_response_header(response, "Content-Type", content_type(exchange));
 	MHD_add_response_header(response, "x-amz-crc32", crc);
-	add_request_id(response);
+	MHD_add_response_header(response, "x-amzn-RequestId", exchange->request_id);
 	if (exchange->compression != COMPRESSION_NONE)
 		MHD_add_response_header(response, "Content-Encoding",
 								compression_name(exchange->compression));

@@ -60,8 +60,11 @@ def free_port() -> int:
 
 @dataclass(frozen=True)
 class AccessKey:
+    """Temporary credentials also have a token."""
+
     id: str
     secret: str
+    token: str | None = None
 
 
 @dataclass
@@ -173,6 +176,7 @@ class Endpoint:
             "AWS_ENDPOINT_URL": self.url,
             "AWS_ACCESS_KEY_ID": key.id,
             "AWS_SECRET_ACCESS_KEY": key.secret,
+            **({"AWS_SESSION_TOKEN": key.token} if key.token else {}),
             "AWS_REGION": REGION,
             "AWS_DEFAULT_REGION": REGION,
             "AWS_MAX_ATTEMPTS": "1",
@@ -200,7 +204,7 @@ class Endpoint:
         """A copy that botocore has signed, with all its headers."""
         key = key or self.key
         signed = AWSRequest(request.method, self.url + request.path, request.headers, request.body)
-        SigV4Auth(Credentials(key.id, key.secret), service, region).add_auth(signed)
+        SigV4Auth(Credentials(key.id, key.secret, key.token), service, region).add_auth(signed)
         return Request(dict(signed.headers), request.body, request.method, request.path)
 
     def signed(
@@ -240,6 +244,7 @@ class Endpoint:
             "endpoint_url": self.url,
             "aws_access_key_id": key.id,
             "aws_secret_access_key": key.secret,
+            "aws_session_token": key.token,
             "verify": str(self.cluster.data / self.certificate) if self.certificate else None,
             "config": Config(**{"retries": {"total_max_attempts": 1}, **config}),
         }

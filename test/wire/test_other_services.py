@@ -15,14 +15,14 @@ S3_OPTIONS = {"s3": {"addressing_style": "path"}, "signature_version": "s3v4"}
 def explanation(service):
     return (
         f"The request is signed for the AWS service '{service}', "
-        "but this endpoint serves only DynamoDB and DynamoDB Streams."
+        "but this endpoint serves only DynamoDB, DynamoDB Streams and STS."
     )
 
 
 @pytest.mark.parametrize(
     ("service", "operation", "arguments"),
     [
-        ("sts", "get_caller_identity", {}),
+        ("sns", "list_topics", {}),
         ("kinesis", "list_streams", {}),
         ("lambda", "list_functions", {"MaxItems": 1}),
         ("route53", "list_hosted_zones", {}),
@@ -42,7 +42,7 @@ def test_sdk_shows_the_reason(endpoint, service, operation, arguments):
     assert explanation(service) in raised.value.response["Error"]["Message"]
 
 
-@pytest.mark.parametrize("service", ["sts", "s3", "execute-api", "s" * 64])
+@pytest.mark.parametrize("service", ["sqs", "s3", "execute-api", "s" * 64])
 @pytest.mark.parametrize("key", [None, AccessKey("UNKNOWN", "secret")], ids=["ours", "unknown"])
 def test_whatever_the_target_and_the_key(endpoint, service, key):
     response = endpoint.send(

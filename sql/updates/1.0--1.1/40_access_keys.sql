@@ -1,6 +1,7 @@
 
 ALTER TABLE dynamo_internal.access_keys
     ADD had_login boolean, ADD creator dynamo_internal.role_ref, ADD creator_had_login boolean,
+    ADD created_by name, ADD expires_at timestamptz, ADD last_used_at timestamptz,
     ALTER secret SET STATISTICS -1;
 UPDATE dynamo_internal.access_keys SET had_login = EXISTS (SELECT FROM pg_roles WHERE oid = role AND rolcanlogin);
 ALTER TABLE dynamo_internal.access_keys ALTER had_login SET NOT NULL;
@@ -9,15 +10,38 @@ SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.access_keys',
     'WHERE k.role IN (SELECT oid FROM pg_catalog.pg_roles) '
     'AND coalesce(k.creator, k.role) IN (SELECT oid FROM pg_catalog.pg_roles)');
 
+DROP TRIGGER invalidate_caches ON dynamo_internal.access_keys;
+CREATE TRIGGER invalidate_caches
+    AFTER UPDATE OF id, role, secret, created_at, had_login, creator, creator_had_login, expires_at OR DELETE OR TRUNCATE
+    ON dynamo_internal.access_keys EXECUTE FUNCTION dynamo_internal.invalidate_caches();
+ALTER TABLE dynamo_internal.access_keys ENABLE ALWAYS TRIGGER invalidate_caches;
+
+-- The last use that this server remembers: see src/features/auth/key_uses.c.
+CREATE FUNCTION dynamo_internal.key_used_at(id text, created_at timestamptz) RETURNS timestamptz
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_key_used_at';
+
+-- Logical replication sends a changed row with a blank secret, which must not replace the subscriber's own.
+CREATE FUNCTION dynamo_internal.skip_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+CREATE TRIGGER keep_secret BEFORE UPDATE ON dynamo_internal.access_keys
+    FOR EACH ROW WHEN (dynamo_internal.is_blank(NEW.secret)) EXECUTE FUNCTION dynamo_internal.skip_row();
+ALTER TABLE dynamo_internal.access_keys ENABLE REPLICA TRIGGER keep_secret;
+
 -- Why such a key or subscription does not work at present, or NULL.
 CREATE FUNCTION dynamo_internal.lockout(role oid, had_login boolean, creator oid, creator_had_login boolean)
     RETURNS text LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'dynamo_lockout';
 
 CREATE OR REPLACE VIEW @extschema@.dynamo_access_keys WITH (security_barrier) AS
     SELECT k.id AS access_key_id, r.rolname AS role, k.created_at, c.rolname AS creator,
-           dynamo_internal.lockout(k.role, k.had_login, k.creator, k.creator_had_login) AS stopped_because
+           CASE WHEN k.expires_at <= pg_catalog.statement_timestamp() THEN 'it has expired'
+                ELSE dynamo_internal.lockout(k.role, k.had_login, k.creator, k.creator_had_login) END AS stopped_because,
+           k.created_by, k.expires_at,
+           greatest(k.last_used_at, dynamo_internal.key_used_at(k.id, k.created_at)) AS last_used_at
     FROM dynamo_internal.access_keys k
     JOIN pg_catalog.pg_roles r ON r.oid = k.role::oid
     LEFT JOIN pg_catalog.pg_roles c ON c.oid = k.creator::oid
     WHERE r.rolname = current_user
        OR (SELECT rolsuper FROM pg_catalog.pg_roles WHERE rolname = current_user);
+
+CREATE FUNCTION @extschema@.dynamo_expire_access_key(access_key_id text, expires_at timestamptz) RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION @extschema@.dynamo_expire_access_key IS 'set when an access key stops working';

@@ -28,6 +28,8 @@
 #include "core/table/distribution.h"
 #include "features/capacity/meter.h"
 #include "core/messages/items.h"
+#include "core/util/digest.h"
+#include "features/auth/caller.h"
 
 #define TRANSACTION_MAX_BYTES (4 * 1024 * 1024)
 
@@ -256,6 +258,23 @@ store_all(void *context)
 	}
 }
 
+/*
+ * Tenants that share a role must not meet each other's tokens.  A digest
+ * cannot be forged through a token, which is shorter.
+ */
+static Str
+scoped_token(Str token)
+{
+	const RoleSession *session = caller_session();
+	const Jsonb *tags;
+
+	if (session == NULL || session->tags->count == 0)
+		return token;
+	tags = json_to_jsonb(session->tags);
+	return str_from_cstring(psprintf("%.*s:%s", STR_ARG(token),
+		digest_hex((Str){VARDATA(tags), VARSIZE(tags) - VARHDRSZ}).data));
+}
+
 static void
 write_all(void *context)
 {
@@ -266,7 +285,7 @@ write_all(void *context)
 	ListCell *cell;
 
 	transaction->repeated = token != NULL &&
-							!token_claim(token->text, transaction->request);
+							!token_claim(scoped_token(token->text), transaction->request);
 	if (transaction->repeated)
 		return;
 

@@ -17,6 +17,7 @@
 #include "core/item/json_string.h"
 #include "core/item/json_text.h"
 #include "core/item/value.h"
+#include "core/util/catch.h"
 #include "core/util/exception.h"
 
 /* More than any legal request has; bounds the tree's memory. */
@@ -272,4 +273,29 @@ json_read(Str text)
 						"elements of arrays are neither strings nor objects",
 						JSON_MAX_PLAIN_ELEMENTS);
 	return json;
+}
+
+typedef struct JsonReading
+{
+	Str text;
+	Json *json;
+} JsonReading;
+
+static void
+read_text(void *context)
+{
+	JsonReading *reading = context;
+
+	reading->json = json_read(reading->text);
+}
+
+Json *
+json_try_read(Str text)
+{
+	JsonReading reading = {text};
+	ErrorData *error = catch_error(read_text, &reading);
+
+	if (error != NULL && error_is_internal(error))
+		ReThrowError(error);
+	return reading.json;
 }

@@ -13,6 +13,9 @@
 /* The tree points into the text.  Raises SerializationException. */
 extern Json *json_read(Str text);
 
+/* The same, but returns NULL for text that is not JSON, or is too deep. */
+extern Json *json_try_read(Str text);
+
 extern void json_write(StringInfo out, const Json *json);
 
 #endif

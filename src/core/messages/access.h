@@ -21,7 +21,7 @@
 	"Date in Credential scope does not match YYYYMMDD from ISO-8601 version " \
 	"of date from HTTP"
 #define MSG_SCOPE_SERVICE \
-	"Credential should be scoped to correct service: 'dynamodb'."
+	"Credential should be scoped to correct service: '%s'."
 #define MSG_SCOPE_TERMINATOR \
 	"Credential should be scoped with a valid terminator: 'aws4_request'."
 #define MSG_SCOPE_REGION "Credential should be scoped to a valid region."

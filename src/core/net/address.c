@@ -39,3 +39,21 @@ address_is_loopback(const char *text)
 		return IN6_IS_ADDR_LOOPBACK(&v6->sin6_addr);
 	return ntohl(v4->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
+
+bool
+address_host_is_loopback(Str host)
+{
+	char *name = str_to_cstring(host);
+	char *end = name + host.len;
+	char *colon = strrchr(name, ':');
+
+	if (colon != NULL && colon[1 + strspn(colon + 1, "0123456789")] == '\0')
+		end = colon;
+	if (name[0] == '[' && end[-1] == ']')
+	{
+		name++;
+		end--;
+	}
+	*end = '\0';
+	return address_is_loopback(name);
+}

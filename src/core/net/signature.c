@@ -161,7 +161,7 @@ check_time(const SignedRequest *request)
 }
 
 static void
-check_scope(Str scope, Str time)
+check_scope(Str scope, Str time, const char *expected_service)
 {
 	bool too_long = scope.len > SIGNATURE_SCOPE_MAX;
 	Str date = str_split(&scope, '/');
@@ -172,8 +172,8 @@ check_scope(Str scope, Str time)
 		incomplete(MSG_BAD_CREDENTIAL);
 	if (!str_equal(date, (Str){time.data, DATE_LENGTH}))
 		invalid(MSG_SCOPE_DATE);
-	if (!str_is(service, "dynamodb"))
-		invalid(MSG_SCOPE_SERVICE);
+	if (!str_is(service, expected_service))
+		invalid(MSG_SCOPE_SERVICE, expected_service);
 	if (!str_is(scope, "aws4_request"))
 		invalid(MSG_SCOPE_TERMINATOR);
 	if (region.len == 0 || too_long)
@@ -235,10 +235,12 @@ append_header(StringInfo text, const SignedRequest *request, Str name)
 }
 
 static void
-check_signed_headers(Str names)
+check_signed_headers(Str names, const SignedRequest *request)
 {
 	bool has_host = false;
-	bool has_target = false;
+
+	/* STS has its action in the body, which is always signed. */
+	bool has_target = header_find(request, STR("X-Amz-Target")).len == 0;
 
 	for (int count = 0; names.len > 0; count++)
 	{
@@ -326,14 +328,14 @@ normal_path(Str path)
 
 void
 signature_verify(const Signature *signature, const SignedRequest *request,
-				 Signer *signer)
+				 Signer *signer, const char *service)
 {
 	Str time = check_time(request);
 	SignedRequest normal = *request;
 	Str expected;
 
-	check_scope(signature->scope, time);
-	check_signed_headers(signature->signed_headers);
+	check_scope(signature->scope, time, service);
+	check_signed_headers(signature->signed_headers, request);
 	normal.path = normal_path(request->path);
 	expected = compute_digest(signature, &normal, signer, time);
 

@@ -60,7 +60,8 @@ extern Str signature_credential(const SignedRequest *request);
 /* These raise DynamoDB's errors. */
 extern Signature signature_parse(const SignedRequest *request);
 extern void signature_verify(const Signature *signature,
-							 const SignedRequest *request, Signer *signer);
+							 const SignedRequest *request, Signer *signer,
+ const char *service);
 
 /*
  * Returns the Authorization header for an outgoing request.  The request's

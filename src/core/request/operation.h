@@ -20,6 +20,13 @@ typedef enum Effort
 	EFFORT_KEYED  /* it finds items by key, so it is usually short */
 } Effort;
 
+typedef enum Service
+{
+	SERVICE_DYNAMODB, /* the default */
+	SERVICE_STREAMS,
+	SERVICE_STS
+} Service;
+
 typedef struct Operation
 {
 	const char *name;
@@ -27,7 +34,7 @@ typedef struct Operation
 	Json *(*run)(const Json *request);
 	Consistency consistency;
 	Effort effort;
-	bool of_streams; /* belongs to the service DynamoDB Streams */
+	Service service;
 	Validation validation;
 } Operation;
 

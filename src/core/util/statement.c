@@ -28,7 +28,11 @@ argument_add(Arguments *arguments, Oid type, Datum value)
 int
 argument_add_text(Arguments *arguments, const char *text)
 {
-	return argument_add(arguments, TEXTOID, CStringGetTextDatum(text));
+	int number = argument_add(arguments, TEXTOID,
+							  text ? CStringGetTextDatum(text) : (Datum) 0);
+
+	arguments->nulls[number - 1] = text == NULL;
+	return number;
 }
 
 int

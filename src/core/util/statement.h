@@ -23,7 +23,7 @@ typedef struct Arguments
 	bool nulls[STATEMENT_MAX_ARGUMENTS];
 } Arguments;
 
-/* These return the n of $n. */
+/* These return the n of $n.  A NULL text is SQL's NULL. */
 extern int argument_add(Arguments *arguments, Oid type, Datum value);
 extern int argument_add_text(Arguments *arguments, const char *text);
 

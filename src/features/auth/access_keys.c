@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -14,9 +15,12 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "core/item/binary.h"
+#include "core/task/session.h"
 #include "core/util/exception.h"
+#include "core/util/format.h"
 #include "core/util/invalidation.h"
 #include "core/util/role.h"
 #include "core/util/secret.h"
@@ -26,15 +30,10 @@
 #include "core/messages/access.h"
 
 #define ID_MIN_LENGTH 3
-#define ID_MAX_LENGTH 128
 #define SECRET_MAX_LENGTH 256
 
-typedef struct CachedKey
-{
-	char id[ID_MAX_LENGTH + 1];
-	Principals principals;
-	Signer signer;
-} CachedKey;
+/* No secret scanner takes this for one of AWS's prefixes. */
+#define ID_PREFIX "DYNA"
 
 static MemoryContext cache_memory;
 static HTAB *cache;
@@ -51,8 +50,8 @@ on_invalidation(Oid relid)
 static void
 reset_cache(void)
 {
-	HASHCTL options = {.keysize = ID_MAX_LENGTH + 1,
-					   .entrysize = sizeof(CachedKey)};
+	HASHCTL options = {.keysize = KEY_ID_MAX_LENGTH + 1,
+					   .entrysize = sizeof(AccessKey)};
 
 	if (cache_memory == NULL)
 	{
@@ -78,7 +77,7 @@ id_is_legal(Str id)
 			(!isalnum((unsigned char) id.data[i]) && id.data[i] != '_'))
 			return false;
 	}
-	return id.len >= ID_MIN_LENGTH && id.len <= ID_MAX_LENGTH;
+	return id.len >= ID_MIN_LENGTH && id.len <= KEY_ID_MAX_LENGTH;
 }
 
 static bool
@@ -86,65 +85,62 @@ cache_key(TupleTableSlot *row, void *id)
 {
 	Str secret = str_from_cstring(
 		MemoryContextStrdup(cache_memory, secret_text(row->tts_values[0])));
-	CachedKey *key = hash_search(cache, id, HASH_ENTER, NULL);
+	AccessKey *key = hash_search(cache, id, HASH_ENTER, NULL);
 
 	key->principals = (Principals){DatumGetObjectId(row->tts_values[1]),
 								   DatumGetBool(row->tts_values[2]),
 								   DatumGetObjectId(row->tts_values[3]),
 								   DatumGetBool(row->tts_values[4])};
+	key->created_at = DatumGetTimestampTz(row->tts_values[5]);
+	key->expires_at = DatumGetTimestampTz(row->tts_values[6]);
+	key->last_used_at = row->tts_isnull[7] ? 0 : DatumGetTimestampTz(row->tts_values[7]);
+	key->noted_at = 0;
 	key->signer = (Signer){secret};
 	return false;
 }
 
-static CachedKey *
-find_key(Str given)
+AccessKey *
+access_key_find(Str given)
 {
 	char *id = str_to_cstring(given);
-	Arguments arguments = {0};
+	Arguments arguments;
+	AccessKey *key;
 
 	if (!cache_is_current)
 		reset_cache();
 	if (!id_is_legal(given))
 		return NULL;
-	if (hash_search(cache, id, HASH_FIND, NULL) == NULL)
-	{
-		argument_add_text(&arguments, id);
+	if ((key = hash_search(cache, id, HASH_FIND, NULL)) != NULL)
+		return key;
+
+	/* A database that awaits its update has other columns. */
+	format_require();
+	arguments = arguments_of_text(id);
 		statement_run_internal(
 			"SELECT secret, role, had_login, "
-			"coalesce(creator::oid, 0), creator_had_login IS TRUE "
+			"coalesce(creator::oid, 0), creator_had_login IS TRUE, "
+			"created_at, coalesce(expires_at, 'infinity'), last_used_at "
 			"FROM dynamo_internal.access_keys "
 			"WHERE id = $1 AND NOT dynamo_internal.is_blank(secret)",
 			&arguments, cache_key, id);
-	}
 	return hash_search(cache, id, HASH_FIND, NULL);
 }
 
-static NORETURN void
-refuse_key(void)
+void
+access_key_refuse(void)
 {
 	exception_raise(EXC_UNRECOGNIZED_CLIENT, MSG_UNKNOWN_KEY);
 }
 
-void
-access_key_require_usable(const Principals *principals)
+AccessKey *
+access_key_require(Str id)
 {
-	if (lockout_reason(principals) != NULL)
-		refuse_key();
-}
+	AccessKey *key = access_key_find(id);
 
-Principals
-access_key_authenticate(const SignedRequest *request)
-{
-	Signature signature = signature_parse(request);
-	CachedKey *key = find_key(signature.key_id);
-
-	/* The extension issues no session tokens, so any token is invalid. */
-	if (key == NULL ||
-		header_find(request, STR("X-Amz-Security-Token")).len > 0)
-		refuse_key();
-	access_key_require_usable(&key->principals);
-	signature_verify(&signature, request, &key->signer);
-	return key->principals;
+	if (key == NULL || key->expires_at <= GetCurrentStatementStartTimestamp() ||
+		lockout_reason(&key->principals) != NULL)
+		access_key_refuse();
+	return key;
 }
 
 static char *
@@ -157,19 +153,15 @@ random_bytes(int count)
 	return bytes;
 }
 
-/*
- * An id is as long as AWS's, but has a prefix that no secret scanner takes for
- * AWS's.
- */
-static char *
-generate_id(void)
+char *
+access_key_generate_id(const char *prefix)
 {
-	const int length = 16;
+	const int length = GENERATED_ID_LENGTH - (int) strlen(prefix);
 	char *id = random_bytes(length);
 
 	for (int i = 0; i < length; i++)
 		id[i] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"[id[i] & 31];
-	return psprintf("DYNA%s", id);
+	return psprintf("%s%s", prefix, id);
 }
 
 static char *
@@ -196,8 +188,9 @@ insert_key(Oid role, const char *id, const char *secret)
 	argument_add_text(&arguments, secret);
 	argument_add(&arguments, BOOLOID, BoolGetDatum(principals.had_login));
 	lockout_add_creator(&arguments, &principals);
+	argument_add_text(&arguments, GetUserNameFromId(session_responsible_user(), false));
 	return statement_run_internal("INSERT INTO dynamo_internal.access_keys "
-								  "VALUES ($1, $2, $3, DEFAULT, $4, $5, $6) "
+								  "VALUES ($1, $2, $3, DEFAULT, $4, $5, $6, $7) "
 								  "ON CONFLICT DO NOTHING",
 								  &arguments, NULL, NULL) > 0;
 }
@@ -205,7 +198,7 @@ insert_key(Oid role, const char *id, const char *secret)
 void
 access_key_create(Oid role, const char **id, const char **secret)
 {
-	*id = *id ? *id : generate_id();
+	*id = *id ? *id : access_key_generate_id(ID_PREFIX);
 	*secret = *secret ? *secret : generate_secret();
 
 	if (role != GetUserId() && !superuser())
@@ -219,7 +212,7 @@ access_key_create(Oid role, const char **id, const char **secret)
 		refuse_quietly(ERRCODE_INVALID_PARAMETER_VALUE,
 					   "an access key id has %d to %d letters, digits and "
 					   "underscores",
-					   ID_MIN_LENGTH, ID_MAX_LENGTH);
+					   ID_MIN_LENGTH, KEY_ID_MAX_LENGTH);
 	if (**secret == '\0' || strlen(*secret) > SECRET_MAX_LENGTH)
 		refuse_quietly(ERRCODE_INVALID_PARAMETER_VALUE,
 					   "a secret access key has 1 to %d bytes",
@@ -234,18 +227,51 @@ access_key_create(Oid role, const char **id, const char **secret)
 					   "access key \"%s\" already exists", *id);
 }
 
-void
-access_key_revoke(const char *id)
+/* These are the arguments of MANAGED_KEY. */
+static Arguments
+managed_key_arguments(const char *id)
 {
 	Arguments arguments = arguments_of_text(id);
 
 	argument_add(&arguments, OIDOID, ObjectIdGetDatum(GetUserId()));
 	argument_add(&arguments, BOOLOID, BoolGetDatum(superuser()));
-	if (statement_run_internal("DELETE FROM dynamo_internal.access_keys "
-							   "WHERE id = $1 AND (role = $2 OR $3)",
+	return arguments;
+}
+
+#define MANAGED_KEY "WHERE id = $1 AND (role = $2 OR $3)"
+
+static NORETURN void
+refuse_unmanaged_key(const char *id)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("access key \"%s\" does not exist, or is another role's", id));
+}
+
+void
+access_key_expire(const char *id, TimestampTz expires_at)
+{
+	Arguments arguments = managed_key_arguments(id);
+	TimestampTz earlier;
+
+	if (statement_run_internal("SELECT coalesce(expires_at, 'infinity') "
+							   "FROM dynamo_internal.access_keys " MANAGED_KEY " FOR UPDATE",
+							   &arguments, collect_int64, &earlier) == 0)
+		refuse_unmanaged_key(id);
+	if (expires_at > earlier && !superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("only a superuser may postpone a key's expiry"));
+	argument_add(&arguments, TIMESTAMPTZOID, TimestampTzGetDatum(expires_at));
+	statement_run_internal("UPDATE dynamo_internal.access_keys "
+						   "SET expires_at = nullif($4, 'infinity') " MANAGED_KEY,
+						   &arguments, NULL, NULL);
+}
+
+void
+access_key_revoke(const char *id)
+{
+	Arguments arguments = managed_key_arguments(id);
+
+	if (statement_run_internal("DELETE FROM dynamo_internal.access_keys " MANAGED_KEY,
 							   &arguments, NULL, NULL) == 0)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("access key \"%s\" does not exist, or is another "
-					   "role's",
-					   id));
+		refuse_unmanaged_key(id);
 }

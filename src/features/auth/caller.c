@@ -4,22 +4,40 @@
 #include "libpq/libpq-be.h"
 #include "miscadmin.h"
 
+#include "core/request/table_name.h"
 #include "features/auth/caller.h"
+#include "features/auth/sts/session_tags.h"
 
 static const Transport *http_transport;
+static Str current_key_id;
 static const RoleSession *current_session;
 
 void
-caller_set(const Transport *transport, const RoleSession *session)
+caller_set(const Transport *transport, Str key_id, const RoleSession *session)
 {
 	http_transport = transport;
+	current_key_id = key_id;
 	current_session = session;
 }
 
 void
 caller_clear(void)
 {
-	caller_set(NULL, NULL);
+	caller_set(NULL, (Str){0}, NULL);
+}
+
+Str
+caller_key_id(void)
+{
+	return current_key_id;
+}
+
+char *
+caller_arn(const char *role_name, const char *session_name)
+{
+	if (session_name == NULL)
+		return psprintf("arn:aws:iam::" ACCOUNT_ID ":user/%s", role_name);
+	return psprintf("arn:aws:sts::" ACCOUNT_ID ":assumed-role/%s/%s", role_name, session_name);
 }
 
 const RoleSession *
@@ -31,14 +49,9 @@ caller_session(void)
 Str
 caller_tag(Str key)
 {
-	const Json *tags = current_session ? current_session->tags : NULL;
+	const Json *value = current_session ? session_tag_find(current_session->tags, key) : NULL;
 
-	for (int i = 0; tags != NULL && i < tags->count; i++)
-	{
-		if (str_equal_folded(tags->members[i].name, key))
-			return tags->members[i].value->text;
-	}
-	return (Str){0};
+	return value ? value->text : (Str){0};
 }
 
 static bool

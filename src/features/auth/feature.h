@@ -4,6 +4,8 @@
 
 #include "core/table/option.h"
 
+extern int setting_max_session_duration; /* in seconds */
+
 extern const TableOption policy_binding_option;
 
 #endif

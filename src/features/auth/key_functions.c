@@ -5,12 +5,16 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/timestamp.h"
 
 #include "core/request/arguments.h"
 #include "features/auth/access_keys.h"
+#include "features/auth/key_uses.h"
 #include "features/auth/lockout.h"
 
 PG_FUNCTION_INFO_V1(dynamo_create_access_key);
+PG_FUNCTION_INFO_V1(dynamo_expire_access_key);
+PG_FUNCTION_INFO_V1(dynamo_key_used_at);
 PG_FUNCTION_INFO_V1(dynamo_revoke_access_key);
 PG_FUNCTION_INFO_V1(dynamo_lockout);
 PG_FUNCTION_INFO_V1(dynamo_invalidate_caches);
@@ -35,6 +39,25 @@ dynamo_create_access_key(PG_FUNCTION_ARGS)
 						(Datum[]){CStringGetTextDatum(id),
 								  CStringGetTextDatum(secret)},
 						(bool[]){false, false}));
+}
+
+Datum
+dynamo_expire_access_key(PG_FUNCTION_ARGS)
+{
+	access_key_expire(required_cstring(fcinfo, 0),
+					  PG_ARGISNULL(1) ? DT_NOEND : PG_GETARG_TIMESTAMPTZ(1));
+	PG_RETURN_VOID();
+}
+
+/* Only a role that can see a key in the view knows when that was made. */
+Datum
+dynamo_key_used_at(PG_FUNCTION_ARGS)
+{
+	TimestampTz used_at = key_use_latest(cstring_argument(fcinfo, 0), PG_GETARG_TIMESTAMPTZ(1));
+
+	if (used_at == 0)
+		PG_RETURN_NULL();
+	PG_RETURN_TIMESTAMPTZ(used_at);
 }
 
 Datum

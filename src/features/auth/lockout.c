@@ -15,6 +15,7 @@
 
 #include "core/task/session.h"
 #include "core/util/compat.h"
+#include "features/auth/caller.h"
 #include "features/auth/lockout.h"
 
 typedef struct RoleState
@@ -75,6 +76,19 @@ lockout_reason(const Principals *principals)
 		!member_can_set_role(principals->creator, principals->role))
 		return "its creator has left the role";
 	return reason;
+}
+
+bool
+lockout_role_has_login(Oid role)
+{
+	return role_state(role).can_log_in;
+}
+
+bool
+lockout_allows_assuming(Oid member, Oid role, bool had_login)
+{
+	return role_lockout("the role", role, had_login) == NULL &&
+		   member_can_set_role(member, role);
 }
 
 /*
@@ -144,6 +158,13 @@ lockout_new_principals(Oid role)
 					   "key or a subscription"),
 				errhint("Make it in a session, or in a subscription's "
 						"function."),
+				errhidestmt(true), errhidecontext(true));
+
+	/* Either would outlast the session, and be free of its policies. */
+	if (caller_session() != NULL)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("a request with temporary credentials cannot make an "
+					   "access key or a subscription"),
 				errhidestmt(true), errhidecontext(true));
 	return principals;
 }

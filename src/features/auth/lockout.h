@@ -29,6 +29,12 @@ typedef struct Principals
  */
 extern const char *lockout_reason(const Principals *principals);
 
+/* This is what to record as had_login. */
+extern bool lockout_role_has_login(Oid role);
+
+/* May the member SET ROLE to the role, and is that not locked out? */
+extern bool lockout_allows_assuming(Oid member, Oid role, bool had_login);
+
 /*
  * Returns the principals of a key or subscription that this session makes for
  * the role.  Refuses a session that is locked out, whose key or subscription

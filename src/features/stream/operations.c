@@ -405,19 +405,19 @@ get_records(const Json *request)
 
 const Operation op_list_streams = {"ListStreams",	   list_streams_shape,
 								   list_streams,	   CONSISTENCY_EVENTUAL,
-								   .of_streams = true, .effort = EFFORT_BRIEF};
+								   .service = SERVICE_STREAMS, .effort = EFFORT_BRIEF};
 const Operation op_describe_stream = {"DescribeStream",
 									  describe_stream_shape,
 									  describe_stream,
 									  CONSISTENCY_LASTING,
-									  .of_streams = true,
+									  .service = SERVICE_STREAMS,
 									  .effort = EFFORT_BRIEF};
 const Operation op_get_shard_iterator = {"GetShardIterator",
 										 get_shard_iterator_shape,
 										 get_shard_iterator,
 										 CONSISTENCY_LASTING,
-										 .of_streams = true,
+										 .service = SERVICE_STREAMS,
 										 .effort = EFFORT_BRIEF};
 const Operation op_get_records = {"GetRecords",		  get_records_shape,
 								  get_records,		  CONSISTENCY_LASTING,
-								  .of_streams = true, .effort = EFFORT_BRIEF};
+								  .service = SERVICE_STREAMS, .effort = EFFORT_BRIEF};

@@ -13,7 +13,7 @@
 
 #include "core/util/str.h"
 
-#define MESSAGE_PARTS 5
+#define MESSAGE_PARTS 7
 #define PIECE_BYTES (128 * 1024)
 
 typedef enum ChannelDirection

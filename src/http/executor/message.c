@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "features/auth/authenticate.h"
 #include "http/executor/message.h"
 
 enum
@@ -13,15 +14,19 @@ enum
 	PART_HEAD,
 	PART_BODY,
 
-	/* A request goes on with its headers, and a reply with these. */
+	/* A request goes on with these. */
+	PART_KEY_ID,
 	PART_FIRST_HEADER,
-	PART_USAGE = PART_FIRST_HEADER,
-	PART_CONFLICT
+
+	/* A reply goes on with these. */
+	PART_USAGE = PART_KEY_ID,
+	PART_CONFLICT,
+	PART_ISSUANCE
 };
 
 /* These are all that is read of a request's head once it has been admitted. */
 static const char *const header_names[] = {"Host", "Content-Encoding",
-										   "Accept-Encoding"};
+										   "Accept-Encoding", SESSION_TOKEN_HEADER};
 
 StaticAssertDecl(PART_FIRST_HEADER + lengthof(header_names) <= MESSAGE_PARTS,
 				 "a message has too few parts");
@@ -36,6 +41,8 @@ typedef struct RequestHead
 	bool has_paused_to_read;
 	int64 held_back_since;
 	int64 buffered_by_others;
+	bool is_verified;
+	char request_id[REQUEST_ID_LENGTH + 1];
 } RequestHead;
 
 typedef struct ReplyHead
@@ -80,9 +87,11 @@ message_pack_request(const Exchange *exchange)
 						  exchange->may_requeue,
 						  exchange->context.has_paused_to_read,
 						  exchange->context.held_back_since,
-						  exchange_buffered_by_others(exchange)};
+						  exchange_buffered_by_others(exchange), exchange->is_verified};
+	strlcpy(head->request_id, exchange->request_id, sizeof(head->request_id));
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->body);
+	message.parts[PART_KEY_ID] = exchange->key_id;
 	for (int i = 0; i < (int) lengthof(header_names); i++)
 		message.parts[PART_FIRST_HEADER + i] =
 			exchange_header(exchange, header_names[i]);
@@ -97,6 +106,10 @@ message_unpack_request(const ChannelMessage *message, Exchange *exchange)
 
 	exchange->is_admitted = true;
 	exchange->operation = head->operation;
+	exchange->is_sts = head->operation != NULL && head->operation->service == SERVICE_STS;
+	strlcpy(exchange->request_id, head->request_id, sizeof(exchange->request_id));
+	exchange->key_id = message->parts[PART_KEY_ID];
+	exchange->is_verified = head->is_verified;
 	exchange->principals = head->principals;
 	exchange->transport = head->transport;
 	exchange->lock_patience = head->lock_patience;
@@ -138,6 +151,8 @@ message_pack_reply(const Exchange *exchange)
 	message.parts[PART_BODY] = contents(&exchange->reply);
 	message.parts[PART_USAGE] = usage_export(&exchange->usage);
 	message.parts[PART_CONFLICT] = exchange->conflict_reply;
+	if (exchange->issuance != NULL)
+		message.parts[PART_ISSUANCE] = (Str){(char *) exchange->issuance, sizeof(Issuance)};
 	return message;
 }
 
@@ -163,6 +178,8 @@ message_unpack_reply(const ChannelMessage *message, Exchange *exchange)
 		exchange->conflict = head->conflict;
 		exchange->conflict_reply = message->parts[PART_CONFLICT];
 	}
+	if (message->parts[PART_ISSUANCE].len > 0)
+		exchange->issuance = (Issuance *) message->parts[PART_ISSUANCE].data;
 	adopt(&exchange->reply, message->parts[PART_BODY]);
 	usage_import(&exchange->usage, message->parts[PART_USAGE]);
 	(void) exchange_account(exchange);
