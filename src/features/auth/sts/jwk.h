@@ -2,6 +2,8 @@
 #ifndef DYNAMO_STS_JWK_H
 #define DYNAMO_STS_JWK_H
 
+#include "nodes/pg_list.h"
+
 #include "core/item/json.h"
 
 /* The most bytes that jwk_usable_keys() may come to, as JSON text. */
