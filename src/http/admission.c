@@ -51,7 +51,8 @@ authenticate(Exchange *exchange)
 	else
 		take_identity(exchange,
 					  authenticate_request(&exchange->request, &signature,
-										   exchange->is_sts ? "sts" : "dynamodb"));
+										   exchange->is_sts ? "sts" :
+															  "dynamodb"));
 	if (database_aclcheck(MyDatabaseId, exchange->principals.role,
 						  ACL_CONNECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,
@@ -65,7 +66,8 @@ find_target(const Exchange *exchange)
 	Str name = target;
 	Str prefix = str_split(&name, '.');
 	Service service = str_is(prefix, "DynamoDBStreams_20120810") ?
-						  SERVICE_STREAMS : SERVICE_DYNAMODB;
+						  SERVICE_STREAMS :
+						  SERVICE_DYNAMODB;
 	const Operation *operation = NULL;
 
 	if (exchange->is_sts)

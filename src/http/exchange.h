@@ -59,13 +59,13 @@ typedef struct Exchange
 	StringInfoData body;
 	DigestStream *digest; /* of a long body, while it arrives */
 	Probe probe;		  /* its every failure is a 503, in plain text */
-	bool is_sts; /* see sts.h */
+	bool is_sts;		  /* see sts.h */
 
 	/* See admission.h. */
 	bool is_admitted;
 	const Operation *operation; /* NULL for /metrics */
-	Str key_id; /* as the signature claims it */
-	bool is_verified; /* it was checked, and is to be checked again */
+	Str key_id;					/* as the signature claims it */
+	bool is_verified;	   /* it was checked, and is to be checked again */
 	Principals principals; /* with no role for AssumeRoleWithWebIdentity */
 	const RoleSession *session; /* good only in the attempt that set it */
 	char session_name[SESSION_NAME_MAX + 1];

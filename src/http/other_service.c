@@ -98,8 +98,7 @@ other_service_refuse(Exchange *exchange, Str service)
 
 	/* The signature's own check refuses a malformed or miscapitalized name. */
 	if (str_equal_folded(service, STR("dynamodb")) ||
-		str_equal_folded(service, STR("sts")) ||
-		!is_service_name(service))
+		str_equal_folded(service, STR("sts")) || !is_service_name(service))
 		return false;
 	snprintf(message, sizeof(message), MESSAGE, STR_ARG(service));
 	exchange_refuse(exchange, EXC_UNKNOWN_OPERATION, message);

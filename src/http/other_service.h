@@ -4,7 +4,8 @@
 
 #include "http/exchange.h"
 
-/* Returns the service in the signature, or an empty string.  Raises no error. */
+/* Returns the service in the signature, or an empty string.  Raises no error.
+ */
 extern Str other_service_signed_for(const Exchange *exchange);
 
 /*

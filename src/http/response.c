@@ -75,7 +75,8 @@ response_send(Exchange *exchange)
 	pg_lltoa(exchange_checksum(exchange), crc);
 	MHD_add_response_header(response, "Content-Type", content_type(exchange));
 	MHD_add_response_header(response, "x-amz-crc32", crc);
-	MHD_add_response_header(response, "x-amzn-RequestId", exchange->request_id);
+	MHD_add_response_header(response, "x-amzn-RequestId",
+							exchange->request_id);
 	if (exchange->compression != COMPRESSION_NONE)
 		MHD_add_response_header(response, "Content-Encoding",
 								compression_name(exchange->compression));

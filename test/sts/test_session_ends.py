@@ -103,7 +103,15 @@ def test_altered_and_swapped_tokens(endpoint):
             altered = replace(key, token=key.token[:at] + changed + key.token[at + 1 :])
             assert endpoint.post("DescribeLimits", {}, altered).error == INVALID, at
     payload, seal = good.token.split(".")
-    for token in None, other.token, payload, f"{payload}.", f".{seal}", good.token + "A", "x" * 9000:
+    for token in (
+        None,
+        other.token,
+        payload,
+        f"{payload}.",
+        f".{seal}",
+        good.token + "A",
+        "x" * 9000,
+    ):
         assert outcome(endpoint, replace(good, token=token)) == INVALID
     assert outcome(endpoint, replace(chain.key, token=good.token)) == INVALID
     for secret in other.secret, chain.key.secret:
@@ -143,7 +151,7 @@ def test_expiry_and_revocation_reach_standbys_and_outlast_a_crash(make_endpoint,
     with contextlib.closing(standby.db), running_issuer() as issuer:
         chain = Chain(primary)
         issuer.trust(primary, chain.role)
-        replay(primary, standby)
+        replay(primary.db, standby.db)
         standby.wait_until_healthy("/standby")
         from_standby = [
             assume(standby, chain.next_role, chain.key).key,
@@ -155,7 +163,7 @@ def test_expiry_and_revocation_reach_standbys_and_outlast_a_crash(make_endpoint,
             assert (outcome(primary, key), outcome(standby, key)) == (None, None)
 
         primary.db.sql("SELECT dynamo_revoke_sessions(%s, 'first')", chain.role)
-        replay(primary, standby)
+        replay(primary.db, standby.db)
         assert outcome(standby, chain.second) == INVALID
 
     with configured(primary, {"dynamo.max_session_duration": "1s"}):

@@ -271,7 +271,8 @@ scoped_token(Str token)
 	if (session == NULL || session->tags->count == 0)
 		return token;
 	tags = json_to_jsonb(session->tags);
-	return str_from_cstring(psprintf("%.*s:%s", STR_ARG(token),
+	return str_from_cstring(psprintf(
+		"%.*s:%s", STR_ARG(token),
 		digest_hex((Str){VARDATA(tags), VARSIZE(tags) - VARHDRSZ}).data));
 }
 
@@ -285,7 +286,8 @@ write_all(void *context)
 	ListCell *cell;
 
 	transaction->repeated = token != NULL &&
-							!token_claim(scoped_token(token->text), transaction->request);
+							!token_claim(scoped_token(token->text),
+										 transaction->request);
 	if (transaction->repeated)
 		return;
 

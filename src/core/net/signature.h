@@ -61,7 +61,7 @@ extern Str signature_credential(const SignedRequest *request);
 extern Signature signature_parse(const SignedRequest *request);
 extern void signature_verify(const Signature *signature,
 							 const SignedRequest *request, Signer *signer,
- const char *service);
+							 const char *service);
 
 /*
  * Returns the Authorization header for an outgoing request.  The request's

@@ -93,7 +93,9 @@ cache_key(TupleTableSlot *row, void *id)
 								   DatumGetBool(row->tts_values[4])};
 	key->created_at = DatumGetTimestampTz(row->tts_values[5]);
 	key->expires_at = DatumGetTimestampTz(row->tts_values[6]);
-	key->last_used_at = row->tts_isnull[7] ? 0 : DatumGetTimestampTz(row->tts_values[7]);
+	key->last_used_at = row->tts_isnull[7] ?
+							0 :
+							DatumGetTimestampTz(row->tts_values[7]);
 	key->noted_at = 0;
 	key->signer = (Signer){secret};
 	return false;
@@ -116,13 +118,13 @@ access_key_find(Str given)
 	/* A database that awaits its update has other columns. */
 	format_require();
 	arguments = arguments_of_text(id);
-		statement_run_internal(
-			"SELECT secret, role, had_login, "
-			"coalesce(creator::oid, 0), creator_had_login IS TRUE, "
-			"created_at, coalesce(expires_at, 'infinity'), last_used_at "
-			"FROM dynamo_internal.access_keys "
-			"WHERE id = $1 AND NOT dynamo_internal.is_blank(secret)",
-			&arguments, cache_key, id);
+	statement_run_internal(
+		"SELECT secret, role, had_login, "
+		"coalesce(creator::oid, 0), creator_had_login IS TRUE, "
+		"created_at, coalesce(expires_at, 'infinity'), last_used_at "
+		"FROM dynamo_internal.access_keys "
+		"WHERE id = $1 AND NOT dynamo_internal.is_blank(secret)",
+		&arguments, cache_key, id);
 	return hash_search(cache, id, HASH_FIND, NULL);
 }
 
@@ -137,7 +139,8 @@ access_key_require(Str id)
 {
 	AccessKey *key = access_key_find(id);
 
-	if (key == NULL || key->expires_at <= GetCurrentStatementStartTimestamp() ||
+	if (key == NULL ||
+		key->expires_at <= GetCurrentStatementStartTimestamp() ||
 		lockout_reason(&key->principals) != NULL)
 		access_key_refuse();
 	return key;
@@ -188,11 +191,13 @@ insert_key(Oid role, const char *id, const char *secret)
 	argument_add_text(&arguments, secret);
 	argument_add(&arguments, BOOLOID, BoolGetDatum(principals.had_login));
 	lockout_add_creator(&arguments, &principals);
-	argument_add_text(&arguments, GetUserNameFromId(session_responsible_user(), false));
-	return statement_run_internal("INSERT INTO dynamo_internal.access_keys "
-								  "VALUES ($1, $2, $3, DEFAULT, $4, $5, $6, $7) "
-								  "ON CONFLICT DO NOTHING",
-								  &arguments, NULL, NULL) > 0;
+	argument_add_text(&arguments,
+					  GetUserNameFromId(session_responsible_user(), false));
+	return statement_run_internal(
+			   "INSERT INTO dynamo_internal.access_keys "
+			   "VALUES ($1, $2, $3, DEFAULT, $4, $5, $6, $7) "
+			   "ON CONFLICT DO NOTHING",
+			   &arguments, NULL, NULL) > 0;
 }
 
 void
@@ -244,7 +249,8 @@ static NORETURN void
 refuse_unmanaged_key(const char *id)
 {
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-			errmsg("access key \"%s\" does not exist, or is another role's", id));
+			errmsg("access key \"%s\" does not exist, or is another role's",
+				   id));
 }
 
 void
@@ -254,16 +260,18 @@ access_key_expire(const char *id, TimestampTz expires_at)
 	TimestampTz earlier;
 
 	if (statement_run_internal("SELECT coalesce(expires_at, 'infinity') "
-							   "FROM dynamo_internal.access_keys " MANAGED_KEY " FOR UPDATE",
+							   "FROM dynamo_internal.access_keys " MANAGED_KEY
+							   " FOR UPDATE",
 							   &arguments, collect_int64, &earlier) == 0)
 		refuse_unmanaged_key(id);
 	if (expires_at > earlier && !superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("only a superuser may postpone a key's expiry"));
 	argument_add(&arguments, TIMESTAMPTZOID, TimestampTzGetDatum(expires_at));
-	statement_run_internal("UPDATE dynamo_internal.access_keys "
-						   "SET expires_at = nullif($4, 'infinity') " MANAGED_KEY,
-						   &arguments, NULL, NULL);
+	statement_run_internal(
+		"UPDATE dynamo_internal.access_keys "
+		"SET expires_at = nullif($4, 'infinity') " MANAGED_KEY,
+		&arguments, NULL, NULL);
 }
 
 void
@@ -271,7 +279,8 @@ access_key_revoke(const char *id)
 {
 	Arguments arguments = managed_key_arguments(id);
 
-	if (statement_run_internal("DELETE FROM dynamo_internal.access_keys " MANAGED_KEY,
-							   &arguments, NULL, NULL) == 0)
+	if (statement_run_internal(
+			"DELETE FROM dynamo_internal.access_keys " MANAGED_KEY, &arguments,
+			NULL, NULL) == 0)
 		refuse_unmanaged_key(id);
 }

@@ -1,4 +1,5 @@
-/* Finds out whose credentials a request has: an access key's or a session's. */
+/* Finds out whose credentials a request has: an access key's or a session's.
+ */
 #include "postgres.h"
 
 #include "features/auth/access_keys.h"

@@ -1,4 +1,5 @@
-/* Finds out whose credentials a request has: an access key's or a session's. */
+/* Finds out whose credentials a request has: an access key's or a session's.
+ */
 #ifndef DYNAMO_AUTH_AUTHENTICATE_H
 #define DYNAMO_AUTH_AUTHENTICATE_H
 

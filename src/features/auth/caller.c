@@ -37,7 +37,8 @@ caller_arn(const char *role_name, const char *session_name)
 {
 	if (session_name == NULL)
 		return psprintf("arn:aws:iam::" ACCOUNT_ID ":user/%s", role_name);
-	return psprintf("arn:aws:sts::" ACCOUNT_ID ":assumed-role/%s/%s", role_name, session_name);
+	return psprintf("arn:aws:sts::" ACCOUNT_ID ":assumed-role/%s/%s",
+					role_name, session_name);
 }
 
 const RoleSession *
@@ -49,7 +50,9 @@ caller_session(void)
 Str
 caller_tag(Str key)
 {
-	const Json *value = current_session ? session_tag_find(current_session->tags, key) : NULL;
+	const Json *value = current_session ?
+							session_tag_find(current_session->tags, key) :
+							NULL;
 
 	return value ? value->text : (Str){0};
 }

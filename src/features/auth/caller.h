@@ -40,7 +40,8 @@ typedef struct Transport
 } Transport;
 
 /* All must last until caller_clear().  session is NULL for an access key. */
-extern void caller_set(const Transport *transport, Str key_id, const RoleSession *session);
+extern void caller_set(const Transport *transport, Str key_id,
+					   const RoleSession *session);
 extern void caller_clear(void);
 
 /* Returns the id of the credentials that signed the HTTP request. */

@@ -16,8 +16,10 @@ int setting_max_session_duration;
 static void
 init(void)
 {
-	setting_define_number("dynamo.max_session_duration", "Longest life of temporary credentials.",
-		&setting_max_session_duration, SESSION_MAX_SECONDS, 1, SESSION_MAX_SECONDS, PGC_SIGHUP, GUC_UNIT_S);
+	setting_define_number("dynamo.max_session_duration",
+						  "Longest life of temporary credentials.",
+						  &setting_max_session_duration, SESSION_MAX_SECONDS,
+						  1, SESSION_MAX_SECONDS, PGC_SIGHUP, GUC_UNIT_S);
 	key_uses_init();
 	discovery_init();
 	attachments_init();

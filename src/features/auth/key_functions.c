@@ -53,7 +53,8 @@ dynamo_expire_access_key(PG_FUNCTION_ARGS)
 Datum
 dynamo_key_used_at(PG_FUNCTION_ARGS)
 {
-	TimestampTz used_at = key_use_latest(cstring_argument(fcinfo, 0), PG_GETARG_TIMESTAMPTZ(1));
+	TimestampTz used_at = key_use_latest(cstring_argument(fcinfo, 0),
+										 PG_GETARG_TIMESTAMPTZ(1));
 
 	if (used_at == 0)
 		PG_RETURN_NULL();

@@ -35,7 +35,7 @@ static struct
 	Oid database; /* the endpoint's */
 	int count;
 	KeyUse uses[SLOT_COUNT];
-} *shared;
+} * shared;
 
 static void
 initialize(void)

@@ -403,9 +403,12 @@ get_records(const Json *request)
 	return reply;
 }
 
-const Operation op_list_streams = {"ListStreams",	   list_streams_shape,
-								   list_streams,	   CONSISTENCY_EVENTUAL,
-								   .service = SERVICE_STREAMS, .effort = EFFORT_BRIEF};
+const Operation op_list_streams = {"ListStreams",
+								   list_streams_shape,
+								   list_streams,
+								   CONSISTENCY_EVENTUAL,
+								   .service = SERVICE_STREAMS,
+								   .effort = EFFORT_BRIEF};
 const Operation op_describe_stream = {"DescribeStream",
 									  describe_stream_shape,
 									  describe_stream,
@@ -418,6 +421,9 @@ const Operation op_get_shard_iterator = {"GetShardIterator",
 										 CONSISTENCY_LASTING,
 										 .service = SERVICE_STREAMS,
 										 .effort = EFFORT_BRIEF};
-const Operation op_get_records = {"GetRecords",		  get_records_shape,
-								  get_records,		  CONSISTENCY_LASTING,
-								  .service = SERVICE_STREAMS, .effort = EFFORT_BRIEF};
+const Operation op_get_records = {"GetRecords",
+								  get_records_shape,
+								  get_records,
+								  CONSISTENCY_LASTING,
+								  .service = SERVICE_STREAMS,
+								  .effort = EFFORT_BRIEF};

@@ -26,7 +26,8 @@ enum
 
 /* These are all that is read of a request's head once it has been admitted. */
 static const char *const header_names[] = {"Host", "Content-Encoding",
-										   "Accept-Encoding", SESSION_TOKEN_HEADER};
+										   "Accept-Encoding",
+										   SESSION_TOKEN_HEADER};
 
 StaticAssertDecl(PART_FIRST_HEADER + lengthof(header_names) <= MESSAGE_PARTS,
 				 "a message has too few parts");
@@ -87,7 +88,8 @@ message_pack_request(const Exchange *exchange)
 						  exchange->may_requeue,
 						  exchange->context.has_paused_to_read,
 						  exchange->context.held_back_since,
-						  exchange_buffered_by_others(exchange), exchange->is_verified};
+						  exchange_buffered_by_others(exchange),
+						  exchange->is_verified};
 	strlcpy(head->request_id, exchange->request_id, sizeof(head->request_id));
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->body);
@@ -106,8 +108,10 @@ message_unpack_request(const ChannelMessage *message, Exchange *exchange)
 
 	exchange->is_admitted = true;
 	exchange->operation = head->operation;
-	exchange->is_sts = head->operation != NULL && head->operation->service == SERVICE_STS;
-	strlcpy(exchange->request_id, head->request_id, sizeof(exchange->request_id));
+	exchange->is_sts = head->operation != NULL &&
+					   head->operation->service == SERVICE_STS;
+	strlcpy(exchange->request_id, head->request_id,
+			sizeof(exchange->request_id));
 	exchange->key_id = message->parts[PART_KEY_ID];
 	exchange->is_verified = head->is_verified;
 	exchange->principals = head->principals;
@@ -152,7 +156,8 @@ message_pack_reply(const Exchange *exchange)
 	message.parts[PART_USAGE] = usage_export(&exchange->usage);
 	message.parts[PART_CONFLICT] = exchange->conflict_reply;
 	if (exchange->issuance != NULL)
-		message.parts[PART_ISSUANCE] = (Str){(char *) exchange->issuance, sizeof(Issuance)};
+		message.parts[PART_ISSUANCE] = (Str){(char *) exchange->issuance,
+											 sizeof(Issuance)};
 	return message;
 }
 

@@ -48,7 +48,7 @@ static struct
 {
 	LWLock lock;
 	KeySlot slots[SLOT_COUNT];
-} *shared;
+} * shared;
 
 static void
 initialize(void)
@@ -95,7 +95,8 @@ copy_slot(const Issuer *issuer, KeySlot *copy)
 	LWLockRelease(&shared->lock);
 }
 
-/* Returns false if another process has fetched, or begun to, since the copy. */
+/* Returns false if another process has fetched, or begun to, since the copy.
+ */
 static bool
 claim_fetch(const Issuer *issuer, const KeySlot *copy)
 {
@@ -171,10 +172,10 @@ static const Json *
 fetch_keys(const Issuer *issuer)
 {
 	bool has_slash = issuer->url[strlen(issuer->url) - 1] == '/';
-	const Json *found = fetch_document(
-		issuer, "configuration",
-		psprintf("%s%s.well-known/openid-configuration", issuer->url,
-				 has_slash ? "" : "/"));
+	const Json *found =
+		fetch_document(issuer, "configuration",
+					   psprintf("%s%s.well-known/openid-configuration",
+								issuer->url, has_slash ? "" : "/"));
 	const char *keys_url = text_member(found, "jwks_uri");
 
 	if (found == NULL)

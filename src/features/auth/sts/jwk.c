@@ -179,8 +179,7 @@ keeps_only_strings(const Json *key)
 static bool
 is_absent_or(const Json *key, const char *name, const char *text)
 {
-	return json_get(key, name) == NULL ||
-		   json_member_is(key, name, text);
+	return json_get(key, name) == NULL || json_member_is(key, name, text);
 }
 
 static bool
@@ -188,8 +187,7 @@ is_usable(const Json *key)
 {
 	EVP_PKEY *imported;
 
-	if (!keeps_only_strings(key) ||
-		!is_absent_or(key, "use", "sig") ||
+	if (!keeps_only_strings(key) || !is_absent_or(key, "use", "sig") ||
 		!is_absent_or(key, "alg", algorithm_of(key)))
 		return false;
 	imported = import_key(key);
@@ -229,7 +227,8 @@ jwk_candidates(const Json *key_set, Str algorithm, const Json *id)
 		const Json *own_id = json_get(keys->elements[i], "kid");
 
 		if (str_is(algorithm, algorithm_of(keys->elements[i])) &&
-			(id == NULL || own_id == NULL || str_equal(id->text, own_id->text)))
+			(id == NULL || own_id == NULL ||
+			 str_equal(id->text, own_id->text)))
 			candidates = lappend(candidates, keys->elements[i]);
 	}
 	return candidates;
@@ -267,14 +266,13 @@ jwk_verifies(const Json *key, Str message, Str signature)
 	Str encoded = is_rsa(key) ? signature : ecdsa_in_der(signature);
 	EVP_PKEY *imported = import_key(key);
 	EVP_MD_CTX *context = EVP_MD_CTX_new();
-	bool is_right = imported != NULL && context != NULL &&
-					EVP_DigestVerifyInit(context, NULL, EVP_sha256(), NULL,
-										 imported) == 1 &&
-					EVP_DigestVerify(context,
-									 (const unsigned char *) encoded.data,
-									 encoded.len,
-									 (const unsigned char *) message.data,
-									 message.len) == 1;
+	bool is_right =
+		imported != NULL && context != NULL &&
+		EVP_DigestVerifyInit(context, NULL, EVP_sha256(), NULL, imported) ==
+			1 &&
+		EVP_DigestVerify(context, (const unsigned char *) encoded.data,
+						 encoded.len, (const unsigned char *) message.data,
+						 message.len) == 1;
 
 	EVP_MD_CTX_free(context);
 	EVP_PKEY_free(imported);

@@ -35,8 +35,8 @@ decode_object(Str text)
 static Str
 without_line_end(Str text)
 {
-	while (text.len > 0 &&
-		   (text.data[text.len - 1] == '\n' || text.data[text.len - 1] == '\r'))
+	while (text.len > 0 && (text.data[text.len - 1] == '\n' ||
+							text.data[text.len - 1] == '\r'))
 		text.len--;
 	return str_trim(text);
 }

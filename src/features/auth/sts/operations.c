@@ -31,7 +31,8 @@
 static const Field role_fields[] = {
 	{"RoleArn", FIELD_STRING, true, 20, 2048},
 	{"Policy", FIELD_STRING, false, 1, POLICY_MAX_CHARACTERS},
-	{"DurationSeconds", FIELD_INTEGER, false, MIN_SECONDS, ROLE_MAX_SECONDS, .may_be_quoted = true},
+	{"DurationSeconds", FIELD_INTEGER, false, MIN_SECONDS, ROLE_MAX_SECONDS,
+	 .may_be_quoted = true},
 	{0},
 };
 
@@ -59,7 +60,8 @@ static const Field web_identity_shape[] = {
 };
 
 static const Field session_token_shape[] = {
-	{"DurationSeconds", FIELD_INTEGER, false, MIN_SECONDS, SESSION_MAX_SECONDS, .may_be_quoted = true},
+	{"DurationSeconds", FIELD_INTEGER, false, MIN_SECONDS, SESSION_MAX_SECONDS,
+	 .may_be_quoted = true},
 	{0},
 };
 
@@ -170,8 +172,8 @@ issue(SessionClaims *claims, Oid role, const char *name, int64 seconds)
 		validation_error("A chain of assumed roles has at most %d sessions",
 						 CHAIN_MAX_SESSIONS);
 	claims->links[claims->link_count++] =
-		(Link){role, lockout_role_has_login(role),
-			   access_key_generate_id(SESSION_ID_PREFIX), name, now};
+		(ChainLink){role, lockout_role_has_login(role),
+					access_key_generate_id(SESSION_ID_PREFIX), name, now};
 	claims->session.expires_at = Min(claims->session.expires_at, asked);
 	return json_object_with("Credentials", session_issue(claims));
 }
@@ -186,7 +188,8 @@ describe_identity(Json *out, const char *id_member, Oid role,
 			 json_new_cstring(session_name ?
 								  psprintf("%s:%s", role_name, session_name) :
 								  role_name));
-	json_put(out, "Arn", json_new_cstring(caller_arn(role_name, session_name)));
+	json_put(out, "Arn",
+			 json_new_cstring(caller_arn(role_name, session_name)));
 }
 
 static Json *
@@ -306,24 +309,22 @@ get_caller_identity(const Json *request)
 		name, shape, run, CONSISTENCY_EVENTUAL, EFFORT_KEYED, SERVICE_STS \
 	}
 
-static const Operation op_assume_role = STS_OPERATION("AssumeRole",
-													  assume_role_shape,
-													  assume_role);
+static const Operation op_assume_role =
+	STS_OPERATION("AssumeRole", assume_role_shape, assume_role);
 static const Operation op_get_session_token =
 	STS_OPERATION("GetSessionToken", session_token_shape, get_session_token);
 const Operation op_assume_role_with_web_identity =
 	STS_OPERATION("AssumeRoleWithWebIdentity", web_identity_shape,
 				  assume_role_with_web_identity);
-const Operation op_get_caller_identity = STS_OPERATION("GetCallerIdentity",
-													   no_fields,
-													   get_caller_identity);
+const Operation op_get_caller_identity =
+	STS_OPERATION("GetCallerIdentity", no_fields, get_caller_identity);
 
 const Operation *
 sts_find_operation(Str name)
 {
-	static const Operation *const operations[] = {
-		&op_assume_role, &op_assume_role_with_web_identity,
-		&op_get_session_token, &op_get_caller_identity};
+	static const Operation *const operations[] =
+		{&op_assume_role, &op_assume_role_with_web_identity,
+		 &op_get_session_token, &op_get_caller_identity};
 
 	for (int i = 0; i < (int) lengthof(operations); i++)
 	{

@@ -44,7 +44,7 @@ link_arguments(Oid role, const char *name, const char *key_id,
 }
 
 static bool
-link_is_revoked(const Link *link, TimestampTz issued_at)
+link_is_revoked(const ChainLink *link, TimestampTz issued_at)
 {
 	Arguments arguments = link_arguments(link->role, link->name, link->key_id,
 										 issued_at);

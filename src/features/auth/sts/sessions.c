@@ -131,7 +131,7 @@ static void
 require_origin(CachedSession *entry)
 {
 	const SessionClaims *claims = entry->claims;
-	const Link *first = &claims->links[0];
+	const ChainLink *first = &claims->links[0];
 	const AccessKey *key;
 
 	entry->expires_at = claims->session.expires_at;
@@ -208,7 +208,7 @@ load(Str key_id, Str token)
 static void
 require_chain(const CachedSession *entry)
 {
-	const Link *links = entry->claims->links;
+	const ChainLink *links = entry->claims->links;
 
 	if (lockout_reason(&entry->origin) != NULL)
 		access_key_refuse();

@@ -65,7 +65,7 @@ get_optional(StringInfo in)
 }
 
 static void
-put_link(StringInfo out, const Link *link)
+put_link(StringInfo out, const ChainLink *link)
 {
 	pq_sendint32(out, link->role);
 	pq_sendbyte(out, link->had_login);
@@ -75,7 +75,7 @@ put_link(StringInfo out, const Link *link)
 }
 
 static void
-get_link(StringInfo in, Link *link)
+get_link(StringInfo in, ChainLink *link)
 {
 	link->role = pq_getmsgint(in, sizeof(Oid));
 	link->had_login = pq_getmsgbyte(in);

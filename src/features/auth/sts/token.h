@@ -11,7 +11,7 @@
 #define CHAIN_MAX_SESSIONS 8
 
 /* One set of credentials on the way to a session, or the session's own. */
-typedef struct Link
+typedef struct ChainLink
 {
 	Oid role;
 	bool had_login;
@@ -20,7 +20,7 @@ typedef struct Link
 
 	/* For an access key, this is when it was made. */
 	TimestampTz issued_at;
-} Link;
+} ChainLink;
 
 typedef struct SessionClaims
 {
@@ -33,10 +33,10 @@ typedef struct SessionClaims
 	 */
 	const char *trust_id;
 	int link_count;
-	Link links[CHAIN_MAX_SESSIONS + 1];
+	ChainLink links[CHAIN_MAX_SESSIONS + 1];
 } SessionClaims;
 
-static inline const Link *
+static inline const ChainLink *
 claims_last_link(const SessionClaims *claims)
 {
 	return &claims->links[claims->link_count - 1];
