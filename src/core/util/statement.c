@@ -31,7 +31,8 @@ argument_add_text(Arguments *arguments, const char *text)
 	int number = argument_add(arguments, TEXTOID,
 							  text ? CStringGetTextDatum(text) : (Datum) 0);
 
-	arguments->nulls[number - 1] = text == NULL;
+	if (text == NULL)
+		arguments->nulls[number - 1] = true;
 	return number;
 }
 
