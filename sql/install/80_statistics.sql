@@ -7,7 +7,7 @@ CREATE FUNCTION dynamo_internal.may_see_samples(relid oid) RETURNS boolean
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'dynamo_may_see_samples';
 GRANT EXECUTE ON FUNCTION dynamo_internal.may_see_samples TO PUBLIC;
 
--- These five give only what the current user may see.
+-- These give only what the current user may see.
 CREATE FUNCTION dynamo_internal.request_slots() RETURNS TABLE (
     relid oid, operation text, requests bigint, errors bigint, errors_by_name jsonb,
     total_ms float8, p50_ms float8, p99_ms float8, max_ms float8, histogram jsonb,
@@ -24,6 +24,10 @@ CREATE FUNCTION dynamo_internal.load_slots()
 CREATE FUNCTION dynamo_internal.hot_key_slots() RETURNS TABLE (
     relid oid, access text, partition_key text, partition oid, units float8, max_units float8, throttled float8
 ) LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_hot_key_slots';
+
+CREATE FUNCTION dynamo_internal.contributor_slots() RETURNS TABLE (
+    relid oid, rule text, partition_key text, sort_key text, value float8, max_value float8, rule_name text
+) LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_contributor_slots';
 
 CREATE FUNCTION dynamo_internal.pools() RETURNS TABLE (pool text, slots bigint, used bigint, replaced bigint)
     LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_pools';
@@ -95,11 +99,16 @@ CREATE VIEW dynamo_stat_hot_keys WITH (security_barrier) AS
     FROM dynamo_internal.hot_key_slots() JOIN dynamo_internal.resources USING (relid);
 COMMENT ON VIEW dynamo_stat_hot_keys IS 'the partition keys that have lately used most capacity';
 
+CREATE VIEW dynamo_stat_contributors WITH (security_barrier) AS
+    SELECT table_name, index_name, rule, partition_key, sort_key, value, max_value, rule_name
+    FROM dynamo_internal.contributor_slots() JOIN dynamo_internal.resources USING (relid);
+COMMENT ON VIEW dynamo_stat_contributors IS 'the most accessed and most throttled keys, where Contributor Insights is enabled';
+
 CREATE VIEW dynamo_stat_memory AS SELECT * FROM dynamo_internal.pools();
 COMMENT ON VIEW dynamo_stat_memory IS 'how full the shared memory for statistics is';
 
 GRANT SELECT ON dynamo_stat_requests, dynamo_stat_capacity, dynamo_stat_partitions, dynamo_stat_hot_keys,
-    dynamo_stat_memory TO PUBLIC;
+    dynamo_stat_contributors, dynamo_stat_memory TO PUBLIC;
 
 -- The metrics that are neither in request_samples nor in capacity_samples.
 -- No label needs escaping: DynamoDB's names have no quotes, backslashes or line breaks.

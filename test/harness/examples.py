@@ -258,6 +258,21 @@ def table_examples(connection: Connection) -> Examples:
     }
 
 
+def insights_examples(connection: Connection) -> Examples:
+    index = BOOKS | {"IndexName": "g_all"}
+    enable = {"ContributorInsightsAction": "ENABLE"}
+    for resource in [index, {"TableName": "Fixed"}]:
+        call(connection, "UpdateContributorInsights", resource | enable)
+    token = call(connection, "ListContributorInsights", {"MaxResults": 1})["NextToken"]
+    return {
+        "UpdateContributorInsights": [
+            index | enable | {"ContributorInsightsMode": "THROTTLED_KEYS"}
+        ],
+        "DescribeContributorInsights": [index],
+        "ListContributorInsights": [BOOKS, {"MaxResults": 1}, {"NextToken": token}],
+    }
+
+
 def stream_examples(connection: Connection) -> Examples:
     arn = call(connection, "DescribeTable", BOOKS)["Table"]["LatestStreamArn"]
     stream = {"StreamArn": arn}
@@ -360,6 +375,7 @@ def examples_on(connection: Connection) -> Examples:
         | item_examples()
         | partiql_examples(connection)
         | table_examples(connection)
+        | insights_examples(connection)
         | backup_examples(connection)
         | transfer_examples(connection)
     )

@@ -87,3 +87,13 @@ RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
         SELECT family, lines FROM dynamo_internal.capacity_samples
     ) samples USING (family)
 );
+
+CREATE FUNCTION dynamo_internal.contributor_slots() RETURNS TABLE (
+    relid oid, rule text, partition_key text, sort_key text, value float8, max_value float8, rule_name text
+) LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_contributor_slots';
+
+CREATE VIEW @extschema@.dynamo_stat_contributors WITH (security_barrier) AS
+    SELECT table_name, index_name, rule, partition_key, sort_key, value, max_value, rule_name
+    FROM dynamo_internal.contributor_slots() JOIN dynamo_internal.resources USING (relid);
+COMMENT ON VIEW @extschema@.dynamo_stat_contributors IS 'the most accessed and most throttled keys, where Contributor Insights is enabled';
+GRANT SELECT ON @extschema@.dynamo_stat_contributors TO PUBLIC;

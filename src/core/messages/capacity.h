@@ -1,4 +1,4 @@
-/* DynamoDB's texts for requests that are throttled. */
+/* DynamoDB's texts for throttling and for Contributor Insights. */
 #ifndef DYNAMO_MESSAGES_CAPACITY_H
 #define DYNAMO_MESSAGES_CAPACITY_H
 
@@ -22,5 +22,9 @@
 #define MSG_INDEX_ON_DEMAND \
 	"Throughput exceeds the current capacity for one or more global " \
 	"secondary indexes."
+
+#define MSG_INSIGHTS_NO_SUCH_INDEX \
+	"Requested resource not found: Index: %.*s not found for table: %s"
+#define MSG_INSIGHTS_INVALID_TOKEN "Invalid NextToken"
 
 #endif

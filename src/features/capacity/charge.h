@@ -37,6 +37,9 @@ typedef struct Charge
 	/* The partition key.  A Scan has none, so its key.data is NULL. */
 	Str key;
 	uint64 key_hash;
+
+	/* This is NULL unless there is a key, and the relation has insights. */
+	const struct Contribution *contribution;
 } Charge;
 
 #endif

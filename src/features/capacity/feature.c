@@ -4,6 +4,8 @@
 #include "core/feature.h"
 #include "core/util/settings.h"
 #include "features/capacity/feature.h"
+#include "features/capacity/insights/operations.h"
+#include "features/capacity/insights/setting.h"
 #include "features/capacity/usage.h"
 
 bool setting_enforce_capacity;
@@ -29,4 +31,8 @@ init(void)
 
 DEFINE_FEATURE(capacity) = {
 	.init = init,
+	.operations = OPERATIONS(&op_update_contributor_insights,
+							 &op_describe_contributor_insights,
+							 &op_list_contributor_insights),
+	.options = OPTIONS(&insights_option),
 };

@@ -17,6 +17,7 @@
 #include "core/request/arguments.h"
 #include "core/store/row_security_guard.h"
 #include "features/auth/system_secrets.h"
+#include "features/capacity/insights/rule.h"
 #include "features/capacity/load.h"
 #include "features/capacity/meter.h"
 #include "features/capacity/sketch.h"
@@ -27,6 +28,7 @@ PG_FUNCTION_INFO_V1(dynamo_may_see_samples);
 PG_FUNCTION_INFO_V1(dynamo_request_slots);
 PG_FUNCTION_INFO_V1(dynamo_load_slots);
 PG_FUNCTION_INFO_V1(dynamo_hot_key_slots);
+PG_FUNCTION_INFO_V1(dynamo_contributor_slots);
 PG_FUNCTION_INFO_V1(dynamo_pools);
 
 static bool
@@ -175,13 +177,13 @@ dynamo_load_slots(PG_FUNCTION_ARGS)
 }
 
 static Datum
-key_text(const HotKey *key)
+key_text(const KeyText *key)
 {
-	int kept = pg_encoding_verifymbstr(PG_UTF8, key->text,
+	int kept = pg_encoding_verifymbstr(PG_UTF8, key->bytes,
 									   Min(key->length, SKETCH_KEY_BYTES));
 
 	return CStringGetTextDatum(
-		psprintf("%.*s%s", kept, key->text, kept < key->length ? "..." : ""));
+		psprintf("%.*s%s", kept, key->bytes, kept < key->length ? "..." : ""));
 }
 
 static void
@@ -197,7 +199,7 @@ return_hot_keys(FunctionCallInfo fcinfo, const SlotCopy *copy)
 		Datum values[] = {
 			ObjectIdGetDatum(copy->key.relation),
 			flow_name(copy),
-			key_text(key),
+			key_text(&key->text),
 			ObjectIdGetDatum(key->partition),
 			Float8GetDatum(sketch->weights[i] - key->inherited),
 			Float8GetDatum(sketch->weights[i]),
@@ -213,6 +215,78 @@ Datum
 dynamo_hot_key_slots(PG_FUNCTION_ARGS)
 {
 	return return_slots(fcinfo, &sketch_pool, return_hot_keys);
+}
+
+/* Returns NULL if the relation is none of the table's global indexes. */
+static const SecondaryIndex *
+index_with_relid(const Table *table, Oid relid)
+{
+	const ListCell *cell;
+
+	foreach(cell, table->indexes)
+	{
+		const SecondaryIndex *index = lfirst(cell);
+
+		if (index->kind == INDEX_GLOBAL && index_relid(table, index) == relid)
+			return index;
+	}
+	return NULL;
+}
+
+/*
+ * Returns the name of the rule that a Ranking is for.  A deleted rule's slot
+ * stays until it is reused, and for that this returns NULL.
+ */
+static const char *
+current_rule_name(const SlotCopy *copy)
+{
+	const Ranking *ranking = copy->slot;
+	const Table *table = catalog_find_relation(copy->key.table);
+	const SecondaryIndex *index;
+
+	if (table == NULL)
+		return NULL;
+	index = index_with_relid(table, copy->key.relation);
+	if ((index == NULL && copy->key.relation != table->relid) ||
+		rule_since(copy->key.part, table, index) != ranking->since)
+		return NULL;
+	return rule_name(copy->key.part, table, index);
+}
+
+static void
+return_contributors(FunctionCallInfo fcinfo, const SlotCopy *copy)
+{
+	Ranking *ranking = copy->slot;
+	Sketch *sketch = &ranking->sketch;
+	InsightRule rule = copy->key.part;
+	const char *name = current_rule_name(copy);
+	bool hidden = !may_see_keys(copy->key.table);
+
+	if (name == NULL)
+		return;
+	sketch_age(sketch, pool_clock());
+	for (int i = 0; i < sketch->count; i++)
+	{
+		Datum values[] = {
+			ObjectIdGetDatum(copy->key.relation),
+			CStringGetTextDatum(rule_code(rule)),
+			key_text(&sketch->keys[i].text),
+			key_text(&ranking->sort_keys[i]),
+			Float8GetDatum(sketch->weights[i] - sketch->keys[i].inherited),
+			Float8GetDatum(sketch->weights[i]),
+			CStringGetTextDatum(name),
+		};
+		bool nulls[lengthof(values)] =
+			{[2] = hidden, [3] = hidden || !rule_ranks_items(rule)};
+
+		result_add_row(fcinfo, values, nulls);
+	}
+}
+
+Datum
+dynamo_contributor_slots(PG_FUNCTION_ARGS)
+{
+	return return_slots(fcinfo, &ranking_pool, return_contributors);
 }
 
 Datum

@@ -4,6 +4,7 @@
 #include "catalog/pg_authid.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "common/hashfn.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -15,6 +16,7 @@
 #include "core/table/throughput.h"
 #include "features/capacity/consumed.h"
 #include "features/capacity/feature.h"
+#include "features/capacity/insights/rule.h"
 #include "features/capacity/load.h"
 #include "features/capacity/meter.h"
 #include "features/capacity/placement.h"
@@ -27,13 +29,15 @@ typedef struct Resource
 	double limits[FLOW_COUNT];
 	int partition_weight;
 	int slice_count;
+	InsightSetting insights;
 } Resource;
 
 /* A charge that is being built, with the table and index that it is for. */
 typedef struct Target
 {
 	Table *table;
-	const SecondaryIndex *index; /* global, or NULL */
+	const SecondaryIndex *index;	/* global, or NULL */
+	const InsightSetting *insights; /* NULL unless they are enabled */
 	Charge charge;
 } Target;
 
@@ -52,13 +56,17 @@ partition_weight(const Table *table, Oid relid, const Json *definition)
 }
 
 static Resource
-resource_from(const Table *table, Oid relid, const Json *definition)
+resource_from(const Table *table, const SecondaryIndex *index)
 {
+	Oid relid = index ? index_relid(table, index) : table->relid;
+	const Json *definition = index ? index->definition : table->definition;
+
 	return (Resource){relid,
 					  {(double) throughput_limit(definition, false),
 					   (double) throughput_limit(definition, true)},
 					  partition_weight(table, relid, definition),
-					  table->distributed ? 1 : partitions_needed(definition)};
+					  table->distributed ? 1 : partitions_needed(definition),
+					  insights_of(table, index)};
 }
 
 /*
@@ -73,15 +81,13 @@ load_resources(const Table *table)
 								   sizeof(Resource));
 	const ListCell *cell;
 
-	resources[0] = resource_from(table, table->relid, table->definition);
+	resources[0] = resource_from(table, NULL);
 	foreach(cell, table->indexes)
 	{
 		const SecondaryIndex *index = lfirst(cell);
 
 		if (index->kind == INDEX_GLOBAL)
-			resources[1 + index->number] =
-				resource_from(table, index_relid(table, index),
-							  index->definition);
+			resources[1 + index->number] = resource_from(table, index);
 	}
 	return resources;
 }
@@ -101,6 +107,9 @@ target_whole(Table *table, const SecondaryIndex *index, Flow flow)
 	resource = &(*resources)[index ? 1 + index->number : 0];
 	return (Target){table,
 					index,
+					insights_are_enabled(&resource->insights) ?
+						&resource->insights :
+						NULL,
 					{.table = table->relid,
 					 .relation = resource->relid,
 					 .flow = flow,
@@ -139,16 +148,6 @@ narrow(Charge *charge, Str key, Oid column_type, Datum pk)
 		place(charge, placement, charge->key_hash);
 }
 
-static Target
-target_item(Table *table, const Key *key, Flow flow)
-{
-	Target target = target_whole(table, NULL, flow);
-
-	narrow(&target.charge, key->partition->text,
-		   key_column_type(key->partition->type), key->pk);
-	return target;
-}
-
 static Str
 joined_text(const Value *const *values, int count)
 {
@@ -163,28 +162,75 @@ joined_text(const Value *const *values, int count)
 	return (Str){text.data, text.len};
 }
 
-static Target
-target_in_index(Table *table, const SecondaryIndex *index,
-				const Value *const *partition, Flow flow)
+/*
+ * Gives the charge what Contributor Insights needs.  count is how many values
+ * the sort key has, which is 0 unless the charge is for one item.
+ */
+static void
+contribute(Target *target, const Value *const *sort, int count)
 {
-	Target target = target_whole(table, index, flow);
+	Contribution *contribution = palloc0(sizeof(Contribution));
+
+	contribution->setting = *target->insights;
+	if (count > 0)
+		contribution->sort_key = joined_text(sort, count);
+	for (int i = 0; i < count; i++)
+		contribution->sort_hash =
+			hash_bytes_extended((const unsigned char *) sort[i]->text.data,
+								sort[i]->text.len, contribution->sort_hash);
+	target->charge.contribution = contribution;
+}
+
+static Target
+target_item(Table *table, const Key *key, Flow flow)
+{
+	Target target = target_whole(table, NULL, flow);
+
+	narrow(&target.charge, key->partition->text,
+		   key_column_type(key->partition->type), key->pk);
+	if (target.insights != NULL)
+		contribute(&target, &key->sort, key->sort != NULL);
+	return target;
+}
+
+static void
+narrow_in_index(Charge *charge, const SecondaryIndex *index,
+				const Value *const *partition)
+{
 	int count = index->key.partition_count;
 
-	narrow(&target.charge, joined_text(partition, count), BYTEAOID,
+	narrow(charge, joined_text(partition, count), BYTEAOID,
 		   bytes_to_datum(location_partition(partition, count)));
-	return target;
 }
 
 /* The item must have an entry in the global index. */
 static Target
 target_entry(Table *table, const SecondaryIndex *index, const Jsonb *item)
 {
-	const Value *partition[KEY_MAX_ATTRIBUTES_PER_ROLE] = {0};
+	Target target = target_whole(table, index, FLOW_WRITE);
+	const KeySchema *key = &index->key;
+	const Value *values[KEY_MAX_ATTRIBUTES] = {0};
+	int needed = target.insights ? key->count : key->partition_count;
 
-	for (int i = 0; i < index->key.partition_count; i++)
-		partition[i] = stored_decode(
-			stored_attribute(item, index->key.attributes[i].name));
-	return target_in_index(table, index, partition, FLOW_WRITE);
+	for (int i = 0; i < needed; i++)
+		values[i] = stored_decode(
+			stored_attribute(item, key->attributes[i].name));
+	narrow_in_index(&target.charge, index, values);
+	if (target.insights != NULL)
+		contribute(&target, values + key->partition_count,
+				   key->count - key->partition_count);
+	return target;
+}
+
+static Target
+target_index_page(PageSource source)
+{
+	Target target = target_whole(source.table, source.index, FLOW_READ);
+
+	narrow_in_index(&target.charge, source.index, source.partition);
+	if (target.insights != NULL)
+		contribute(&target, NULL, 0);
+	return target;
 }
 
 static Target
@@ -195,8 +241,7 @@ target_page(PageSource source)
 	if (source.partition == NULL)
 		return target_whole(source.table, source.index, FLOW_READ);
 	if (source.index != NULL && source.index->kind == INDEX_GLOBAL)
-		return target_in_index(source.table, source.index, source.partition,
-							   FLOW_READ);
+		return target_index_page(source);
 	key.partition = source.partition[0];
 	key.pk = key_partition_datum(key.partition);
 	return target_item(source.table, &key, FLOW_READ);

@@ -52,23 +52,35 @@ lightest(const Sketch *sketch)
 }
 
 static int
-find_or_enter(Sketch *sketch, const Charge *charge)
+find_or_enter(Sketch *sketch, uint64 hash, Str text)
 {
 	HotKey *key;
 	int place;
 
 	for (place = 0; place < sketch->count; place++)
 	{
-		if (sketch->hashes[place] == charge->key_hash)
+		if (sketch->hashes[place] == hash)
 			return place;
 	}
 	place = sketch->count < SKETCH_KEYS ? sketch->count++ : lightest(sketch);
-	sketch->hashes[place] = charge->key_hash;
+	sketch->hashes[place] = hash;
 	key = &sketch->keys[place];
 	key->inherited = sketch->weights[place];
 	key->throttled = 0;
-	key->length = charge->key.len;
-	memcpy(key->text, charge->key.data, Min(key->length, SKETCH_KEY_BYTES));
+	key_text_set(&key->text, text);
+	return place;
+}
+
+int
+sketch_add(Sketch *sketch, uint64 hash, Str key, double weight, int64 now)
+{
+	int place;
+
+	if (sketch->count == 0)
+		sketch->aged_at = now;
+	sketch_age(sketch, now);
+	place = find_or_enter(sketch, hash, key);
+	sketch->weights[place] += weight;
 	return place;
 }
 
@@ -83,11 +95,8 @@ sketch_record(const Charge *charge, int64 now)
 
 	Assert(charge->key.data != NULL);
 
-	if (sketch->count == 0)
-		sketch->aged_at = now;
-	sketch_age(sketch, now);
-	place = find_or_enter(sketch, charge);
-	sketch->weights[place] += charge->units;
+	place = sketch_add(sketch, charge->key_hash, charge->key, charge->units,
+					   now);
 	sketch->keys[place].throttled += charge->throttled;
 	sketch->keys[place].partition = charge->partition;
 	SpinLockRelease(held);

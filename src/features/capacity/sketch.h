@@ -8,13 +8,18 @@
 #define SKETCH_KEYS 32
 #define SKETCH_KEY_BYTES 96
 
+typedef struct KeyText
+{
+	int length; /* which may be more than is kept */
+	char bytes[SKETCH_KEY_BYTES];
+} KeyText;
+
 typedef struct HotKey
 {
 	double inherited; /* the part of its weight that other keys earned */
 	double throttled;
 	Oid partition;
-	int length; /* which may be more than is kept */
-	char text[SKETCH_KEY_BYTES];
+	KeyText text;
 } HotKey;
 
 /* A slot of sketch_pool.  The "part" of its SlotKey is a Flow. */
@@ -34,6 +39,18 @@ typedef struct Sketch
 
 extern Pool sketch_pool;
 
+static inline void
+key_text_set(KeyText *text, Str key)
+{
+	text->length = key.len;
+	memcpy(text->bytes, key.data, Min(key.len, SKETCH_KEY_BYTES));
+}
+
+/* Adds weight to the key that has this hash, and returns its place. */
+extern int sketch_add(Sketch *sketch, uint64 hash, Str key, double weight,
+					  int64 now);
+
+/* Adds a charge that has a key to its relation's slot of sketch_pool. */
 extern void sketch_record(const Charge *charge, int64 now);
 
 /*

@@ -5,6 +5,7 @@
 
 #include "features/capacity/feature.h"
 #include "features/capacity/forget.h"
+#include "features/capacity/insights/rule.h"
 #include "features/capacity/load.h"
 #include "features/capacity/sketch.h"
 #include "features/capacity/tally.h"
@@ -13,7 +14,8 @@
 void
 usage_init(void)
 {
-	static Pool *const pools[] = {&tally_pool, &load_pool, &sketch_pool, NULL};
+	static Pool *const pools[] = {&tally_pool, &load_pool, &sketch_pool,
+								  &ranking_pool, NULL};
 
 	pools_init(pools);
 	forget_init();
@@ -29,6 +31,17 @@ usage_begin(Usage *usage, RequestContext *request, const char *operation)
 	request->usage = usage;
 }
 
+static const Contribution *
+copy_contribution(const Contribution *contribution)
+{
+	Contribution *copy = palloc(sizeof(Contribution));
+
+	*copy = *contribution;
+	if (contribution->sort_key.data != NULL)
+		copy->sort_key = str_copy(contribution->sort_key);
+	return copy;
+}
+
 void
 usage_add(const Charge *charge)
 {
@@ -39,6 +52,8 @@ usage_add(const Charge *charge)
 	*copy = *charge;
 	if (charge->key.data != NULL)
 		copy->key = str_copy(charge->key);
+	if (charge->contribution != NULL)
+		copy->contribution = copy_contribution(charge->contribution);
 	usage->charges = lappend(usage->charges, copy);
 	MemoryContextSwitchTo(outer);
 }
@@ -96,6 +111,8 @@ record_charges(Usage *usage, int64 now)
 		load_record(charge, now);
 		if (charge->key.data != NULL)
 			sketch_record(charge, now);
+		if (charge->contribution != NULL)
+			rules_record(charge, now);
 	}
 	usage->recorded = list_length(usage->charges);
 }
@@ -146,6 +163,7 @@ usage_import(Usage *usage, Str exported)
 
 		pq_copymsgbytes(&bytes, (char *) charge, sizeof(Charge));
 		charge->key = (Str){0};
+		charge->contribution = NULL;
 		usage->charges = lappend(usage->charges, charge);
 	}
 	usage->recorded = list_length(usage->charges);

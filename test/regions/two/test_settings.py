@@ -18,6 +18,25 @@ from regions.items import KEYS, item, key
 from regions.two.pair import definition, index_names, same_items, wait_for_indexes
 
 
+def test_each_region_has_its_own_insights(east, west, table):
+    there = west.table(table)
+    enable = {"ContributorInsightsAction": "ENABLE"}
+
+    def listed(replica):
+        summaries = replica.call("ListContributorInsights")["ContributorInsightsSummaries"]
+        return [summary.get("IndexName") for summary in summaries]
+
+    table.call("UpdateContributorInsights", **enable)
+    there.call("UpdateContributorInsights", IndexName=BY_GROUP.name, **enable)
+    table.call("UpdateTable", TableClass="STANDARD_INFREQUENT_ACCESS")
+    wait_until(lambda: "TableClassSummary" in west.describe(table))
+    assert (listed(table), listed(there)) == ([None], [BY_GROUP.name])
+
+    table.call("UpdateTable", **index_deletion(BY_GROUP))
+    wait_until(lambda: "GlobalSecondaryIndexes" not in west.describe(table))
+    assert (listed(table), listed(there)) == ([None], [])
+
+
 def test_settings_are_shared(world, east, west, table):
     there = west.table(table)
     by_size = Index("by_size", {"size": "N"}, {})
