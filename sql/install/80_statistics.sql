@@ -14,6 +14,12 @@ CREATE FUNCTION dynamo_internal.request_slots() RETURNS TABLE (
     read_units float8, write_units float8, throttled_reads bigint, throttled_writes bigint
 ) LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_request_slots';
 
+CREATE FUNCTION dynamo_internal.role_slots() RETURNS TABLE (
+    role_name name, operation text, requests bigint, errors bigint, errors_by_name jsonb,
+    total_ms float8, p50_ms float8, p99_ms float8, max_ms float8, histogram jsonb,
+    read_units float8, write_units float8, throttled_reads bigint, throttled_writes bigint
+) LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_role_slots';
+
 CREATE FUNCTION dynamo_internal.request_metrics(relids oid[], names text[]) RETURNS text
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'dynamo_request_metrics';
 
@@ -68,6 +74,14 @@ CREATE VIEW dynamo_stat_requests WITH (security_barrier) AS
     WHERE s.relid = 0 OR r.relid IS NOT NULL;
 COMMENT ON VIEW dynamo_stat_requests IS 'requests, errors, latency and capacity by table and operation';
 
+CREATE VIEW dynamo_stat_roles AS
+    SELECT role_name, operation, requests, errors,
+           coalesce((errors_by_name -> 'AccessDeniedException')::bigint, 0) AS refusals, errors_by_name,
+           total_ms, total_ms / requests AS mean_ms, p50_ms, p99_ms, max_ms,
+           read_units, write_units, throttled_reads, throttled_writes, histogram
+    FROM dynamo_internal.role_slots();
+COMMENT ON VIEW dynamo_stat_roles IS 'requests, errors, latency and capacity by role and operation';
+
 CREATE VIEW dynamo_stat_capacity WITH (security_barrier) AS
     SELECT table_name, index_name,
            coalesce(definition #>> '{ProvisionedThroughput,ReadCapacityUnits}',
@@ -108,7 +122,7 @@ CREATE VIEW dynamo_stat_memory AS SELECT * FROM dynamo_internal.pools();
 COMMENT ON VIEW dynamo_stat_memory IS 'how full the shared memory for statistics is';
 
 GRANT SELECT ON dynamo_stat_requests, dynamo_stat_capacity, dynamo_stat_partitions, dynamo_stat_hot_keys,
-    dynamo_stat_contributors, dynamo_stat_memory TO PUBLIC;
+    dynamo_stat_roles, dynamo_stat_contributors, dynamo_stat_memory TO PUBLIC;
 
 -- The metrics that are neither in request_samples nor in capacity_samples.
 -- No label needs escaping: DynamoDB's names have no quotes, backslashes or line breaks.

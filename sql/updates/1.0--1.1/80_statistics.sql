@@ -97,3 +97,18 @@ CREATE VIEW @extschema@.dynamo_stat_contributors WITH (security_barrier) AS
     FROM dynamo_internal.contributor_slots() JOIN dynamo_internal.resources USING (relid);
 COMMENT ON VIEW @extschema@.dynamo_stat_contributors IS 'the most accessed and most throttled keys, where Contributor Insights is enabled';
 GRANT SELECT ON @extschema@.dynamo_stat_contributors TO PUBLIC;
+
+CREATE FUNCTION dynamo_internal.role_slots() RETURNS TABLE (
+    role_name name, operation text, requests bigint, errors bigint, errors_by_name jsonb,
+    total_ms float8, p50_ms float8, p99_ms float8, max_ms float8, histogram jsonb,
+    read_units float8, write_units float8, throttled_reads bigint, throttled_writes bigint
+) LANGUAGE c AS 'MODULE_PATHNAME', 'dynamo_role_slots';
+
+CREATE VIEW @extschema@.dynamo_stat_roles AS
+    SELECT role_name, operation, requests, errors,
+           coalesce((errors_by_name -> 'AccessDeniedException')::bigint, 0) AS refusals, errors_by_name,
+           total_ms, total_ms / requests AS mean_ms, p50_ms, p99_ms, max_ms,
+           read_units, write_units, throttled_reads, throttled_writes, histogram
+    FROM dynamo_internal.role_slots();
+COMMENT ON VIEW @extschema@.dynamo_stat_roles IS 'requests, errors, latency and capacity by role and operation';
+GRANT SELECT ON @extschema@.dynamo_stat_roles TO PUBLIC;

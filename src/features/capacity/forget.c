@@ -9,6 +9,7 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
@@ -24,10 +25,11 @@
 static object_access_hook_type next_object_access;
 
 /*
- * The relations that this transaction has dropped, including any whose
- * subtransaction was rolled back.
+ * The relations and roles that this transaction has dropped, including any
+ * whose subtransaction was rolled back.
  */
-static List *dropped;
+static List *dropped_relations;
+static List *dropped_roles;
 
 static bool
 may_have_statistics(Oid relid)
@@ -41,13 +43,12 @@ may_have_statistics(Oid relid)
 }
 
 static void
-note_drop(Oid relid)
+note_drop(List **dropped, Oid object)
 {
 	MemoryContext outer = MemoryContextSwitchTo(TopTransactionContext);
 
-	dropped = lappend_oid(dropped, relid);
+	*dropped = lappend_oid(*dropped, object);
 	MemoryContextSwitchTo(outer);
-	usage_leave_table(relid);
 }
 
 static void
@@ -60,23 +61,36 @@ on_object_access(ObjectAccessType access, Oid catalog, Oid object, int column,
 		return;
 	if (catalog == DatabaseRelationId)
 		pools_forget(object, InvalidOid);
+	else if (catalog == AuthIdRelationId)
+		note_drop(&dropped_roles, object);
 	else if (catalog == RelationRelationId && may_have_statistics(object))
-		note_drop(object);
+	{
+		note_drop(&dropped_relations, object);
+		usage_leave_table(object);
+	}
 }
 
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
-	List *relids = dropped;
+	List *relids = dropped_relations;
+	List *roles = dropped_roles;
 	ListCell *cell;
 
-	dropped = NIL;
+	dropped_relations = NIL;
+	dropped_roles = NIL;
 	if (event != XACT_EVENT_PRE_COMMIT)
 		return;
 	foreach(cell, relids)
 	{
 		if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(lfirst_oid(cell))))
 			pools_forget(MyDatabaseId, lfirst_oid(cell));
+	}
+	foreach(cell, roles)
+	{
+		if (!SearchSysCacheExists1(AUTHOID,
+								   ObjectIdGetDatum(lfirst_oid(cell))))
+			pools_forget_role(lfirst_oid(cell));
 	}
 }
 

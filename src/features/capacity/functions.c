@@ -26,6 +26,7 @@
 PG_FUNCTION_INFO_V1(dynamo_may_see_counts);
 PG_FUNCTION_INFO_V1(dynamo_may_see_samples);
 PG_FUNCTION_INFO_V1(dynamo_request_slots);
+PG_FUNCTION_INFO_V1(dynamo_role_slots);
 PG_FUNCTION_INFO_V1(dynamo_load_slots);
 PG_FUNCTION_INFO_V1(dynamo_hot_key_slots);
 PG_FUNCTION_INFO_V1(dynamo_contributor_slots);
@@ -114,14 +115,14 @@ histogram(const Tally *tally)
 	return JsonbPGetDatum(json_to_jsonb(pairs));
 }
 
+/* subject is the OID of the table, or the name of the role. */
 static void
-return_tally(FunctionCallInfo fcinfo, const SlotCopy *copy)
+return_tally(FunctionCallInfo fcinfo, Datum subject, const Tally *tally)
 {
-	const Tally *tally = copy->slot;
 	int64 errors = 0;
 	Datum by_name = errors_by_name(tally, &errors);
 	Datum values[] = {
-		ObjectIdGetDatum(copy->key.table),
+		subject,
 		CStringGetTextDatum(tally->operation),
 		Int64GetDatum(tally->requests),
 		Int64GetDatum(errors),
@@ -141,10 +142,36 @@ return_tally(FunctionCallInfo fcinfo, const SlotCopy *copy)
 	result_add_row(fcinfo, values, nulls);
 }
 
+static void
+return_table_tally(FunctionCallInfo fcinfo, const SlotCopy *copy)
+{
+	return_tally(fcinfo, ObjectIdGetDatum(copy->key.table), copy->slot);
+}
+
 Datum
 dynamo_request_slots(PG_FUNCTION_ARGS)
 {
-	return return_slots(fcinfo, &tally_pool, return_tally);
+	return return_slots(fcinfo, &tally_pool, return_table_tally);
+}
+
+Datum
+dynamo_role_slots(PG_FUNCTION_ARGS)
+{
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, pool_copy(&role_tally_pool))
+	{
+		const SlotCopy *copy = lfirst(cell);
+		const char *role = tally_visible_role(copy);
+
+		CHECK_FOR_INTERRUPTS();
+		if (role != NULL)
+			return_tally(fcinfo,
+						 DirectFunctionCall1(namein, CStringGetDatum(role)),
+						 copy->slot);
+	}
+	return (Datum) 0;
 }
 
 static Datum

@@ -154,6 +154,7 @@ pool_copy(const Pool *pool)
 	return copies;
 }
 
+/* InvalidOid stands for any database, or for any relation. */
 static void
 forget_in_set(Set *set, Oid database, Oid relid)
 {
@@ -162,7 +163,7 @@ forget_in_set(Set *set, Oid database, Oid relid)
 	{
 		SlotKey *key = &set->keys[way];
 
-		if (key->database == database &&
+		if ((!OidIsValid(database) || key->database == database) &&
 			(!OidIsValid(relid) || key->table == relid ||
 			 key->relation == relid))
 		{
@@ -178,8 +179,22 @@ pools_forget(Oid database, Oid relid)
 {
 	for (Pool *const *pool = pools; *pool != NULL; pool++)
 	{
+		if ((*pool)->of_roles && OidIsValid(relid))
+			continue;
 		for (int i = 0; i < (*pool)->set_count; i++)
 			forget_in_set(set_at(*pool, i), database, relid);
+	}
+}
+
+void
+pools_forget_role(Oid role)
+{
+	for (Pool *const *pool = pools; *pool != NULL; pool++)
+	{
+		if (!(*pool)->of_roles)
+			continue;
+		for (int i = 0; i < (*pool)->set_count; i++)
+			forget_in_set(set_at(*pool, i), InvalidOid, role);
 	}
 }
 

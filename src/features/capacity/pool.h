@@ -14,7 +14,7 @@ typedef struct SlotKey
 {
 	Oid database;
 	Oid table;
-	Oid relation; /* the table again, a global index, or a partition */
+	Oid relation; /* the table again, a global index, a partition, or a role */
 	uint32 part;  /* as the pool's owner likes */
 } SlotKey;
 
@@ -23,6 +23,7 @@ typedef struct Pool
 	const char *name;
 	Size slot_size;
 	int slots_per_table; /* of dynamo.metered_tables */
+	bool of_roles; /* its keys have a role as their relation, and no table */
 
 	/* Only pool.c uses these fields. */
 	int set_count;
@@ -64,6 +65,9 @@ extern List *pool_copy(const Pool *pool);
 
 /* Frees a relation's slots, or all of the database's for InvalidOid. */
 extern void pools_forget(Oid database, Oid relid);
+
+/* Frees a role's slots, in every database. */
+extern void pools_forget_role(Oid role);
 
 /* Returns a PoolFill for each pool. */
 extern List *pools_fill(void);

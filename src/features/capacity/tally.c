@@ -1,12 +1,15 @@
-/* The requests of one operation on one table. */
+/* The requests of one operation on one table, or by one role. */
 #include "postgres.h"
 
-#include "common/hashfn.h"
+#include "catalog/pg_authid.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 
 #include "features/capacity/tally.h"
 
 Pool tally_pool = {"requests", sizeof(Tally), .slots_per_table = 16};
+Pool role_tally_pool = {"roles", sizeof(Tally), .slots_per_table = 8,
+						.of_roles = true};
 
 static int
 bucket_of(int64 time)
@@ -18,15 +21,14 @@ bucket_of(int64 time)
 	return bucket;
 }
 
-void
-tally_record(Oid table, const Outcome *outcome, const Spending *spending)
+static void
+add_request(const Pool *pool, SlotKey key, const Outcome *outcome,
+			const Spending *spending)
 {
-	SlotKey key = {MyDatabaseId, table, table,
-				   string_hash(outcome->operation, NAMEDATALEN)};
 	int64 time = outcome->ended - outcome->started;
 	int bucket = bucket_of(time);
 	slock_t *held;
-	Tally *tally = pool_lock(&tally_pool, key, outcome->ended, &held);
+	Tally *tally = pool_lock(pool, key, outcome->ended, &held);
 
 	if (tally->requests++ == 0)
 		strlcpy(tally->operation, outcome->operation, NAMEDATALEN);
@@ -41,6 +43,33 @@ tally_record(Oid table, const Outcome *outcome, const Spending *spending)
 		tally->spending.throttled[flow] += spending->throttled[flow];
 	}
 	SpinLockRelease(held);
+}
+
+void
+tally_record(Oid table, const Outcome *outcome, const Spending *spending)
+{
+	SlotKey key = {MyDatabaseId, table, table, outcome->operation_hash};
+
+	add_request(&tally_pool, key, outcome, spending);
+}
+
+void
+tally_record_role(Oid role, const Outcome *outcome, const Spending *spending)
+{
+	SlotKey key = {MyDatabaseId, InvalidOid, role, outcome->operation_hash};
+
+	add_request(&role_tally_pool, key, outcome, spending);
+}
+
+const char *
+tally_visible_role(const SlotCopy *copy)
+{
+	Oid role = copy->key.relation;
+
+	if (!is_member_of_role(GetUserId(), role) &&
+		!has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS))
+		return NULL;
+	return GetUserNameFromId(role, true);
 }
 
 int64

@@ -1,4 +1,4 @@
-/* The requests of one operation on one table. */
+/* The requests of one operation on one table, or by one role. */
 #ifndef DYNAMO_CAPACITY_TALLY_H
 #define DYNAMO_CAPACITY_TALLY_H
 
@@ -33,16 +33,27 @@ typedef struct Tally
 typedef struct Outcome
 {
 	const char *operation;
+	uint32 operation_hash;
 	Exception exception;
 	int64 started;
 	int64 ended;
 } Outcome;
 
 extern Pool tally_pool;
+extern Pool role_tally_pool;
 
 /* The table is InvalidOid for a request that reached no table. */
 extern void tally_record(Oid table, const Outcome *outcome,
 						 const Spending *spending);
+
+extern void tally_record_role(Oid role, const Outcome *outcome,
+							  const Spending *spending);
+
+/*
+ * Returns the name of the role that a slot of role_tally_pool is for, or NULL
+ * if the role is gone or the current user may not see its counts.
+ */
+extern const char *tally_visible_role(const SlotCopy *copy);
 
 /* Returns the longest time in a bucket.  The last bucket has no bound. */
 static inline int64

@@ -1,7 +1,9 @@
 /* What a request uses, kept in its own memory until it is over. */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "libpq/pqformat.h"
+#include "miscadmin.h"
 
 #include "features/capacity/feature.h"
 #include "features/capacity/forget.h"
@@ -14,21 +16,36 @@
 void
 usage_init(void)
 {
-	static Pool *const pools[] = {&tally_pool, &load_pool, &sketch_pool,
-								  &ranking_pool, NULL};
+	static Pool *const pools[] = {&tally_pool,		&load_pool,
+								  &sketch_pool,		&ranking_pool,
+								  &role_tally_pool, NULL};
 
 	pools_init(pools);
 	forget_init();
 }
 
+/*
+ * An HTTP request, which alone may park, begins as the worker's superuser.  It
+ * becomes lenient only once it has taken its role.
+ */
+static bool
+runs_as_its_role(const RequestContext *request)
+{
+	return !request->may_park || request->is_lenient;
+}
+
 void
 usage_begin(Usage *usage, RequestContext *request, const char *operation)
 {
-	if (usage->operation != NULL ||
-		!(setting_track_requests || setting_enforce_capacity))
-		return;
-	*usage = (Usage){operation, request, pool_clock()};
-	request->usage = usage;
+	if (usage->operation == NULL)
+	{
+		if (!(setting_track_requests || setting_enforce_capacity))
+			return;
+		*usage = (Usage){operation, request, pool_clock()};
+		request->usage = usage;
+	}
+	if (!OidIsValid(usage->role) && runs_as_its_role(request))
+		usage->role = GetUserId();
 }
 
 static const Contribution *
@@ -124,7 +141,8 @@ usage_record_charges(Usage *usage)
 		record_charges(usage, pool_clock());
 }
 
-/* The format is the number of tables, their OIDs, and then the charges. */
+/* The format is the role, the number of tables, their OIDs, and the charges.
+ */
 Str
 usage_export(const Usage *usage)
 {
@@ -135,6 +153,7 @@ usage_export(const Usage *usage)
 		return STR("");
 	Assert(usage->recorded == list_length(usage->charges));
 	initStringInfo(&bytes);
+	pq_sendint32(&bytes, usage->role);
 	pq_sendint32(&bytes, list_length(usage->request->tables));
 	foreach(cell, usage->request->tables)
 		pq_sendint32(&bytes, lfirst_oid(cell));
@@ -148,9 +167,13 @@ usage_import(Usage *usage, Str exported)
 {
 	StringInfoData bytes = {(char *) exported.data, exported.len};
 	MemoryContext outer;
+	Oid role;
 
 	if (usage->operation == NULL || exported.len == 0)
 		return;
+	role = pq_getmsgint(&bytes, sizeof(Oid));
+	if (OidIsValid(role))
+		usage->role = role;
 	outer = MemoryContextSwitchTo(usage->request->memory);
 	usage->request->tables = NIL;
 	for (uint32 left = pq_getmsgint(&bytes, sizeof(uint32)); left > 0; left--)
@@ -170,6 +193,7 @@ usage_import(Usage *usage, Str exported)
 	MemoryContextSwitchTo(outer);
 }
 
+/* Returns what was spent on one table, or on all for InvalidOid. */
 static Spending
 spending_on(const Usage *usage, Oid relid)
 {
@@ -180,7 +204,7 @@ spending_on(const Usage *usage, Oid relid)
 	{
 		const Charge *charge = lfirst(cell);
 
-		if (charge->table != relid)
+		if (OidIsValid(relid) && charge->table != relid)
 			continue;
 		spending.units[charge->flow] += charge->units;
 		spending.throttled[charge->flow] += charge->throttled;
@@ -191,12 +215,14 @@ spending_on(const Usage *usage, Oid relid)
 void
 usage_end(Usage *usage, Exception exception)
 {
-	Outcome outcome = {usage->operation, exception, usage->started};
+	Outcome outcome = {usage->operation, .exception = exception,
+					   .started = usage->started};
 	const ListCell *cell;
 
 	if (usage->operation == NULL)
 		return;
 	usage->operation = NULL;
+	outcome.operation_hash = string_hash(outcome.operation, NAMEDATALEN);
 	outcome.ended = pool_clock();
 	record_charges(usage, outcome.ended);
 	if (usage->request->tables == NIL)
@@ -206,5 +232,11 @@ usage_end(Usage *usage, Exception exception)
 		Spending spending = spending_on(usage, lfirst_oid(cell));
 
 		tally_record(lfirst_oid(cell), &outcome, &spending);
+	}
+	if (OidIsValid(usage->role))
+	{
+		Spending spending = spending_on(usage, InvalidOid);
+
+		tally_record_role(usage->role, &outcome, &spending);
 	}
 }

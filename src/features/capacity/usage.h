@@ -17,6 +17,7 @@ typedef struct Usage
 	const char *operation; /* NULL unless there is something to record */
 	RequestContext *request;
 	int64 started;
+	Oid role; /* whose request it is; InvalidOid until that is known */
 	List *charges;
 	int recorded; /* how many of the charges shared memory has been told of */
 } Usage;
@@ -36,7 +37,11 @@ usage_current(void)
 
 extern void usage_init(void);
 
-/* Call this for each attempt.  The first call needs a zeroed Usage. */
+/*
+ * Call this for each attempt.  The first call needs a zeroed Usage.  The
+ * request is counted under the current user of the first call that runs as its
+ * role.
+ */
 extern void usage_begin(Usage *usage, RequestContext *request,
 						const char *operation);
 
