@@ -53,6 +53,7 @@ authenticate(Exchange *exchange)
 					  authenticate_request(&exchange->request, &signature,
 										   exchange->is_sts ? "sts" :
 															  "dynamodb"));
+	exchange->log.sender = audit_sender_at_login(exchange->principals.role);
 	if (database_aclcheck(MyDatabaseId, exchange->principals.role,
 						  ACL_CONNECT) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_DATABASE,

@@ -19,6 +19,7 @@
 #include "http/attempt.h"
 #include "http/execute.h"
 #include "http/health.h"
+#include "http/request_log.h"
 #include "http/stalls.h"
 
 #define FAST_BODY_MAX_BYTES (16 * 1024)
@@ -41,6 +42,7 @@ void
 attempt_init(void)
 {
 	user_code_watch(USER_CODE_ANY, refuse_user_code);
+	request_log_init();
 }
 
 static Workload
@@ -79,6 +81,7 @@ admit_and_try(void *context)
 		exchange->status = MHD_HTTP_OK;
 		return;
 	}
+	request_log_begin(exchange);
 	admission_check(exchange);
 	exchange->workload = expected_workload(exchange);
 	if (exchange->operation == NULL)

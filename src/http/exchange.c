@@ -14,6 +14,7 @@
 #include "features/capacity/tally.h"
 #include "http/exchange.h"
 #include "http/feature.h"
+#include "http/request_log.h"
 #include "http/sts.h"
 
 /*
@@ -93,6 +94,7 @@ exchange_begin(struct MHD_Connection *connection, const char *method,
 											  NULL, NULL);
 
 	exchange->connection = connection;
+	exchange->log.sender = audit_sender_unknown();
 	make_request_id(exchange->request_id);
 	describe_transport(&exchange->transport, connection);
 	exchange->request = (SignedRequest){
@@ -133,6 +135,7 @@ exchange_announced_length(const Exchange *exchange)
 void
 exchange_count(Exchange *exchange)
 {
+	request_log_end(exchange);
 	if (exchange->status != 0)
 		usage_end(&exchange->usage, exchange->status == MHD_HTTP_OK ?
 										NO_EXCEPTION :
@@ -309,7 +312,8 @@ write_refusal(Exchange *exchange, Exception exception, const char *message,
 static void
 settle_on_refusal(Exchange *exchange)
 {
-	clear(exchange, &exchange->body);
+	if (exchange->body.len > REREAD_BODY_MAX_BYTES)
+		clear(exchange, &exchange->body);
 	if (exchange->probe != PROBE_NONE)
 		exchange->status = MHD_HTTP_SERVICE_UNAVAILABLE;
 	else if (exchange->is_sts)

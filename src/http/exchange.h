@@ -12,6 +12,8 @@
 #include "core/request/operation.h"
 #include "core/util/digest.h"
 #include "core/util/exception.h"
+#include "features/audit/sender.h"
+#include "features/audit/subject.h"
 #include "features/auth/access_keys.h"
 #include "features/auth/caller.h"
 #include "features/auth/lockout.h"
@@ -45,6 +47,16 @@ typedef struct Issuance
 	char issuer[256];
 	char subject[256];
 } Issuance;
+
+/* What the request log needs, and could not find out at the end. */
+typedef struct LogNotes
+{
+	AuditSender sender;
+	AuditSubject subject; /* of a body that will not be read again */
+	TimestampTz began;	  /* 0 until the first attempt */
+	bool has_ended;
+	dlist_node node;
+} LogNotes;
 
 typedef struct Exchange
 {
@@ -81,6 +93,7 @@ typedef struct Exchange
 	Exception exception; /* of a reply whose status is not 200 */
 	RequestContext context;
 	Usage usage;
+	LogNotes log;
 	Issuance *issuance; /* NULL unless it has asked STS for credentials */
 
 	/* The attempts so far have shown these. */
@@ -114,7 +127,8 @@ extern Exchange *exchange_begin(struct MHD_Connection *connection,
 								const char *method, const char *path);
 extern void exchange_free(Exchange *exchange);
 
-/* Adds the request to the statistics, once its reply is settled. */
+/* Adds the request to the statistics and the log, once its reply is settled.
+ */
 extern void exchange_count(Exchange *exchange);
 
 static inline Str

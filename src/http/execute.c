@@ -17,11 +17,13 @@
 #include "core/util/background.h"
 #include "core/util/settings.h"
 #include "core/util/statement.h"
+#include "features/audit/context.h"
 #include "http/admission.h"
 #include "http/compression.h"
 #include "http/execute.h"
 #include "http/executor/lock_watch.h"
 #include "http/feature.h"
+#include "http/request_log.h"
 #include "http/sts.h"
 
 /* This is enough for most requests, so that they need no malloc(). */
@@ -34,6 +36,9 @@
 #define UNTRIMMED_BYTES (24 * 1024 * 1024)
 
 static MemoryContext attempt_memory;
+
+/* The body that the present attempt has parsed, for an operation. */
+static const Json *parsed_body;
 
 static void
 keep_freed_memory(void)
@@ -67,9 +72,13 @@ execute_connect(void)
 Json *
 execute_parse(const Exchange *exchange)
 {
+	Json *request;
+
 	if (exchange->is_sts)
 		return sts_parse(exchange);
-	return json_read(compression_decode_body(exchange));
+	request = json_read(compression_decode_body(exchange));
+	parsed_body = request;
+	return request;
 }
 
 /* A request that has no role yet runs only our own code. */
@@ -204,12 +213,17 @@ execute_attempt(Exchange *exchange, Callback work)
 	follow_flush_setting();
 
 	durability_begin();
+	parsed_body = NULL;
+	audit_context_enter(exchange->request_id, &exchange->log.sender);
 	error = session_run(work, exchange);
+	audit_context_leave();
 	(void) request_switch_to(idle);
 	caller_clear();
 	exchange->session = NULL;
 	pgstat_report_activity(STATE_IDLE, NULL);
 	exchange->needed = durability_needed();
+	if (parsed_body != NULL)
+		request_log_note_body(exchange, parsed_body, error != NULL);
 	if (error != NULL)
 		handle_error(exchange, error);
 

@@ -95,6 +95,7 @@ handle_head(Exchange *exchange)
 	else
 		return MHD_YES;
 
+	exchange_count(exchange);
 	client_linger(exchange->connection);
 	return response_send(exchange);
 }

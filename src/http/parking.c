@@ -14,6 +14,7 @@
 #include "core/util/backoff.h"
 #include "core/util/monotonic.h"
 #include "core/util/settings.h"
+#include "features/audit/limit.h"
 #include "http/attempt.h"
 #include "http/executor/handover.h"
 #include "http/feature.h"
@@ -328,11 +329,12 @@ parking_advance(void)
 	int64 for_executors = handover_advance(now, proceed);
 	int64 for_flush = release_flushed(now);
 	int64 for_retry = retry_paused(now);
+	int64 for_log = audit_limit_report(now);
 	int64 next = Min(for_executors, Min(for_flush, for_retry));
 
 	/* A request may have come back from an executor since the poll. */
 	if (!dlist_is_empty(&awaiting_work))
 		for_pauses = Min(for_pauses, next_poll);
-	next = Min(next, for_pauses);
+	next = Min(next, Min(for_pauses, for_log));
 	return next == NEVER ? -1 : Max(0, next - now);
 }

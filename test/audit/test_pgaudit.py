@@ -91,10 +91,23 @@ def configure(endpoint, role, settings):
         endpoint.db.sql(f"ALTER ROLE {role} SET pgaudit.{name} = '{value}'")
 
 
-def entries(log):
-    """The fields of pgaudit's lines about the table."""
-    rows = csv.reader(re.findall(r"AUDIT: (.*)", log.text))
-    return [row for row in rows if row[6:7] == ['dynamo."Items"']]
+def about_table(texts):
+    return [row for row in csv.reader(texts) if row[6:7] == ['dynamo."Items"']]
+
+
+def audit_in_sql(endpoint, session, operation, body):
+    """The fields of the lines that this call causes, and not background work."""
+    log = LogTail(endpoint.cluster)
+    call(session, operation, body)
+    return about_table(re.findall(rf"\[{session.info.backend_pid}] LOG:  AUDIT: (.*)", log.text))
+
+
+def audit_over_http(endpoint, role, request):
+    log = LogTail(endpoint.cluster)
+    response = endpoint.send(request)
+    assert response.status == 200
+    detail = f'DETAIL:  HTTP request {response.headers["x-amzn-RequestId"]}, role "{role}"'
+    return about_table(re.findall(rf"AUDIT: (.*)\n.*{detail}", log.text))
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -106,26 +119,19 @@ def test_every_request_is_audited(audited, role, kind, settings):
     configure(audited, role, settings)
     key = audited.keys[role]
     session = audited.db.connect(user=role)
-    for send in [
-        lambda operation, body: call(session, operation, body),
-        lambda operation, body: audited.call(operation, body, key),
-        lambda operation, body: audited.send(padded(audited, operation, body, key=key)),
+    for audit in [
+        lambda *request: audit_in_sql(audited, session, *request),
+        lambda *request: audit_over_http(audited, role, audited.signed(*request, key=key)),
+        lambda *request: audit_over_http(audited, role, padded(audited, *request, key=key)),
     ]:
         for operation, body, commands in REQUESTS:
-            log = LogTail(audited.cluster)
-            send(operation, body)
-            seen = {(row[0], row[4]) for row in entries(log)}
+            seen = {(row[0], row[4]) for row in audit(operation, body)}
             assert seen >= {(kind, command) for command in commands}, (operation, body)
 
 
 @pytest.mark.parametrize("role", ROLES)
 def test_a_read_is_logged_once_with_its_key(audited, role):
     configure(audited, role, {"role": "auditor", "log_parameter": "on"})
-    audited.db.sql("SELECT dynamo_wait_for_indexes('Items')")
-    log = LogTail(audited.cluster)
-    audited.db.connect(user=role).execute(
-        """SELECT dynamo_get_item('Items', '{"id": {"S": "a"}, "sk": {"S": "b"}}')"""
-    )
-    [entry] = entries(log)
+    [entry] = audit_in_sql(audited, audited.db.connect(user=role), "GetItem", GET)
     assert entry[7].startswith('SELECT item FROM dynamo."Items" WHERE pk')
     assert entry[8:] == ["a,b"]

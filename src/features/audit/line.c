@@ -10,6 +10,9 @@
 /* This counts escapes, and holds any legal name and an SDK's user agent. */
 #define VALUE_MAX_BYTES 512
 
+/* This is about what the label and a usual log_line_prefix take. */
+#define WRAPPING_BYTES 80
+
 #define REPLACEMENT_CHARACTER 0xFFFD
 
 /* Takes a character from the text, or else one byte that is not UTF-8. */
@@ -98,7 +101,7 @@ audit_line_add_duration(StringInfo line, int64 microseconds)
 }
 
 /* The statement and the context can hold items and secrets. */
-void
+int
 audit_line_write(const char *line, const char *outcome)
 {
 	HOLD_INTERRUPTS();
@@ -107,4 +110,5 @@ audit_line_write(const char *line, const char *outcome)
 							outcome),
 			errhidestmt(true), errhidecontext(true));
 	RESUME_INTERRUPTS();
+	return (int) (strlen(line) + strlen(outcome)) + WRAPPING_BYTES;
 }

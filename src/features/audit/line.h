@@ -23,8 +23,8 @@ extern void audit_line_add_cstring(StringInfo line, const char *name,
 extern void audit_line_add_json(StringInfo line, const char *name, Str value);
 extern void audit_line_add_duration(StringInfo line, int64 microseconds);
 
-/* Ends the line with its outcome, and logs it.  This raises no error. */
-extern void audit_line_write(const char *line, const char *outcome);
+/* Ends the line with its outcome, and logs it.  Returns its length. */
+extern int audit_line_write(const char *line, const char *outcome);
 
 /* Appends a JSON string. */
 extern void audit_quote(StringInfo out, Str value);

@@ -58,6 +58,7 @@ audit_level_of(const Operation *operation)
 		{"GetRecords", AUDIT_ALL},
 		{"GetShardIterator", AUDIT_ALL},
 		{"GetResourcePolicy", AUDIT_ALL},
+		{"GetCallerIdentity", AUDIT_ALL},
 	};
 	Str name;
 

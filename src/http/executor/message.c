@@ -21,7 +21,8 @@ enum
 	/* A reply goes on with these. */
 	PART_USAGE = PART_KEY_ID,
 	PART_CONFLICT,
-	PART_ISSUANCE
+	PART_ISSUANCE,
+	PART_TABLES
 };
 
 /* These are all that is read of a request's head once it has been admitted. */
@@ -44,6 +45,7 @@ typedef struct RequestHead
 	int64 buffered_by_others;
 	bool is_verified;
 	char request_id[REQUEST_ID_LENGTH + 1];
+	AuditSender sender;
 } RequestHead;
 
 typedef struct ReplyHead
@@ -60,6 +62,7 @@ typedef struct ReplyHead
 	int lock_wait;
 	Exception conflict;
 	Pause pause;
+	bool only_reads;
 } ReplyHead;
 
 static Str
@@ -90,6 +93,7 @@ message_pack_request(const Exchange *exchange)
 						  exchange->context.held_back_since,
 						  exchange_buffered_by_others(exchange),
 						  exchange->is_verified};
+	head->sender = exchange->log.sender;
 	strlcpy(head->request_id, exchange->request_id, sizeof(head->request_id));
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->body);
@@ -116,6 +120,7 @@ message_unpack_request(const ChannelMessage *message, Exchange *exchange)
 	exchange->is_verified = head->is_verified;
 	exchange->principals = head->principals;
 	exchange->transport = head->transport;
+	exchange->log.sender = head->sender;
 	exchange->lock_patience = head->lock_patience;
 	exchange->may_requeue = head->may_requeue;
 	exchange->context.has_paused_to_read = head->has_paused_to_read;
@@ -150,11 +155,13 @@ message_pack_reply(const Exchange *exchange)
 		.lock_wait = exchange->lock_wait,
 		.conflict = exchange->conflict,
 		.pause = exchange->context.pause,
+		.only_reads = exchange->log.subject.only_reads,
 	};
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
 	message.parts[PART_BODY] = contents(&exchange->reply);
 	message.parts[PART_USAGE] = usage_export(&exchange->usage);
 	message.parts[PART_CONFLICT] = exchange->conflict_reply;
+	message.parts[PART_TABLES] = exchange->log.subject.tables;
 	if (exchange->issuance != NULL)
 		message.parts[PART_ISSUANCE] = (Str){(char *) exchange->issuance,
 											 sizeof(Issuance)};
@@ -185,6 +192,9 @@ message_unpack_reply(const ChannelMessage *message, Exchange *exchange)
 	}
 	if (message->parts[PART_ISSUANCE].len > 0)
 		exchange->issuance = (Issuance *) message->parts[PART_ISSUANCE].data;
+	if (message->parts[PART_TABLES].len > 0)
+		exchange->log.subject = (AuditSubject){message->parts[PART_TABLES],
+											   head->only_reads};
 	adopt(&exchange->reply, message->parts[PART_BODY]);
 	usage_import(&exchange->usage, message->parts[PART_USAGE]);
 	(void) exchange_account(exchange);
