@@ -60,6 +60,7 @@ class Server:
             "content-type": "application/x-amz-json-1.0",
             "host": urlsplit(self.url).netloc,
             "x-amz-date": now,
+            **({"x-amz-security-token": key.token} if key.token else {}),
             "x-amz-target": f"DynamoDB_20120810.{operation}",
         }
         names = ";".join(headers)
