@@ -10,7 +10,9 @@ from harness.errors import refused
 from harness.indexes import BY_GROUP, create_indexed, grouped, settle
 from harness.policies import DENIED, allow, attach
 from harness.streams import changes, latest_stream, specification
+from harness.sts import allow_tagging, assume
 from harness.values import N
+from harness.wire import WireTable, succeed
 
 THINGS = 'dynamo."Things"'
 PASS_ON = "SET citus.propagate_set_commands = 'local'"
@@ -131,3 +133,24 @@ def test_row_security_needs_grants_and_closes_the_parts(citus, db, table, guest)
             for (relation,) in relations:
                 with refused("permission denied for table", DENIED):
                     rows(reader, f"TABLE {relation}")
+
+
+def test_session_tags_serve_an_iam_policy_and_fail_a_row_policy(endpoint, table_name):
+    table = WireTable.create(endpoint, table_name)
+    endpoint.db.sql("SELECT dynamo_distribute_table(%s)", table_name)
+    role = new_role(endpoint.db)
+    endpoint.db.sql(f"GRANT {role} TO {endpoint.role}")
+    allow_tagging(endpoint, endpoint.role, role)
+    own = {"ForAllValues:StringEquals LeadingKeys": "${aws:PrincipalTag/tenant}"}
+    attach(endpoint.db.connection, role, allow("PutItem GetItem", table_name, own))
+    session = table.signed_by(assume(endpoint, role, Tags={"tenant": "acme"}).key)
+    succeed(endpoint, session.put("acme"))
+    assert endpoint.send(session.get("globex")).error == "AccessDeniedException"
+
+    endpoint.db.sql(f"GRANT SELECT ON {table.relation} TO {role}")
+    endpoint.db.sql(
+        f"CREATE POLICY own ON {table.relation} USING (pk = dynamo_session_tag('tenant'))"
+    )
+    endpoint.db.sql(f"ALTER TABLE {table.relation} ENABLE ROW LEVEL SECURITY")
+    for request in session.get("acme"), session.request("Scan"):
+        assert "session tags do not reach the shards" in endpoint.send(request).message

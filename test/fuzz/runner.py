@@ -7,9 +7,11 @@ import zlib
 from collections import Counter, defaultdict
 
 from cluster import Settings
+from fuzz import sts
 from fuzz.generators import GENERATORS, Case
 from harness.damage import BODY, KEY
 from harness.endpoint import Endpoint, Request
+from harness.sts import StsReply
 from harness.tables import table_request
 
 SETTINGS: Settings = {
@@ -30,6 +32,7 @@ class Fuzzer:
         self.outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self._first_worker = self._worker()
         self._reset_tables()
+        sts.prepare(endpoint)
 
     def run(self, name: str, number: int) -> None:
         case = GENERATORS[name](random.Random(f"{name} {number}"), self.endpoint)
@@ -48,15 +51,23 @@ class Fuzzer:
         if isinstance(case.request, bytes):
             return self._send_bytes(case.request)
         response = self.endpoint.send(case.request)
-        assert response.status in (200, 400), response.body
         assert int(response.headers["x-amz-crc32"]) == zlib.crc32(response.body)
+        assert case.may_succeed or response.status != 200, "the request was served"
+        if "X-Amz-Target" not in case.request.headers:
+            return self._judge_sts(StsReply(response))
+        assert response.status in (200, 400), response.body
         assert isinstance(response.json, dict)
         if response.error:
             assert response.message, response.body
             return response.error
-        assert case.may_succeed, "the request was served"
         self._undo(case.request)
         return "ok"
+
+    def _judge_sts(self, reply: StsReply) -> str:
+        """Reading an element fails unless the reply is well-formed XML."""
+        assert reply.response.status in (200, 400, 403), reply.response.body
+        assert reply["Message" if reply.error else "SessionToken"]
+        return reply.error or "ok"
 
     def _send_bytes(self, data: bytes) -> str:
         """The server must close the connection once we have, whatever it answers."""
