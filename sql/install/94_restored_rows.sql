@@ -20,9 +20,11 @@ BEGIN
             RETURN NULL;
         END IF;
     WHEN 'web_identity_trusts' THEN
+        IF EXISTS (SELECT FROM dynamo_internal.web_identity_trusts WHERE id = NEW.id) THEN
+            RETURN NULL;
+        END IF;
         DELETE FROM dynamo_internal.web_identity_trusts
-        WHERE (role, issuer, audience, subject) = (NEW.role, NEW.issuer, NEW.audience, NEW.subject)
-          AND dynamo_internal.is_restoring();
+        WHERE (role, issuer, audience, subject) = (NEW.role, NEW.issuer, NEW.audience, NEW.subject);
     WHEN 'subscriptions' THEN
         IF NEW.creator = 0 OR EXISTS (
             SELECT FROM dynamo_internal.subscriptions

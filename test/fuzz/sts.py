@@ -1,6 +1,5 @@
 """Generators for STS's forms, and for the tokens, keys and policies that those carry."""
 
-import contextlib
 import json
 import random
 from dataclasses import replace
@@ -32,9 +31,9 @@ FORM_PIECES = [
 ]
 TOKEN_PIECES = [*b". .. = - _ + / A AA AAAA".split(), b"A" * 700]
 TEXT_WORDS = [
-    *"${ } $ * ? : / , ' ${*} ${aws:PrincipalTag/ ${aws:username} aws: sts: arn: :: /0 /129".split(),
-    *"IfExists ForAllValues: Not Null T Z + - . e999 = A AQAB \0 \1 é \U0001f600".split(" "),
-    "9" * 40,
+    *"$}*?:/,'TZ+-.=A \0\1é\U0001f600",
+    *["${", "${*}", "${aws:PrincipalTag/", "${aws:username}", "aws:", "sts:", "arn:", "::", "/0"],
+    *["/129", "IfExists", "ForAllValues:", "Not", "Null", "e999", "AQAB", "9" * 40],
 ]
 
 CLAIMS = {
@@ -156,6 +155,8 @@ def forged_web_token(rng: random.Random, endpoint: Endpoint) -> Case:
 def key_set(rng: random.Random, endpoint: Endpoint) -> Case:
     """The server reads a set that it has fetched with the same code."""
     keys = damage_json(rng, KEYS_ISSUER.key_set).decode("latin-1").replace("\0", "")
-    with contextlib.suppress(psycopg.DataError):
+    try:
         endpoint.db.sql("SELECT dynamo_add_issuer(%s, %s::jsonb)", KEYS_ISSUER.url, keys)
+    except psycopg.DatabaseError as error:
+        assert f"{error.sqlstate}".startswith(("22", "ZD001")), error
     return Case(log_in(endpoint, KEYS_ISSUER.token(rng.choice(KEYS_ISSUER.keys), None, **CLAIMS)))

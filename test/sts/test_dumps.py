@@ -39,7 +39,10 @@ def test_a_restored_server_takes_the_old_tokens_and_none_of_the_old_sessions(
             restore(db, archive, "--clean", "--if-exists")
         for key in sessions:
             assert endpoint.post("ListTables", {}, key).error == "UnrecognizedClientException"
-        for reply in assume(endpoint, endpoint.role), assume_with_token(endpoint, role, issuer.token()):
+        for reply in (
+            assume(endpoint, endpoint.role),
+            assume_with_token(endpoint, role, issuer.token()),
+        ):
             endpoint.call("ListTables", {}, reply.key)
 
 

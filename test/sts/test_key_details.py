@@ -56,8 +56,9 @@ def test_last_use_needs_a_right_signature_and_outlasts_a_restart(make_endpoint):
     stored = "SELECT last_used_at FROM dynamo_internal.access_keys WHERE id = %s"
     wait_until(lambda: endpoint.db.value(stored, key.id) == first)
     wait_until(
-        lambda: endpoint.call("DescribeLimits", {})
-        and shown(endpoint, key, "last_used_at")[0] > first
+        lambda: (
+            endpoint.call("DescribeLimits", {}) and shown(endpoint, key, "last_used_at")[0] > first
+        )
     )
     endpoint.cluster.restart()
     endpoint.db.close()

@@ -7,14 +7,13 @@ import pytest
 
 from harness import wait_until
 from harness.database import rows
-from harness.endpoint import Endpoint
+from harness.endpoint import AccessKey, Endpoint
 from harness.indexes import Index, indexed_table_request
 from harness.policies import allow, attach, document
 from harness.streams import specification
 from harness.sts import allow_tagging, assume, assume_with_token, new_role, new_user, running_issuer
 from harness.values import S
 
-DENIED = "AccessDeniedException"
 SECRET = "globex's own"
 BY_KIND = Index("ByKind", {"kind": "S"}, {})
 BY_NOTE = Index("ByNote", {"pk": "S"}, {"note": "S"}, local=True)
@@ -36,7 +35,8 @@ class Shared:
     table: str
     role: str
     description: dict
-    gateway: object = None
+    gateway: AccessKey
+    has_row_security: bool
 
     def session(self, tenant):
         return assume(self.endpoint, self.role, self.gateway, Tags={"Tenant": tenant}).key
@@ -53,7 +53,8 @@ def shared(request, endpoint, table_name):
     gateway, key = new_user(endpoint)
     role = new_role(endpoint, gateway)
     allow_tagging(endpoint, gateway, role)
-    if request.param == "IAM policy":
+    has_row_security = request.param == "row-level security"
+    if not has_row_security:
         own = {"ForAllValues:StringEquals LeadingKeys": "${aws:PrincipalTag/tenant}"}
         attach(endpoint.db.connection, role, allow(ITEM_ACTIONS, f"{table_name}*", own))
     else:
@@ -62,7 +63,7 @@ def shared(request, endpoint, table_name):
             CREATE POLICY own ON dynamo."{table_name}" USING (pk = dynamo_session_tag('tenant'));
             ALTER TABLE dynamo."{table_name}" ENABLE ROW LEVEL SECURITY;
             SELECT dynamo_grant_stream('{table_name}', '{role}')""")
-    result = Shared(endpoint, table_name, role, reply["TableDescription"], key)
+    result = Shared(endpoint, table_name, role, reply["TableDescription"], key, has_row_security)
     for tenant, note in ("globex", SECRET), ("acme", "acme's own"):
         put = {"TableName": table_name, "Item": item_of(tenant, note)}
         endpoint.call("PutItem", put, result.session(tenant))
@@ -162,7 +163,9 @@ def assert_confined_to_acme(shared, key):
         assert response.status in (200, 400) and SECRET not in response.body.decode(), request
     for operation, request in whole_table_operations(shared):
         assert endpoint.post(operation, request, key).status == 400, request
-    assert "globex" not in stream_text(shared, key)
+    stream = stream_text(shared, key)
+    assert "globex" not in stream
+    assert ("acme's own" if shared.has_row_security else "AccessDenied") in stream
     assert shared.items() == before
 
 

@@ -3,11 +3,13 @@
 
 #include "commands/trigger.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/timestamp.h"
 
 #include "core/request/arguments.h"
+#include "features/audit/calls.h"
 #include "features/auth/access_keys.h"
 #include "features/auth/key_uses.h"
 #include "features/auth/lockout.h"
@@ -32,6 +34,9 @@ dynamo_create_access_key(PG_FUNCTION_ARGS)
 	 */
 	access_key_create(PG_ARGISNULL(0) ? InvalidOid : PG_GETARG_OID(0), &id,
 					  &secret);
+	audit_function("dynamo_create_access_key", NULL, "for_role",
+				   GetUserNameFromId(PG_GETARG_OID(0), true), "issued_key_id",
+				   id, NULL);
 	if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
 		elog(ERROR, "return type must be a row type");
 	return HeapTupleGetDatum(
@@ -44,8 +49,14 @@ dynamo_create_access_key(PG_FUNCTION_ARGS)
 Datum
 dynamo_expire_access_key(PG_FUNCTION_ARGS)
 {
-	access_key_expire(required_cstring(fcinfo, 0),
-					  PG_ARGISNULL(1) ? DT_NOEND : PG_GETARG_TIMESTAMPTZ(1));
+	const char *id = required_cstring(fcinfo, 0);
+	TimestampTz expires_at = PG_ARGISNULL(1) ? DT_NOEND :
+											   PG_GETARG_TIMESTAMPTZ(1);
+
+	access_key_expire(id, expires_at);
+	audit_function("dynamo_expire_access_key", NULL, "for_key_id", id,
+				   "expires_at", pstrdup(timestamptz_to_str(expires_at)),
+				   NULL);
 	PG_RETURN_VOID();
 }
 
@@ -64,7 +75,11 @@ dynamo_key_used_at(PG_FUNCTION_ARGS)
 Datum
 dynamo_revoke_access_key(PG_FUNCTION_ARGS)
 {
-	access_key_revoke(required_cstring(fcinfo, 0));
+	const char *id = required_cstring(fcinfo, 0);
+
+	access_key_revoke(id);
+	audit_function("dynamo_revoke_access_key", NULL, "revoked_key_id", id,
+				   NULL);
 	PG_RETURN_VOID();
 }
 

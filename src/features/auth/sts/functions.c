@@ -1,11 +1,13 @@
 /* The SQL functions for sessions and web identities. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
 #include "core/item/binary.h"
 #include "core/request/arguments.h"
+#include "features/audit/calls.h"
 #include "features/auth/sts/issuers.h"
 #include "features/auth/sts/revocation.h"
 #include "features/auth/sts/trusts.h"
@@ -41,8 +43,14 @@ dynamo_session_tag(PG_FUNCTION_ARGS)
 Datum
 dynamo_revoke_sessions(PG_FUNCTION_ARGS)
 {
-	revoke_sessions(DatumGetObjectId(required_argument(fcinfo, 0)),
-					cstring_argument(fcinfo, 1), cstring_argument(fcinfo, 2));
+	Oid role = DatumGetObjectId(required_argument(fcinfo, 0));
+	const char *name = cstring_argument(fcinfo, 1);
+	const char *key_id = cstring_argument(fcinfo, 2);
+
+	revoke_sessions(role, name, key_id);
+	audit_function("dynamo_revoke_sessions", NULL, "for_role",
+				   GetUserNameFromId(role, true), "session", name,
+				   "revoked_key_id", key_id, NULL);
 	PG_RETURN_VOID();
 }
 
@@ -50,21 +58,27 @@ Datum
 dynamo_revoke_all_sessions(PG_FUNCTION_ARGS)
 {
 	revoke_all_sessions();
+	audit_function("dynamo_revoke_all_sessions", NULL, NULL);
 	PG_RETURN_VOID();
 }
 
 Datum
 dynamo_add_issuer(PG_FUNCTION_ARGS)
 {
-	issuer_add(required_cstring(fcinfo, 0), jsonb_argument(fcinfo, 1),
-			   cstring_argument(fcinfo, 2));
+	const char *url = required_cstring(fcinfo, 0);
+
+	issuer_add(url, jsonb_argument(fcinfo, 1), cstring_argument(fcinfo, 2));
+	audit_function("dynamo_add_issuer", NULL, "issuer", url, NULL);
 	PG_RETURN_VOID();
 }
 
 Datum
 dynamo_remove_issuer(PG_FUNCTION_ARGS)
 {
-	issuer_remove(required_cstring(fcinfo, 0));
+	const char *url = required_cstring(fcinfo, 0);
+
+	issuer_remove(url);
+	audit_function("dynamo_remove_issuer", NULL, "issuer", url, NULL);
 	PG_RETURN_VOID();
 }
 
@@ -76,6 +90,15 @@ trust_from_arguments(FunctionCallInfo fcinfo)
 				   required_cstring(fcinfo, 3)};
 }
 
+static void
+audit_trust(const char *function, const Trust *trust)
+{
+	audit_function(function, NULL, "for_role",
+				   GetUserNameFromId(trust->role, true), "issuer",
+				   trust->issuer, "audience", trust->audience, "subject",
+				   trust->subject, NULL);
+}
+
 Datum
 dynamo_trust_web_identity(PG_FUNCTION_ARGS)
 {
@@ -83,6 +106,7 @@ dynamo_trust_web_identity(PG_FUNCTION_ARGS)
 
 	trust.tags = json_from_jsonb(DatumGetJsonbP(required_argument(fcinfo, 4)));
 	trust_add(&trust);
+	audit_trust("dynamo_trust_web_identity", &trust);
 	PG_RETURN_VOID();
 }
 
@@ -92,5 +116,6 @@ dynamo_distrust_web_identity(PG_FUNCTION_ARGS)
 	Trust trust = trust_from_arguments(fcinfo);
 
 	trust_remove(&trust);
+	audit_trust("dynamo_distrust_web_identity", &trust);
 	PG_RETURN_VOID();
 }

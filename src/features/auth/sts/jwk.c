@@ -14,7 +14,7 @@
 #include <openssl/param_build.h>
 
 #include "common/base64.h"
-#include "nodes/pg_list.h"
+#include "miscadmin.h"
 
 #include "features/auth/sts/jwk.h"
 
@@ -205,6 +205,7 @@ jwk_usable_keys(const Json *key_set)
 	for (int i = 0; given && given->kind == JSON_ARRAY && i < given->count;
 		 i++)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (is_usable(given->elements[i]))
 			json_set_from(json_append(usable, json_new(JSON_OBJECT)),
 						  given->elements[i], kept_members,

@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "core/item/json_text.h"
 #include "core/util/exception.h"
 #include "core/util/wall_clock.h"
@@ -90,6 +92,7 @@ is_signed_by_any(const Jwt *jwt, const List *keys)
 
 	foreach(cell, keys)
 	{
+		CHECK_FOR_INTERRUPTS();
 		if (jwk_verifies(lfirst(cell), jwt->signed_text, jwt->signature))
 			return true;
 	}

@@ -130,6 +130,10 @@ check_length(const char *what, const char *text)
 		refuse(errmsg("%s has 1 to %d bytes", what, TRUST_TEXT_MAX));
 }
 
+#define SAME_RULE \
+	"WHERE role = $1 AND issuer = $2 AND audience = $3 AND subject = $4"
+
+/* These are the arguments of SAME_RULE. */
 static Arguments
 trust_arguments(const Trust *trust)
 {
@@ -162,11 +166,13 @@ trust_add(const Trust *trust)
 				 PointerGetDatum(json_to_jsonb(trust->tags)));
 	argument_add(&arguments, BOOLOID,
 				 BoolGetDatum(lockout_role_has_login(trust->role)));
+
+	/* A trigger removes the rule that this replaces, as in a restore. */
 	statement_run_internal(
-		"INSERT INTO dynamo_internal.web_identity_trusts AS t "
-		"VALUES ($1, $2, $3, $4, $5, $6) "
-		"ON CONFLICT (role, issuer, audience, subject) DO UPDATE "
-		"SET tags = $5, id = DEFAULT WHERE t.tags <> $5",
+		"INSERT INTO dynamo_internal.web_identity_trusts "
+		"SELECT $1, $2, $3, $4, $5, $6 WHERE NOT EXISTS (SELECT "
+		"FROM dynamo_internal.web_identity_trusts " SAME_RULE
+		" AND tags = $5)",
 		&arguments, NULL, NULL);
 }
 
@@ -177,8 +183,7 @@ trust_remove(const Trust *trust)
 
 	issuers_lock();
 	if (statement_run_internal(
-			"DELETE FROM dynamo_internal.web_identity_trusts WHERE role = $1 "
-			"AND issuer = $2 AND audience = $3 AND subject = $4",
+			"DELETE FROM dynamo_internal.web_identity_trusts " SAME_RULE,
 			&arguments, NULL, NULL) == 0)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("role \"%s\" has no such trust",
