@@ -10,7 +10,6 @@
 #include "core/net/address.h"
 #include "features/auth/access_keys.h"
 #include "features/auth/authenticate.h"
-#include "features/auth/sts/operations.h"
 #include "http/admission.h"
 #include "http/feature.h"
 #include "http/sts.h"

@@ -14,9 +14,9 @@
 #include "core/util/exception.h"
 #include "features/audit/sender.h"
 #include "features/audit/subject.h"
-#include "features/auth/access_keys.h"
 #include "features/auth/caller.h"
 #include "features/auth/lockout.h"
+#include "features/auth/sts/operations.h"
 #include "features/capacity/usage.h"
 
 #define BODY_MAX_BYTES (16 * 1024 * 1024)
@@ -37,16 +37,6 @@ typedef enum Compression
 	COMPRESSION_DEFLATE,
 	COMPRESSION_COUNT
 } Compression;
-
-/* What a call of STS asked for and was given.  Any of them may be empty. */
-typedef struct Issuance
-{
-	char role[NAMEDATALEN];
-	char session_name[SESSION_NAME_MAX + 1];
-	char key_id[GENERATED_ID_LENGTH + 1];
-	char issuer[256];
-	char subject[256];
-} Issuance;
 
 /* What the request log needs, and could not find out at the end. */
 typedef struct LogNotes
@@ -127,8 +117,7 @@ extern Exchange *exchange_begin(struct MHD_Connection *connection,
 								const char *method, const char *path);
 extern void exchange_free(Exchange *exchange);
 
-/* Adds the request to the statistics and the log, once its reply is settled.
- */
+/* Counts and logs the request, once its reply is settled. */
 extern void exchange_count(Exchange *exchange);
 
 static inline Str

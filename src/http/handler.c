@@ -119,6 +119,9 @@ route(Exchange *exchange)
 			exchange_refuse(exchange, EXC_VALIDATION,
 							"A query string is not supported");
 	}
+	else if (exchange->is_sts)
+		exchange_refuse(exchange, EXC_UNKNOWN_OPERATION,
+						"STS is called with POST");
 	else if (str_is(method, MHD_HTTP_METHOD_OPTIONS))
 		exchange->status = response_origin_is_allowed(exchange) ?
 							   MHD_HTTP_OK :

@@ -121,61 +121,22 @@ write_element(StringInfo out, Str name, const Json *value)
 	appendStringInfo(out, "</%.*s>", STR_ARG(name));
 }
 
-static void
-copy_text(char *to, int size, Str text)
-{
-	snprintf(to, size, "%.*s", pg_mbcliplen(text.data, text.len, size - 1),
-			 text.data);
-}
-
-#define COPY_TEXT(array, text) copy_text(array, sizeof(array), text)
-
-static void
-note_request(Exchange *exchange, const Json *request)
-{
-	Issuance *issuance = MemoryContextAllocZero(exchange->memory,
-												sizeof(Issuance));
-
-	COPY_TEXT(issuance->role, sts_role_name(text_of(request, "RoleArn")));
-	COPY_TEXT(issuance->session_name, text_of(request, "RoleSessionName"));
-	exchange->issuance = issuance;
-}
-
-static void
-note_reply(Issuance *issuance, const Json *reply)
-{
-	COPY_TEXT(issuance->key_id,
-			  text_of(json_get(reply, "Credentials"), "AccessKeyId"));
-	COPY_TEXT(issuance->issuer, text_of(reply, "Provider"));
-	COPY_TEXT(issuance->subject,
-			  text_of(reply, "SubjectFromWebIdentityToken"));
-}
-
-static const Json *
-issue(Exchange *exchange, const Json *request)
-{
-	const Json *reply;
-
-	note_request(exchange, request);
-
-	/* Its tags and its policy would be ignored. */
-	if (*setting_http_trust_role != '\0')
-		exception_raise(EXC_ACCESS_DENIED,
-						"No credentials are issued while "
-						"dynamo.http_trust_role runs every request as one "
-						"role");
-	reply = sts_run(exchange->operation, request);
-	note_reply(exchange->issuance, reply);
-	return reply;
-}
-
 void
 sts_execute(Exchange *exchange, const Json *request)
 {
 	const Operation *operation = exchange->operation;
-	const Json *reply = operation == &op_get_caller_identity ?
-							sts_run(operation, request) :
-							issue(exchange, request);
+	const Json *reply;
+
+	/* A session's tags and policies would be ignored. */
+	if (*setting_http_trust_role != '\0' &&
+		operation != &op_get_caller_identity)
+		exception_raise(EXC_ACCESS_DENIED,
+						"No credentials are issued while "
+						"dynamo.http_trust_role runs every request as one "
+						"role");
+	exchange->issuance = MemoryContextAllocZero(exchange->memory,
+												sizeof(Issuance));
+	reply = sts_run(operation, request, exchange->issuance);
 
 	appendStringInfo(&exchange->reply, "<%sResponse xmlns=\"" NAMESPACE "\">",
 					 operation->name);

@@ -242,3 +242,9 @@ def test_a_signature_serves_one_service(endpoint):
     assert call_sts(endpoint, "GetCallerIdentity", wrong).error == "SignatureDoesNotMatch"
     unknown = AccessKey("UNKNOWN", "secret")
     assert call_sts(endpoint, "GetCallerIdentity", unknown).error == "InvalidClientTokenId"
+
+
+def test_a_presigned_url_is_refused(endpoint):
+    sts = endpoint.client(service="sts")
+    url = sts.generate_presigned_url("get_caller_identity", HttpMethod="GET")
+    assert StsReply(endpoint.get(url.removeprefix(endpoint.url))).error == "InvalidAction"

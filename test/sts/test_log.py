@@ -1,7 +1,7 @@
-"""Each change to credentials through SQL is in the request log, without its secret."""
+"""What the request log says of credentials, besides those that STS issues."""
 
 from harness.request_log import LogTail
-from harness.sts import signing_key
+from harness.sts import SUBJECT, assume_with_token, new_role, running_issuer, signing_key
 
 
 def test_sql_functions(db):
@@ -29,3 +29,14 @@ def test_sql_functions(db):
         db.sql(f"SELECT dynamo_{function}({arguments})")
         assert len(log.lines(operation=f"dynamo_{function}", outcome="OK", **fields)) == 1, log.text
     assert "hush" not in log.text
+
+
+def test_a_refused_web_identity_is_named_only_if_its_token_is_good(endpoint):
+    role, log = new_role(endpoint), LogTail(endpoint.cluster)
+    with running_issuer() as issuer:
+        issuer.trust(endpoint, role, "another")
+        untrusted = log.of(assume_with_token(endpoint, role, issuer.token()).response)
+        forged = log.of(assume_with_token(endpoint, role, issuer.token()[:-8] + "A" * 8).response)
+    assert (untrusted["issuer"], untrusted["subject"]) == (issuer.url, SUBJECT)
+    assert (untrusted["for_role"], untrusted["outcome"]) == (role, "AccessDeniedException")
+    assert (forged["outcome"], "subject" in forged) == ("InvalidIdentityToken", False)

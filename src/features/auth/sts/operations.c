@@ -11,6 +11,7 @@
 #include "core/util/format.h"
 #include "features/auth/access_keys.h"
 #include "features/auth/feature.h"
+#include "features/auth/policy/arn.h"
 #include "features/auth/policy/assume.h"
 #include "features/auth/policy/session_policy.h"
 #include "features/auth/sts/operations.h"
@@ -67,36 +68,27 @@ static const Field session_token_shape[] = {
 
 static const Field no_fields[] = {{0}};
 
-/* As in a table's ARN, any partition and account will do. */
-Str
-sts_role_name(Str arn)
-{
-	Str fields[5];
-	Str name = STR("");
+/* This is the running call's. */
+static Issuance *noted;
 
-	for (int i = 0; i < (int) lengthof(fields); i++)
-		fields[i] = str_split(&arn, ':');
-	if (!str_is(fields[0], "arn") || !str_is(fields[2], "iam") ||
-		!str_is(str_split(&arn, '/'), "role") || arn.len == 0 ||
-		arn.data[arn.len - 1] == '/')
-		return name;
-
-	/* IAM's paths come before the name, and mean nothing here. */
-	while (arn.len > 0)
-		name = str_split(&arn, '/');
-	return name;
-}
+#define NOTE(member, text) strlcpy(noted->member, text, sizeof(noted->member))
 
 /* Returns InvalidOid if the role does not exist. */
 static Oid
 requested_role(const Json *request)
 {
-	Str arn = json_get(request, "RoleArn")->text;
-	Str name = sts_role_name(arn);
+	Str text = json_get(request, "RoleArn")->text;
+	Str name = STR("");
+	bool by_path;
+	Arn arn;
 
-	if (name.len == 0)
-		validation_error(MSG_BAD_ROLE_ARN, exception_excerpt(arn));
-	return name.len < NAMEDATALEN ? get_role_oid(str_to_cstring(name), true) :
+	if (arn_parse(text, &arn) && str_is(arn.service, "iam"))
+		name = arn_without_path(arn.resource, &by_path);
+	if (!str_is(str_split(&name, '/'), "role") || name.len == 0 ||
+		text.data[text.len - 1] == '/')
+		validation_error(MSG_BAD_ROLE_ARN, exception_excerpt(text));
+	NOTE(role, str_to_cstring(name));
+	return name.len < NAMEDATALEN ? get_role_oid(noted->role, true) :
 									InvalidOid;
 }
 
@@ -105,14 +97,14 @@ requested_name(const Json *request)
 {
 	const char *name = json_get_cstring(request, "RoleSessionName");
 
-	if (name == NULL)
-		return UNNAMED_SESSION;
+	name = name ? name : UNNAMED_SESSION;
 	for (const char *c = name; *c != '\0'; c++)
 	{
 		if (!is_letter(*c) && !is_digit(*c) &&
 			strchr(NAME_PUNCTUATION, *c) == NULL)
 			validation_error(MSG_BAD_SESSION_NAME, name);
 	}
+	NOTE(session_name, name);
 	return name;
 }
 
@@ -167,6 +159,7 @@ issue(SessionClaims *claims, Oid role, const char *name, int64 seconds)
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz asked = now + Min(seconds, setting_max_session_duration) *
 								  USECS_PER_SEC;
+	Json *credentials;
 
 	if (claims->link_count - (claims->trust_id == NULL) == CHAIN_MAX_SESSIONS)
 		validation_error("A chain of assumed roles has at most %d sessions",
@@ -175,7 +168,9 @@ issue(SessionClaims *claims, Oid role, const char *name, int64 seconds)
 		(ChainLink){role, lockout_role_has_login(role),
 					access_key_generate_id(SESSION_ID_PREFIX), name, now};
 	claims->session.expires_at = Min(claims->session.expires_at, asked);
-	return json_object_with("Credentials", session_issue(claims));
+	credentials = session_issue(claims);
+	NOTE(key_id, claims_last_link(claims)->key_id);
+	return json_object_with("Credentials", credentials);
 }
 
 static void
@@ -222,12 +217,6 @@ add_tags(Json *tags, const Json *list)
 	}
 }
 
-static const char *
-caller_session_name(void)
-{
-	return caller_session() ? caller_session()->name : NULL;
-}
-
 /* A role that does not exist gets the same answer as one that is forbidden. */
 static void
 authorize_assuming(Oid role, const char *name, const Json *request)
@@ -241,9 +230,7 @@ authorize_assuming(Oid role, const char *name, const Json *request)
 			&(AssumeRequest){GetUserNameFromId(role, false), name,
 							 json_get_cstring(request, "ExternalId"), tags});
 	if (refused != NULL)
-		exception_raise(EXC_ACCESS_DENIED, MSG_MAY_NOT_ASSUME,
-						caller_arn(GetUserNameFromId(GetUserId(), false),
-								   caller_session_name()),
+		exception_raise(EXC_ACCESS_DENIED, MSG_MAY_NOT_ASSUME, arn_of_caller(),
 						refused, json_get_cstring(request, "RoleArn"));
 }
 
@@ -265,19 +252,24 @@ assume_role_with_web_identity(const Json *request)
 {
 	const char *name = requested_name(request);
 	Oid role = requested_role(request);
-	WebIdentity identity =
-		web_identity_admit(json_get(request, "WebIdentityToken")->text, role);
+	WebIdentity identity = web_identity_verify(
+		json_get(request, "WebIdentityToken")->text);
 	SessionClaims claims = {.session = {.expires_at = DT_NOEND,
-										.tags = identity.tags,
 										.issuer = identity.issuer,
-										.subject = identity.subject},
-							.trust_id = identity.trust_id};
-	Json *reply = issue_for_role(&claims, role, name, request);
+										.subject = identity.subject}};
+	const Trust *trust;
+	Json *reply;
 
+	NOTE(issuer, identity.issuer);
+	NOTE(subject, identity.subject);
+	trust = web_identity_require_trust(&identity, role);
+	claims.trust_id = trust->id;
+	claims.session.tags = web_identity_tags(&identity, trust);
+	reply = issue_for_role(&claims, role, name, request);
 	json_put(reply, "SubjectFromWebIdentityToken",
 			 json_new_cstring(identity.subject));
 	json_put(reply, "Provider", json_new_cstring(identity.issuer));
-	json_put(reply, "Audience", json_new_cstring(identity.audience));
+	json_put(reply, "Audience", json_new_cstring(trust->audience));
 	return reply;
 }
 
@@ -299,7 +291,8 @@ get_caller_identity(const Json *request)
 {
 	Json *reply = json_object_with("Account", json_new_cstring(ACCOUNT_ID));
 
-	describe_identity(reply, "UserId", GetUserId(), caller_session_name());
+	describe_identity(reply, "UserId", GetUserId(),
+					  caller_session() ? caller_session()->name : NULL);
 	return reply;
 }
 
@@ -339,8 +332,9 @@ sts_find_operation(Str name)
 }
 
 Json *
-sts_run(const Operation *operation, const Json *request)
+sts_run(const Operation *operation, const Json *request, Issuance *issuance)
 {
+	noted = issuance;
 	operation_validate(operation, request);
 	format_require();
 	return operation->run(request);

@@ -63,9 +63,10 @@ add_issuers_tags(Json *tags, const Trust *trust, const Json *object,
 	}
 }
 
-static Json *
-tags_of(const Trust *trust, const Json *claims)
+Json *
+web_identity_tags(const WebIdentity *identity, const Trust *trust)
 {
+	const Json *claims = identity->claims;
 	Json *tags = json_new(JSON_OBJECT);
 
 	for (int i = 0; i < trust->tags->count; i++)
@@ -78,34 +79,33 @@ tags_of(const Trust *trust, const Json *claims)
 	return tags;
 }
 
-static const char *
-verified_issuer(const Jwt *jwt)
+WebIdentity
+web_identity_verify(Str token)
 {
-	const char *url = jwt_text_claim(jwt, "iss", ISSUER_URL_MAX);
+	Jwt jwt = jwt_parse(token);
+	const char *url = jwt_text_claim(&jwt, "iss", ISSUER_URL_MAX);
 	const Issuer *issuer = issuer_find(url);
 
 	if (issuer == NULL)
 		refuse(MSG_UNKNOWN_ISSUER, url);
-	jwt_verify(jwt, issuer->keys ? jwk_candidates(issuer->keys, jwt->algorithm,
-												  jwt->key_id) :
-								   discovery_keys(issuer, jwt));
-	return url;
+	jwt_verify(&jwt, issuer->keys ? jwk_candidates(issuer->keys, jwt.algorithm,
+												   jwt.key_id) :
+									discovery_keys(issuer, &jwt));
+	return (WebIdentity){url, jwt_text_claim(&jwt, "sub", SUBJECT_MAX),
+						 jwt_audiences(&jwt), jwt.claims};
 }
 
-WebIdentity
-web_identity_admit(Str token, Oid role)
+const Trust *
+web_identity_require_trust(const WebIdentity *identity, Oid role)
 {
-	Jwt jwt = jwt_parse(token);
-	const char *issuer = verified_issuer(&jwt);
-	const char *subject = jwt_text_claim(&jwt, "sub", SUBJECT_MAX);
-	const List *audiences = jwt_audiences(&jwt);
-	const Trust *trust = trust_find(role, issuer, audiences, subject);
+	const Trust *trust = trust_find(role, identity->issuer,
+									identity->audiences, identity->subject);
 
-	if (trust == NULL && !trust_knows_audience(issuer, audiences))
+	if (trust == NULL &&
+		!trust_knows_audience(identity->issuer, identity->audiences))
 		refuse(MSG_WRONG_AUDIENCE);
 	if (trust == NULL ||
 		lockout_reason(&(Principals){role, trust->had_login}) != NULL)
 		exception_raise(EXC_ACCESS_DENIED, MSG_UNTRUSTED_IDENTITY);
-	return (WebIdentity){issuer, trust->audience, subject, trust->id,
-						 tags_of(trust, jwt.claims)};
+	return trust;
 }

@@ -2,7 +2,7 @@
 #ifndef DYNAMO_STS_WEB_IDENTITY_H
 #define DYNAMO_STS_WEB_IDENTITY_H
 
-#include "core/item/json.h"
+#include "features/auth/sts/trusts.h"
 
 /* OpenID Connect's own limit. */
 #define SUBJECT_MAX 255
@@ -10,13 +10,19 @@
 typedef struct WebIdentity
 {
 	const char *issuer;
-	const char *audience;
 	const char *subject;
-	const char *trust_id;
-	const Json *tags;
+	const List *audiences;
+	const Json *claims;
 } WebIdentity;
 
-/* Raises STS's error unless the token may.  The role may be InvalidOid. */
-extern WebIdentity web_identity_admit(Str token, Oid role);
+/* All three raise STS's errors. */
+extern WebIdentity web_identity_verify(Str token);
+
+/* The role may be InvalidOid, which no trust has. */
+extern const Trust *web_identity_require_trust(const WebIdentity *identity,
+											   Oid role);
+
+extern Json *web_identity_tags(const WebIdentity *identity,
+							   const Trust *trust);
 
 #endif
