@@ -64,7 +64,7 @@ test-checked:
 CLIENTS = $(CURDIR)/build/clients
 
 # What each client needs.  If ONLY is not one of these names, everything is built.
-NEEDS_go = build/clients/shop.test
+NEEDS_go = build/clients/shop.test build/clients/go-reader
 NEEDS_guregu = build/clients/shop.test
 NEEDS_java = build/clients/apps.jar
 NEEDS_kcl = build/clients/apps.jar
@@ -105,6 +105,10 @@ CLIENT_GO = GOPATH='$(CLIENTS)/go' GOCACHE='$(CLIENTS)/go/cache' GOFLAGS=-modcac
 
 build/clients/shop.test: $(wildcard test/clients/go/*) build/clients/tools/go.stamp
 	cd test/clients/go && $(CLIENT_GO) vet && $(CLIENT_GO) test -c -o '$(CURDIR)/$@'
+
+build/clients/go-reader: $(wildcard test/clients/go/go.* test/clients/go/reader/*) \
+		build/clients/tools/go.stamp
+	cd test/clients/go/reader && $(CLIENT_GO) vet && $(CLIENT_GO) build -buildvcs=false -o '$(CURDIR)/$@'
 
 build/clients/javascript/packages.stamp: $(wildcard test/clients/javascript/package*.json) \
 		build/clients/tools/node.stamp

@@ -8,6 +8,8 @@ import pytest
 
 from harness import wait_until
 from harness.clients import BUILD
+from harness.endpoint import AccessKey
+from harness.sts import new_role, new_user, role_arn
 from harness.values import N, S
 
 SERVICE_ERROR = 254  # the CLI's exit status when the server refuses a request
@@ -30,10 +32,10 @@ def quoted(value):
 
 
 class Cli:
-    def __init__(self, endpoint, home):
+    def __init__(self, endpoint, home, key=None):
         self.program = [BUILD / "tools/awscli/bin/aws", "--endpoint-url", endpoint.url]
         # The CLI keeps a cache in the home folder.
-        self.environment = endpoint.environment() | {"HOME": str(home)}
+        self.environment = endpoint.environment(key) | {"HOME": str(home)}
 
     def run(self, command, status=0):
         result = subprocess.run(
@@ -154,3 +156,24 @@ def test_ddb_commands(aws, table):
     selected = aws.run(f"""ddb select {table} --key-condition 'album = "Red"'
         --filter 'plays between 1 and 9' --projection 'track, plays'""")
     assert selected.stdout == "Count: 1\nItems:\n- plays: 5\n  track: 1\nScannedCount: 2\n"
+
+
+def test_sts(endpoint, tmp_path, table):
+    user, own_key = new_user(endpoint)
+    role = new_role(endpoint, member=user)
+    endpoint.db.sql(f'GRANT SELECT ON dynamo."{table}" TO {role}')
+    own = Cli(endpoint, tmp_path, own_key)
+    assert json.loads(own.run("sts get-caller-identity").stdout)["Arn"].endswith(f"/{user}")
+    assert "(AccessDeniedException)" in own.refusal(f"scan --table-name {table}")
+
+    assume = "sts assume-role --role-session-name cli --role-arn"
+    assert "(AccessDenied)" in own.run(f"{assume} {role_arn('app')}", SERVICE_ERROR).stderr
+    reply = json.loads(own.run(f"{assume} {role_arn(role)}").stdout)
+    parts = [
+        reply["Credentials"][name] for name in ("AccessKeyId", "SecretAccessKey", "SessionToken")
+    ]
+    session = Cli(endpoint, tmp_path, AccessKey(*parts))
+    arn = json.loads(session.run("sts get-caller-identity").stdout)["Arn"]
+    assert arn == reply["AssumedRoleUser"]["Arn"]
+    assert arn.endswith(f":assumed-role/{role}/cli")
+    assert session.dynamodb(f"scan --table-name {table}")["Count"] > 0

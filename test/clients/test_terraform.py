@@ -66,6 +66,7 @@ def test_life_of_a_table(endpoint, tmp_path):
     terraform = Terraform(endpoint, tmp_path)
     assert "2 added" in terraform.apply()
     assert indexes("Global").keys() == {"ByStatus", "ByProduct"}
+    assert terraform.run("output", "-raw", "account") == described()["TableArn"].split(":")[4]
     assert indexes("Local").keys() == {"ByDate"}
     assert tags() == {"team": "shop", "stage": "test"}
     assert endpoint.call("DescribeTimeToLive", TABLE)["TimeToLiveDescription"] == {

@@ -18,7 +18,8 @@ def xml_error(status: int, code: str, message: str = "no") -> Reply:
 
 
 def is_for_sts(request: Request) -> bool:
-    return request.body.startswith(b"Action=")
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    return headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
 
 
 @dataclass

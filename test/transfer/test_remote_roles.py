@@ -1,5 +1,6 @@
-"""User mappings that assume a role, from an STS that misbehaves. test_remote.py has S3's part."""
+"""User mappings that assume a role, from a mock STS or our own. test_remote.py has the S3 cases."""
 
+import itertools
 import os
 import time
 
@@ -15,7 +16,10 @@ from harness.migration import compare, cut_over, items_here, migrate, refusal, s
 from harness.migration_source import running_source
 from harness.remote import Reply, create_server, running_proxy
 from harness.remote_sts import MockSts, is_for_sts, xml_error
-from harness.tables import create_table
+from harness.renewal import key_id_of
+from harness.sts import new_role, new_user, role_arn, running_issuer
+from harness.tables import Table, create_table, table_request
+from harness.values import S
 
 REFUSED = "HV000"
 UNREACHABLE = "08006"
@@ -285,6 +289,8 @@ def test_only_a_superuser_chooses_where_a_token_file_goes(db, proxy, token_file,
             db.sql(statement)
 
     db.sql(f"ALTER ROLE {role} SUPERUSER; ALTER SERVER source OWNER TO {role}")
+    with refused("must be owned by a superuser", DENIED):
+        db.sql(f"CREATE ROLE {role}_heir; REASSIGN OWNED BY {role} TO {role}_heir")
     db.sql(f"ALTER ROLE {role} NOSUPERUSER")
     with refused("must be owned by a superuser", DENIED):
         rows(user, f"ALTER SERVER source OPTIONS (ADD sts_endpoint '{proxy.url}')")
@@ -299,3 +305,45 @@ def test_a_token_file_survives_a_dump(db, empty_db, sts, token_file, tmp_path):
     restore(empty_db, dump(db, tmp_path / "dump"))
     use(empty_db)
     assert [call["WebIdentityToken"] for call in sts.calls] == [TOKEN]
+
+
+@pytest.mark.parametrize("way", ["key", "token file"])
+def test_a_migration_outlasts_its_credentials(db, make_endpoint, folder, table_name, way):
+    endpoint = make_endpoint({"dynamo.max_session_duration": "2s"})
+    stream = {"StreamEnabled": True, "StreamViewType": "NEW_IMAGE"}
+    endpoint.call("CreateTable", table_request(table_name, {"id": "S"}, StreamSpecification=stream))
+    table = Table(endpoint.db.connection, table_name, ("id",))
+    table.put({"id": S("before")})
+    member, key = new_user(endpoint)
+    role = new_role(endpoint, member)
+    endpoint.db.sql(f'GRANT SELECT ON dynamo."{table_name}" TO {role}')
+    endpoint.db.sql("SELECT dynamo_grant_stream(%s, %s)", table_name, role)
+    numbers = itertools.count()
+
+    def write_and_rotate():
+        number = f"{next(numbers)}"
+        table.put({"id": S(number)})
+        (folder / "rotated").write_text(issuer.token(jti=number))
+        (folder / "rotated").replace(folder / "token")
+
+    def expired_keys():
+        """Asks the endpoint, by sending a request with each key again."""
+        reads = {key_id_of(each): each for each in list(proxy.seen) if not is_for_sts(each)}
+        return [endpoint.send(each).error for each in reads.values()].count("ExpiredTokenException")
+
+    with running_proxy(endpoint.url) as proxy, running_issuer() as issuer:
+        create_server(db, "source", proxy.url, key)
+        db.sql(f"ALTER {MAPPING} OPTIONS (ADD role_arn '{role_arn(role)}')")
+        if way == "token file":
+            issuer.trust(endpoint, role)
+            db.sql(f"""
+                ALTER {MAPPING} OPTIONS (DROP access_key_id, DROP secret_access_key,
+                                         ADD web_identity_token_file '{folder}/token')
+            """)
+        write_and_rotate()
+        job = migrate(db, table_name)
+        wait_until(lambda: write_and_rotate() or expired_keys() >= 3, interval=0.1)
+        assert shown(db, job, "error") is None
+        assert cut_over(db, job).status == "COMPLETED"
+        assert compare(db, table_name) == []
+    assert len(items_here(db, table_name)) == 1 + next(numbers)

@@ -23,6 +23,10 @@
       <artifactId>dynamodb-enhanced</artifactId>
     </dependency>
     <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>sts</artifactId>
+    </dependency>
+    <dependency>
       <groupId>com.amazonaws</groupId>
       <artifactId>dynamodb-streams-kinesis-adapter</artifactId>
       <version>2.0.1</version>

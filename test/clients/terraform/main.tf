@@ -40,15 +40,21 @@ variable "protected" {
   default = false
 }
 
-# The skip options keep the provider from calling STS, IAM and EC2's metadata service.
+# STS validates the credentials and gives the account. The provider would ask IAM if that failed.
 provider "aws" {
-  skip_credentials_validation = true
-  skip_metadata_api_check     = true
-  skip_requesting_account_id  = true
+  skip_metadata_api_check = true
 
   endpoints {
     dynamodb = var.endpoint
+    iam      = var.endpoint
+    sts      = var.endpoint
   }
+}
+
+data "aws_caller_identity" "current" {}
+
+output "account" {
+  value = data.aws_caller_identity.current.account_id
 }
 
 resource "aws_dynamodb_table" "orders" {
