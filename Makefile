@@ -15,7 +15,7 @@ PG_CFLAGS += -fno-semantic-interposition
 
 EXPORTS_MAP = tools/exports.map
 SHLIB_LINK += -Wl,--version-script=$(EXPORTS_MAP)
-SHLIB_LINK += -lmicrohttpd -lcurl -lcrypto -lz -ldeflate
+SHLIB_LINK += -lmicrohttpd -lgnutls -lcurl -lcrypto -lz -ldeflate
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
 PG_CONFIG ?= pg_config

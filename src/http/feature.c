@@ -13,6 +13,7 @@
 #include "http/executor/pool.h"
 #include "http/feature.h"
 #include "http/server.h"
+#include "http/tls.h"
 
 #define MAX_EXECUTORS 1024
 
@@ -25,8 +26,6 @@
 int setting_http_port;
 char *setting_http_listen;
 char *setting_http_database;
-char *setting_http_tls_certificate;
-char *setting_http_tls_key;
 int setting_http_max_connections;
 int setting_http_buffer_limit;
 int setting_http_client_timeout;
@@ -82,13 +81,7 @@ init(void)
 						"Database that the endpoint serves.",
 						&setting_http_database, "postgres", PGC_POSTMASTER,
 						NULL);
-	setting_define_text("dynamo.http_tls_certificate",
-						"PEM file with the endpoint's certificate chain.",
-						&setting_http_tls_certificate, "", PGC_POSTMASTER,
-						NULL);
-	setting_define_text("dynamo.http_tls_key",
-						"PEM file with the endpoint's private key.",
-						&setting_http_tls_key, "", PGC_POSTMASTER, NULL);
+	tls_define_settings();
 	setting_define_number("dynamo.http_max_connections",
 						  "Most connections to one HTTP worker.",
 						  &setting_http_max_connections, 2048, 1, 1000000,

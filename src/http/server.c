@@ -8,9 +8,6 @@
 
 #include <sys/resource.h>
 
-#include "common/string.h"
-#include "lib/stringinfo.h"
-#include "libpq/libpq.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/fd.h"
@@ -31,9 +28,7 @@
 #include "http/parking.h"
 #include "http/scheduling.h"
 #include "http/server.h"
-
-/* TLS 1.2 or later, as in PostgreSQL's own default. */
-#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
+#include "http/tls.h"
 
 /*
  * These leave room for new connections while those that they replace are
@@ -47,6 +42,7 @@ void
 http_register_workers(void)
 {
 	listener_init();
+	tls_init();
 	for (int i = 0; i < setting_http_workers; i++)
 	{
 		BackgroundWorker worker = background_describe("dynamo http",
@@ -79,24 +75,6 @@ reserve_descriptors(void)
 	return setting_http_max_connections + SPARE_CONNECTIONS;
 }
 
-static char *
-read_pem_file(const char *path)
-{
-	FILE *file = AllocateFile(path, "r");
-	StringInfoData text;
-
-	if (file == NULL)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not open file \"%s\": %m", path),
-				errhint("Check dynamo.http_tls_certificate and "
-						"dynamo.http_tls_key."));
-	initStringInfo(&text);
-	while (pg_get_line_append(file, &text, NULL))
-		continue;
-	FreeFile(file);
-	return text.data;
-}
-
 /*
  * Leaves the path's escapes as they are, because the signature covers the path
  * as it was sent.
@@ -118,37 +96,31 @@ on_panic(void *unused, const char *file, unsigned line, const char *reason)
 		 reason ? reason : "no reason given");
 }
 
+static void
+on_connection(void *unused, struct MHD_Connection *connection, void **client,
+			  enum MHD_ConnectionNotificationCode event)
+{
+	tls_notify(connection, event);
+	clients_notify(unused, connection, client, event);
+}
+
 static struct MHD_Daemon *
 start_daemon(void)
 {
-	bool secure = *setting_http_tls_certificate || *setting_http_tls_key;
-	struct MHD_OptionItem tls[4] = {{MHD_OPTION_END}};
+	struct MHD_OptionItem *tls = tls_start();
 	struct MHD_Daemon *daemon;
-
-	if (secure)
-	{
-		tls[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0,
-										 read_pem_file(
-											 setting_http_tls_certificate)};
-		tls[1] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_KEY, 0,
-										 read_pem_file(setting_http_tls_key)};
-		tls[2] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_PRIORITIES, 0,
-										 TLS_PRIORITIES};
-
-		/* This ends the worker if others may read the key. */
-		(void) check_ssl_key_file_permissions(setting_http_tls_key, true);
-	}
 
 	MHD_set_panic_func(on_panic, NULL);
 
 	/* clang-format off */
 	daemon = MHD_start_daemon(
-		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (secure ? MHD_USE_TLS : 0),
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
+		(tls_is_on() ? MHD_USE_TLS : 0),
 		0, NULL, NULL, handle_request, NULL,
 		MHD_OPTION_LISTEN_SOCKET, listener_open(),
 		MHD_OPTION_CONNECTION_LIMIT, (unsigned) reserve_descriptors(),
 		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t) CONNECTION_MEMORY_BYTES,
-		MHD_OPTION_NOTIFY_CONNECTION, clients_notify, NULL,
+		MHD_OPTION_NOTIFY_CONNECTION, on_connection, NULL,
 		MHD_OPTION_NOTIFY_COMPLETED, handle_completion, NULL,
 		MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
 		MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
@@ -156,10 +128,7 @@ start_daemon(void)
 		MHD_OPTION_END);
 	/* clang-format on */
 	if (daemon == NULL)
-		ereport(ERROR, errmsg("could not start the HTTP endpoint"),
-				secure ? errhint("Check that the TLS certificate and key are "
-								 "PEM files, and match.") :
-						 0);
+		ereport(ERROR, errmsg("could not start the HTTP endpoint"));
 	return daemon;
 }
 
@@ -182,12 +151,14 @@ serve(struct MHD_Daemon *daemon)
 	long statistics;
 
 	background_handle_signals();
+	tls_follow_reload();
 	(void) parking_advance();
 	if (MHD_run(daemon) != MHD_YES)
 		elog(ERROR, "could not serve HTTP connections");
 
 	/* A request's own waits may have reset the latch that a signal set. */
 	background_handle_signals();
+	tls_follow_reload();
 	timeout = sooner(parking_advance(), clients_close_overdue());
 
 	if (MHD_get_timeout(daemon, &daemon_timeout) == MHD_YES)

@@ -8,6 +8,7 @@ from harness.capacity import provisioned, sized, statistic, statistics
 from harness.database import call, rows
 from harness.errors import CONDITION_FAILED, refused
 from harness.policies import attach, deny
+from harness.sts import assume, new_role, new_user
 from harness.tables import create_table, table_request
 from harness.values import S
 
@@ -99,6 +100,14 @@ def test_http_counts_under_the_keys_role_wherever_it_runs(endpoint, table_name):
     # This fails before it has taken its role, and must not count as the worker's own.
     assert endpoint.post("DeleteItem", b"{", key).error == "SerializationException"
     assert statistics(connection, "roles", role_name="postgres") == before
+
+
+def test_a_session_counts_under_the_role_that_it_assumed(endpoint):
+    user, key = new_user(endpoint)
+    role = new_role(endpoint, user)
+    endpoint.call("ListTables", {}, assume(endpoint, role, key).key)
+    assert statistic(endpoint.db.connection, "roles", role_name=role)["operation"] == "ListTables"
+    assert statistics(endpoint.db.connection, "roles", role_name=user) == []
 
 
 def test_who_sees_a_role(db, make_role):

@@ -3,7 +3,6 @@
 import json
 import random
 import ssl
-import subprocess
 import threading
 import time
 
@@ -14,6 +13,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from harness import wait_until
+from harness.certificates import write_certificate
 from harness.database import rows
 from harness.endpoint import REGION, AccessKey, Request
 from harness.errors import refused
@@ -152,13 +152,9 @@ def test_failures(db, proxy, place):
 
 
 def test_https_needs_a_trusted_certificate(db, s3, table, place, folder):
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-        " -addext subjectAltName=IP:127.0.0.1 -keyout key -out certificate"
-    )
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    write_certificate(folder)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(folder / "certificate", folder / "key")
+    tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
     with running_proxy(s3.url, tls) as proxy:
         create_server(db, "s3", proxy.url, s3.key)
         with refused("certificate", REFUSED):
@@ -169,14 +165,11 @@ def test_https_needs_a_trusted_certificate(db, s3, table, place, folder):
         assert proxy.seen == []
 
         # A session sees that the file has been mended.
-        another = command.replace("-out certificate", "-out trusted").replace(
-            "out key", "out spare"
-        )
-        subprocess.run(another.split(), cwd=folder, check=True, capture_output=True)
-        db.sql(f"ALTER SERVER s3 OPTIONS (SET ca_file '{folder}/trusted')")
+        write_certificate(folder, "trusted")
+        db.sql(f"ALTER SERVER s3 OPTIONS (SET ca_file '{folder}/trusted.crt')")
         with refused("certificate", REFUSED):
             export(db, place)
-        (folder / "certificate").replace(folder / "trusted")
+        (folder / "tls.crt").replace(folder / "trusted.crt")
         table.put({"id": N(1)})
         assert load(db, export(db, place)) == 1
 

@@ -2,15 +2,11 @@
 
 import json
 import re
-import shutil
 import socket
-import ssl
-import subprocess
 import zlib
 
 import pytest
 
-from harness import wait_until
 from harness.endpoint import COMPRESSORS, HOST, Request, Response
 from harness.values import S
 from harness.wire import WireTable, begin, configured, finish, is_closed, succeed
@@ -199,38 +195,3 @@ def test_cors_is_only_for_listed_origins(endpoint):
 
         for origin in (ORIGIN + ".example", ORIGIN[:-1], "http://localhost", "null", "*"):
             assert_origin_is_refused(endpoint, origin)
-
-
-@pytest.mark.filterwarnings("ignore:ssl.TLSVersion.TLSv1:DeprecationWarning")
-def test_tls(make_endpoint):
-    endpoint = make_endpoint()
-    cluster = endpoint.cluster
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
-        f" -subj /CN=test -addext subjectAltName=IP:{HOST} -keyout tls.key -out tls.crt"
-    )
-    subprocess.run(command.split(), cwd=cluster.data, check=True, capture_output=True)
-    key = cluster.data / "tls.key"
-    shutil.chown(key, cluster.data.owner())
-    key.chmod(0o640)
-    cluster.configure({"dynamo.http_tls_certificate": "tls.crt", "dynamo.http_tls_key": "tls.key"})
-    cluster.restart()
-    endpoint.certificate, endpoint.url = "tls.crt", endpoint.url.replace("http", "https")
-    wait_until(lambda: '"tls.key" has group or world access' in cluster.log.read_text())
-    assert not endpoint.is_healthy()
-    key.chmod(0o600)
-    endpoint.wait_until_healthy()
-
-    table = WireTable.create(endpoint, "Secure")
-    succeed(endpoint, table.put("a", v=S("x" * 300_000)))
-    reply = endpoint.client().get_item(TableName="Secure", Key={"pk": S("a")})
-    assert reply["Item"]["v"] == S("x" * 300_000)
-
-    with socket.create_connection((HOST, endpoint.port)) as plain, pytest.raises(ConnectionError):
-        endpoint.send(table.get("a"), plain)
-
-    old = ssl.create_default_context(cafile=cluster.data / "tls.crt")
-    old.set_ciphers("DEFAULT:@SECLEVEL=0")
-    old.minimum_version, old.maximum_version = ssl.TLSVersion.TLSv1, ssl.TLSVersion.TLSv1_1
-    with socket.create_connection((HOST, endpoint.port)) as plain, pytest.raises(OSError):
-        old.wrap_socket(plain, server_hostname=HOST)

@@ -17,12 +17,19 @@ CREATE OR REPLACE VIEW dynamo_internal.workers_needed (needed) AS
                  (SELECT count(*) FROM pg_replication_slots WHERE plugin = 'dynamo' AND slot_name = 'dynamo_' || datoid),
                  EXISTS (SELECT FROM dynamo_internal.region_links)) s (appliers, streams, has_regions);
 
+CREATE FUNCTION dynamo_internal.transport() RETURNS TABLE (
+    is_loopback boolean, has_tls boolean, is_unset boolean, reload_failed boolean, renew_by timestamptz, expires_at timestamptz
+) LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'dynamo_transport';
+REVOKE ALL ON FUNCTION dynamo_internal.transport FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION dynamo_internal.transport TO pg_monitor;
+
 CREATE OR REPLACE VIEW dynamo_internal.endpoint_findings (subject, status, finding, advice) AS
     SELECT 'endpoint', status, finding, advice
     FROM (SELECT current_setting('dynamo.http_port')::integer, current_setting('dynamo.http_database'),
                  current_setting('dynamo.http_workers')::integer, current_setting('dynamo.http_trust_role'),
                  count(*) FILTER (WHERE worker = 'dynamo http'), count(*) FILTER (WHERE worker = 'dynamo flusher')
           FROM dynamo_internal.running_workers) s (port, served, wanted, trusted, running, flushers),
+    dynamo_internal.transport() t,
     LATERAL (SELECT EXISTS (SELECT FROM pg_database WHERE datname = served AND datallowconn)) d (is_open),
     LATERAL (VALUES
         (port = 0, 'note', 'the endpoint is off', 'To serve HTTP, set dynamo.http_port and restart.'),
@@ -39,6 +46,17 @@ CREATE OR REPLACE VIEW dynamo_internal.endpoint_findings (subject, status, findi
          format('dynamo.http_executors is only %s, so a few slow requests can hold up others', current_setting('dynamo.http_executors')),
          'Raise max_worker_processes to 32 or more, or dynamo.http_executors if you have set it, and restart.'),
         (port <> 0 AND trusted <> '', 'warning', format('every request runs as %I, whatever its signature', trusted),
-         'Outside development, reset dynamo.http_trust_role.')
+         'Outside development, reset dynamo.http_trust_role.'),
+        (port <> 0 AND NOT has_tls AND NOT is_loopback, 'warning',
+         format('the endpoint serves %s without TLS, so the network can read items and credentials', current_setting('dynamo.http_listen')),
+         'Set dynamo.http_tls_certificate and dynamo.http_tls_key, or set dynamo.http_listen to a loopback address, and restart.'),
+        (is_unset, 'warning', 'the TLS settings were emptied, which will take effect at the next start',
+         'Set dynamo.http_tls_certificate and dynamo.http_tls_key again. To turn TLS off, empty both and restart.'),
+        (reload_failed, 'error', 'the TLS certificate could not be reloaded, and the previous one is in use only until a restart',
+         'See the server''s log, mend the certificate and its key, and reload.'),
+        (clock_timestamp() >= expires_at, 'error', format('the TLS certificate expired at %s', expires_at),
+         'Replace the certificate and its key, and reload.'),
+        (clock_timestamp() BETWEEN renew_by AND expires_at, 'warning', format('the TLS certificate expires at %s', expires_at),
+         'Replace the certificate and its key, and reload.')
     ) f (holds, status, finding, advice)
     WHERE holds;

@@ -248,6 +248,12 @@
 	(*(count) = GetNumConfigOptions(), get_guc_variables())
 #endif
 
+/* Before 16, a check hook replaces a string with one from malloc(). */
+#if PG_VERSION_NUM < 160000
+#define guc_strdup(level, text) strdup(text)
+#define guc_free(pointer) free(pointer)
+#endif
+
 /* Before 16, every member of a role may SET ROLE to it. */
 #if PG_VERSION_NUM < 160000
 #define member_can_set_role is_member_of_role
