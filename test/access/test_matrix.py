@@ -359,7 +359,8 @@ def statistics_seen_by(endpoint, name):
         response = endpoint.send(Request({"Host": HOST}, method="GET", path="/metrics"))
     assert response.status == 200
 
-    texts = [in_sql, response.body.decode()]
+    # The role's name is a label, and may contain one of these words.
+    texts = [text.replace(f'role="{name}"', "") for text in (in_sql, response.body.decode())]
     assert not any(word in text for text in texts for word in ("other", "chess", PIN))
     [counts] = {bool(found) for found in views.values()} | {f'"{T}"' in text for text in texts}
     return counts, {row["partition_key"] for row in views["hot_keys"]} - {None}
