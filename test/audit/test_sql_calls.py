@@ -113,3 +113,11 @@ def test_grants_on_streams_and_subscriptions(db, log):
         ("dynamo_unsubscribe", "Books", "OK"),
     ]
     assert "hidden" not in log.text
+
+
+def test_exports_and_imports(db, log, server_folder):
+    create_table(db, "Things", {"id": "S"}).put({"id": S("a")})
+    export = "SELECT details ->> 'folder' FROM dynamo_export('Things', %s)"
+    db.sql("SELECT dynamo_import('Things', %s)", db.value(export, str(server_folder)))
+    for function in "dynamo_export", "dynamo_import":
+        assert len(log.lines(operation=function, tables=["Things"], outcome="OK")) == 1

@@ -38,10 +38,16 @@ str_to_cstring(Str str)
 	return pnstrdup(str.data, str.len);
 }
 
+/* The copy is terminated, and keeps any zero bytes. */
 static inline Str
 str_copy(Str str)
 {
-	return (Str){str_to_cstring(str), str.len};
+	char *copy = palloc(str.len + 1);
+
+	if (str.len > 0)
+		memcpy(copy, str.data, str.len);
+	copy[str.len] = '\0';
+	return (Str){copy, str.len};
 }
 
 static inline bool

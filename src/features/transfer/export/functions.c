@@ -5,6 +5,7 @@
 
 #include "core/request/arguments.h"
 #include "core/store/snapshot_guard.h"
+#include "features/audit/calls.h"
 #include "features/auth/policy/decision.h"
 #include "features/transfer/export/export.h"
 #include "features/transfer/job/functions.h"
@@ -23,6 +24,9 @@ dynamo_export(PG_FUNCTION_ARGS)
 	table = snapshot_open_table(required_name(fcinfo, 0));
 	policy_check_denial("ExportTableToPointInTime",
 						str_from_cstring(table->name));
+
+	/* This comes first, because a rollback leaves the files. */
+	audit_function("dynamo_export", table->name, NULL);
 	return job_result(fcinfo, export_start(table, required_cstring(fcinfo, 1),
 										   cstring_argument(fcinfo, 2), NULL,
 										   background));

@@ -4,6 +4,7 @@
 #include "api/feature.h"
 #include "api/run.h"
 #include "core/request/arguments.h"
+#include "features/audit/calls.h"
 #include "features/transfer/import/import.h"
 #include "features/transfer/job/functions.h"
 #include "features/transfer/saved_definition.h"
@@ -31,6 +32,7 @@ dynamo_import(PG_FUNCTION_ARGS)
 	(void) required_argument(fcinfo, 1);
 	json_set(options, "table_name", NULL);
 	json_set(options, "background", NULL);
+	audit_function("dynamo_import", str_to_cstring(table), NULL);
 	return job_result(fcinfo, import_start(table, options, background));
 }
 

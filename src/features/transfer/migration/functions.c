@@ -5,6 +5,7 @@
 #include "utils/builtins.h"
 
 #include "core/request/arguments.h"
+#include "features/audit/calls.h"
 #include "features/transfer/job/functions.h"
 #include "features/transfer/migration/comparison.h"
 #include "features/transfer/migration/migration.h"
@@ -33,6 +34,7 @@ options_of(FunctionCallInfo fcinfo)
 Datum
 dynamo_migrate(PG_FUNCTION_ARGS)
 {
+	audit_function("dynamo_migrate", cstring_argument(fcinfo, 0), NULL);
 	return job_result(fcinfo, migration_start(options_of(fcinfo)));
 }
 
