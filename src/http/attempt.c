@@ -87,8 +87,11 @@ admit_and_try(void *context)
 	if (exchange->operation == NULL)
 		return;
 	if (!exchange->is_sts)
+	{
 		usage_begin(&exchange->usage, &exchange->context,
 					exchange->operation->name);
+		exchange->usage.role = exchange->principals.role;
+	}
 	if (exchange->operation->effort == EFFORT_KEYED &&
 		exchange->body.len <= FAST_BODY_MAX_BYTES)
 		try_fast_path(exchange);

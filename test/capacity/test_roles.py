@@ -102,6 +102,12 @@ def test_http_counts_under_the_keys_role_wherever_it_runs(endpoint, table_name):
     assert statistics(connection, "roles", role_name="postgres") == before
 
 
+def test_a_request_that_fails_before_it_runs_counts_under_its_role(endpoint):
+    user, key = new_user(endpoint)
+    assert endpoint.post("GetItem", b"{", key).error == "SerializationException"
+    assert statistic(endpoint.db.connection, "roles", role_name=user)["errors"] == 1
+
+
 def test_a_session_counts_under_the_role_that_it_assumed(endpoint):
     user, key = new_user(endpoint)
     role = new_role(endpoint, user)

@@ -8,6 +8,7 @@ from harness.errors import refused
 from harness.indexes import assert_converged
 from harness.partitions import partitions, wait_for_splits
 from harness.streams import changes, latest_stream
+from harness.sts import assume
 from harness.tables import Table
 from harness.values import N, S
 from release import fixture
@@ -74,6 +75,8 @@ def check_access(endpoint: Endpoint) -> None:
     assert endpoint.call("Scan", scan, KEYS["keeper"])["Count"] == 7
     mine = endpoint.call("Scan", scan, KEYS["tenant"])["Items"]
     assert [item["customer"] for item in mine] == [S("tenant")] * 4
+    session = assume(endpoint, "tenant", KEYS["tenant"]).key
+    assert endpoint.call("Scan", scan, session)["Items"] == mine
     assert endpoint.post("Scan", scan, KEYS["guest"]).error == "AccessDeniedException"
 
     get = {"TableName": "Values", "Key": {"id": S("every type")}}

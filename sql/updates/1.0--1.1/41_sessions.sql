@@ -83,7 +83,7 @@ COMMENT ON FUNCTION @extschema@.dynamo_distrust_web_identity IS 'undo dynamo_tru
 
 CREATE VIEW @extschema@.dynamo_issuers WITH (security_barrier) AS
     SELECT url AS issuer, keys, ca_file, added_at FROM dynamo_internal.issuers
-    WHERE (SELECT rolsuper FROM pg_catalog.pg_roles WHERE rolname = current_user);
+    JOIN pg_catalog.pg_roles ON rolname = current_user AND rolsuper; -- with a join, nobody can write through the view
 COMMENT ON VIEW @extschema@.dynamo_issuers IS 'for a superuser, the registered OpenID Connect issuers';
 
 CREATE VIEW @extschema@.dynamo_web_identities WITH (security_barrier) AS

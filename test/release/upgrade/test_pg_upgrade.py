@@ -21,6 +21,7 @@ from harness.internals import FORMAT
 from harness.partitions import partitions, wait_for_reason, wait_for_splits
 from harness.regions import QUICK, drain, replicate, running_world
 from harness.streams import TRIMMED, changes, latest_stream
+from harness.sts import call_sts
 from harness.tables import create_table
 from harness.values import N, S
 from release import features, fixture
@@ -87,10 +88,13 @@ def check_split_ends(db, items):
 
 
 def test_every_feature_survives(old, new, server_folder):
+    old.configure({"dynamo.http_port": free_port()})
     old.start()
-    with contextlib.closing(Database(old)) as db:
-        db.sql("CREATE EXTENSION dynamo")
+    endpoint = Endpoint(old)
+    with contextlib.closing(endpoint.db) as db:
+        db.sql(f"DROP OWNED BY {endpoint.role}; DROP ROLE {endpoint.role}")
         fixture.populate(db, server_folder)
+        session = call_sts(endpoint, "GetSessionToken", fixture.KEYS["tenant"]).key
         old_stream = latest_stream(features.table(db, "Events"))
         old_major = db.connection.info.server_version // 10000
         begin_split(db)
@@ -112,6 +116,7 @@ def test_every_feature_survives(old, new, server_folder):
         assert jobs and db.sql("SELECT job_id, kind, role FROM dynamo_jobs ORDER BY 1") == jobs
         check_split_ends(db, [*fixture.SPLIT_ITEMS, {"id": N(20)}])
         features.check_all(endpoint)
+        assert call_sts(endpoint, "GetCallerIdentity", session)["UserId"] == "tenant"
 
         stream = old_stream.on(db.connection)
         page = stream.page(stream.iterator())
