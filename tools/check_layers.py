@@ -30,7 +30,7 @@ AUDIT = "features/audit"
 USES = {
     "features/capacity": ["features/auth"],
     "features/citus": ["features/index", "features/stream"],
-    "features/dump": ["features/index", "features/stream"],
+    "features/dump": ["features/auth", "features/index", "features/stream"],
     "features/partition": ["features/index"],
     "features/region": ["api", "features/auth"],
     "features/stream": ["features/auth"],

@@ -17,7 +17,8 @@ CREATE TABLE dynamo_internal.streams (
     last_owner oid NOT NULL DEFAULT 0,
     had_policies boolean NOT NULL DEFAULT true,
     ended_at timestamptz,
-    journal oid NOT NULL DEFAULT 0
+    journal oid NOT NULL DEFAULT 0,
+    last_definition jsonb
 ) USING heap WITH (user_catalog_table = true);
 CREATE INDEX streams_relid ON dynamo_internal.streams (relid);
 CREATE INDEX streams_table_name ON dynamo_internal.streams (table_name);

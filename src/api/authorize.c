@@ -1,4 +1,4 @@
-/* Checks requests against the current user's IAM policies. */
+/* Checks requests against IAM policies. */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -82,7 +82,7 @@ authorize_read(Intent intent, Table *table, const Key *key,
 	bool whole = expressions.projection == NULL;
 	Access access;
 
-	if (!user_has_policies())
+	if (!policies_may_govern(table))
 		return table;
 	access = access_to_item(intent, table, key);
 	add_expressions(&access.context, expressions);
@@ -131,7 +131,7 @@ authorize_write(Intent intent, Write *write, Str return_values)
 {
 	Access access;
 
-	if (!user_has_policies())
+	if (!policies_may_govern(write->table))
 		return;
 	access = access_to_item(intent, write->table, &write->key);
 	add_expressions(&access.context,
@@ -206,7 +206,7 @@ authorize_page(const char *action, Page *page, const List *ranges, bool scan)
 	const ListCell *cell;
 	Access access;
 
-	if (!user_has_policies())
+	if (!policies_may_govern(page->table))
 		return;
 	access = access_to_table(action, page->table);
 	if (page->index != NULL)
@@ -257,6 +257,21 @@ paths_named(const Json *request)
 		paths = lappend(paths, str_to_cstring(path));
 	}
 	return paths;
+}
+
+static bool
+any_has_resource_policies(const List *paths)
+{
+	const ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Str path = str_from_cstring(lfirst(cell));
+
+		if (name_has_resource_policies(str_split(&path, '/')))
+			return true;
+	}
+	return false;
 }
 
 /* Adds the tags that the request sets or removes. */
@@ -319,6 +334,9 @@ authorize_and_run(const Operation *operation, const Json *request)
 
 	if (class == CLASS_DATA || class == CLASS_COMPOUND)
 		return operation->run(request);
+	paths = paths_named(request);
+	if (!user_has_policies() && !any_has_resource_policies(paths))
+		return operation->run(request);
 
 	/*
 	 * DynamoDB also requires rights in the other region, which no Allow here
@@ -328,7 +346,6 @@ authorize_and_run(const Operation *operation, const Json *request)
 		class = CLASS_GRANT_ONLY;
 
 	/* If the request names no table, a Deny on any table stops it. */
-	paths = paths_named(request);
 	if (paths == NIL)
 		paths = list_make1(class == CLASS_OPEN ? pstrdup("*") : NULL);
 	foreach(cell, paths)

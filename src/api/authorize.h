@@ -1,5 +1,5 @@
 /*
- * Checks requests against the current user's IAM policies.
+ * Checks requests against IAM policies.
  *
  * A Deny raises AccessDeniedException.  Otherwise a role that has the grants
  * goes on as itself, and one that only an Allow admits gets table_as_owner()
@@ -19,7 +19,7 @@ typedef struct Intent
 	const char *enclosing;
 } Intent;
 
-/* Runs an operation for a user who has policies. */
+/* Runs an operation, unless a policy refuses it. */
 extern Json *authorize_and_run(const Operation *operation,
 							   const Json *request);
 

@@ -8,7 +8,6 @@
 #include "core/util/catch.h"
 #include "core/util/format.h"
 #include "features/audit/calls.h"
-#include "features/auth/policy/decision.h"
 #include "features/capacity/tally.h"
 #include "features/capacity/usage.h"
 
@@ -31,8 +30,7 @@ operation_attempt(const Operation *operation, const Json *request)
 	/* A change of policy applies even in the middle of a transaction. */
 	AcceptInvalidationMessages();
 	format_require();
-	return user_has_policies() ? authorize_and_run(operation, request) :
-								 operation->run(request);
+	return authorize_and_run(operation, request);
 }
 
 static void

@@ -1,4 +1,6 @@
 
+ALTER TABLE dynamo_internal.streams ADD last_definition jsonb;
+
 DO $$
 BEGIN
     FOR segment IN 0..7 LOOP

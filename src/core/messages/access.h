@@ -39,4 +39,16 @@
 	"because no %s policy allows the dynamodb:%s action"
 #define MSG_EXPLICIT_DENY "with an explicit deny in %s policy"
 
+/* Resource policies.  The first two are followed by the resource's ARN. */
+#define MSG_NO_RESOURCE_POLICY \
+	"Resource-based policy not found for the provided ResourceArn: "
+#define MSG_WRONG_POLICY_REVISION \
+	"Resource-based policy with the expected revision id not found for the " \
+	"provided ResourceArn: "
+#define MSG_INVALID_RESOURCE_POLICY \
+	"One or more parameter values were invalid: %s"
+#define MSG_POLICY_LOCKS_OUT \
+	"The new resource policy will not allow you to update the resource " \
+	"policy in the future."
+
 #endif

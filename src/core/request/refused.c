@@ -20,8 +20,6 @@ static const Family families[] = {
 			 "UpdateKinesisStreamingDestination",
 			 "DescribeKinesisStreamingDestination"),
 	 "Send the table's stream to a function or a URL with dynamo_subscribe()"},
-	{CHOICES("PutResourcePolicy", "GetResourcePolicy", "DeleteResourcePolicy"),
-	 "Use GRANT, or attach the policy to a role with dynamo_attach_policy()"},
 	{CHOICES("CreateGlobalTable", "UpdateGlobalTable", "DescribeGlobalTable",
 			 "ListGlobalTables", "UpdateGlobalTableSettings",
 			 "DescribeGlobalTableSettings"),
@@ -48,7 +46,7 @@ typedef struct RefusedMembers
 
 static const RefusedMembers refused_members[] = {
 	{"CreateTable",
-	 CHOICES("ResourcePolicy", "VectorIndexes", "GlobalTableSourceArn",
+	 CHOICES("VectorIndexes", "GlobalTableSourceArn",
 			 "GlobalTableSettingsReplicationMode")},
 	{"UpdateTable",
 	 CHOICES("VectorIndexUpdates", "GlobalTableWitnessUpdates",

@@ -30,6 +30,12 @@
 /* This member is true until ImportTable has filled the table. */
 #define IMPORTING "Importing"
 
+/* See features/auth/policy/resource_policy.h. */
+#define RESOURCE_POLICIES "ResourcePolicies"
+
+/* This member is in the label of a table that has tags: see label.h. */
+#define TAGS_LEFT_OUT "TagsLeftOut"
+
 /* Starts a definition with only these AttributeDefinitions and KeySchema. */
 extern Json *definition_new(const Json *keys);
 
@@ -71,6 +77,14 @@ extern bool definition_is_on_demand(const Json *definition);
 extern Json *definition_time(TimestampTz time);
 extern Json *definition_now(void);
 extern double definition_seconds(const Json *time);
+
+/* Did the table come from a dump without its tags, and get none since? */
+static inline bool
+definition_lacks_tags(const Json *definition)
+{
+	return json_get(definition, TAGS_LEFT_OUT) != NULL &&
+		   json_get(definition, "Tags") == NULL;
+}
 
 static inline char *
 table_id(const Table *table)

@@ -14,9 +14,12 @@ void
 label_write(const Table *table)
 {
 	Json *label = definition_copy(table);
+	const Json *tags = json_get(label, "Tags");
 	ObjectAddress relation;
 	Jsonb *stored;
 
+	if (tags != NULL)
+		json_set(label, TAGS_LEFT_OUT, tags->count > 0 ? json_new_bool(true) : NULL);
 	json_set(label, "Tags", NULL);
 	json_set(label, REPLICAS, NULL);
 	json_set(label, "GlobalTable", NULL);

@@ -3,7 +3,10 @@
  * label, so that pg_dump writes it wherever it writes the relation.
  *
  * Only a restore reads a label.  Every role can see labels, so they leave out
- * the tags.  They also leave out the replicas, which no restore brings back.
+ * the tags, and say only that there were some: a policy's Deny must not take
+ * a restored table for one without tags.  They also leave out the replicas,
+ * which no restore brings back.  Resource policies stay in, and so are as
+ * public as grants and row policies are.
  */
 #ifndef DYNAMO_TABLE_LABEL_H
 #define DYNAMO_TABLE_LABEL_H

@@ -36,6 +36,7 @@ typedef struct Table
 	bool streamed;	 /* has a StreamSpecification */
 	bool replicated; /* is a global table */
 	bool migrating;	 /* is being copied from another DynamoDB */
+	bool has_resource_policies; /* its own, or a stream's */
 
 	/* See index_definition.h. */
 	List *indexes;				 /* local, then global */

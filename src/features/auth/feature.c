@@ -7,6 +7,7 @@
 #include "features/auth/sts/discovery.h"
 #include "features/auth/sts/sessions.h"
 #include "features/auth/policy/attachments.h"
+#include "features/auth/policy/resource_policy.h"
 #include "features/auth/feature.h"
 #include "features/auth/row_policies.h"
 #include "features/auth/system_secrets.h"
@@ -23,6 +24,7 @@ init(void)
 	key_uses_init();
 	discovery_init();
 	attachments_init();
+	resource_policies_init();
 	row_policies_init();
 	system_secrets_init();
 }
@@ -30,5 +32,6 @@ init(void)
 DEFINE_FEATURE(auth) = {
 	.init = init,
 	.tasks = TASKS(&key_uses_task),
-	.options = OPTIONS(&policy_binding_option),
+	.operations = OPERATIONS(&op_put_resource_policy, &op_get_resource_policy, &op_delete_resource_policy),
+	.options = OPTIONS(&policy_binding_option, &resource_policy_option),
 };

@@ -33,6 +33,7 @@
 #include "core/util/format.h"
 #include "core/util/role.h"
 #include "core/util/utility.h"
+#include "features/auth/policy/resource_policy.h"
 #include "features/dump/adopt.h"
 #include "features/dump/finish.h"
 #include "features/dump/replace.h"
@@ -122,6 +123,7 @@ adopt(Oid relid, const char *name, Json *definition)
 
 	claim_index_ids(definition);
 	replace_inherit(name, definition);
+	resource_policies_adopt(name, definition);
 	if (!catalog_row_insert(name, definition))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 				errmsg("DynamoDB table \"%s\" already exists", name));
@@ -153,6 +155,7 @@ add_tags(const Table *table, const Json *dumped)
 		return;
 	definition = definition_copy(table);
 	json_set(definition, "Tags", tags);
+	json_set(definition, TAGS_LEFT_OUT, NULL);
 	(void) catalog_row_update(table, definition);
 }
 

@@ -17,6 +17,7 @@
 #include "utils/datum.h"
 
 #include "core/store/restore.h"
+#include "core/table/definition.h"
 #include "core/util/statement.h"
 #include "core/util/utility.h"
 #include "features/dump/parts.h"
@@ -92,8 +93,10 @@ replace_inherit(const char *name, Json *definition)
 						   "SET restored = true "
 						   "WHERE name = $1 AND NOT restored RETURNING tags",
 						   &arguments, collect_jsonb, &tags);
-	if (tags != NULL && json_get(definition, "Tags") == NULL)
-		json_set(definition, "Tags", json_from_jsonb(tags));
+	if (tags == NULL || json_get(definition, "Tags") != NULL)
+		return;
+	json_set(definition, "Tags", json_from_jsonb(tags));
+	json_set(definition, TAGS_LEFT_OUT, NULL);
 }
 
 bool

@@ -83,6 +83,23 @@ is_granted(const Stream *stream)
 								  &arguments, NULL, NULL) > 0;
 }
 
+bool
+access_stream_exists(const Table *table, const char *label)
+{
+	List *streams = streams_named(table->name);
+	const ListCell *cell;
+
+	foreach(cell, streams)
+	{
+		const Stream *stream = lfirst(cell);
+
+		if (stream->relid == table->relid &&
+			strcmp(stream_label(stream), label) == 0)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Locks and returns the stream's table.  If the table has been deleted, this
  * returns NULL and reads *stream again.
@@ -113,9 +130,7 @@ iam_admits(const Stream *stream, const Table *table, const char *action,
 					 psprintf("stream/%s", stream_label(stream)), owner,
 					 str_from_cstring(stream->table_id)};
 
-	access.context.resource_tags_unknown = table == NULL;
-	if (table != NULL)
-		access.context.resource_tags = json_get(table->definition, "Tags");
+	access_set_resource(&access, table, table ? table->definition : stream->last_definition);
 	if (strcmp(action, "GetRecords") == 0)
 	{
 		for (int i = 0; i < stream->key_count; i++)
@@ -137,8 +152,8 @@ access_check(const Stream *stream, const char *action)
 {
 	const Table *table = lock_table(&stream);
 	Oid owner = table ? table->owner : stream->last_owner;
-	bool allowed = user_has_policies() &&
-				   iam_admits(stream, table, action, owner);
+	bool governed = table == NULL || policies_may_govern(table);
+	bool allowed = governed && iam_admits(stream, table, action, owner);
 
 	if (has_privs_of_role(GetUserId(), owner))
 		return;

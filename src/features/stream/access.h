@@ -34,4 +34,7 @@ extern Policies *access_policies(const Stream *stream);
  */
 extern bool access_filter(const Policies *policies, Record *record);
 
+/* This is for resource_stream_exists. */
+extern bool access_stream_exists(const Table *table, const char *label);
+
 #endif

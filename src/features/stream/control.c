@@ -136,6 +136,24 @@ control_close(const Table *table)
 		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, table->owner);
 }
 
+/*
+ * Returns, as an SQL literal, the parts of the definition by which IAM
+ * policies go on judging the table's streams once it is deleted.
+ */
+static const char *
+last_definition(const Table *table)
+{
+	static const char *const members[] = {"Tags", TAGS_LEFT_OUT, RESOURCE_POLICIES};
+	Json *kept = json_new(JSON_OBJECT);
+	Jsonb *stored;
+
+	json_set_from(kept, table->definition, members, lengthof(members));
+	if (kept->count == 0)
+		return "NULL";
+	stored = json_to_jsonb(kept);
+	return quote_literal_cstr(JsonbToCString(NULL, &stored->root, (int) VARSIZE(stored)));
+}
+
 void
 control_forget(const Table *table, bool wholly)
 {
@@ -150,9 +168,9 @@ control_forget(const Table *table, bool wholly)
 		if (stream->relid == table->relid)
 			stream_update(stream,
 						  psprintf("relid = 0, last_owner = %u, "
-								   "had_policies = %s",
+								   "had_policies = %s, last_definition = %s",
 								   table->owner,
-								   table->has_policies ? "true" : "false"));
+								   table->has_policies ? "true" : "false", last_definition(table)));
 	}
 }
 

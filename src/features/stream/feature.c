@@ -3,6 +3,8 @@
 
 #include "core/feature.h"
 #include "core/util/settings.h"
+#include "features/auth/policy/resource_operations.h"
+#include "features/stream/access.h"
 #include "features/stream/backlog.h"
 #include "features/stream/feature.h"
 #include "features/stream/guard.h"
@@ -24,6 +26,7 @@ init(void)
 		&setting_stream_max_backlog, 128 * 1024, 0, PG_INT32_MAX, PGC_SIGHUP,
 		GUC_UNIT_KB);
 
+	resource_stream_exists = access_stream_exists;
 	stream_backlog_init();
 	stream_guard_init();
 	progress_init();

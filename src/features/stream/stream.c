@@ -42,6 +42,7 @@ enum
 	COLUMN_HAD_POLICIES,
 	COLUMN_ENDED_AT,
 	COLUMN_JOURNAL,
+	COLUMN_LAST_DEFINITION,
 	COLUMN_COUNT
 };
 
@@ -95,6 +96,11 @@ stream_from_row(HeapTuple tuple, TupleDesc columns)
 	stream->last_owner = DatumGetObjectId(values[COLUMN_LAST_OWNER]);
 	stream->had_policies = DatumGetBool(values[COLUMN_HAD_POLICIES]);
 	stream->journal = DatumGetObjectId(values[COLUMN_JOURNAL]);
+
+	/* Logical decoding cannot read a toasted value, and has no use for this. */
+	if (!nulls[COLUMN_LAST_DEFINITION] && !HistoricSnapshotActive())
+		stream->last_definition = json_from_jsonb(
+			DatumGetJsonbPCopy(values[COLUMN_LAST_DEFINITION]));
 	return stream;
 }
 

@@ -52,6 +52,7 @@ typedef struct Stream
 	/* What the table was like when it was deleted. */
 	Oid last_owner;
 	bool had_policies;
+	const Json *last_definition; /* only what IAM policies need, or NULL */
 } Stream;
 
 static inline bool

@@ -1,18 +1,23 @@
 /*
- * Decides whether the current user's policies allow or deny one access.
+ * Decides whether policies allow or deny one access.
  *
  * As in IAM, any Deny wins over every Allow.  But a grant on a table covers
  * all that is derived from it, so a Deny on the table does too.
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 
 #include "core/messages/access.h"
 #include "core/request/table_name.h"
+#include "core/table/names.h"
 #include "core/util/exception.h"
+#include "core/util/role.h"
 #include "features/auth/policy/arn.h"
 #include "features/auth/policy/attachments.h"
 #include "features/auth/policy/decision.h"
@@ -25,13 +30,36 @@ user_has_policies(void)
 	return attachments_of_user() != NIL || session_policies() != NIL;
 }
 
+bool
+name_has_resource_policies(Str table_name)
+{
+	Oid relid = get_relname_relid(relation_name(str_to_cstring(table_name)),
+								  get_namespace_oid(TABLE_SCHEMA, true));
+	const Table *table = OidIsValid(relid) ? catalog_find_relation(relid) : NULL;
+
+	return table != NULL && table->has_resource_policies;
+}
+
+void
+access_set_resource(Access *access, const Table *table, const Json *definition)
+{
+	ConditionContext *context = &access->context;
+
+	context->resource_tags = json_get(definition, "Tags");
+	context->resource_tags_unknown = definition_lacks_tags(definition);
+	if (json_get(definition, RESOURCE_POLICIES) == NULL || superuser())
+		return;
+	access->resource_policies = table ? resource_policies_of(table) :
+										resource_policies_compile(definition);
+}
+
 Access
 access_to_table(const char *action, const Table *table)
 {
 	Access access = {action, str_from_cstring(table->name), NULL, table->owner,
 					 json_get(table->definition, "TableId")->text};
 
-	access.context.resource_tags = json_get(table->definition, "Tags");
+	access_set_resource(&access, table, table->definition);
 	return access;
 }
 
@@ -130,6 +158,9 @@ judge(const List *statements, const Access *access)
 		if ((verdict == VERDICT_ALLOW && !statement->denies) ||
 			!statement_covers_action(statement, access->action))
 			continue;
+		if (statement->principals != NULL &&
+			!principals_cover_user(statement->principals, statement->denies))
+			continue;
 		if (statement->denies && statement_denies(statement, access))
 			return VERDICT_DENY;
 		if (!statement->denies && statement_allows(statement, access))
@@ -161,6 +192,64 @@ attached_policies_admit(const Access *access)
 	return allowed;
 }
 
+static const ResourcePolicy *
+find_resource_policy(const Access *access, const char *resource)
+{
+	const ListCell *cell;
+
+	foreach(cell, access->resource_policies)
+	{
+		if (strcmp(((const ResourcePolicy *) lfirst(cell))->resource,
+				   resource) == 0)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/*
+ * An Allow lends the owner's privileges, so it lapses when the table passes to
+ * an owner who did not agree to that.  The policy may be NULL.
+ */
+static bool
+resource_policy_admits(const ResourcePolicy *policy, const Access *access)
+{
+	Verdict verdict = policy ? judge(policy->statements, access) :
+							   VERDICT_SILENT;
+
+	if (verdict == VERDICT_DENY)
+		refuse(access, psprintf(MSG_EXPLICIT_DENY, "a resource-based"));
+	return verdict == VERDICT_ALLOW && OidIsValid(policy->grantor) &&
+		   has_privs_of_role(policy->grantor, access->owner);
+}
+
+/* Only a stream's own policy admits to it, though its table's can deny. */
+static bool
+resource_policies_admit(const Access *access)
+{
+	bool allowed = resource_policy_admits(
+		find_resource_policy(access, TABLE_RESOURCE), access);
+	const ResourcePolicy *policy;
+	Access to_old_stream;
+
+	if (access->part == NULL || !resource_is_stream(access->part))
+		return allowed;
+	if ((policy = find_resource_policy(access, access->part)) != NULL)
+		return resource_policy_admits(policy, access);
+	if ((policy = find_resource_policy(access, RESTORED_STREAM_RESOURCE)) != NULL)
+	{
+		to_old_stream = *access;
+		to_old_stream.part = policy->written_for;
+		(void) resource_policy_admits(policy, &to_old_stream);
+	}
+	return false;
+}
+
+bool
+policy_would_deny(const ResourcePolicy *policy, const Access *access)
+{
+	return !superuser() && judge(policy->statements, access) == VERDICT_DENY;
+}
+
 /* A session policy only narrows, so each must allow the access. */
 static void
 check_session_policies(const Access *access)
@@ -188,6 +277,7 @@ policy_admits(const Access *access)
 {
 	bool allowed = attached_policies_admit(access);
 
+	allowed |= resource_policies_admit(access);
 	check_session_policies(access);
 	return allowed;
 }
@@ -198,7 +288,7 @@ policy_check_denial(const char *action, Str table_name)
 	Access access;
 
 	AcceptInvalidationMessages();
-	if (!user_has_policies())
+	if (!user_has_policies() && !name_has_resource_policies(table_name))
 		return;
 	access = access_to_name(action, table_name);
 	context_reach_all(&access.context);

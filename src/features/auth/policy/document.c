@@ -424,7 +424,7 @@ parse_resources(StatementParser *parser, const Json *json)
 	}
 }
 
-/* Returns NULL if the statement is only about other services. */
+/* Returns NULL if the statement has no effect here. */
 static PolicyStatement *
 parse_statement(const Json *json, PolicyKind kind, int options)
 {
@@ -439,6 +439,14 @@ parse_statement(const Json *json, PolicyKind kind, int options)
 	statement->denies = element_is(json, "Effect", "Deny");
 	if (!statement->denies && !element_is(json, "Effect", "Allow"))
 		policy_refuse("Effect must be Allow or Deny");
+
+	if (kind == POLICY_RESOURCE)
+		statement->principals = principals_parse(json, statement->denies);
+
+	/* An Allow of a whole account leaves everything to its roles' policies. */
+	if (kind == POLICY_RESOURCE && !statement->denies &&
+		statement->principals->named == NIL && !statement->principals->everyone)
+		return NULL;
 
 	parse_actions(&parser, json);
 	parse_resources(&parser, json);

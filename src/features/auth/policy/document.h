@@ -3,6 +3,7 @@
 #define DYNAMO_POLICY_DOCUMENT_H
 
 #include "features/auth/policy/context.h"
+#include "features/auth/policy/principals.h"
 
 typedef enum PolicyKind
 {
@@ -36,6 +37,7 @@ typedef struct Selector
 typedef struct PolicyStatement
 {
 	bool denies;
+	Principals *principals; /* NULL unless it is in a resource policy */
 	List *conditions;
 
 	/* What it says about DynamoDB. */
