@@ -38,6 +38,7 @@ GIVEN = {
     "jobs": ORDERS,
     "partiql": MUSIC,
     "partitions": ORDERS,
+    "policies": "SELECT dynamo_create_table('GameScores', 'player')",
     "relations": MUSIC,
     "sql": MUSIC,
     "streams": "CREATE ROLE consumer",

@@ -3,6 +3,7 @@
 CREATE TABLE dynamo_internal.replaced_tables (
     name text COLLATE "C" PRIMARY KEY,
     tags jsonb,
+    resource_policies jsonb,
     restored boolean NOT NULL -- the row then stays until the dump's own tags come
 ) USING heap;
 ALTER TABLE dynamo_internal.replaced_tables ENABLE ROW LEVEL SECURITY;

@@ -3,13 +3,12 @@
 import fnmatch
 import random
 
-import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
 from harness.database import call
 from harness.errors import refused
-from harness.policies import DENIED, INVALID_POLICY, allow, arn, attach, deny, document
+from harness.policies import DENIED, INVALID_POLICY, allow, arn, attach, deny, document, succeeds
 from harness.tables import Table, create_table
 from harness.values import B, N, S, escape
 
@@ -86,14 +85,6 @@ def test_what_cannot_be_enforced_is_refused(db, guest):
     with refused("invalid role OID", "42704"):
         attach(db.connection, "4000000000", GET)
     assert db.sql("SELECT role FROM dynamo_policies") == []
-
-
-def succeeds(request):
-    try:
-        request()
-    except psycopg.errors.InsufficientPrivilege:
-        return False
-    return True
 
 
 # An operator and its values; whether it holds for the keys {a}, {a, b}, {b} and none; and

@@ -8,7 +8,7 @@ import pytest
 from harness.database import Database, call, rows
 from harness.errors import refused
 from harness.indexes import BY_GROUP, create_indexed, grouped, settle
-from harness.policies import DENIED, allow, attach
+from harness.policies import DENIED, allow, arn, attach, deny, put_policy, to
 from harness.streams import changes, latest_stream, specification
 from harness.sts import allow_tagging, assume
 from harness.values import N
@@ -154,3 +154,15 @@ def test_session_tags_serve_an_iam_policy_and_fail_a_row_policy(endpoint, table_
     endpoint.db.sql(f"ALTER TABLE {table.relation} ENABLE ROW LEVEL SECURITY")
     for request in session.get("acme"), session.request("Scan"):
         assert "session tags do not reach the shards" in endpoint.send(request).message
+
+
+def test_resource_policy(db, table):
+    guest = new_role(db)
+    statements = to(guest, allow("GetItem PutItem", "Things")), to("*", deny("Scan", "*"))
+    put_policy(table.connection, arn("Things"), *statements)
+    theirs = table.on(db.connect(user=guest))
+    theirs.put(grouped(9))
+    with refused("explicit deny in a resource-based policy", DENIED):
+        table.scan()
+    db.sql(f"ALTER ROLE {guest} RENAME TO {guest}_renamed")
+    assert theirs.get({"id": N(9)}) == grouped(9)

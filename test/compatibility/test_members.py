@@ -28,7 +28,7 @@ from harness.compatibility import (
     sample_of,
 )
 from harness.errors import VALIDATION
-from harness.examples import ARN, create_tables, examples_on
+from harness.examples import ARN, KEEPER, create_tables, examples_on
 from harness.tables import create_table
 
 SETTINGS = {
@@ -82,7 +82,10 @@ class Outcome:
 def outcome_of(connection, operation, request):
     try:
         with connection.transaction(force_rollback=True):
+            if operation == "PutResourcePolicy":
+                connection.execute(f"SET LOCAL ROLE {KEEPER}")
             reply = call(connection, operation, request)
+            connection.execute("RESET ROLE")
             if operation == "GetShardIterator":
                 reply = call(connection, "GetRecords", reply)
             reads = re.match("Describe|List|Query|Scan|.*Get", operation)

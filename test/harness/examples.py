@@ -1,10 +1,12 @@
 """Requests that between them use every member that we support, and the tables that they need."""
 
+import json
 from typing import Any
 
 from harness.database import Connection, Database, call
 from harness.endpoint import HOST, AccessKey, free_port
 from harness.indexes import attribute_definitions
+from harness.policies import allow, deny, document, put_policy, to
 from harness.remote import create_server
 from harness.streams import specification
 from harness.tables import create_table, table_request
@@ -19,6 +21,7 @@ ATTRIBUTES = {"n": N(5), "s": S("abc"), "g": S("x"), "l": S("y"), "big": S("." *
 BOOKS: Request = {"TableName": "Books"}
 ARN = "arn:aws:dynamodb:us-east-1:000000000000:table/"
 TOKEN = "used"
+KEEPER = "keeper"  # owns the table Guarded
 
 CAPACITY: Request = {"ReturnConsumedCapacity": "TOTAL"}
 METRICS: Request = CAPACITY | {"ReturnItemCollectionMetrics": "SIZE"}
@@ -50,6 +53,7 @@ ENCRYPTION = {"SSESpecification": {"Enabled": True, "SSEType": "KMS", "KMSMaster
 OPTIONS = {"TableClass": "STANDARD_INFREQUENT_ACCESS", "DeletionProtectionEnabled": True}
 STREAM = {"StreamSpecification": specification()}
 TAGS = {"Tags": [{"Key": "team", "Value": "red"}]}
+PUBLIC = to("*", allow("GetItem", "*"))
 PROJECTIONS: dict[str, Request] = {
     "all": {"ProjectionType": "ALL"},
     "keys": {"ProjectionType": "KEYS_ONLY"},
@@ -226,6 +230,7 @@ def table_examples(connection: Connection) -> Examples:
     return {
         "CreateTable": [
             table_request("New", KEYS) | options | TAGS,
+            table_request("New", KEYS) | {"ResourcePolicy": json.dumps(document(PUBLIC))},
             indexed("New", ON_DEMAND, local=True),
             indexed("New", PROVISIONED) | {"BillingMode": "PROVISIONED"},
         ],
@@ -270,6 +275,20 @@ def insights_examples(connection: Connection) -> Examples:
         ],
         "DescribeContributorInsights": [index],
         "ListContributorInsights": [BOOKS, {"MaxResults": 1}, {"NextToken": token}],
+    }
+
+
+def policy_examples(connection: Connection) -> Examples:
+    """Send PutResourcePolicy as KEEPER, since a superuser cannot lock itself out."""
+    call(connection, "CreateTable", table_request("Guarded", KEYS))
+    connection.execute(f'CREATE ROLE {KEEPER}; ALTER TABLE dynamo."Guarded" OWNER TO {KEEPER}')
+    resource = {"ResourceArn": ARN + "Guarded"}
+    expected = resource | {"ExpectedRevisionId": put_policy(connection, ARN + "Guarded", PUBLIC)}
+    lockout = {"Policy": json.dumps(document(to("*", deny("*", "*"))))}
+    return {
+        "PutResourcePolicy": [expected | lockout | {"ConfirmRemoveSelfResourceAccess": True}],
+        "GetResourcePolicy": [resource],
+        "DeleteResourcePolicy": [expected],
     }
 
 
@@ -376,6 +395,7 @@ def examples_on(connection: Connection) -> Examples:
         | partiql_examples(connection)
         | table_examples(connection)
         | insights_examples(connection)
+        | policy_examples(connection)
         | backup_examples(connection)
         | transfer_examples(connection)
     )

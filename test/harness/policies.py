@@ -1,9 +1,12 @@
 """IAM policy documents."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from harness.database import Connection, rows
+import psycopg
+
+from harness.database import Connection, call, rows
 
 DENIED = "42501"
 INVALID_POLICY = "22023"
@@ -25,7 +28,8 @@ def allow(actions: str, paths: str, condition: Mapping[str, Any] | None = None) 
     }
     for test, values in (condition or {}).items():
         operator, key = test.split()
-        statement.setdefault("Condition", {}).setdefault(operator, {})[f"dynamodb:{key}"] = values
+        key = key if ":" in key else f"dynamodb:{key}"
+        statement.setdefault("Condition", {}).setdefault(operator, {})[key] = values
     return statement
 
 
@@ -43,3 +47,29 @@ def attach(connection: Connection, role: str, *statements: Statement, name: str 
 
 def detach(connection: Connection, role: str, name: str = "p") -> None:
     rows(connection, "SELECT dynamo_detach_policy(%s, %s)", role, name)
+
+
+def to(principals: str, statement: Statement, element: str = "Principal") -> Statement:
+    """For a resource policy. principals are words: roles' names, ARNs or "*"."""
+    arns = [
+        word if word == "*" or ":" in word else f"arn:aws:iam::123456789012:role/{word}"
+        for word in principals.split()
+    ]
+    return statement | {element: {"AWS": arns}}
+
+
+def put_policy(
+    connection: Connection, resource: str, *statements: Statement, **members: Any
+) -> str:
+    """Put a resource policy on an ARN, and return its revision."""
+    request = {"ResourceArn": resource, "Policy": json.dumps(document(*statements)), **members}
+    return str(call(connection, "PutResourcePolicy", request)["RevisionId"])
+
+
+def succeeds(request: Callable[[], object]) -> bool:
+    """False if access is denied. Any other error is raised."""
+    try:
+        request()
+    except psycopg.errors.InsufficientPrivilege:
+        return False
+    return True

@@ -45,9 +45,8 @@ typedef struct RefusedMembers
 } RefusedMembers;
 
 static const RefusedMembers refused_members[] = {
-	{"CreateTable",
-	 CHOICES("VectorIndexes", "GlobalTableSourceArn",
-			 "GlobalTableSettingsReplicationMode")},
+	{"CreateTable", CHOICES("VectorIndexes", "GlobalTableSourceArn",
+							"GlobalTableSettingsReplicationMode")},
 	{"UpdateTable",
 	 CHOICES("VectorIndexUpdates", "GlobalTableWitnessUpdates",
 			 "GlobalTableSettingsReplicationMode",

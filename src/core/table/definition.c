@@ -162,7 +162,8 @@ definition_load(Table *table, const Json *definition)
 	table->key = definition_key_schema(definition, definition);
 	table->streamed = json_get(definition, "StreamSpecification") != NULL;
 	table->replicated = json_get(definition, REPLICAS) != NULL;
-	table->has_resource_policies = json_get(definition, RESOURCE_POLICIES) != NULL;
+	table->has_resource_policies = json_get(definition, RESOURCE_POLICIES) !=
+								   NULL;
 	table->migrating = json_member_is(definition, MIGRATION,
 									  MIGRATION_IN_PROGRESS);
 	table->restoring = json_get_bool(json_get(definition, "RestoreSummary"),

@@ -19,7 +19,8 @@ label_write(const Table *table)
 	Jsonb *stored;
 
 	if (tags != NULL)
-		json_set(label, TAGS_LEFT_OUT, tags->count > 0 ? json_new_bool(true) : NULL);
+		json_set(label, TAGS_LEFT_OUT,
+				 tags->count > 0 ? json_new_bool(true) : NULL);
 	json_set(label, "Tags", NULL);
 	json_set(label, REPLICAS, NULL);
 	json_set(label, "GlobalTable", NULL);

@@ -32,6 +32,7 @@ init(void)
 DEFINE_FEATURE(auth) = {
 	.init = init,
 	.tasks = TASKS(&key_uses_task),
-	.operations = OPERATIONS(&op_put_resource_policy, &op_get_resource_policy, &op_delete_resource_policy),
+	.operations = OPERATIONS(&op_put_resource_policy, &op_get_resource_policy,
+							 &op_delete_resource_policy),
 	.options = OPTIONS(&policy_binding_option, &resource_policy_option),
 };

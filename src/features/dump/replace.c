@@ -1,10 +1,11 @@
 /*
- * Hands a table's subscriptions and tags on to the one that replaces it.
+ * Hands a table's subscriptions, tags and resource policies on to the one that
+ * replaces it.
  *
- * A dump of one table has neither.  So the transaction in which a restore
- * drops a table also saves its tags in dynamo_internal.replaced_tables, and
+ * The dump may lack them.  So the transaction in which a restore drops a table
+ * also saves its tags and policies in dynamo_internal.replaced_tables, and
  * gives each subscription a successor that has no stream, and so is BROKEN.
- * Both then survive a restore that is interrupted and run again.  The old
+ * They then survive a restore that is interrupted and run again.  The old
  * subscription reads the old stream to its end, as after any DROP TABLE.
  *
  * If CreateTable takes the name instead, a trigger discards all of this.
@@ -64,9 +65,11 @@ drop_and_hand_on(const Utility *utility, const Table *table)
 
 	statement_run_internal(
 		"INSERT INTO dynamo_internal.replaced_tables "
-		"SELECT name, definition -> 'Tags', false "
+		"SELECT name, definition -> 'Tags', "
+		"definition -> '" RESOURCE_POLICIES "', false "
 		"FROM dynamo_internal.tables WHERE name = $1 ON CONFLICT (name) "
-		"DO UPDATE SET tags = excluded.tags, restored = false",
+		"DO UPDATE SET tags = excluded.tags, restored = false, "
+		"resource_policies = excluded.resource_policies",
 		&name, NULL, NULL);
 	statement_run_internal(
 		"SELECT coalesce(array_agg(u), '{}') "
@@ -83,12 +86,31 @@ drop_and_hand_on(const Utility *utility, const Table *table)
 		&subscriptions, NULL, NULL);
 }
 
+/* A policy that was in force wins over the dump's, which may lack a Deny. */
+static void
+inherit_policies(const Arguments *name, Json *definition)
+{
+	Jsonb *stored = NULL;
+	const Json *policies;
+
+	statement_run_internal("SELECT resource_policies "
+						   "FROM dynamo_internal.replaced_tables "
+						   "WHERE name = $1 AND NOT restored",
+						   name, collect_jsonb, &stored);
+	policies = stored ? json_from_jsonb(stored) : NULL;
+	for (int i = 0; policies != NULL && i < policies->count; i++)
+		json_set(json_ensure(definition, RESOURCE_POLICIES, JSON_OBJECT),
+				 str_to_cstring(policies->members[i].name),
+				 policies->members[i].value);
+}
+
 void
 replace_inherit(const char *name, Json *definition)
 {
 	Arguments arguments = arguments_of_text(name);
 	Jsonb *tags = NULL;
 
+	inherit_policies(&arguments, definition);
 	statement_run_internal("UPDATE dynamo_internal.replaced_tables "
 						   "SET restored = true "
 						   "WHERE name = $1 AND NOT restored RETURNING tags",

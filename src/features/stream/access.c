@@ -130,7 +130,8 @@ iam_admits(const Stream *stream, const Table *table, const char *action,
 					 psprintf("stream/%s", stream_label(stream)), owner,
 					 str_from_cstring(stream->table_id)};
 
-	access_set_resource(&access, table, table ? table->definition : stream->last_definition);
+	access_set_resource(&access, table,
+						table ? table->definition : stream->last_definition);
 	if (strcmp(action, "GetRecords") == 0)
 	{
 		for (int i = 0; i < stream->key_count; i++)

@@ -143,7 +143,8 @@ control_close(const Table *table)
 static const char *
 last_definition(const Table *table)
 {
-	static const char *const members[] = {"Tags", TAGS_LEFT_OUT, RESOURCE_POLICIES};
+	static const char *const members[] = {"Tags", TAGS_LEFT_OUT,
+										  RESOURCE_POLICIES};
 	Json *kept = json_new(JSON_OBJECT);
 	Jsonb *stored;
 
@@ -151,7 +152,8 @@ last_definition(const Table *table)
 	if (kept->count == 0)
 		return "NULL";
 	stored = json_to_jsonb(kept);
-	return quote_literal_cstr(JsonbToCString(NULL, &stored->root, (int) VARSIZE(stored)));
+	return quote_literal_cstr(
+		JsonbToCString(NULL, &stored->root, (int) VARSIZE(stored)));
 }
 
 void
@@ -170,7 +172,8 @@ control_forget(const Table *table, bool wholly)
 						  psprintf("relid = 0, last_owner = %u, "
 								   "had_policies = %s, last_definition = %s",
 								   table->owner,
-								   table->has_policies ? "true" : "false", last_definition(table)));
+								   table->has_policies ? "true" : "false",
+								   last_definition(table)));
 	}
 }
 

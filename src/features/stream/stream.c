@@ -77,7 +77,14 @@ stream_from_row(HeapTuple tuple, TupleDesc columns)
 	Datum values[COLUMN_COUNT];
 	bool nulls[COLUMN_COUNT];
 
-	for (int i = 0; i < COLUMN_COUNT; i++)
+	/*
+	 * Logical decoding has no use for the last column.  It could not read a
+	 * toasted value there, and may see the catalog from before it was added.
+	 */
+	int count = HistoricSnapshotActive() ? COLUMN_LAST_DEFINITION :
+										   COLUMN_COUNT;
+
+	for (int i = 0; i < count; i++)
 		values[i] = heap_getattr(tuple, i + 1, columns, &nulls[i]);
 
 	stream->id = DatumGetInt64(values[COLUMN_ID]);
@@ -96,9 +103,7 @@ stream_from_row(HeapTuple tuple, TupleDesc columns)
 	stream->last_owner = DatumGetObjectId(values[COLUMN_LAST_OWNER]);
 	stream->had_policies = DatumGetBool(values[COLUMN_HAD_POLICIES]);
 	stream->journal = DatumGetObjectId(values[COLUMN_JOURNAL]);
-
-	/* Logical decoding cannot read a toasted value, and has no use for this. */
-	if (!nulls[COLUMN_LAST_DEFINITION] && !HistoricSnapshotActive())
+	if (count == COLUMN_COUNT && !nulls[COLUMN_LAST_DEFINITION])
 		stream->last_definition = json_from_jsonb(
 			DatumGetJsonbPCopy(values[COLUMN_LAST_DEFINITION]));
 	return stream;

@@ -35,7 +35,8 @@ name_has_resource_policies(Str table_name)
 {
 	Oid relid = get_relname_relid(relation_name(str_to_cstring(table_name)),
 								  get_namespace_oid(TABLE_SCHEMA, true));
-	const Table *table = OidIsValid(relid) ? catalog_find_relation(relid) : NULL;
+	const Table *table = OidIsValid(relid) ? catalog_find_relation(relid) :
+											 NULL;
 
 	return table != NULL && table->has_resource_policies;
 }
@@ -226,8 +227,9 @@ resource_policy_admits(const ResourcePolicy *policy, const Access *access)
 static bool
 resource_policies_admit(const Access *access)
 {
-	bool allowed = resource_policy_admits(
-		find_resource_policy(access, TABLE_RESOURCE), access);
+	bool allowed = resource_policy_admits(find_resource_policy(access,
+															   TABLE_RESOURCE),
+										  access);
 	const ResourcePolicy *policy;
 	Access to_old_stream;
 
@@ -235,7 +237,8 @@ resource_policies_admit(const Access *access)
 		return allowed;
 	if ((policy = find_resource_policy(access, access->part)) != NULL)
 		return resource_policy_admits(policy, access);
-	if ((policy = find_resource_policy(access, RESTORED_STREAM_RESOURCE)) != NULL)
+	if ((policy = find_resource_policy(access, RESTORED_STREAM_RESOURCE)) !=
+		NULL)
 	{
 		to_old_stream = *access;
 		to_old_stream.part = policy->written_for;

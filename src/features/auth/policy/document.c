@@ -445,7 +445,8 @@ parse_statement(const Json *json, PolicyKind kind, int options)
 
 	/* An Allow of a whole account leaves everything to its roles' policies. */
 	if (kind == POLICY_RESOURCE && !statement->denies &&
-		statement->principals->named == NIL && !statement->principals->everyone)
+		statement->principals->named == NIL &&
+		!statement->principals->everyone)
 		return NULL;
 
 	parse_actions(&parser, json);

@@ -37,7 +37,7 @@ typedef struct Selector
 typedef struct PolicyStatement
 {
 	bool denies;
-	Principals *principals; /* NULL unless it is in a resource policy */
+	PolicyPrincipals *principals; /* NULL unless it is in a resource policy */
 	List *conditions;
 
 	/* What it says about DynamoDB. */

@@ -22,10 +22,10 @@ is_account(Str text)
 }
 
 /* As in IAM, a principal's ARN takes no wildcard or variable. */
-static Principal *
+static PolicyPrincipal *
 parse_principal(Str text)
 {
-	Principal *principal = palloc0(sizeof(Principal));
+	PolicyPrincipal *principal = palloc0(sizeof(PolicyPrincipal));
 	Arn arn;
 	bool is_plain = arn_parse(text, &arn) &&
 					strpbrk(str_to_cstring(arn.resource), "*?{") == NULL;
@@ -60,12 +60,12 @@ principal_strings(const Json *element)
 	return policy_strings(json_get(element, "AWS"), STR("AWS"));
 }
 
-Principals *
+PolicyPrincipals *
 principals_parse(const Json *statement, bool denies)
 {
 	const Json *positive = json_get(statement, "Principal");
 	const Json *negative = json_get(statement, "NotPrincipal");
-	Principals *principals = palloc0(sizeof(Principals));
+	PolicyPrincipals *principals = palloc0(sizeof(PolicyPrincipals));
 	List *texts;
 	ListCell *cell;
 
@@ -96,7 +96,7 @@ principals_parse(const Json *statement, bool denies)
 }
 
 static bool
-is_user(const Principal *principal, Oid role)
+is_user(const PolicyPrincipal *principal, Oid role)
 {
 	const RoleSession *session = context_session();
 
@@ -111,14 +111,14 @@ is_user(const Principal *principal, Oid role)
  * that takes the name later inherits its Denies, but nothing in its favour.
  */
 bool
-principals_cover_user(const Principals *principals, bool denies)
+principals_cover_user(const PolicyPrincipals *principals, bool denies)
 {
 	bool by_name_too = denies && !principals->negated;
 	const ListCell *cell;
 
 	foreach(cell, principals->named)
 	{
-		const Principal *principal = lfirst(cell);
+		const PolicyPrincipal *principal = lfirst(cell);
 
 		if (is_user(principal, principal->role) ||
 			(by_name_too &&

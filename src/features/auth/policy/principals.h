@@ -6,23 +6,24 @@
 
 #include "core/item/json.h"
 
-typedef struct Principal
+typedef struct PolicyPrincipal
 {
 	const char *role_name;
 	const char *session_name; /* NULL unless it is one session of the role */
 	Oid role;				  /* InvalidOid until the caller sets it */
-} Principal;
+} PolicyPrincipal;
 
-typedef struct Principals
+typedef struct PolicyPrincipals
 {
-	List *named; /* of Principal */
+	List *named; /* of PolicyPrincipal */
 	bool everyone;
 	bool negated;
-} Principals;
+} PolicyPrincipals;
 
 /* Parses whichever of the two elements the statement has. */
-extern Principals *principals_parse(const Json *statement, bool denies);
+extern PolicyPrincipals *principals_parse(const Json *statement, bool denies);
 
-extern bool principals_cover_user(const Principals *principals, bool denies);
+extern bool principals_cover_user(const PolicyPrincipals *principals,
+								  bool denies);
 
 #endif

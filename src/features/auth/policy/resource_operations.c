@@ -23,15 +23,15 @@
 #define CONFIRMATION "ConfirmRemoveSelfResourceAccess"
 
 /* A table or one of its streams. */
-typedef struct Resource
+typedef struct PolicyTarget
 {
 	Table *table;
 	const char *name; /* as in resource_policy.h */
-} Resource;
+} PolicyTarget;
 
 typedef struct NewPolicy
 {
-	Resource resource;
+	PolicyTarget resource;
 	Str document;
 	Json *stored;
 } NewPolicy;
@@ -65,7 +65,7 @@ is_present_stream(const Table *table, const char *resource)
 								  resource + strlen(STREAM_RESOURCE_PREFIX));
 }
 
-static Resource
+static PolicyTarget
 open_resource(const Json *request, Table *(*open_table)(Str name))
 {
 	Str arn = json_get(request, "ResourceArn")->text;
@@ -74,8 +74,8 @@ open_resource(const Json *request, Table *(*open_table)(Str name))
 	Str path = rest;
 	Str table_name = str_split(&rest, '/');
 	bool is_table = table_name.len == path.len;
-	Resource resource = {.name = is_table ? TABLE_RESOURCE :
-											str_to_cstring(rest)};
+	PolicyTarget resource = {.name = is_table ? TABLE_RESOURCE :
+												str_to_cstring(rest)};
 
 	if (!is_arn || !name_is_legal(table_name) ||
 		!(is_table || resource_is_stream(resource.name)))
@@ -89,7 +89,7 @@ open_resource(const Json *request, Table *(*open_table)(Str name))
 
 /* Returns the stored policy that governs the resource, or NULL. */
 static const Json *
-find_policy(Resource resource)
+find_policy(PolicyTarget resource)
 {
 	const Json *all = json_get(resource.table->definition, RESOURCE_POLICIES);
 	const Json *stored = json_get(all, resource.name);
@@ -143,7 +143,7 @@ check_revision(const Json *request, const Json *stored, bool may_expect_none)
  * policies of streams that are gone go too, so that they cannot pile up.
  */
 static Table *
-store_policy(Resource resource, Json *stored)
+store_policy(PolicyTarget resource, Json *stored)
 {
 	Json *definition = definition_copy(resource.table);
 	const Json *old = json_get(definition, RESOURCE_POLICIES);
@@ -176,7 +176,7 @@ check_document(void *context)
 
 /* Returns the policy to store. */
 static Json *
-check_policy(Resource resource, Str document, bool may_lock_out)
+check_policy(PolicyTarget resource, Str document, bool may_lock_out)
 {
 	NewPolicy policy = {resource, document};
 	ErrorData *error = catch_error(check_document, &policy);
@@ -191,7 +191,8 @@ check_policy(Resource resource, Str document, bool may_lock_out)
 	later.part = resource_is_stream(resource.name) ? resource.name : NULL;
 	context_reach_all(&later.context);
 	if (!may_lock_out &&
-		policy_would_deny(resource_policy_compile(resource.name, policy.stored),
+		policy_would_deny(resource_policy_compile(resource.name,
+												  policy.stored),
 						  &later))
 		exception_raise(EXC_ACCESS_DENIED, MSG_POLICY_LOCKS_OUT);
 	return policy.stored;
@@ -200,7 +201,7 @@ check_policy(Resource resource, Str document, bool may_lock_out)
 static Json *
 put_resource_policy(const Json *request)
 {
-	Resource resource = open_resource(request, table_open_to_edit);
+	PolicyTarget resource = open_resource(request, table_open_to_edit);
 	Json *stored = check_policy(resource, json_get(request, "Policy")->text,
 								json_get_bool(request, CONFIRMATION, false));
 
@@ -228,7 +229,7 @@ get_resource_policy(const Json *request)
 static Json *
 delete_resource_policy(const Json *request)
 {
-	Resource resource = open_resource(request, table_open_to_edit);
+	PolicyTarget resource = open_resource(request, table_open_to_edit);
 	const Json *stored = find_policy(resource);
 
 	check_revision(request, stored, false);
@@ -252,14 +253,14 @@ static void
 apply(TableChange *change)
 {
 	const Json *document = json_get(change->request, "ResourcePolicy");
-	Resource resource = {change->after, TABLE_RESOURCE};
+	PolicyTarget resource = {change->after, TABLE_RESOURCE};
 
 	if (document == NULL)
 		return;
 	policy_check_denial("PutResourcePolicy",
 						str_from_cstring(change->after->name));
-	change->after = store_policy(resource,
-								 check_policy(resource, document->text, false));
+	change->after =
+		store_policy(resource, check_policy(resource, document->text, false));
 }
 
 const TableOption resource_policy_option = {

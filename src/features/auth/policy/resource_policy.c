@@ -65,12 +65,13 @@ principals_named(const List *statements)
 	const ListCell *cell;
 
 	foreach(cell, statements)
-		named = list_concat(
-			named, ((const PolicyStatement *) lfirst(cell))->principals->named);
+		named = list_concat(named, ((const PolicyStatement *) lfirst(cell))
+									   ->principals->named);
 	return named;
 }
 
-/* Refuses a statement that speaks of something that the policy cannot govern. */
+/* Refuses a statement that speaks of something that the policy cannot govern.
+ */
 static void
 check_resources(const PolicyStatement *statement, const Table *table,
 				const char *resource)
@@ -109,7 +110,7 @@ bind_principals(const List *statements)
 
 	foreach(cell, named)
 	{
-		const char *name = ((const Principal *) lfirst(cell))->role_name;
+		const char *name = ((const PolicyPrincipal *) lfirst(cell))->role_name;
 		Oid role = get_role_oid(name, true);
 
 		if (!OidIsValid(role))
@@ -157,13 +158,14 @@ resource_policy_compile(const char *resource, const Json *stored)
 	policy->resource = resource;
 	policy->written_for = json_get_cstring(stored, "Resource");
 	policy->grantor = binding_role(json_get(stored, "Owner"));
-	policy->statements = document_parse(
-		document_read(resource_policy_text(stored)), POLICY_RESOURCE);
+	policy->statements =
+		document_parse(document_read(resource_policy_text(stored)),
+					   POLICY_RESOURCE);
 
 	named = principals_named(policy->statements);
 	foreach(cell, named)
 	{
-		Principal *principal = lfirst(cell);
+		PolicyPrincipal *principal = lfirst(cell);
 
 		principal->role = binding_role(json_get(roles, principal->role_name));
 	}
@@ -177,9 +179,10 @@ resource_policies_compile(const Json *definition)
 	List *policies = NIL;
 
 	for (int i = 0; all != NULL && i < all->count; i++)
-		policies = lappend(policies, resource_policy_compile(
-										 str_to_cstring(all->members[i].name),
-										 all->members[i].value));
+		policies = lappend(policies,
+						   resource_policy_compile(str_to_cstring(
+													   all->members[i].name),
+												   all->members[i].value));
 	return policies;
 }
 
@@ -266,16 +269,25 @@ bind_by_name(const char *table_name, const Json *stored)
 		Oid role = name ? get_role_oid(name, true) : InvalidOid;
 
 		if (name != NULL && !OidIsValid(role))
-			ereport(WARNING, errcode(ERRCODE_UNDEFINED_OBJECT),
-					errmsg("role \"%s\" of a resource policy of DynamoDB table "
-						   "\"%s\" does not exist",
-						   name, table_name),
-					errhint("Put the policy again, with this server's roles."));
+			ereport(
+				WARNING, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("role \"%s\" of a resource policy of DynamoDB table "
+					   "\"%s\" does not exist",
+					   name, table_name),
+				errhint("Put the policy again, with this server's roles."));
 		json_set_integer(binding, "Oid", role);
 	}
 }
 
-/* Of the streams' policies only the latest is kept.  Labels sort by time. */
+/* Streams' labels sort by time. */
+static bool
+is_for_later_stream(const Json *stored, const Json *other)
+{
+	return str_compare(json_get(stored, "Resource")->text,
+					   json_get(other, "Resource")->text) > 0;
+}
+
+/* Of the streams' policies only the latest is kept. */
 void
 resource_policies_adopt(const char *table_name, Json *definition)
 {
@@ -291,7 +303,8 @@ resource_policies_adopt(const char *table_name, Json *definition)
 
 		if (str_is(member->name, TABLE_RESOURCE))
 			json_put(kept, TABLE_RESOURCE, member->value);
-		else if (latest == NULL || str_compare(member->name, latest->name) > 0)
+		else if (latest == NULL ||
+				 is_for_later_stream(member->value, latest->value))
 			latest = member;
 	}
 	if (latest != NULL)
@@ -360,7 +373,8 @@ around_utility(const Utility *utility)
 							  OBJECT_ROLE);
 
 	utility_run(utility);
-	if (changes_names && !IsBinaryUpgrade && extension_is_installed() && !format_is_outdated())
+	if (changes_names && !IsBinaryUpgrade && extension_is_installed() &&
+		!format_is_outdated())
 		refresh_stale_tables();
 }
 
