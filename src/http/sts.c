@@ -26,6 +26,7 @@ static const struct
 	[EXC_UNRECOGNIZED_CLIENT] = {"InvalidClientTokenId", MHD_HTTP_FORBIDDEN},
 	[EXC_INVALID_SIGNATURE] = {"SignatureDoesNotMatch", MHD_HTTP_FORBIDDEN},
 	[EXC_EXPIRED_TOKEN] = {"ExpiredToken", MHD_HTTP_FORBIDDEN},
+	[EXC_EXPIRED_IDENTITY_TOKEN] = {"ExpiredTokenException"},
 	[EXC_THROTTLING] = {"Throttling"},
 	[EXC_INTERNAL] = {"InternalFailure"},
 };

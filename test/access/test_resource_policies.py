@@ -273,6 +273,17 @@ def test_dumps(db, empty_db, guest, make_user, tmp_path, options):
     assert new_stream.describe()
 
 
+def test_a_dump_follows_a_role_that_another_database_renames(db, owner, guest, empty_db, tmp_path):
+    owner.sql(f'GRANT SELECT ON dynamo."Notes" TO {guest.name}')
+    put_policy(owner.connection, NOTES, to(guest.name, deny("Scan", "*")))
+    renamed = f"{guest.name}_renamed"
+    empty_db.sql(f"ALTER ROLE {guest.name} RENAME TO {renamed}")
+    wait_until(lambda: db.sql("SELECT FROM pg_seclabel WHERE label ~ %s", renamed))
+    restore(empty_db, dump(db, tmp_path / "dump"))
+    with refused(EXPLICIT, DENIED):
+        Table(empty_db.connect(renamed), "Notes", ("id",)).scan()
+
+
 def test_a_replaced_table_keeps_a_newer_deny(db, owner, guest, tmp_path):
     put_policy(owner.connection, NOTES, to("*", allow("Scan", "*")))
     archive = dump(db, tmp_path / "dump", *only("Notes"))

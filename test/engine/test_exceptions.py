@@ -8,6 +8,7 @@ from harness.wire import WireTable
 FIRST_HTTP_ONLY = "ZD900"
 ALSO_IN_SQL = "ServiceUnavailable"
 HAS_POSTGRESQLS_SQLSTATE = "AccessDeniedException"
+STS_PAGES = ["credentials.md", "web-identity.md"]
 
 # An unknown SQLSTATE gives a ValidationException too, but its message keeps the prefix.
 RAISE_THE_KEY = """
@@ -40,4 +41,5 @@ def test_each_exception_has_its_own_documented_sqlstate(endpoint, table_name):
     assert documented("sql.md", r"^\| (ZD\d+) \| (\w+)") == in_sql
 
     over_http = documented("http.md", r"\| [45]\d\d \| ([A-Z]\w+)")
-    assert names == {*over_http, *dict(in_sql).values()} - {HAS_POSTGRESQLS_SQLSTATE}
+    of_sts = {name for page in STS_PAGES for name in documented(page, r"^\|.* (\w+) \|$")} & names
+    assert names == {*over_http, *dict(in_sql).values(), *of_sts} - {HAS_POSTGRESQLS_SQLSTATE}

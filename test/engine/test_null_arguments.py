@@ -9,7 +9,13 @@ FUNCTIONS = """
     SELECT proname, proargnames[:pronargs - pronargdefaults], proargtypes::regtype[]::text[]
     FROM pg_proc WHERE pronamespace = 'public'::regnamespace AND provolatile = 'v'
 """
-BY_TYPE = {"text": "Things", "jsonb": "{}", "regrole": "postgres", "bigint": "1"}
+BY_TYPE = {
+    "text": "Things",
+    "jsonb": "{}",
+    "regrole": "postgres",
+    "bigint": "1",
+    "timestamp with time zone": "now",
+}
 BY_NAME = {"operation": "Scan"}
 
 

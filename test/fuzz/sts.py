@@ -25,6 +25,8 @@ from harness.sts import (
 ISSUER = Issuer("fuzzed")
 KEYS_ISSUER = Issuer("fuzzed keys")
 
+TABLE_ARN = "arn:aws:dynamodb:us-east-1:000000000000:table/Fuzzed"
+
 FORM_PIECES = [
     *b"& = . % %0 %00 %0A %2 %26 %3C %FF %C3 %EF%BF%BF + .member. .1 .0 .-1 .256 .257 .Key".split(),
     *[b"&Tags=", b"&Tags.member.2=", b"&Tags.member.1.Key.x=", b"&Policy=", b"\0", b"9" * 30],
@@ -160,3 +162,21 @@ def key_set(rng: random.Random, endpoint: Endpoint) -> Case:
     except psycopg.DatabaseError as error:
         assert f"{error.sqlstate}".startswith(("22", "ZD001")), error
     return Case(log_in(endpoint, KEYS_ISSUER.token(rng.choice(KEYS_ISSUER.keys), None, **CLAIMS)))
+
+
+@generator
+def resource_policy(rng: random.Random, endpoint: Endpoint) -> Case:
+    """A policy that is accepted is evaluated, and then removed by a superuser."""
+    session = f"arn:aws:sts::000000000000:assumed-role/{endpoint.role}/ab"
+    principals = {"AWS": [role_arn(endpoint.role), session, "123456789012"]}
+    elements = {"Action": "dynamodb:GetItem", "Resource": TABLE_ARN, "Effect": "Deny"}
+    document = policy(rng, **elements, **{rng.choice(["Principal", "NotPrincipal"]): principals})
+    resource = {"ResourceArn": TABLE_ARN}
+    members = resource | {"Policy": damage_json(rng, document).decode("latin-1")}
+    request = endpoint.signed("PutResourcePolicy", members)
+    if endpoint.send(request).error:
+        return Case(request)
+    read = endpoint.signed("GetItem", {"TableName": "Fuzzed", "Key": KEY})
+    assert endpoint.send(read).error in (None, "AccessDeniedException")
+    endpoint.db.call("DeleteResourcePolicy", resource)
+    return Case(read)

@@ -8,6 +8,7 @@ from harness.policies import DENIED
 from harness.sts import new_role, new_user
 
 EXPIRE = "SELECT dynamo_expire_access_key(%s, now() + %s::interval)"
+LIFT = "SELECT dynamo_expire_access_key(%s, 'infinity')"
 
 
 def shown(endpoint, key, columns):
@@ -20,16 +21,16 @@ def test_a_key_stops_when_its_time_comes(endpoint):
     with endpoint.db.connect(user=name) as user:
         rows(user, EXPIRE, key.id, "1 hour")
         endpoint.call("DescribeLimits", {}, key)
-        for later in "2 hours", None:
+        for later in (EXPIRE, key.id, "2 hours"), (LIFT, key.id):
             with refused("only a superuser may postpone", DENIED):
-                rows(user, EXPIRE, key.id, later)
+                rows(user, *later)
         with refused("is another role's", "42704"):
             rows(user, EXPIRE, endpoint.key.id, "0")
         rows(user, EXPIRE, key.id, "200 ms")
     wait_until(lambda: endpoint.post("ListTables", {}, key).error == "UnrecognizedClientException")
     assert shown(endpoint, key, "stopped_because, expires_at < now()") == ("it has expired", True)
 
-    endpoint.db.sql(EXPIRE, key.id, None)
+    endpoint.db.sql(LIFT, key.id)
     endpoint.call("DescribeLimits", {}, key)
     assert shown(endpoint, key, "stopped_because, expires_at") == (None, None)
 

@@ -3,6 +3,8 @@
 from harness.request_log import LogTail
 from harness.sts import SUBJECT, assume_with_token, new_role, running_issuer, signing_key
 
+POLICY = '{"Statement": {"Effect": "Deny", "Action": "*", "Resource": "*"}}'
+
 
 def test_sql_functions(db):
     role = f"app_{db.name}"
@@ -17,9 +19,11 @@ def test_sql_functions(db):
             f"'{role}', 'KEY', 'hush'",
             {"for_role": role, "issued_key_id": "KEY"},
         ),
-        ("expire_access_key", "'KEY', NULL", {"for_key_id": "KEY", "expires_at": "infinity"}),
+        ("expire_access_key", "'KEY', 'infinity'", {"for_key_id": "KEY", "expires_at": "infinity"}),
         ("revoke_access_key", "'KEY'", {"revoked_key_id": "KEY"}),
         ("revoke_sessions", f"'{role}', 'ann'", {"for_role": role, "session": "ann"}),
+        ("attach_policy", f"'{role}', 'p', '{POLICY}'", {"for_role": role, "policy": "p"}),
+        ("detach_policy", f"'{role}', 'p'", {"for_role": role, "policy": "p"}),
         ("revoke_all_sessions", "", {}),
         ("add_issuer", "'cluster', (SELECT keys FROM dynamo_issuers)", {"issuer": "cluster"}),
         ("trust_web_identity", trust, rule),

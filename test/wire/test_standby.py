@@ -123,6 +123,9 @@ def test_what_a_standby_serves(make_endpoint, make_standby):
         "DescribeExport": {"ExportArn": f"{arn}/export/01234567890123-abcdef01"},
         "DescribeImport": {"ImportArn": f"{arn}/import/01234567890123-abcdef01"},
         "ListTagsOfResource": {"ResourceArn": arn},
+        "GetResourcePolicy": {"ResourceArn": arn},
+        "DescribeContributorInsights": named,
+        "ListContributorInsights": {},
     }
 
     def signed(endpoint, name, body, key=None):
@@ -132,7 +135,11 @@ def test_what_a_standby_serves(make_endpoint, make_standby):
     for name, body in descriptions.items():
         ours, theirs = (each.send(signed(each, name, body)) for each in (standby, primary))
         assert ours.json == theirs.json
-        assert ours.status == 200 or name in ("DescribeExport", "DescribeImport")
+        assert ours.status == 200 or name in (
+            "DescribeExport",
+            "DescribeImport",
+            "GetResourcePolicy",
+        )
     assert str(standby.port) in str(standby.call("DescribeEndpoints", {}))
     assert b'table="Things"' in standby.get("/metrics").body
 

@@ -31,6 +31,7 @@ Slot *my_slot;
 static Slot *last_found[ASSIGNMENT_COUNT];
 static uint32 wanted_at_commit;
 static uint32 wanted_by_last_commit;
+static bool everywhere_at_commit;
 
 /* These are a worker's. */
 static int64 my_return;
@@ -197,6 +198,22 @@ tasks_wake_all_at_commit(void)
 	wanted_at_commit |= tasks_of(ASSIGNMENT_UPKEEP);
 }
 
+void
+tasks_wake_everywhere_at_commit(void)
+{
+	everywhere_at_commit = true;
+}
+
+/* The launcher visits every database if it may have missed a wake-up. */
+static void
+wake_everywhere(void)
+{
+	LWLockAcquire(&schedule->lock, LW_EXCLUSIVE);
+	schedule->overflow = true;
+	wake_launcher();
+	LWLockRelease(&schedule->lock);
+}
+
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
@@ -216,6 +233,13 @@ static void
 on_resource_release(ResourceReleasePhase phase, bool is_commit,
 					bool is_top_level, void *unused)
 {
+	if (phase == RESOURCE_RELEASE_AFTER_LOCKS && is_top_level &&
+		everywhere_at_commit)
+	{
+		everywhere_at_commit = false;
+		if (is_commit)
+			wake_everywhere();
+	}
 	while (phase == RESOURCE_RELEASE_AFTER_LOCKS && wanted_by_last_commit != 0)
 	{
 		const Task *task = task_numbered(

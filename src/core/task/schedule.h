@@ -39,6 +39,9 @@ extern void task_hurry(const Task *task);
 extern void tasks_wake_all(void);
 extern void tasks_wake_all_at_commit(void);
 
+/* The same in every database, for a change to what they all share. */
+extern void tasks_wake_everywhere_at_commit(void);
+
 /* These are for a worker.  The first fails if another has the assignment. */
 extern bool schedule_attach(Oid database, int assignment);
 extern void schedule_detach(void);

@@ -97,7 +97,7 @@ static const ExceptionForm exceptions[EXCEPTION_COUNT] = {
 							  "message"},
 	[EXC_INVALID_IDENTITY_TOKEN] = {"InvalidIdentityToken", ZD(911), SERVICE,
 									400, "message"},
-	[EXC_EXPIRED_IDENTITY_TOKEN] = {"ExpiredTokenException", ZD(912), SERVICE,
+	[EXC_EXPIRED_IDENTITY_TOKEN] = {"ExpiredIdentityToken", ZD(912), SERVICE,
 									400, "message"},
 	[EXC_ISSUER_UNREACHABLE] = {"IDPCommunicationError", ZD(913), SERVICE, 400,
 								"message"},

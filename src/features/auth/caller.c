@@ -4,7 +4,6 @@
 #include "libpq/libpq-be.h"
 #include "miscadmin.h"
 
-#include "core/request/table_name.h"
 #include "features/auth/caller.h"
 #include "features/auth/sts/session_tags.h"
 
@@ -30,15 +29,6 @@ Str
 caller_key_id(void)
 {
 	return current_key_id;
-}
-
-char *
-caller_arn(const char *role_name, const char *session_name)
-{
-	if (session_name == NULL)
-		return psprintf("arn:aws:iam::" ACCOUNT_ID ":user/%s", role_name);
-	return psprintf("arn:aws:sts::" ACCOUNT_ID ":assumed-role/%s/%s",
-					role_name, session_name);
 }
 
 const RoleSession *

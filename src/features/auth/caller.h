@@ -47,9 +47,6 @@ extern void caller_clear(void);
 /* Returns the id of the credentials that signed the HTTP request. */
 extern Str caller_key_id(void);
 
-/* Returns the ARN of a role's user, or of its session if that has a name. */
-extern char *caller_arn(const char *role_name, const char *session_name);
-
 /* Returns NULL unless the request was signed with temporary credentials. */
 extern const RoleSession *caller_session(void);
 

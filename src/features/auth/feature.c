@@ -3,13 +3,13 @@
 
 #include "core/feature.h"
 #include "core/util/settings.h"
+#include "features/auth/feature.h"
 #include "features/auth/key_uses.h"
-#include "features/auth/sts/discovery.h"
-#include "features/auth/sts/sessions.h"
 #include "features/auth/policy/attachments.h"
 #include "features/auth/policy/resource_policy.h"
-#include "features/auth/feature.h"
 #include "features/auth/row_policies.h"
+#include "features/auth/sts/discovery.h"
+#include "features/auth/sts/sessions.h"
 #include "features/auth/system_secrets.h"
 
 int setting_max_session_duration;
@@ -31,7 +31,7 @@ init(void)
 
 DEFINE_FEATURE(auth) = {
 	.init = init,
-	.tasks = TASKS(&key_uses_task),
+	.tasks = TASKS(&key_uses_task, &resource_policies_task),
 	.operations = OPERATIONS(&op_put_resource_policy, &op_get_resource_policy,
 							 &op_delete_resource_policy),
 	.options = OPTIONS(&policy_binding_option, &resource_policy_option),

@@ -50,8 +50,7 @@ Datum
 dynamo_expire_access_key(PG_FUNCTION_ARGS)
 {
 	const char *id = required_cstring(fcinfo, 0);
-	TimestampTz expires_at = PG_ARGISNULL(1) ? DT_NOEND :
-											   PG_GETARG_TIMESTAMPTZ(1);
+	TimestampTz expires_at = DatumGetTimestampTz(required_argument(fcinfo, 1));
 
 	access_key_expire(id, expires_at);
 	audit_function("dynamo_expire_access_key", NULL, "for_key_id", id,

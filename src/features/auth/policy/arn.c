@@ -57,13 +57,19 @@ arn_without_path(Str resource, bool *by_path)
 }
 
 char *
+arn_of_identity(const char *role_name, const char *session_name)
+{
+	if (session_name == NULL)
+		return psprintf(IAM_ARN_PREFIX "user/%s", role_name);
+	return psprintf("arn:aws:sts::" ACCOUNT_ID ":assumed-role/%s/%s",
+					role_name, session_name);
+}
+
+char *
 arn_of_caller(void)
 {
 	const RoleSession *session = context_session();
-	const char *role = GetUserNameFromId(GetUserId(), false);
 
-	if (session == NULL || session->name == NULL)
-		return psprintf(IAM_ARN_PREFIX "user/%s", role);
-	return psprintf("arn:aws:sts::" ACCOUNT_ID ":assumed-role/%s/%s", role,
-					session->name);
+	return arn_of_identity(GetUserNameFromId(GetUserId(), false),
+						   session ? session->name : NULL);
 }

@@ -23,6 +23,9 @@ extern bool arn_parse(Str text, Arn *arn);
  */
 extern Str arn_without_path(Str resource, bool *by_path);
 
+/* Returns the ARN of a role's user, or of its session if that has a name. */
+extern char *arn_of_identity(const char *role_name, const char *session_name);
+
 /* Returns the ARN by which a refusal names the current user. */
 extern char *arn_of_caller(void);
 

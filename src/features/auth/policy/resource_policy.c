@@ -18,8 +18,10 @@
 #include "core/table/catalog.h"
 #include "core/table/definition.h"
 #include "core/table/wellformed.h"
+#include "core/task/schedule.h"
 #include "core/util/exception.h"
 #include "core/util/format.h"
+#include "core/util/monotonic.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
 #include "core/util/utility.h"
@@ -70,8 +72,7 @@ principals_named(const List *statements)
 	return named;
 }
 
-/* Refuses a statement that speaks of something that the policy cannot govern.
- */
+/* Refuses a statement about something that the policy cannot govern. */
 static void
 check_resources(const PolicyStatement *statement, const Table *table,
 				const char *resource)
@@ -362,7 +363,10 @@ refresh_stale_tables(void)
 	}
 }
 
-/* A later dump must name each role as the dump's grants do. */
+/*
+ * A later dump must name each role as the dump's grants do.  Roles belong to
+ * the whole server, so the task does the same in the other databases.
+ */
 static void
 around_utility(const Utility *utility)
 {
@@ -373,10 +377,27 @@ around_utility(const Utility *utility)
 							  OBJECT_ROLE);
 
 	utility_run(utility);
-	if (changes_names && !IsBinaryUpgrade && extension_is_installed() &&
-		!format_is_outdated())
+	if (!changes_names || IsBinaryUpgrade)
+		return;
+	tasks_wake_everywhere_at_commit();
+	if (extension_is_installed() && !format_is_outdated())
 		refresh_stale_tables();
 }
+
+static int64
+follow_roles(Work *work)
+{
+	if (!XactReadOnly)
+		refresh_stale_tables();
+	return NEVER;
+}
+
+const Task resource_policies_task = {
+	.name = "resource policies",
+	.settings = TASK_SETTINGS("lock_timeout", "100ms"),
+	.quiet_contention = 60000,
+	.batch = follow_roles,
+};
 
 void
 resource_policies_init(void)

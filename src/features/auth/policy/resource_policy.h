@@ -8,6 +8,7 @@
 #define DYNAMO_POLICY_RESOURCE_POLICY_H
 
 #include "core/table/table.h"
+#include "core/task/task.h"
 
 #define TABLE_RESOURCE "table"
 #define STREAM_RESOURCE_PREFIX "stream/"
@@ -52,6 +53,9 @@ extern bool resource_policies_are_wellformed(const Json *definition);
 
 /* Fits the policies in a dump's definition to this server. */
 extern void resource_policies_adopt(const char *table_name, Json *definition);
+
+/* It keeps the names of the policies' roles up to date. */
+extern const Task resource_policies_task;
 
 extern void resource_policies_init(void);
 

@@ -184,7 +184,7 @@ describe_identity(Json *out, const char *id_member, Oid role,
 								  psprintf("%s:%s", role_name, session_name) :
 								  role_name));
 	json_put(out, "Arn",
-			 json_new_cstring(caller_arn(role_name, session_name)));
+			 json_new_cstring(arn_of_identity(role_name, session_name)));
 }
 
 static Json *

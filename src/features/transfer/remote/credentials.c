@@ -16,8 +16,7 @@
 
 #define MAX_CACHED_ROLES 64
 
-/* While the old credentials are good, a failing STS must not stall requests.
- */
+/* A failing STS must not stall requests whose credentials are still good. */
 #define EARLY_TIMEOUT_MS 5000
 #define LONGEST_EARLY_PAUSE_MS 60000
 #define SHORTEST_EARLY_MS 100
