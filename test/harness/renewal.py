@@ -80,6 +80,7 @@ def check_renewal(endpoint: Endpoint, command: Command, url_variables: Sequence[
     role = new_role(endpoint, member=user)
     table = f"Renewal{secrets.token_hex(4)}"
     create_table(endpoint.db, table, {"id": "S"}).put({"id": S("a")})
+    endpoint.db.sql(f"ALTER ROLE {role} LOGIN")  # Citus connects to its workers as the role
     endpoint.db.sql(f'GRANT SELECT ON dynamo."{table}" TO {role}')
 
     with contextlib.ExitStack() as stack:

@@ -9,7 +9,6 @@
 #include "utils/formatting.h"
 
 #include "core/item/json_text.h"
-#include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "features/auth/policy/actions.h"
 #include "features/auth/policy/arn.h"
@@ -32,12 +31,6 @@ typedef struct StatementParser
 	Selector sts_actions;
 	bool names_other_actions; /* than DynamoDB's */
 } StatementParser;
-
-typedef struct DocumentText
-{
-	Str text;
-	Json *json;
-} DocumentText;
 
 /* No policy governs the others here, but a Deny of one is no typo. */
 static const char *const sts_action_names[] = {
@@ -496,24 +489,12 @@ document_parse(const Json *document, PolicyKind kind)
 	return statements;
 }
 
-static void
-read_text(void *context)
-{
-	DocumentText *document = context;
-
-	document->json = json_read(document->text);
-}
-
 const Json *
 document_read(Str text)
 {
-	DocumentText document = {text};
-	ErrorData *error = catch_error(read_text, &document);
+	const Json *document = json_try_read(text);
 
-	if (error == NULL)
-		return document.json;
-	if (!error_is_exception(error, EXC_SERIALIZATION) &&
-		!error_is_exception(error, EXC_VALIDATION))
-		ReThrowError(error);
-	policy_refuse("the document is not JSON");
+	if (document == NULL)
+		policy_refuse("the document is not JSON");
+	return document;
 }

@@ -4,7 +4,6 @@
 #include <zlib.h>
 
 #include "core/item/json_text.h"
-#include "core/util/catch.h"
 #include "core/util/exception.h"
 #include "features/transfer/remote/call.h"
 #include "features/transfer/remote/request.h"
@@ -72,32 +71,13 @@ remote_call_start(const Remote *remote, const char *operation,
 	return call;
 }
 
-typedef struct ReplyBody
-{
-	Str text;
-	Json *json;
-} ReplyBody;
-
-static void
-parse_body(void *context)
-{
-	ReplyBody *body = context;
-
-	body->json = json_read(body->text);
-}
-
 /* Returns NULL for anything but a JSON object, such as a proxy's page. */
 static Json *
 read_object(Str text)
 {
-	ReplyBody body = {text};
-	ErrorData *error = catch_error(parse_body, &body);
+	Json *json = json_try_read(text);
 
-	/* The parser holds nothing but memory, so it needs no rollback. */
-	if (error != NULL && !error_is_exception(error, EXC_SERIALIZATION))
-		ReThrowError(error);
-	return body.json != NULL && body.json->kind == JSON_OBJECT ? body.json :
-																 NULL;
+	return json != NULL && json->kind == JSON_OBJECT ? json : NULL;
 }
 
 static Str
