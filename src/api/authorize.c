@@ -306,6 +306,9 @@ check_path(const char *action, ActionClass class, const char *path,
 		access = access_to_name(action, str_split(&rest, '/'));
 		access.part = rest.len > 0 ? rest.data : NULL;
 	}
+	if (json_get(request, "IndexName") != NULL)
+		access.part = psprintf("index/%s",
+							   json_get_cstring(request, "IndexName"));
 	if (class != CLASS_OPEN && class != CLASS_DESCRIBE)
 		context_reach_all(&access.context);
 	add_request_tags(&access.context, request);

@@ -80,6 +80,7 @@ operation_run_in_series(const Operation *operation, const Json *request,
 
 	context.series = series;
 	error = run_in(&context, &call);
+	audited.denied_parts = context.denied_parts;
 	audit_call_end(&audited, operation, request, error);
 	if (error == NULL)
 		return call.reply;

@@ -16,6 +16,7 @@
 #include "http/feature.h"
 #include "http/request_log.h"
 #include "http/sts.h"
+#include "http/tls.h"
 
 /*
  * An exchange smaller than this is exempt from the buffer limit, so that large
@@ -82,7 +83,7 @@ describe_transport(Transport *transport, struct MHD_Connection *connection)
 								   sizeof(struct sockaddr_in6) :
 								   sizeof(struct sockaddr_in);
 	memcpy(&transport->address.addr, peer, transport->address.salen);
-	transport->is_secure = *setting_http_tls_certificate != '\0';
+	transport->is_secure = tls_is_on();
 }
 
 Exchange *

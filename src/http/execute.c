@@ -210,6 +210,7 @@ execute_attempt(Exchange *exchange, Callback work)
 
 	exchange->met_lock = false;
 	exchange->context.may_park = true;
+	exchange->context.denied_parts = 0;
 	follow_flush_setting();
 
 	durability_begin();
@@ -223,7 +224,9 @@ execute_attempt(Exchange *exchange, Callback work)
 	pgstat_report_activity(STATE_IDLE, NULL);
 	exchange->needed = durability_needed();
 	if (parsed_body != NULL)
-		request_log_note_body(exchange, parsed_body, error != NULL);
+		request_log_note_body(exchange, parsed_body,
+							  error != NULL ||
+								  exchange->context.denied_parts > 0);
 	if (error != NULL)
 		handle_error(exchange, error);
 

@@ -114,7 +114,10 @@ add_sender(StringInfo line, const Exchange *exchange)
 	char host[NI_MAXHOST];
 
 	audit_line_add_cstring(line, "role", NameStr(exchange->log.sender.role));
-	audit_line_add(line, "key_id", claimed_key_id(exchange));
+
+	/* Nothing checks a signature on that call, so its key is anyone's. */
+	if (exchange->operation != &op_assume_role_with_web_identity)
+		audit_line_add(line, "key_id", claimed_key_id(exchange));
 	audit_line_add_cstring(line, "session", exchange->session_name);
 	if (pg_getnameinfo_all(&address->addr, (int) address->salen, host,
 						   sizeof(host), NULL, 0, NI_NUMERICHOST) == 0)
@@ -168,6 +171,8 @@ write_line(Exchange *exchange, AuditEvent *event, AuditBudget budget)
 	audit_line_add_json(line, "tables", exchange->log.subject.tables);
 	if (exchange->issuance != NULL)
 		add_issuance(line, exchange->issuance);
+	audit_line_add_count(line, "denied_statements",
+						 exchange->context.denied_parts);
 	audit_line_add_duration(line, duration);
 	audit_limit_charge(budget,
 					   audit_line_write(line->data, outcome_of(exchange)));
@@ -186,8 +191,10 @@ is_request(const Exchange *exchange)
 void
 request_log_end(Exchange *exchange)
 {
-	AuditEvent event = {&exchange->log.sender, exchange->operation,
+	AuditEvent event = {&exchange->log.sender,
+						exchange->operation,
 						.has_failed = exchange->status != MHD_HTTP_OK,
+						.has_denied_parts = exchange->context.denied_parts > 0,
 						.exception = exchange->exception,
 						.began = exchange->log.began};
 	AuditBudget budget;

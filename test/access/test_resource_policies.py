@@ -284,6 +284,15 @@ def test_a_dump_follows_a_role_that_another_database_renames(db, owner, guest, e
         Table(empty_db.connect(renamed), "Notes", ("id",)).scan()
 
 
+def test_a_role_is_renamed_without_waiting_for_a_table(db, owner, guest):
+    put_policy(owner.connection, NOTES, to(guest.name, deny("Scan", "*")))
+    renamed = f"{guest.name}_renamed"
+    with db.connect(autocommit=False) as holder:
+        holder.execute('LOCK dynamo."Notes"')
+        db.sql(f"ALTER ROLE {guest.name} RENAME TO {renamed}")
+    wait_until(lambda: db.sql("SELECT FROM pg_seclabel WHERE label ~ %s", renamed))
+
+
 def test_a_replaced_table_keeps_a_newer_deny(db, owner, guest, tmp_path):
     put_policy(owner.connection, NOTES, to("*", allow("Scan", "*")))
     archive = dump(db, tmp_path / "dump", *only("Notes"))

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from harness.database import call
 from harness.endpoint import AccessKey, Endpoint, free_port
 from harness.executors import executors, locked_out, padded
 from harness.request_log import LABEL, LogTail
@@ -266,6 +267,41 @@ def test_a_request_outlives_its_executor_or_its_worker(served, log):
                 wait_until(lambda o=outcome: log.lines(tables=["Two"], outcome=o))
     served.wait_until_healthy()
     assert len(log.lines(operation="UpdateTable")) == 2
+
+
+def test_a_stopping_worker_logs_no_value_from_a_bad_statement(served, log):
+    log_for_app(served, "write")
+    texts = ["INSERT INTO Two VALUE {'id': 'a'}", "INSERT INTO Two VALUE <<'hidden', 'hidden'>> ("]
+    batch = {"Statements": [{"Statement": text} for text in texts]}
+    with served.db.connect(autocommit=False) as holder:
+        holder.execute('LOCK dynamo."Two"')
+        with begin(served, served.signed("BatchExecuteStatement", batch)):
+            wait_until(lambda: locked_out(served) & executors(served, "state = 'active'"))
+            served.db.sql(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                "WHERE backend_type = 'dynamo http'"
+            )
+            wait_until(lambda: log.lines(tables=["Two"], outcome="Unknown"))
+    served.wait_until_healthy()
+
+
+def test_a_statements_parameters_cannot_hide_its_table(served, log):
+    log_for_app(served, "write")
+    request = {"Statement": "DELETE FROM Two WHERE id = ?", "Parameters": [{"S": "b", "junk": 1}]}
+    line = log.of(served.post("ExecuteStatement", request))
+    assert summary(line) == ("ExecuteStatement", ["Two"], "OK")
+
+
+def test_a_denied_statement_of_a_batch_is_logged(served, log):
+    user, key = new_user(served)
+    batch = {"Statements": [{"Statement": f"SELECT * FROM Two WHERE id = '{n}'"} for n in "ab"]}
+    assert log.of(served.post("BatchExecuteStatement", batch)) is None
+    for body in batch, json.dumps(batch).encode().ljust(100_000):
+        line = log.of(served.post("BatchExecuteStatement", body, key))
+        assert (line["tables"], line["denied_statements"], line["outcome"]) == (["Two"], 2, "OK")
+    with served.db.connect(user=user) as connection:
+        call(connection, "BatchExecuteStatement", batch)
+    assert len(log.lines(via="sql", role=user, denied_statements=2)) == 1
 
 
 def test_floods_are_counted_and_crowd_out_nothing_else(make_endpoint):

@@ -10,6 +10,7 @@ from harness import wait_until
 from harness.capacity import provisioned, sized, statistics
 from harness.errors import VALIDATION, refused
 from harness.indexes import Index, add_index, create_indexed, index_deletion, settle
+from harness.policies import allow, attach, deny
 from harness.tables import create_table, table_request
 from harness.values import N, S
 
@@ -266,3 +267,18 @@ def test_who_sees_keys(db, table):
 
     db.sql('ALTER TABLE dynamo."Items" ENABLE ROW LEVEL SECURITY')
     assert ranked(watcher) == hidden
+
+
+def test_a_policy_tells_an_index_from_its_table(db, table):
+    role = f"role_{uuid.uuid4().hex}"
+    db.sql(f"CREATE ROLE {role} LOGIN")
+    named = {"IndexName": BY_STATE.name}
+    theirs = table.on(db.connect(user=role))
+    attach(db.connection, role, allow("*Insights", f"{table.name}/index/*"))
+    enable(theirs, **named)
+    with refused(sqlstate=DENIED):
+        enable(theirs)
+    attach(db.connection, role, allow("*", "*"), deny("*", f"{table.name}/index/*"))
+    enable(theirs)
+    with refused("explicit deny", DENIED):
+        disable(theirs, **named)

@@ -8,6 +8,7 @@ from harness.endpoint import AccessKey, Endpoint
 from harness.errors import refused
 from harness.policies import attach, deny
 from harness.streams import streamed_table
+from harness.tables import create_table
 from release.updating import install_todays_library, released_cluster, wait_for_update
 
 KEYS = {role: AccessKey(f"DUMMY_{role}", f"dummy-hidden-{role}") for role in ("person", "service")}
@@ -15,6 +16,20 @@ URL = "http://127.0.0.1:1/dummy-hidden-token"
 LOST_LOGIN = "its role has lost LOGIN"
 FEED = """SELECT string_agg(data, '') FROM pg_logical_slot_peek_binary_changes(
               'feed', NULL, NULL, 'proto_version', '1', 'publication_names', 'everything')"""
+
+
+def test_the_update_labels_tables_as_the_library_would():
+    """A label says whether its table has tags, which a Deny may depend on."""
+    with released_cluster("1.0", {}) as db:
+        db.sql("CREATE EXTENSION dynamo")
+        create_table(db, "Plain", {"id": "S"})
+        create_table(db, "Tagged", {"id": "S"}, Tags=[{"Key": "class", "Value": "secret"}])
+        install_todays_library(db)
+        wait_for_update(db)
+        create_table(db, "New", {"id": "S"}, Tags=[{"Key": "class", "Value": "secret"}])
+        query = """SELECT label::jsonb ->> 'TableName', label::jsonb -> 'TagsLeftOut'
+                   FROM pg_seclabel WHERE provider = 'dynamo'"""
+        assert dict(db.sql(query)) == {"Plain": None, "Tagged": True, "New": True}
 
 
 def test_keys_urls_and_policies_come_through_the_update():

@@ -6,8 +6,9 @@ from datetime import datetime
 import pytest
 from botocore.exceptions import ClientError
 
+from harness import wait_until
 from harness.endpoint import AccessKey
-from harness.policies import allow, document
+from harness.policies import allow, attach, deny, document
 from harness.sts import (
     StsReply,
     allow_tagging,
@@ -248,3 +249,27 @@ def test_a_presigned_url_is_refused(endpoint):
     sts = endpoint.client(service="sts")
     url = sts.generate_presigned_url("get_caller_identity", HttpMethod="GET")
     assert StsReply(endpoint.get(url.removeprefix(endpoint.url))).error == "InvalidAction"
+
+
+def test_a_repeated_member_does_not_get_past_a_session_policy(endpoint, table_name):
+    WireTable.create(endpoint, table_name)
+    key = assume(endpoint, endpoint.role, Policy=document(allow("*", table_name))).key
+    for operation in "ListBackups", "ListContributorInsights":
+        named = f'"TableName": "{table_name}"'
+        for members, error in [
+            (f'{named}, "TableName": null', DENIED),
+            (f'{named}, "TableName": "Other"', DENIED),
+            (f'"TableName": "Other", {named}', None),
+        ]:
+            assert endpoint.post(operation, f"{{{members}}}".encode(), key).error == error, members
+
+
+def test_assuming_again_keeps_the_time_of_issue(endpoint, user):
+    _, key, role = user
+    old = assume(endpoint, role, key).key
+    border = int(time.time()) + 1
+    before = {"DateLessThan aws:TokenIssueTime": f"{border}"}
+    attach(endpoint.db.connection, role, deny("*", "*", before))
+    wait_until(lambda: time.time() > border)
+    for source, error in (old, DENIED), (key, None):
+        assert endpoint.post("ListTables", {}, assume(endpoint, role, source).key).error == error

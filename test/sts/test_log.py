@@ -1,7 +1,17 @@
 """What the request log says of credentials, besides those that STS issues."""
 
+from harness.endpoint import AccessKey
 from harness.request_log import LogTail
-from harness.sts import SUBJECT, assume_with_token, new_role, running_issuer, signing_key
+from harness.sts import (
+    SUBJECT,
+    assume_with_token,
+    form,
+    form_request,
+    new_role,
+    role_arn,
+    running_issuer,
+    signing_key,
+)
 
 POLICY = '{"Statement": {"Effect": "Deny", "Action": "*", "Resource": "*"}}'
 
@@ -21,7 +31,7 @@ def test_sql_functions(db):
         ),
         ("expire_access_key", "'KEY', 'infinity'", {"for_key_id": "KEY", "expires_at": "infinity"}),
         ("revoke_access_key", "'KEY'", {"revoked_key_id": "KEY"}),
-        ("revoke_sessions", f"'{role}', 'ann'", {"for_role": role, "session": "ann"}),
+        ("revoke_sessions", f"'{role}', 'ann'", {"for_role": role, "revoked_session": "ann"}),
         ("attach_policy", f"'{role}', 'p', '{POLICY}'", {"for_role": role, "policy": "p"}),
         ("detach_policy", f"'{role}', 'p'", {"for_role": role, "policy": "p"}),
         ("revoke_all_sessions", "", {}),
@@ -44,3 +54,14 @@ def test_a_refused_web_identity_is_named_only_if_its_token_is_good(endpoint):
     assert (untrusted["issuer"], untrusted["subject"]) == (issuer.url, SUBJECT)
     assert (untrusted["for_role"], untrusted["outcome"]) == (role, "AccessDeniedException")
     assert (forged["outcome"], "subject" in forged) == ("InvalidIdentityToken", False)
+
+
+def test_a_web_identity_cannot_claim_a_key(endpoint):
+    role, log = new_role(endpoint), LogTail(endpoint.cluster)
+    with running_issuer() as issuer:
+        issuer.trust(endpoint, role)
+        parameters = {"RoleArn": role_arn(role), "WebIdentityToken": issuer.token()}
+        request = form_request(endpoint, form("AssumeRoleWithWebIdentity", parameters))
+        signed = endpoint.sign(request, AccessKey(endpoint.key.id, "wrong"), service="sts")
+        line = log.of(endpoint.send(signed))
+    assert (line["outcome"], "key_id" in line) == ("OK", False)

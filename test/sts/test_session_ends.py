@@ -86,6 +86,8 @@ def test_who_may_revoke(endpoint):
     with endpoint.db.connect(user=chain.user) as user:
         with refused("must be able to SET ROLE", DENIED):
             rows(user, "SELECT dynamo_revoke_sessions(%s)", endpoint.role)
+        with refused("at most 64 bytes", "22023"):
+            rows(user, "SELECT dynamo_revoke_sessions(%s, repeat('x', 65))", chain.role)
         with refused("only a superuser", DENIED):
             rows(user, "SELECT dynamo_revoke_all_sessions()")
         rows(user, "SELECT dynamo_revoke_sessions(%s)", chain.role)

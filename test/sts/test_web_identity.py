@@ -164,6 +164,19 @@ def test_keys_are_fetched_once_and_again_for_a_new_one(endpoint, issuer, role):
     assert issuer.requests.count("keys") <= 3 + time.monotonic() - began
 
 
+def test_an_issuer_can_withdraw_all_its_keys(endpoint, issuer, role):
+    token, unknown = issuer.token(), issuer.token(signing_key("ec, the next"))
+    assert assume_with_token(endpoint, role, token).error is None
+    issuer.replies["keys"] = 200, b'{"keys": [{"kty": "oct", "k": "AA"}, 1]}'
+    wait_until(
+        lambda: (
+            assume_with_token(endpoint, role, unknown).error == INVALID
+            and issuer.requests.count("keys") > 1
+        )
+    )
+    assert assume_with_token(endpoint, role, token).error == INVALID
+
+
 def test_a_slow_issuer_is_asked_once_and_holds_up_nothing_else(endpoint, issuer, role, table_name):
     table = WireTable.create(endpoint, table_name)
     issuer.may_reply.clear()
@@ -186,7 +199,7 @@ def test_a_slow_issuer_is_asked_once_and_holds_up_nothing_else(endpoint, issuer,
         ("openid-configuration", 200, "<html>", "configuration is not JSON"),
         ("openid-configuration", 200, '{"issuer": "other"}', "names another issuer"),
         ("openid-configuration", 200, '{"issuer": "URL", "jwks_uri": "file:///"}', "not an https"),
-        ("keys", 200, '{"keys": [{"kty": "oct", "k": "AA"}, 1]}', "no usable key"),
+        ("keys", 200, '{"message": "try later"}', "key set is malformed"),
     ],
 )
 def test_a_faulty_issuer_is_explained_in_the_log(endpoint, issuer, role, path, status, body, cause):

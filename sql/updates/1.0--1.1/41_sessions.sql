@@ -16,6 +16,7 @@ CREATE TABLE dynamo_internal.session_revocations (
     revoked_at timestamptz NOT NULL
 ) USING heap;
 CREATE INDEX ON dynamo_internal.session_revocations (revoked_at);
+CREATE INDEX ON dynamo_internal.session_revocations (role, revoked_at);
 
 CREATE TABLE dynamo_internal.issuers (
     url text COLLATE "C" PRIMARY KEY,

@@ -53,7 +53,8 @@ ALTER TABLE dynamo_internal.subscriptions ENABLE ALWAYS TRIGGER detach_subscript
 -- The labels that src/core/table/label.c would have written.  SECURITY LABEL would lock each table, and is only for restores.
 INSERT INTO pg_seclabel (objoid, classoid, objsubid, provider, label)
 SELECT c.oid, c.tableoid, 0, 'dynamo',
-       (t.definition - '{Tags, Replicas, GlobalTable}'::text[] || jsonb_build_object('TableName', t.name, 'Format', 2))::text
+       (t.definition - '{Tags, Replicas, GlobalTable}'::text[] || jsonb_build_object('TableName', t.name, 'Format', 2)
+        || CASE WHEN t.definition -> 'Tags' <> '{}' THEN '{"TagsLeftOut": true}'::jsonb ELSE '{}' END)::text
 FROM dynamo_internal.tables t
 JOIN pg_class c ON c.relname = t.relation AND c.relnamespace = 'dynamo'::regnamespace
 WHERE NOT EXISTS ( -- an earlier part may have changed the definition, which labels the relation

@@ -15,6 +15,7 @@
 #include "api/item/suspend.h"
 #include "api/partiql/partiql.h"
 #include "core/item/stored.h"
+#include "core/request/context.h"
 #include "core/request/fields.h"
 #include "core/request/operation.h"
 #include "core/store/row.h"
@@ -286,6 +287,9 @@ batch_execute_statement(const Json *request)
 		if (entry->statement.write != NULL)
 			write_resume(entry->statement.write);
 		json_append(responses, response_of(entry));
+		request_current()->denied_parts +=
+			entry->error != NULL &&
+			error_is_exception(entry->error, EXC_ACCESS_DENIED);
 		if (metered && entry->ran && !was_throttled(entry))
 			add_consumed(&consumed, entry);
 		partiql_suspend(&entry->statement);

@@ -38,6 +38,12 @@ typedef struct Partiql
 /* parameters is an array of typed values, or NULL.  Needs no table. */
 extern Partiql *partiql_parse(Str text, const Json *parameters);
 
+/*
+ * Reads a statement without its parameters or most checks.  Only the result's
+ * verb and table are of use.
+ */
+extern const Partiql *partiql_skim(Str text);
+
 /* Raises the error that partiql_parse() would for a bad parameter, if any. */
 extern void partiql_check_parameters(Str text, const Json *parameters);
 

@@ -267,3 +267,13 @@ partiql_parse(Str text, const Json *parameters)
 	draft.statement->size = size;
 	return draft.statement;
 }
+
+const Partiql *
+partiql_skim(Str text)
+{
+	Reader reader = reader_start(text);
+	Draft draft = {palloc0(sizeof(Partiql))};
+
+	read_statement(&reader, &draft);
+	return draft.statement;
+}

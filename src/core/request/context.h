@@ -45,6 +45,9 @@ typedef struct RequestContext
 	Pause pause;
 	bool has_paused_to_read;
 
+	/* How many statements of a batch were denied access, and failed alone. */
+	int denied_parts;
+
 	/* When a backlog first made the request wait, by monotonic_now(), or 0. */
 	int64 held_back_since;
 

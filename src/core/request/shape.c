@@ -192,10 +192,11 @@ drop_unknown_members(const ShapeCheck *check, const Place *place,
 		JsonMember member = object->members[i];
 
 		CHECK_FOR_INTERRUPTS();
-		if (member.value->kind == JSON_NULL || shape_has(shape, member.name))
+		if (shape_has(shape, member.name))
 			object->members[kept++] = member;
-		else if (check->lenient_for == NULL ||
-				 member_is_refused(check->lenient_for, member.name))
+		else if (member.value->kind != JSON_NULL &&
+				 (check->lenient_for == NULL ||
+				  member_is_refused(check->lenient_for, member.name)))
 			validation_error("Unknown or unsupported parameter: %s%s%s",
 							 place ? place_text(place) : "", place ? "." : "",
 							 exception_excerpt(member.name));
@@ -203,12 +204,40 @@ drop_unknown_members(const ShapeCheck *check, const Place *place,
 	object->count = kept;
 }
 
+/*
+ * Only the last member of a name has been checked, and only it counts.  So the
+ * others must not reach code that walks the members, as authorization does.
+ */
+static void
+drop_shadowed_members(Json *object)
+{
+	int first = object->count;
+
+	for (int i = object->count - 1; i >= 0; i--)
+	{
+		JsonMember member = object->members[i];
+		int later = first;
+
+		CHECK_FOR_INTERRUPTS();
+		while (later < object->count &&
+			   !str_equal(object->members[later].name, member.name))
+			later++;
+		if (later == object->count)
+			object->members[--first] = member;
+	}
+	object->count -= first;
+	memmove(object->members, object->members + first,
+			object->count * sizeof(JsonMember));
+}
+
 static void
 check_struct(ShapeCheck *check, const Place *place, const Field *shape,
 			 const Json *object)
 {
-	if (check_fields(check, place, shape, object) != object->count)
-		drop_unknown_members(check, place, shape, unconstify(Json *, object));
+	if (check_fields(check, place, shape, object) == object->count)
+		return;
+	drop_unknown_members(check, place, shape, unconstify(Json *, object));
+	drop_shadowed_members(unconstify(Json *, object));
 }
 
 static void

@@ -3,6 +3,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "utils/resowner.h"
 
 #include "core/util/catch.h"
@@ -34,8 +35,15 @@ catch_quietly(Callback work, void *context)
 	/* An error sets the count to zero. */
 	uint32 held = InterruptHoldoffCount;
 
+	/* Either of these would make an error fatal, and so log it. */
+	bool is_exiting = proc_exit_inprogress;
+	bool exits_on_error = ExitOnAnyError;
+
 	HOLD_INTERRUPTS();
+	proc_exit_inprogress = ExitOnAnyError = false;
 	(void) catch_error(work, context);
+	proc_exit_inprogress = is_exiting;
+	ExitOnAnyError = exits_on_error;
 	InterruptHoldoffCount = held;
 }
 

@@ -20,4 +20,7 @@ wall_clock(void)
 	return wall_clock_at(GetCurrentTimestamp());
 }
 
+/* Formats a time to the second, like 2026-01-01T00:00:00Z. */
+extern char *wall_clock_in_iso(TimestampTz time);
+
 #endif

@@ -71,6 +71,7 @@ log_operation(const AuditCall *call, const Operation *operation,
 		return;
 	line = begin_line(call, operation->name);
 	audit_line_add_json(line, "tables", subject.tables);
+	audit_line_add_count(line, "denied_statements", call->denied_parts);
 	audit_line_add_duration(line, duration);
 	if (error != NULL)
 	{
@@ -88,9 +89,10 @@ void
 audit_call_end(const AuditCall *call, const Operation *operation,
 			   const Json *request, const ErrorData *error)
 {
-	bool was_denied = error != NULL &&
-					  exception_for_sqlstate(error->sqlerrcode) ==
-						  EXC_ACCESS_DENIED;
+	bool was_denied = error == NULL ?
+						  call->denied_parts > 0 :
+						  exception_for_sqlstate(error->sqlerrcode) ==
+							  EXC_ACCESS_DENIED;
 	MemoryContext outer;
 
 	if (call->sender.level <

@@ -12,6 +12,7 @@ typedef struct AuditCall
 	AuditSender sender;
 	AuditSender login; /* the session's user */
 	TimestampTz began;
+	int denied_parts; /* as in RequestContext, once the call has run */
 } AuditCall;
 
 /* Call these around an operation.  error is NULL if it succeeded. */

@@ -47,14 +47,19 @@ bool
 audit_choose(const AuditEvent *event, AuditBudget *budget)
 {
 	const AuditSender *sender = event->sender;
-	bool was_refused = event->has_failed && is_refusal(event->exception);
+	bool was_refused = event->has_failed ? is_refusal(event->exception) :
+										   event->has_denied_parts;
 	bool is_slow = was_slow(event);
 	AuditLevel level = AUDIT_ALL;
 
+	if (event->operation != NULL && !event->only_reads)
+		level = audit_level_of(event->operation);
+
+	/* The rest of such a batch has run, so no limit may drop its line. */
+	if (!event->has_failed && was_refused && level <= sender->level)
+		was_refused = false;
 	if (was_refused)
 		level = AUDIT_DDL;
-	else if (event->operation != NULL && !event->only_reads)
-		level = audit_level_of(event->operation);
 	if (level > sender->level && !is_slow)
 		return false;
 

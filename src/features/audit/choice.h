@@ -15,6 +15,7 @@ typedef struct AuditEvent
 	const Operation *operation; /* NULL if it was refused before that */
 	bool only_reads;			/* see AuditSubject */
 	bool has_failed;
+	bool has_denied_parts;
 	Exception exception;
 	TimestampTz began;
 } AuditEvent;

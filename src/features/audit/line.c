@@ -92,6 +92,13 @@ audit_line_add_json(StringInfo line, const char *name, Str value)
 }
 
 void
+audit_line_add_count(StringInfo line, const char *name, int count)
+{
+	if (count > 0)
+		appendStringInfo(line, ",\"%s\":%d", name, count);
+}
+
+void
 audit_line_add_duration(StringInfo line, int64 microseconds)
 {
 	microseconds = Max(microseconds, 0);

@@ -21,6 +21,7 @@ extern void audit_line_add_cstring(StringInfo line, const char *name,
 
 /* The value must be JSON already, such as audit_quote() makes. */
 extern void audit_line_add_json(StringInfo line, const char *name, Str value);
+extern void audit_line_add_count(StringInfo line, const char *name, int count);
 extern void audit_line_add_duration(StringInfo line, int64 microseconds);
 
 /* Ends the line with its outcome, and logs it.  Returns its length. */

@@ -95,12 +95,9 @@ static void
 parse_statement(void *context)
 {
 	StatementSearch *search = context;
-	const Json *parameters = json_get(search->statement, "Parameters");
 
-	if (parameters == NULL || parameters->kind == JSON_ARRAY)
-		search->parsed =
-			partiql_parse(json_get(search->statement, "Statement")->text,
-						  parameters);
+	search->parsed = partiql_skim(
+		json_get(search->statement, "Statement")->text);
 }
 
 /* A statement that does not parse names no table. */

@@ -19,8 +19,8 @@
 typedef struct RoleSession
 {
 	Oid role;
-	const char *name; /* NULL if GetSessionToken issued them */
-	TimestampTz issued_at;
+	const char *name;	   /* NULL if GetSessionToken issued them */
+	TimestampTz issued_at; /* of the first session, if this followed another */
 	TimestampTz expires_at;
 	const Json *tags; /* an object of strings, perhaps empty */
 

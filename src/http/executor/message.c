@@ -63,6 +63,7 @@ typedef struct ReplyHead
 	Exception conflict;
 	Pause pause;
 	bool only_reads;
+	int denied_parts;
 } ReplyHead;
 
 static Str
@@ -155,6 +156,7 @@ message_pack_reply(const Exchange *exchange)
 		.lock_wait = exchange->lock_wait,
 		.conflict = exchange->conflict,
 		.pause = exchange->context.pause,
+		.denied_parts = exchange->context.denied_parts,
 		.only_reads = exchange->log.subject.only_reads,
 	};
 	message.parts[PART_HEAD] = (Str){(char *) head, sizeof(*head)};
@@ -185,6 +187,7 @@ message_unpack_reply(const ChannelMessage *message, Exchange *exchange)
 	exchange->awaited_lock = head->awaited_lock;
 	exchange->lock_wait = head->lock_wait;
 	exchange->context.pause = head->pause;
+	exchange->context.denied_parts = head->denied_parts;
 	if (message->parts[PART_CONFLICT].len > 0)
 	{
 		exchange->conflict = head->conflict;

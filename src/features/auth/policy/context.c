@@ -13,6 +13,7 @@
 #include "utils/inet.h"
 #include "utils/timestamp.h"
 
+#include "core/util/wall_clock.h"
 #include "features/auth/policy/arn.h"
 #include "features/auth/policy/context.h"
 
@@ -219,21 +220,11 @@ source_ip(const ConditionContext *context, Str unused)
 	return address_value(PGSQL_AF_INET6, &v6->sin6_addr, 128);
 }
 
-static List *
-date_value(TimestampTz time)
-{
-	pg_time_t seconds = timestamptz_to_time_t(time);
-	char text[64];
-
-	pg_strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", pg_gmtime(&seconds));
-	return one_value(pstrdup(text));
-}
-
 /* This reads the clock, so that an open transaction cannot stop the time. */
 static List *
 current_time(const ConditionContext *context, Str unused)
 {
-	return date_value(GetCurrentTimestamp());
+	return one_value(wall_clock_in_iso(GetCurrentTimestamp()));
 }
 
 static List *
@@ -248,7 +239,7 @@ token_issue_time(const ConditionContext *context, Str unused)
 {
 	const RoleSession *session = context_session();
 
-	return session ? date_value(session->issued_at) : NIL;
+	return session ? one_value(wall_clock_in_iso(session->issued_at)) : NIL;
 }
 
 static const KeyDefinition definitions[] = {

@@ -12,6 +12,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/memutils.h"
 
@@ -338,34 +339,51 @@ refresh_names(const Table *table)
 	(void) catalog_row_update(table, definition);
 }
 
-static void
-refresh_stale_tables(void)
+static bool
+collect_relid(TupleTableSlot *row, void *context)
 {
-	List *names = NIL;
+	List **relids = context;
+
+	*relids = lappend_oid(*relids, DatumGetObjectId(row->tts_values[0]));
+	return true;
+}
+
+/* Unless it may wait, this leaves the tables that are locked as they are. */
+static void
+refresh_stale_tables(bool may_wait)
+{
+	List *relids = NIL;
 	const ListCell *cell;
 
 	CommandCounterIncrement();
 	statement_run_internal(
-		"SELECT name FROM dynamo_internal.tables WHERE EXISTS (SELECT "
+		"SELECT c.oid FROM dynamo_internal.tables JOIN pg_class c "
+		"ON relname = relation AND relnamespace = 'dynamo'::regnamespace "
+		"WHERE EXISTS (SELECT "
 		"FROM jsonb_path_query(definition -> '" RESOURCE_POLICIES "', "
 		"'strict $.** ? (@.Oid > 0)') binding "
 		"LEFT JOIN pg_roles r ON r.oid::text = binding ->> 'Oid' "
 		"WHERE r.rolname::text IS DISTINCT FROM binding ->> 'Name') "
 		"ORDER BY name",
-		NULL, collect_texts, &names);
-	foreach(cell, names)
+		NULL, collect_relid, &relids);
+	foreach(cell, relids)
 	{
-		const Table *table = catalog_find(str_from_cstring(lfirst(cell)),
-										  ShareUpdateExclusiveLock);
+		const Table *table;
 
-		if (table != NULL)
+		if (may_wait)
+			LockRelationOid(lfirst_oid(cell), ShareUpdateExclusiveLock);
+		else if (!ConditionalLockRelationOid(lfirst_oid(cell),
+											 ShareUpdateExclusiveLock))
+			continue;
+		if ((table = catalog_find_relation(lfirst_oid(cell))) != NULL)
 			refresh_names(table);
 	}
 }
 
 /*
  * A later dump must name each role as the dump's grants do.  Roles belong to
- * the whole server, so the task does the same in the other databases.
+ * the whole server, so the task does the same in the other databases, and for
+ * locked tables.
  */
 static void
 around_utility(const Utility *utility)
@@ -381,14 +399,14 @@ around_utility(const Utility *utility)
 		return;
 	tasks_wake_everywhere_at_commit();
 	if (extension_is_installed() && !format_is_outdated())
-		refresh_stale_tables();
+		refresh_stale_tables(false);
 }
 
 static int64
 follow_roles(Work *work)
 {
 	if (!XactReadOnly)
-		refresh_stale_tables();
+		refresh_stale_tables(true);
 	return NEVER;
 }
 

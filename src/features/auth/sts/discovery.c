@@ -190,9 +190,14 @@ fetch_keys(const Issuer *issuer)
 		return fail(issuer, "its jwks_uri is not an https URL");
 	if ((found = fetch_document(issuer, "key set", keys_url)) == NULL)
 		return NULL;
-	found = jwk_usable_keys(found);
-	return found ? found :
-				   fail(issuer, "its key set has no usable key, or too many");
+	if (json_get(found, "keys") == NULL)
+		return fail(issuer, "its key set is malformed");
+	if ((found = jwk_usable_keys(found)) != NULL)
+		return found;
+
+	/* The issuer has answered, so its earlier keys are withdrawn. */
+	(void) fail(issuer, "its key set has no usable key, or too many");
+	return json_new(JSON_OBJECT);
 }
 
 static List *

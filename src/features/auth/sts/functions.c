@@ -49,7 +49,7 @@ dynamo_revoke_sessions(PG_FUNCTION_ARGS)
 
 	revoke_sessions(role, name, key_id);
 	audit_function("dynamo_revoke_sessions", NULL, "for_role",
-				   GetUserNameFromId(role, true), "session", name,
+				   GetUserNameFromId(role, true), "revoked_session", name,
 				   "revoked_key_id", key_id, NULL);
 	PG_RETURN_VOID();
 }

@@ -12,6 +12,7 @@
 #include "utils/timestamp.h"
 
 #include "core/util/statement.h"
+#include "features/auth/access_keys.h"
 #include "features/auth/sts/revocation.h"
 #include "features/auth/sts/sessions.h"
 
@@ -85,6 +86,12 @@ revoke_sessions(Oid role, const char *name, const char *key_id)
 				errmsg("must be able to SET ROLE \"%s\" to revoke its "
 					   "sessions",
 					   role_name));
+	if ((name != NULL && strlen(name) > SESSION_NAME_MAX) ||
+		(key_id != NULL && strlen(key_id) > KEY_ID_MAX_LENGTH))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("a session's name has at most %d bytes, and a key's id %d",
+				   SESSION_NAME_MAX, KEY_ID_MAX_LENGTH));
 	statement_run_internal("INSERT INTO dynamo_internal.session_revocations "
 						   "VALUES (DEFAULT, $1, $2, $3, $4)",
 						   &arguments, NULL, NULL);

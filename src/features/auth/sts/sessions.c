@@ -18,6 +18,7 @@
 #include "core/util/invalidation.h"
 #include "core/util/role.h"
 #include "core/util/secret.h"
+#include "core/util/wall_clock.h"
 #include "features/auth/access_keys.h"
 #include "features/auth/policy/session_policy.h"
 #include "features/auth/sts/revocation.h"
@@ -241,16 +242,6 @@ session_require(Str key_id, Str token, Signer **signer)
 	return &entry->claims->session;
 }
 
-static Json *
-time_in_iso(TimestampTz time)
-{
-	pg_time_t seconds = timestamptz_to_time_t(time);
-	char text[sizeof("2000-01-01T00:00:00Z")];
-
-	pg_strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", pg_gmtime(&seconds));
-	return json_new_cstring(pstrdup(text));
-}
-
 /* This must not empty the cache under the session of the running request. */
 static Str
 current_signing_key(void)
@@ -276,6 +267,6 @@ session_issue(const SessionClaims *claims)
 			 json_new_string(token_secret(token, key)));
 	json_put(credentials, "SessionToken", json_new_string(token));
 	json_put(credentials, "Expiration",
-			 time_in_iso(claims->session.expires_at));
+			 json_new_cstring(wall_clock_in_iso(claims->session.expires_at)));
 	return credentials;
 }

@@ -153,7 +153,7 @@ unpack(Str bytes)
 
 	session->role = claims_last_link(claims)->role;
 	session->name = claims_last_link(claims)->name;
-	session->issued_at = claims_last_link(claims)->issued_at;
+	session->issued_at = claims_first_session(claims)->issued_at;
 	return claims;
 }
 

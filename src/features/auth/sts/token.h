@@ -37,6 +37,12 @@ typedef struct SessionClaims
 } SessionClaims;
 
 static inline const ChainLink *
+claims_first_session(const SessionClaims *claims)
+{
+	return &claims->links[claims->trust_id == NULL ? 1 : 0];
+}
+
+static inline const ChainLink *
 claims_last_link(const SessionClaims *claims)
 {
 	return &claims->links[claims->link_count - 1];
