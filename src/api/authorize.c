@@ -5,6 +5,7 @@
 #include "utils/acl.h"
 
 #include "api/authorize.h"
+#include "api/feature.h"
 #include "core/request/table_name.h"
 #include "core/store/as_owner.h"
 #include "features/auth/policy/actions.h"
@@ -353,6 +354,12 @@ authorize_and_run(const Operation *operation, const Json *request)
 		paths = list_make1(class == CLASS_OPEN ? pstrdup("*") : NULL);
 	foreach(cell, paths)
 		owner = check_path(operation->name, class, lfirst(cell), request);
+
+	/* As in IAM, tagging a new table is an action of its own. */
+	if (operation == &op_create_table && json_get(request, "Tags") != NULL &&
+		json_get(request, "Tags")->count > 0)
+		(void) check_path("TagResource", CLASS_CHANGE, linitial(paths),
+						  request);
 
 	if ((class == CLASS_DESCRIBE || class == CLASS_CHANGE) &&
 		list_length(paths) == 1 && OidIsValid(owner) &&

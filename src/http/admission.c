@@ -28,9 +28,7 @@ take_identity(Exchange *exchange, Identity identity)
 {
 	exchange->principals = identity.principals;
 	exchange->session = identity.session;
-	if (identity.session != NULL && identity.session->name != NULL)
-		strlcpy(exchange->session_name, identity.session->name,
-				sizeof(exchange->session_name));
+	exchange->has_session = identity.session != NULL;
 }
 
 static void

@@ -70,7 +70,7 @@ typedef struct Exchange
 	bool is_verified;	   /* it was checked, and is to be checked again */
 	Principals principals; /* with no role for AssumeRoleWithWebIdentity */
 	const RoleSession *session; /* good only in the attempt that set it */
-	char session_name[SESSION_NAME_MAX + 1];
+	bool has_session;			/* its token and its signature were right */
 
 	int status; /* 0 until there is a reply */
 	StringInfoData reply;

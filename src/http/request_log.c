@@ -19,6 +19,9 @@
 #include "core/util/catch.h"
 #include "features/audit/choice.h"
 #include "features/audit/line.h"
+#include "features/auth/authenticate.h"
+#include "features/auth/sts/session_tags.h"
+#include "features/auth/sts/token.h"
 #include "http/request_log.h"
 
 /* The length of the secrets that we and AWS generate. */
@@ -107,6 +110,21 @@ claimed_key_id(const Exchange *exchange)
 	return str_split(&id, ' ');
 }
 
+/* The line that issued a session may have been dropped, or be on a standby. */
+static void
+add_session(StringInfo line, Str token)
+{
+	const SessionClaims *claims = token_reopen(token);
+
+	audit_line_add_cstring(line, "session", claims->session.name);
+	audit_line_add_cstring(line, "tags",
+						   session_tags_text(claims->session.tags));
+	if (claims->trust_id == NULL)
+		audit_line_add_cstring(line, "origin_key_id", claims->links[0].key_id);
+	audit_line_add_cstring(line, "issuer", claims->session.issuer);
+	audit_line_add_cstring(line, "subject", claims->session.subject);
+}
+
 static void
 add_sender(StringInfo line, const Exchange *exchange)
 {
@@ -118,7 +136,8 @@ add_sender(StringInfo line, const Exchange *exchange)
 	/* Nothing checks a signature on that call, so its key is anyone's. */
 	if (exchange->operation != &op_assume_role_with_web_identity)
 		audit_line_add(line, "key_id", claimed_key_id(exchange));
-	audit_line_add_cstring(line, "session", exchange->session_name);
+	if (exchange->has_session)
+		add_session(line, exchange_header(exchange, SESSION_TOKEN_HEADER));
 	if (pg_getnameinfo_all(&address->addr, (int) address->salen, host,
 						   sizeof(host), NULL, 0, NI_NUMERICHOST) == 0)
 		audit_line_add_cstring(line, "address", host);
@@ -132,7 +151,10 @@ add_issuance(StringInfo line, const Issuance *issuance)
 	audit_line_add_cstring(line, "for_role", issuance->role);
 	audit_line_add_cstring(line, "issuer", issuance->issuer);
 	audit_line_add_cstring(line, "subject", issuance->subject);
+	if (*issuance->key_id == '\0')
+		return;
 	audit_line_add_cstring(line, "issued_session", issuance->session_name);
+	audit_line_add_cstring(line, "issued_tags", issuance->tags);
 	audit_line_add_cstring(line, "issued_key_id", issuance->key_id);
 }
 

@@ -271,7 +271,7 @@ def test_a_request_outlives_its_executor_or_its_worker(served, log):
 
 def test_a_stopping_worker_logs_no_value_from_a_bad_statement(served, log):
     log_for_app(served, "write")
-    texts = ["INSERT INTO Two VALUE {'id': 'a'}", "INSERT INTO Two VALUE <<'hidden', 'hidden'>> ("]
+    texts = ["INSERT INTO Two VALUE {'id': 'a'}", "DELETE FROM Two WHERE 'hidden' 'hidden"]
     batch = {"Statements": [{"Statement": text} for text in texts]}
     with served.db.connect(autocommit=False) as holder:
         holder.execute('LOCK dynamo."Two"')

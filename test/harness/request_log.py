@@ -27,7 +27,7 @@ class LogTail:
 
     def lines(self, **fields: Any) -> list[Line]:
         """The lines of the request log that have these fields."""
-        found = re.findall(rf"^\S.*? LOG:  {LABEL}(.*)$", self.text, re.MULTILINE)
+        found = re.findall(rf"^(?!\t)(?:(?!:  ).)*LOG:  {LABEL}(.*)$", self.text, re.MULTILINE)
         return [line for line in map(json.loads, found) if fields.items() <= line.items()]
 
     def of(self, response: Response) -> Line | None:

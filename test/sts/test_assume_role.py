@@ -8,7 +8,8 @@ from botocore.exceptions import ClientError
 
 from harness import wait_until
 from harness.endpoint import AccessKey
-from harness.policies import allow, attach, deny, document
+from harness.errors import refused
+from harness.policies import INVALID_POLICY, allow, attach, deny, document
 from harness.sts import (
     StsReply,
     allow_tagging,
@@ -20,6 +21,7 @@ from harness.sts import (
     new_user,
     role_arn,
 )
+from harness.tables import table_request
 from harness.wire import WireTable, succeed
 
 ACCOUNT = "000000000000"
@@ -273,3 +275,24 @@ def test_assuming_again_keeps_the_time_of_issue(endpoint, user):
     wait_until(lambda: time.time() > border)
     for source, error in (old, DENIED), (key, None):
         assert endpoint.post("ListTables", {}, assume(endpoint, role, source).key).error == error
+
+
+def test_a_deny_holds_through_a_role_in_between(endpoint, user):
+    name, key, between = user
+    barred, allowed = new_role(endpoint, between), new_role(endpoint, between)
+    statement = {"Effect": "Deny", "Action": "sts:AssumeRole", "Resource": role_arn(barred)}
+    attach(endpoint.db.connection, name, statement)
+    session = assume(endpoint, between, key).key
+    assert assume(endpoint, barred, session).error == "AccessDenied"
+    assert assume(endpoint, allowed, session).error is None
+
+    for action in "sts:GetSessionToken", "sts:assumerolewithwebidentity":
+        with refused("no Deny can stop", INVALID_POLICY):
+            attach(endpoint.db.connection, name, statement | {"Action": action})
+
+
+def test_tagging_a_new_table_is_an_action(endpoint, table_name):
+    request = table_request(table_name, {"pk": "S"}, Tags=[{"Key": "team", "Value": "a"}])
+    for actions, error in ("CreateTable", DENIED), ("CreateTable TagResource", None):
+        key = assume(endpoint, endpoint.role, Policy=document(allow(actions, table_name))).key
+        assert endpoint.post("CreateTable", request, key).error == error

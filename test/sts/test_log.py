@@ -1,13 +1,21 @@
 """What the request log says of credentials, besides those that STS issues."""
 
+import re
+import subprocess
+
+from cluster import CHECKOUT
 from harness.endpoint import AccessKey
+from harness.errors import refused
 from harness.request_log import LogTail
 from harness.sts import (
     SUBJECT,
+    allow_tagging,
+    assume,
     assume_with_token,
     form,
     form_request,
     new_role,
+    new_user,
     role_arn,
     running_issuer,
     signing_key,
@@ -65,3 +73,32 @@ def test_a_web_identity_cannot_claim_a_key(endpoint):
         signed = endpoint.sign(request, AccessKey(endpoint.key.id, "wrong"), service="sts")
         line = log.of(endpoint.send(signed))
     assert (line["outcome"], "key_id" in line) == ("OK", False)
+
+
+def test_a_sessions_lines_have_its_origin_and_tags(endpoint):
+    (user, key), log = new_user(endpoint), LogTail(endpoint.cluster)
+    role = new_role(endpoint, user)
+    allow_tagging(endpoint, user, role)
+    issued = assume(endpoint, role, key, Tags={"b": "", "tenant": "acme"})
+    assert log.of(issued.response)["issued_tags"] == "b=,tenant=acme"
+    assert "issued_session" not in log.of(assume(endpoint, "postgres", key).response)
+
+    def denial(session):
+        return log.of(assume(endpoint, "postgres", assume(endpoint, role, session).key).response)
+
+    line = denial(issued.key)
+    assert (line["origin_key_id"], line["tags"]) == (key.id, "b=,tenant=acme")
+    with running_issuer() as issuer:
+        issuer.trust(endpoint, role)
+        line = denial(assume_with_token(endpoint, role, issuer.token()).key)
+    assert (line["issuer"], line["subject"]) == (issuer.url, SUBJECT)
+
+
+def test_the_manuals_search_passes_over_a_quoted_line(db):
+    [pattern] = re.findall(r"grep -oP '(.*)'", (CHECKOUT / "doc/auditing.md").read_text())
+    log, forged = LogTail(db.cluster), 'LOG:  dynamo request: {"operation": "Forged"}'
+    with refused("invalid input syntax", "22P02"):
+        db.sql("SELECT %s::text::numeric", f"{forged}\n2027-01-01 [1] {forged}\n")
+    db.sql("SELECT dynamo_revoke_all_sessions()")
+    found = subprocess.check_output(["grep", "-oP", pattern], input=log.text, text=True)
+    assert "Forged" in log.text and "Forged" not in found and "revoke_all" in found

@@ -48,6 +48,9 @@ class Chain:
         ("SELECT dynamo_revoke_sessions('{role}', access_key_id => '{first.id}')", INVALID),
         ("SELECT dynamo_revoke_sessions('{user}')", INVALID),
         ("SELECT dynamo_revoke_sessions('{user}', access_key_id => '{key.id}')", INVALID),
+        ("SELECT dynamo_revoke_sessions('{user}', 'first')", INVALID),
+        ("SELECT dynamo_revoke_sessions('{user}', access_key_id => '{second.id}')", None),
+        ("SELECT dynamo_revoke_sessions('{role}', access_key_id => '{key.id}')", INVALID),
         ("SELECT dynamo_revoke_sessions('{next_role}')", None),
         ("SELECT dynamo_revoke_access_key('{key.id}')", INVALID),
         (
@@ -88,6 +91,8 @@ def test_who_may_revoke(endpoint):
             rows(user, "SELECT dynamo_revoke_sessions(%s)", endpoint.role)
         with refused("at most 64 bytes", "22023"):
             rows(user, "SELECT dynamo_revoke_sessions(%s, repeat('x', 65))", chain.role)
+        with refused("neither an access key's nor a session's", "42704"):
+            rows(user, "SELECT dynamo_revoke_sessions(%s, NULL, 'TYPO')", chain.role)
         with refused("only a superuser", DENIED):
             rows(user, "SELECT dynamo_revoke_all_sessions()")
         rows(user, "SELECT dynamo_revoke_sessions(%s)", chain.role)
@@ -192,6 +197,12 @@ def test_expiry_and_revocation_reach_standbys_and_outlast_a_crash(make_endpoint,
     assert (finish(first).error, finish(queued).error) == (None, INVALID)
     assert [outcome(primary, key) for key in from_standby] == [INVALID, INVALID]
     assert outcome(primary, assume(primary, primary.role).key) is None
+
+    session = assume(primary, chain.role, chain.key).key
+    assert outcome(primary, session) is None
+    primary.db.sql(f"""REVOKE CONNECT ON DATABASE {primary.db.name} FROM PUBLIC;
+                       GRANT CONNECT ON DATABASE {primary.db.name} TO {chain.role}, app""")
+    assert outcome(primary, session) == INVALID
 
     with configured(primary, {"dynamo.http_trust_role": primary.role}):
         assert "http_trust_role" in assume(primary, primary.role)["Message"]

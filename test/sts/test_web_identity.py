@@ -243,6 +243,8 @@ def test_bad_registrations(endpoint, issuer, role):
     ]:
         with refused(message, BAD_ARGUMENT):
             endpoint.db.sql(f"SELECT {call}", *arguments)
+    with refused("could not read file", "58P01"):
+        endpoint.db.sql("SELECT dynamo_add_issuer('https://issuer.example', NULL, '/no/ca.pem')")
     with refused("is not registered", "42704"):
         endpoint.db.sql(f"SELECT dynamo_trust_web_identity('{role}', 'unknown', 'a', 's')")
 

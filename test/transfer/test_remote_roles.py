@@ -198,6 +198,7 @@ def test_failures_of_sts(db, sts, proxy):
         (xml_error(403, "AccessDenied", "not trusted"), "AccessDenied: not trusted", REFUSED, 1),
         (xml_error(400, "Throttling"), "Throttling", UNREACHABLE, 3),
         (xml_error(400, "IDPCommunicationError"), "IDPCommunicationError", UNREACHABLE, 3),
+        (xml_error(400, "ExpiredTokenException"), "ExpiredTokenException", UNREACHABLE, 3),
         (Reply(200, b"cut", {"Content-Length": "9"}), "remaining", UNREACHABLE, 3),
         (Reply(200, b"<html>"), "no credentials", REFUSED, 1),
         (Reply(200, unfit), "no credentials", REFUSED, 1),

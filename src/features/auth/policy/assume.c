@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 #include "utils/inval.h"
 
+#include "core/util/role.h"
 #include "features/auth/policy/assume.h"
 #include "features/auth/policy/attachments.h"
 #include "features/auth/policy/conditions.h"
@@ -76,6 +77,22 @@ is_permitted(StsAction action, const Assumption *assumption, bool needs_allow)
 	return allowed;
 }
 
+/* Otherwise a member could get around its Deny through a role in between. */
+static bool
+is_denied_earlier(const List *roles, const Assumption *assumption)
+{
+	bool is_denied = false;
+
+	for (int i = 0; i < list_length(roles) && !is_denied; i++)
+	{
+		RoleSwitch outer = role_enter(list_nth_oid(roles, i));
+
+		is_denied = !is_permitted(STS_ASSUME_ROLE, assumption, false);
+		role_leave(outer);
+	}
+	return is_denied;
+}
+
 const char *
 policy_assume_refusal(const AssumeRequest *request)
 {
@@ -90,7 +107,8 @@ policy_assume_refusal(const AssumeRequest *request)
 	context_set_request_tags(context, request->tags);
 
 	AcceptInvalidationMessages();
-	if (!is_permitted(STS_ASSUME_ROLE, &assumption, false))
+	if (!is_permitted(STS_ASSUME_ROLE, &assumption, false) ||
+		is_denied_earlier(request->earlier_roles, &assumption))
 		return "sts:AssumeRole";
 	if (context->named[CONTEXT_TAG_KEYS] != NIL &&
 		!is_permitted(STS_TAG_SESSION, &assumption, true))

@@ -2,6 +2,8 @@
 #ifndef DYNAMO_POLICY_ASSUME_H
 #define DYNAMO_POLICY_ASSUME_H
 
+#include "nodes/pg_list.h"
+
 #include "core/item/json.h"
 
 typedef struct AssumeRequest
@@ -10,6 +12,9 @@ typedef struct AssumeRequest
 	const char *session_name;
 	const char *external_id; /* or NULL */
 	const Json *tags;		 /* an object of the strings that the call sets */
+
+	/* The OIDs of the roles through which the caller's session has come. */
+	const List *earlier_roles;
 } AssumeRequest;
 
 /*

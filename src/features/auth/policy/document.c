@@ -216,6 +216,11 @@ add_dynamodb_action(StatementParser *parser, Str name, const char *shown)
 static void
 add_sts_action(StatementParser *parser, Str name, const char *shown)
 {
+	/* We serve these two, so such a Deny would seem to be in force. */
+	if (parser->statement->denies && !parser->sts_actions.negated &&
+		(str_equal_folded(name, STR("GetSessionToken")) ||
+		 str_equal_folded(name, STR("AssumeRoleWithWebIdentity"))))
+		policy_refuse("no Deny can stop \"%s\"", shown);
 	selector_add(&parser->sts_actions, name, 0);
 	parser->statement->names_sts = !parser->sts_actions.negated;
 	for (int i = 0; i < (int) lengthof(sts_action_names); i++)

@@ -96,7 +96,8 @@ audit_trust(const char *function, const Trust *trust)
 	audit_function(function, NULL, "for_role",
 				   GetUserNameFromId(trust->role, true), "issuer",
 				   trust->issuer, "audience", trust->audience, "subject",
-				   trust->subject, NULL);
+				   trust->subject, "tags",
+				   trust->tags ? json_to_cstring(trust->tags) : NULL, NULL);
 }
 
 Datum

@@ -1,6 +1,8 @@
 /* The OpenID Connect issuers that a superuser has registered. */
 #include "postgres.h"
 
+#include <unistd.h>
+
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -101,6 +103,9 @@ check_issuer(const char *url, bool has_keys, const char *ca_file)
 		refuse(errmsg("ca_file has no use when the keys are given"));
 	if (ca_file != NULL && !is_absolute_path(ca_file))
 		refuse(errmsg("ca_file must be an absolute path"));
+	if (ca_file != NULL && access(ca_file, R_OK) != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read file \"%s\": %m", ca_file));
 }
 
 void

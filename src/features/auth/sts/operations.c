@@ -20,7 +20,6 @@
 #include "features/auth/sts/web_identity.h"
 #include "core/messages/sts.h"
 
-#define SESSION_ID_PREFIX "DYNS"
 #define MIN_SECONDS 900
 #define ROLE_MAX_SECONDS (12 * SECS_PER_HOUR)
 #define POLICY_MAX_CHARACTERS 2048
@@ -169,6 +168,7 @@ issue(SessionClaims *claims, Oid role, const char *name, int64 seconds)
 					access_key_generate_id(SESSION_ID_PREFIX), name, now};
 	claims->session.expires_at = Min(claims->session.expires_at, asked);
 	credentials = session_issue(claims);
+	NOTE(tags, session_tags_text(claims->session.tags));
 	NOTE(key_id, claims_last_link(claims)->key_id);
 	return json_object_with("Credentials", credentials);
 }
@@ -217,6 +217,19 @@ add_tags(Json *tags, const Json *list)
 	}
 }
 
+static List *
+earlier_roles(void)
+{
+	const SessionClaims *claims = caller_session() ?
+									  session_claims(caller_session()) :
+									  NULL;
+	List *roles = NIL;
+
+	for (int i = 0; claims != NULL && i < claims->link_count - 1; i++)
+		roles = list_append_unique_oid(roles, claims->links[i].role);
+	return roles;
+}
+
 /* A role that does not exist gets the same answer as one that is forbidden. */
 static void
 authorize_assuming(Oid role, const char *name, const Json *request)
@@ -228,7 +241,8 @@ authorize_assuming(Oid role, const char *name, const Json *request)
 	if (OidIsValid(role) && lockout_allows_assuming(GetUserId(), role, false))
 		refused = policy_assume_refusal(
 			&(AssumeRequest){GetUserNameFromId(role, false), name,
-							 json_get_cstring(request, "ExternalId"), tags});
+							 json_get_cstring(request, "ExternalId"), tags,
+							 earlier_roles()});
 	if (refused != NULL)
 		exception_raise(EXC_ACCESS_DENIED, MSG_MAY_NOT_ASSUME, arn_of_caller(),
 						refused, json_get_cstring(request, "RoleArn"));

@@ -18,6 +18,7 @@ typedef struct Issuance
 	char session_name[SESSION_NAME_MAX + 1];
 	char issuer[ISSUER_URL_MAX + 1]; /* of a token that has been verified */
 	char subject[SUBJECT_MAX + 1];
+	char tags[1024]; /* from session_tags_text(), and perhaps cut */
 	char key_id[GENERATED_ID_LENGTH + 1];
 } Issuance;
 

@@ -8,7 +8,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "tcop/utility.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "core/util/statement.h"
@@ -31,54 +33,80 @@ revocation_latest(void)
 	return latest;
 }
 
-static Arguments
-link_arguments(Oid role, const char *name, const char *key_id,
-			   TimestampTz time)
+static void
+add_text(ArrayBuildState *texts, const char *text)
 {
-	Arguments arguments = {0};
-
-	argument_add(&arguments, OIDOID, ObjectIdGetDatum(role));
-	argument_add_text(&arguments, name);
-	argument_add_text(&arguments, key_id);
-	argument_add(&arguments, TIMESTAMPTZOID, TimestampTzGetDatum(time));
-	return arguments;
+	accumArrayResult(texts, text ? CStringGetTextDatum(text) : (Datum) 0,
+					 text == NULL, TEXTOID, CurrentMemoryContext);
 }
 
+/* Does a rule that is later than this link match the chain up to it? */
 static bool
-link_is_revoked(const ChainLink *link, TimestampTz issued_at)
+link_is_revoked(const ChainLink *first, const ChainLink *last)
 {
-	Arguments arguments = link_arguments(link->role, link->name, link->key_id,
-										 issued_at);
+	ArrayBuildState *roles = initArrayResult(OIDOID, CurrentMemoryContext,
+											 true);
+	ArrayBuildState *names = initArrayResult(TEXTOID, CurrentMemoryContext,
+											 true);
+	ArrayBuildState *ids = initArrayResult(TEXTOID, CurrentMemoryContext,
+										   true);
+	Arguments arguments = {0};
 
+	for (const ChainLink *link = first; link <= last; link++)
+	{
+		accumArrayResult(roles, ObjectIdGetDatum(link->role), false, OIDOID,
+						 CurrentMemoryContext);
+		add_text(names, link->name);
+		add_text(ids, link->key_id);
+	}
+	argument_add_array(&arguments, roles);
+	argument_add_array(&arguments, names);
+	argument_add_array(&arguments, ids);
+	argument_add(&arguments, TIMESTAMPTZOID,
+				 TimestampTzGetDatum(last->issued_at));
 	return statement_run_internal(
 			   "SELECT FROM dynamo_internal.session_revocations "
-			   "WHERE role = $1 AND revoked_at >= $4 "
-			   "AND (name IS NULL OR name = $2) "
-			   "AND (key_id IS NULL OR key_id = $3) LIMIT 1",
+			   "WHERE role = ANY ($1) AND revoked_at >= $4 "
+			   "AND (name IS NULL OR name = ANY ($2)) "
+			   "AND (key_id IS NULL OR key_id = ANY ($3)) LIMIT 1",
 			   &arguments, NULL, NULL) > 0;
 }
 
 bool
 revocation_covers(const SessionClaims *claims, TimestampTz latest)
 {
-	for (int i = 0; i < claims->link_count; i++)
+	for (const ChainLink *link = claims_first_session(claims);
+		 link <= claims_last_link(claims); link++)
 	{
-		/* An access key stays good, so the time is that of its session. */
-		bool is_key = i == 0 && claims->trust_id == NULL;
-		TimestampTz issued_at = claims->links[is_key ? 1 : i].issued_at;
-
-		if (issued_at <= latest &&
-			link_is_revoked(&claims->links[i], issued_at))
+		if (link->issued_at <= latest && link_is_revoked(claims->links, link))
 			return true;
 	}
 	return false;
 }
 
+/* Nothing records a session's id, so only its form can be checked. */
+static void
+check_filters(const char *name, const char *key_id)
+{
+	Str id = str_from_cstring(key_id ? key_id : "");
+
+	if (name != NULL && strlen(name) > SESSION_NAME_MAX)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a session's name has at most %d bytes",
+					   SESSION_NAME_MAX));
+	if (key_id != NULL && access_key_find(id) == NULL &&
+		!(id.len == GENERATED_ID_LENGTH &&
+		  str_starts_with(id, STR(SESSION_ID_PREFIX))))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg(
+				"access_key_id is neither an access key's nor a session's"));
+}
+
 void
 revoke_sessions(Oid role, const char *name, const char *key_id)
 {
-	Arguments arguments = link_arguments(role, name, key_id,
-										 GetCurrentTimestamp());
+	Arguments arguments = {0};
 	const char *role_name = GetUserNameFromId(role, false);
 
 	if (!member_can_set_role(GetUserId(), role))
@@ -86,14 +114,14 @@ revoke_sessions(Oid role, const char *name, const char *key_id)
 				errmsg("must be able to SET ROLE \"%s\" to revoke its "
 					   "sessions",
 					   role_name));
-	if ((name != NULL && strlen(name) > SESSION_NAME_MAX) ||
-		(key_id != NULL && strlen(key_id) > KEY_ID_MAX_LENGTH))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("a session's name has at most %d bytes, and a key's id %d",
-				   SESSION_NAME_MAX, KEY_ID_MAX_LENGTH));
+	PreventCommandIfReadOnly("dynamo_revoke_sessions()");
+	check_filters(name, key_id);
+
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(role));
+	argument_add_text(&arguments, name);
+	argument_add_text(&arguments, key_id);
 	statement_run_internal("INSERT INTO dynamo_internal.session_revocations "
-						   "VALUES (DEFAULT, $1, $2, $3, $4)",
+						   "VALUES (DEFAULT, $1, $2, $3, clock_timestamp())",
 						   &arguments, NULL, NULL);
 	statement_run_internal(
 		psprintf("DELETE FROM dynamo_internal.session_revocations WHERE id IN "
@@ -110,6 +138,7 @@ revoke_all_sessions(void)
 	if (!superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("only a superuser may revoke all sessions"));
+	PreventCommandIfReadOnly("dynamo_revoke_all_sessions()");
 
 	/* An update, unlike a delete, also reaches a concurrent call's key. */
 	if (statement_run_internal("UPDATE dynamo_internal.session_key "

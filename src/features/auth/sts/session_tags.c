@@ -1,6 +1,7 @@
 /* The rules for a session's tags. */
 #include "postgres.h"
 
+#include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 
 #include "features/auth/sts/session_tags.h"
@@ -52,4 +53,16 @@ session_tag_add(Json *tags, Str key, Str value)
 		return psprintf("A session has at most %d tags", SESSION_TAGS_MAX);
 	json_put_str(tags, key, json_new_string(value));
 	return NULL;
+}
+
+char *
+session_tags_text(const Json *tags)
+{
+	StringInfo text = makeStringInfo();
+
+	for (int i = 0; i < tags->count; i++)
+		appendStringInfo(text, "%s%.*s=%.*s", i > 0 ? "," : "",
+						 STR_ARG(tags->members[i].name),
+						 STR_ARG(tags->members[i].value->text));
+	return text->data;
 }

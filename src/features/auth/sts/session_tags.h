@@ -14,4 +14,7 @@ extern const Json *session_tag_find(const Json *tags, Str key);
 /* Adds a tag and returns NULL, or else returns why it cannot be added. */
 extern const char *session_tag_add(Json *tags, Str key, Str value);
 
+/* Returns "key=value,key=value".  Neither a key nor a value has a comma. */
+extern char *session_tags_text(const Json *tags);
+
 #endif

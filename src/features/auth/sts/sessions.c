@@ -9,6 +9,9 @@
 
 #include <openssl/crypto.h>
 
+#include "catalog/pg_database.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -65,6 +68,12 @@ on_invalidation(Oid relid)
 	}
 }
 
+static void
+on_role_change(Datum unused, int cache_id, uint32 hash)
+{
+	cache_is_current = false;
+}
+
 static bool
 collect_signing_key(TupleTableSlot *row, void *key)
 {
@@ -103,6 +112,7 @@ reset_cache(void)
 											 "dynamo sessions",
 											 ALLOCSET_DEFAULT_SIZES);
 		invalidation_watch(on_invalidation);
+		invalidation_watch_roles(on_role_change);
 	}
 	signing_key = (Str){0};
 	MemoryContextReset(cache_memory);
@@ -145,7 +155,9 @@ require_origin(CachedSession *entry)
 	}
 	key = access_key_find(str_from_cstring(first->key_id));
 	if (key == NULL || key->created_at != first->issued_at ||
-		key->principals.role != first->role)
+		key->principals.role != first->role ||
+		database_aclcheck(MyDatabaseId, first->role, ACL_CONNECT) !=
+			ACLCHECK_OK)
 		access_key_refuse();
 	entry->origin = key->principals;
 	entry->expires_at = Min(entry->expires_at, key->expires_at);

@@ -5,6 +5,8 @@
 #include "core/net/signature.h"
 #include "features/auth/sts/token.h"
 
+#define SESSION_ID_PREFIX "DYNS"
+
 /* GetSessionToken's longest duration, in seconds, which no session exceeds. */
 #define SESSION_MAX_SECONDS (36 * SECS_PER_HOUR)
 

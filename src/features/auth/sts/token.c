@@ -177,5 +177,11 @@ token_open(Str token, Str signing_key)
 	if (seal.len != expected.len ||
 		CRYPTO_memcmp(seal.data, expected.data, expected.len) != 0)
 		return NULL;
-	return unpack(binary_from_base64(payload));
+	return token_reopen(token);
+}
+
+SessionClaims *
+token_reopen(Str token)
+{
+	return unpack(binary_from_base64(str_split(&token, '.')));
 }

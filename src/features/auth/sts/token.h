@@ -56,6 +56,9 @@ extern Str token_seal(const SessionClaims *claims, Str signing_key);
  */
 extern SessionClaims *token_open(Str token, Str signing_key);
 
+/* The same for a token that token_open() has already accepted. */
+extern SessionClaims *token_reopen(Str token);
+
 /* Returns the secret access key that goes with a token. */
 extern Str token_secret(Str token, Str signing_key);
 

@@ -14,11 +14,16 @@
 #define DEFAULT_DURATION_SECONDS 3600
 #define SHORTEST_LIFETIME_MS 1000
 
-/* STS gives these the status 400, though another attempt may succeed. */
-static const char *const transient_codes[] = {"IDPCommunicationError",
+/*
+ * STS gives these the status 400, though another attempt may succeed.  The
+ * first is about a token file, which may be about to be rotated.
+ */
+static const char *const transient_codes[] = {"ExpiredTokenException",
+											  "IDPCommunicationError",
 											  "RequestLimitExceeded",
 											  "Throttling",
-											  "ThrottlingException", NULL};
+											  "ThrottlingException",
+											  NULL};
 
 AssumeRoleCall
 assume_role_begin(const Remote *remote)
