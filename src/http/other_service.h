@@ -4,8 +4,7 @@
 
 #include "http/exchange.h"
 
-/* Returns the service in the signature, or an empty string.  Raises no error.
- */
+/* Returns the signature's service, or an empty string.  Raises no error. */
 extern Str other_service_signed_for(const Exchange *exchange);
 
 /*

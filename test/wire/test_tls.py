@@ -11,6 +11,7 @@ from harness import Database, wait_until
 from harness.certificates import write_certificate
 from harness.check import problems, wait_for_problem
 from harness.endpoint import HOST, Endpoint, free_port
+from harness.policies import attach, deny
 from harness.values import S
 from harness.wire import WireTable, configured, reload_settings, succeed
 
@@ -215,3 +216,12 @@ def test_plain_http_beyond_loopback_is_reported(endpoint, make_cluster):
         cluster.configure(write_certificate(cluster.data))
         cluster.restart()
         assert tls_problems(db) == []
+
+
+def test_a_policy_sees_that_the_transport_is_secure(secure, table_name):
+    table = WireTable.create(secure, table_name)
+    for value, error in ("true", "AccessDeniedException"), ("false", None):
+        statement = deny("GetItem Scan", table_name, {"Bool aws:SecureTransport": value})
+        attach(secure.db.connection, secure.role, statement)
+        for request in table.get("a"), table.request("Scan"):
+            assert secure.send(request).error == error

@@ -38,8 +38,7 @@ pgaudit_is_loaded(void)
 	return is_loaded;
 }
 
-/* Sets the command, and returns the privileges that row.c's statement needs.
- */
+/* Sets the command, and returns the privileges that its statement needs. */
 static AclMode
 set_command(PlannedStmt *statement, CommandTag tag)
 {

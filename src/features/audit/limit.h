@@ -2,8 +2,7 @@
 #ifndef DYNAMO_AUDIT_LIMIT_H
 #define DYNAMO_AUDIT_LIMIT_H
 
-/* Each kind has its own allowance, so a flood drops only lines like its own.
- */
+/* Each kind has its own allowance, so a flood drops only its own kind. */
 typedef enum AuditBudget
 {
 	BUDGET_UNAUTHENTICATED,

@@ -1,5 +1,4 @@
-/* Finds out whose credentials a request has: an access key's or a session's.
- */
+/* Finds the access key or the session that has signed a request. */
 #include "postgres.h"
 
 #include "features/auth/access_keys.h"

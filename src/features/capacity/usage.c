@@ -141,8 +141,7 @@ usage_record_charges(Usage *usage)
 		record_charges(usage, pool_clock());
 }
 
-/* The format is the role, the number of tables, their OIDs, and the charges.
- */
+/* This writes the role, the number of tables, their OIDs, and the charges. */
 Str
 usage_export(const Usage *usage)
 {

@@ -95,8 +95,7 @@ copy_slot(const Issuer *issuer, KeySlot *copy)
 	LWLockRelease(&shared->lock);
 }
 
-/* Returns false if another process has fetched, or begun to, since the copy.
- */
+/* Returns false if another process has begun a fetch since the copy. */
 static bool
 claim_fetch(const Issuer *issuer, const KeySlot *copy)
 {

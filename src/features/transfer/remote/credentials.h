@@ -1,5 +1,4 @@
-/* The credentials that sign a remote's requests: its mapping's, or a role's.
- */
+/* A remote's credentials, which are its mapping's or an assumed role's. */
 #ifndef DYNAMO_TRANSFER_REMOTE_CREDENTIALS_H
 #define DYNAMO_TRANSFER_REMOTE_CREDENTIALS_H
 
