@@ -67,10 +67,12 @@ request_log_note_body(Exchange *exchange, const Json *request, bool has_failed)
 static Str
 operation_name(const Exchange *exchange)
 {
-	Str target = exchange_header_text(exchange, "X-Amz-Target");
+	Str target = exchange_header(exchange, "X-Amz-Target");
 
 	if (exchange->operation != NULL)
 		return str_from_cstring(exchange->operation->name);
+	if (target.len == 0)
+		return STR("");
 	(void) str_split(&target, '.');
 	return target;
 }
