@@ -207,6 +207,14 @@ static void
 append_value(StringInfo text, Str value)
 {
 	value = str_trim(value);
+
+	/* Most values have neither, and a session token is long. */
+	if (value.len > 0 && memchr(value.data, ' ', value.len) == NULL &&
+		memchr(value.data, '\t', value.len) == NULL)
+	{
+		appendBinaryStringInfo(text, value.data, value.len);
+		return;
+	}
 	for (int i = 0; i < value.len; i++)
 	{
 		if (value.data[i] != ' ' && value.data[i] != '\t')

@@ -7,8 +7,7 @@
  */
 #include "postgres.h"
 
-#include <openssl/crypto.h>
-
+#include "access/xact.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -166,7 +165,7 @@ require_origin(CachedSession *entry)
 static void
 require_unexpired(TimestampTz expires_at)
 {
-	if (expires_at <= GetCurrentTimestamp())
+	if (expires_at <= GetCurrentStatementStartTimestamp())
 		exception_raise(EXC_EXPIRED_TOKEN, MSG_EXPIRED_TOKEN);
 }
 
@@ -244,8 +243,9 @@ session_require(Str key_id, Str token, Signer **signer)
 	entry = hash_search(cache, key_id.data, HASH_FIND, NULL);
 	if (entry == NULL)
 		entry = load(key_id, token);
-	else if (entry->token.len != token.len ||
-			 CRYPTO_memcmp(entry->token.data, token.data, token.len) != 0)
+
+	/* This need not take constant time, since a token is no use by itself. */
+	if (!str_equal(entry->token, token))
 		access_key_refuse();
 
 	require_unexpired(entry->expires_at);
