@@ -25,7 +25,6 @@ typedef struct KeyUse
 	TimestampTz created_at; /* tells a key from an earlier one of its id */
 	TimestampTz used_at;
 	TimestampTz stored_at; /* the use that the catalog has, or is to get */
-	bool awaits_storing;
 	char id[KEY_ID_MAX_LENGTH + 1];
 } KeyUse;
 
@@ -33,6 +32,7 @@ static struct
 {
 	LWLock lock;
 	Oid database; /* the endpoint's */
+	bool awaits_storing;
 	int count;
 	KeyUse uses[SLOT_COUNT];
 } * shared;
@@ -100,7 +100,7 @@ key_use_note(AccessKey *key)
 	if (is_due)
 	{
 		use->stored_at = now;
-		use->awaits_storing = true;
+		shared->awaits_storing = true;
 	}
 	LWLockRelease(&shared->lock);
 
@@ -125,14 +125,12 @@ key_use_latest(const char *id, TimestampTz created_at)
 static bool
 take_awaiting(void)
 {
-	bool any = false;
+	bool any;
 
 	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
-	for (int i = 0; shared->database == MyDatabaseId && i < shared->count; i++)
-	{
-		any |= shared->uses[i].awaits_storing;
-		shared->uses[i].awaits_storing = false;
-	}
+	any = shared->awaits_storing && shared->database == MyDatabaseId;
+	if (any)
+		shared->awaits_storing = false;
 	LWLockRelease(&shared->lock);
 	return any;
 }

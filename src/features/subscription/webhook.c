@@ -9,18 +9,11 @@
 #include "postgres.h"
 
 #include "core/item/json_text.h"
-#include "core/util/catch.h"
 #include "features/subscription/feature.h"
 #include "features/subscription/webhook.h"
 
 #define MAX_REPLY_BYTES (6 * 1024 * 1024)
 #define MAX_QUOTED_BYTES 300
-
-typedef struct Body
-{
-	Str text;
-	const Json *json;
-} Body;
 
 Outbound *
 webhook_post(const Subscription *subscription, const Json *event)
@@ -71,14 +64,6 @@ printable(Str text)
 	return quoted;
 }
 
-static void
-parse_body(void *context)
-{
-	Body *body = context;
-
-	body->json = json_read(body->text);
-}
-
 static bool
 has_text(const Json *object, const char *name)
 {
@@ -94,15 +79,14 @@ has_text(const Json *object, const char *name)
 static bool
 is_lambda_error(Str text)
 {
-	Body body = {text};
+	const Json *body;
 
 	if (text.len == 0)
 		return false;
-	if (catch_refusal(parse_body, &body) != NULL)
+	if ((body = json_try_read(text)) == NULL)
 		return true;
-	return body.json->kind == JSON_OBJECT &&
-		   (has_text(body.json, "errorType") ||
-			has_text(body.json, "errorMessage"));
+	return body->kind == JSON_OBJECT &&
+		   (has_text(body, "errorType") || has_text(body, "errorMessage"));
 }
 
 void

@@ -9,7 +9,6 @@
 #include <netinet/in.h>
 
 #include "miscadmin.h"
-#include "pgtime.h"
 #include "utils/inet.h"
 #include "utils/timestamp.h"
 
