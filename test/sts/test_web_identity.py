@@ -4,11 +4,13 @@ import hashlib
 import hmac
 import json
 import time
+from base64 import b64decode, b64encode
 
 import pytest
 
 from harness import wait_until
 from harness.database import rows
+from harness.endpoint import AccessKey
 from harness.errors import refused
 from harness.policies import DENIED
 from harness.sts import (
@@ -148,6 +150,28 @@ def test_what_ends_its_sessions(endpoint, issuer, role, statement):
     endpoint.db.sql(statement.format(trust=trust, url=issuer.url, role=role))
     for key in keys:
         assert endpoint.post("DescribeLimits", {}, key).error == "UnrecognizedClientException"
+
+
+def test_the_signing_key_reaches_no_role_beyond_the_trusts(endpoint, issuer, role):
+    """Whoever has a physical copy of the server has that key."""
+    query = "SELECT (dynamo_internal.disclose(k)).secret::text FROM dynamo_internal.session_key k"
+    secret = endpoint.db.value(query).encode()
+
+    def derive(purpose, text):
+        return hmac.digest(hmac.digest(secret, purpose, "sha256"), text, "sha256")
+
+    def oid(name):
+        return endpoint.db.value("SELECT %s::regrole::oid", name).to_bytes(4, "big")
+
+    for claimed, error in (role, None), ("postgres", "UnrecognizedClientException"):
+        key = assume_with_token(endpoint, role, issuer.token()).key
+        claims = b64decode(key.token.partition(".")[0])
+        link = b"\0" + key.id.encode()
+        payload = b64encode(claims.replace(oid(role) + link, oid(claimed) + link))
+        token = payload + b"." + b64encode(derive(b"session token 1", payload))
+        made = b64encode(derive(b"secret access key", token)[:30])
+        sealed = AccessKey(key.id, made.decode(), token.decode())
+        assert endpoint.post("DescribeLimits", {}, sealed).error == error
 
 
 def test_keys_are_fetched_once_and_again_for_a_new_one(endpoint, issuer, role):

@@ -147,7 +147,7 @@ require_origin(CachedSession *entry)
 	entry->expires_at = claims->session.expires_at;
 	if (claims->trust_id != NULL)
 	{
-		if (!trust_exists(claims->trust_id))
+		if (!trust_exists(claims->trust_id, first->role))
 			access_key_refuse();
 		entry->origin = (Principals){first->role, first->had_login};
 		return;

@@ -80,11 +80,13 @@ trust_knows_audience(const char *issuer, const List *audiences)
 }
 
 bool
-trust_exists(const char *id)
+trust_exists(const char *id, Oid role)
 {
 	Arguments arguments = arguments_of_text(id);
 
-	return statement_run_internal("SELECT " FROM_TRUSTS "WHERE id = $1",
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(role));
+	return statement_run_internal("SELECT " FROM_TRUSTS
+								  "WHERE id = $1 AND role = $2",
 								  &arguments, NULL, NULL) > 0;
 }
 

@@ -28,7 +28,8 @@ extern const Trust *trust_find(Oid role, const char *issuer,
 /* Does any rule of the issuer have one of these audiences? */
 extern bool trust_knows_audience(const char *issuer, const List *audiences);
 
-extern bool trust_exists(const char *id);
+/* Is there a rule with this id, for this role? */
+extern bool trust_exists(const char *id, Oid role);
 
 /* Changing the tags of a rule that exists ends its sessions. */
 extern void trust_add(const Trust *trust);
