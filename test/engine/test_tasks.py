@@ -274,8 +274,10 @@ def test_an_idle_worker_takes_another_task(db):
     table = create_indexed(db, "Orders", {"id": "N"}, BY_GROUP)
     numbers = itertools.count()
 
-    # On a slow machine, the worker may leave before the split is asked for.
+    # On a slow machine, the worker may leave before the split is asked for. The one that is
+    # started instead would then take every later split, so each try waits for that to leave.
     def upkeep_goes_on_to_split():
+        wait_until(lambda: not pids(db, "dynamo split"))
         table.put(grouped(next(numbers)))
         [[worker]] = wait_until(lambda: db.sql(IDLE_UPKEEP, "1.5 s"))
         db.sql("SELECT dynamo_split_table('Orders')")
