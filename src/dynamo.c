@@ -30,6 +30,7 @@
 	X(subscription) \
 	X(partition) \
 	X(history) \
+	X(remote) \
 	X(transfer) \
 	X(dump) \
 	X(region) \

@@ -1,35 +1,23 @@
 /* Imports, exports, backups and migrations, and the jobs that run them. */
 #include "postgres.h"
 
-#include "catalog/pg_user_mapping.h"
-
 #include "core/feature.h"
-#include "core/util/role.h"
-#include "features/auth/system_secrets.h"
 #include "features/transfer/backup/backup.h"
 #include "features/transfer/export/export.h"
 #include "features/transfer/feature.h"
 #include "features/transfer/import/import.h"
 #include "features/transfer/migration/migration.h"
-#include "features/transfer/remote/token_file.h"
 #include "features/transfer/snapshot.h"
 
 static const JobKind *const job_kinds[] = {
 	&import_job, &migration_job, &export_job, &backup_job, &restore_job, NULL,
 };
 
-/* A remote server's secret key is in a user mapping. */
-static const SecretColumn user_mappings = {UserMappingRelationId,
-										   Anum_pg_user_mapping_umoptions,
-										   extension_is_installed};
-
 static void
 init(void)
 {
 	snapshots_init();
 	jobs_init(job_kinds);
-	token_file_init();
-	system_secrets_add(&user_mappings);
 }
 
 DEFINE_FEATURE(transfer) = {

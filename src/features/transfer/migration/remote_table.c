@@ -2,8 +2,8 @@
 #include "postgres.h"
 
 #include "features/transfer/migration/remote_table.h"
-#include "features/transfer/remote/call.h"
-#include "features/transfer/remote/reply.h"
+#include "features/remote/call.h"
+#include "features/remote/reply.h"
 #include "features/transfer/saved_definition.h"
 
 /* Tags that begin with "aws:" are AWS's own, and no request may set them. */

@@ -3,7 +3,7 @@
 #define DYNAMO_TRANSFER_MIGRATION_REMOTE_TABLE_H
 
 #include "core/item/json.h"
-#include "features/transfer/remote/remote.h"
+#include "features/remote/remote.h"
 
 typedef struct RemoteTable
 {

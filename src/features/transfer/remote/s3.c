@@ -5,7 +5,7 @@
 
 #include "core/util/exception.h"
 #include "features/transfer/remote/s3.h"
-#include "features/transfer/remote/xml.h"
+#include "features/remote/xml.h"
 
 #define LOWER_CASE_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -2,7 +2,7 @@
 #ifndef DYNAMO_TRANSFER_REMOTE_S3_H
 #define DYNAMO_TRANSFER_REMOTE_S3_H
 
-#include "features/transfer/remote/request.h"
+#include "features/remote/request.h"
 
 #define S3_SCHEME "s3://"
 

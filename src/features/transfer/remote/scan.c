@@ -16,8 +16,8 @@
 #include "core/util/backoff.h"
 #include "core/util/exception.h"
 #include "core/util/wall_clock.h"
-#include "features/transfer/remote/call.h"
-#include "features/transfer/remote/reply.h"
+#include "features/remote/call.h"
+#include "features/remote/reply.h"
 #include "features/transfer/remote/scan.h"
 
 #define MAX_SEGMENTS 32

@@ -6,7 +6,7 @@
 #define DYNAMO_TRANSFER_REMOTE_SCAN_H
 
 #include "core/item/json.h"
-#include "features/transfer/remote/remote.h"
+#include "features/remote/remote.h"
 
 typedef struct RemoteScan
 {

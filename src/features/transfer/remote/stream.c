@@ -26,8 +26,8 @@
 #include "core/table/definition.h"
 #include "core/util/monotonic.h"
 #include "core/util/wall_clock.h"
-#include "features/transfer/remote/call.h"
-#include "features/transfer/remote/reply.h"
+#include "features/remote/call.h"
+#include "features/remote/reply.h"
 #include "features/transfer/remote/stream.h"
 #include "features/transfer/remote/stream_shards.h"
 

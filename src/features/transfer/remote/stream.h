@@ -7,7 +7,7 @@
 #define DYNAMO_TRANSFER_REMOTE_STREAM_H
 
 #include "core/item/json.h"
-#include "features/transfer/remote/remote.h"
+#include "features/remote/remote.h"
 
 /* Records' times are rounded down to this. */
 #define RECORD_TIME_STEP_MS 1000

@@ -11,8 +11,8 @@
 #include "core/util/exception.h"
 #include "core/util/monotonic.h"
 #include "core/util/wall_clock.h"
-#include "features/transfer/remote/call.h"
-#include "features/transfer/remote/reply.h"
+#include "features/remote/call.h"
+#include "features/remote/reply.h"
 #include "features/transfer/remote/stream_shards.h"
 
 /* DynamoDB allows 10 calls of DescribeStream a second. */

@@ -5,8 +5,8 @@
  * mapping holds the credentials, or says how to get a role's from STS. Neither
  * is ever taken from anywhere else.
  */
-#ifndef DYNAMO_TRANSFER_REMOTE_REMOTE_H
-#define DYNAMO_TRANSFER_REMOTE_REMOTE_H
+#ifndef DYNAMO_REMOTE_REMOTE_H
+#define DYNAMO_REMOTE_REMOTE_H
 
 #include "core/util/str.h"
 

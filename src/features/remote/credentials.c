@@ -11,8 +11,8 @@
 #include "utils/memutils.h"
 
 #include "core/util/monotonic.h"
-#include "features/transfer/remote/credentials.h"
-#include "features/transfer/remote/sts.h"
+#include "features/remote/credentials.h"
+#include "features/remote/sts.h"
 
 #define MAX_CACHED_ROLES 64
 

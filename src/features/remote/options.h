@@ -1,6 +1,6 @@
 /* The options of foreign servers and user mappings. */
-#ifndef DYNAMO_TRANSFER_REMOTE_OPTIONS_H
-#define DYNAMO_TRANSFER_REMOTE_OPTIONS_H
+#ifndef DYNAMO_REMOTE_OPTIONS_H
+#define DYNAMO_REMOTE_OPTIONS_H
 
 #include "nodes/pg_list.h"
 

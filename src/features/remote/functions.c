@@ -4,8 +4,8 @@
 #include "access/reloptions.h"
 #include "fmgr.h"
 
-#include "features/transfer/remote/options.h"
-#include "features/transfer/remote/token_file.h"
+#include "features/remote/options.h"
+#include "features/remote/token_file.h"
 
 PG_FUNCTION_INFO_V1(dynamo_check_remote_options);
 

@@ -1,8 +1,8 @@
 /* Asks a remote STS for a role's credentials. */
-#ifndef DYNAMO_TRANSFER_REMOTE_STS_H
-#define DYNAMO_TRANSFER_REMOTE_STS_H
+#ifndef DYNAMO_REMOTE_STS_H
+#define DYNAMO_REMOTE_STS_H
 
-#include "features/transfer/remote/request.h"
+#include "features/remote/request.h"
 
 typedef struct AssumeRoleCall
 {

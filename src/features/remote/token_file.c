@@ -33,8 +33,8 @@
 #include "utils/snapmgr.h"
 
 #include "core/util/str.h"
-#include "features/transfer/remote/options.h"
-#include "features/transfer/remote/token_file.h"
+#include "features/remote/options.h"
+#include "features/remote/token_file.h"
 
 /* STS takes a token of up to 20,000 characters. */
 #define MAX_FILE_BYTES (20 * 1024)

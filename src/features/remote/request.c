@@ -13,8 +13,8 @@
 #include "core/task/hold.h"
 #include "core/util/backoff.h"
 #include "core/util/digest.h"
-#include "features/transfer/remote/credentials.h"
-#include "features/transfer/remote/request.h"
+#include "features/remote/credentials.h"
+#include "features/remote/request.h"
 
 #define FIRST_PAUSE_MS 50
 #define LONGEST_PAUSE_MS 5000

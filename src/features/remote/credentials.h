@@ -1,8 +1,8 @@
 /* A remote's credentials, which are its mapping's or an assumed role's. */
-#ifndef DYNAMO_TRANSFER_REMOTE_CREDENTIALS_H
-#define DYNAMO_TRANSFER_REMOTE_CREDENTIALS_H
+#ifndef DYNAMO_REMOTE_CREDENTIALS_H
+#define DYNAMO_REMOTE_CREDENTIALS_H
 
-#include "features/transfer/remote/remote.h"
+#include "features/remote/remote.h"
 
 /*
  * Calls STS if a role's credentials are due for renewal, and raises its error

@@ -1,11 +1,11 @@
 /* Signed requests to a remote service, and when to send them again. */
-#ifndef DYNAMO_TRANSFER_REMOTE_REQUEST_H
-#define DYNAMO_TRANSFER_REMOTE_REQUEST_H
+#ifndef DYNAMO_REMOTE_REQUEST_H
+#define DYNAMO_REMOTE_REQUEST_H
 
 #include "core/net/outbound.h"
 #include "core/net/signature.h"
 #include "core/util/compat.h"
-#include "features/transfer/remote/remote.h"
+#include "features/remote/remote.h"
 
 #define REMOTE_MAX_HEADERS 4
 

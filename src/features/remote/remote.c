@@ -9,9 +9,9 @@
 
 #include "core/util/compat.h"
 #include "core/util/digest.h"
-#include "features/transfer/remote/options.h"
-#include "features/transfer/remote/remote.h"
-#include "features/transfer/remote/token_file.h"
+#include "features/remote/options.h"
+#include "features/remote/remote.h"
+#include "features/remote/token_file.h"
 
 #define DEFAULT_TIMEOUT "60s"
 #define DEFAULT_MAX_ATTEMPTS "8"

@@ -6,11 +6,11 @@
  * the server's max_attempts, it raises ThrottlingException or an error of
  * class 08.  Everything is allocated in the current memory context.
  */
-#ifndef DYNAMO_TRANSFER_REMOTE_CALL_H
-#define DYNAMO_TRANSFER_REMOTE_CALL_H
+#ifndef DYNAMO_REMOTE_CALL_H
+#define DYNAMO_REMOTE_CALL_H
 
 #include "core/item/json.h"
-#include "features/transfer/remote/remote.h"
+#include "features/remote/remote.h"
 
 typedef struct RemoteCall RemoteCall;
 

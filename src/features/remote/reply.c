@@ -1,7 +1,7 @@
 /* Reads the replies of a remote DynamoDB. */
 #include "postgres.h"
 
-#include "features/transfer/remote/reply.h"
+#include "features/remote/reply.h"
 
 Json *
 remote_optional(const Json *object, const char *name, JsonKind kind)

@@ -1,6 +1,6 @@
 /* Reads the XML replies of S3 and STS. */
-#ifndef DYNAMO_TRANSFER_REMOTE_XML_H
-#define DYNAMO_TRANSFER_REMOTE_XML_H
+#ifndef DYNAMO_REMOTE_XML_H
+#define DYNAMO_REMOTE_XML_H
 
 #include "core/util/str.h"
 

@@ -9,7 +9,7 @@
 #include "utils/guc.h"
 
 #include "core/net/outbound.h"
-#include "features/transfer/remote/options.h"
+#include "features/remote/options.h"
 
 #define MAX_REGION_LENGTH 63
 #define MAX_ATTEMPTS 100

@@ -1,6 +1,6 @@
 /* Web identity token files, and who may say where one is sent. */
-#ifndef DYNAMO_TRANSFER_REMOTE_TOKEN_FILE_H
-#define DYNAMO_TRANSFER_REMOTE_TOKEN_FILE_H
+#ifndef DYNAMO_REMOTE_TOKEN_FILE_H
+#define DYNAMO_REMOTE_TOKEN_FILE_H
 
 #include "nodes/pg_list.h"
 

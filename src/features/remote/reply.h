@@ -1,6 +1,6 @@
 /* Reads the replies of a remote DynamoDB, which may be of any shape. */
-#ifndef DYNAMO_TRANSFER_REMOTE_REPLY_H
-#define DYNAMO_TRANSFER_REMOTE_REPLY_H
+#ifndef DYNAMO_REMOTE_REPLY_H
+#define DYNAMO_REMOTE_REPLY_H
 
 #include "core/item/json.h"
 

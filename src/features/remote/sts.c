@@ -5,10 +5,10 @@
 
 #include "core/item/moment.h"
 #include "core/util/wall_clock.h"
-#include "features/transfer/remote/options.h"
-#include "features/transfer/remote/sts.h"
-#include "features/transfer/remote/token_file.h"
-#include "features/transfer/remote/xml.h"
+#include "features/remote/options.h"
+#include "features/remote/sts.h"
+#include "features/remote/token_file.h"
+#include "features/remote/xml.h"
 
 #define MAX_REPLY_BYTES (128 * 1024)
 #define DEFAULT_DURATION_SECONDS 3600

@@ -5,8 +5,8 @@
 
 #include "core/item/json_text.h"
 #include "core/util/exception.h"
-#include "features/transfer/remote/call.h"
-#include "features/transfer/remote/request.h"
+#include "features/remote/call.h"
+#include "features/remote/request.h"
 
 /* A batch's 16 MB of items, or a page's 1 MB, take far more as JSON. */
 #define MAX_REPLY_BYTES (64 * 1024 * 1024)

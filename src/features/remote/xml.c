@@ -1,7 +1,7 @@
 /* Reads the XML replies of S3 and STS. */
 #include "postgres.h"
 
-#include "features/transfer/remote/xml.h"
+#include "features/remote/xml.h"
 
 /* Decodes the text between "&" and ";".  Servers escape only ASCII. */
 static char
