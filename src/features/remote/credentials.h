@@ -18,6 +18,16 @@ extern RemoteCredentials credentials_get(const Remote *remote);
 extern RemoteCredentials credentials_get_in_cleanup(const Remote *remote,
 													int timeout_ms);
 
+/*
+ * Returns true if credentials_get() and remote_request_send() would now return
+ * without calling STS.  That holds for some seconds, unless credentials are
+ * dropped or another mapping's are fetched.  Otherwise this starts or advances
+ * a call to STS, and the caller should ask again in some milliseconds, in this
+ * transaction or a later one.  It never waits.  If the call has failed for
+ * good, one caller gets the error that credentials_get() would raise.
+ */
+extern bool credentials_are_ready(const Remote *remote);
+
 /* Forgets a role's credentials, unless newer ones have replaced them. */
 extern void credentials_drop(const Remote *remote,
 							 const RemoteCredentials *rejected);

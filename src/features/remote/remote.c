@@ -120,6 +120,51 @@ remote_open(const char *server)
 	return remote;
 }
 
+static const char *
+copy_text(const char *text)
+{
+	return text ? pstrdup(text) : NULL;
+}
+
+RemoteCredentials
+remote_copy_credentials(const RemoteCredentials *credentials)
+{
+	return (RemoteCredentials){copy_text(credentials->access_key_id),
+							   copy_text(credentials->secret_access_key),
+							   copy_text(credentials->session_token)};
+}
+
+static RemoteRole *
+copy_role(const RemoteRole *role)
+{
+	RemoteRole *copy = palloc(sizeof(RemoteRole));
+
+	*copy = *role;
+	copy->arn = copy_text(role->arn);
+	copy->session_name = copy_text(role->session_name);
+	copy->external_id = copy_text(role->external_id);
+	copy->token_file = copy_text(role->token_file);
+	copy->fingerprint = str_copy(role->fingerprint);
+	return copy;
+}
+
+Remote *
+remote_copy(const Remote *remote)
+{
+	Remote *copy = palloc(sizeof(Remote));
+
+	*copy = *remote;
+	copy->server = copy_text(remote->server);
+	copy->region = copy_text(remote->region);
+	copy->endpoint = copy_text(remote->endpoint);
+	copy->streams_endpoint = copy_text(remote->streams_endpoint);
+	copy->sts_endpoint = copy_text(remote->sts_endpoint);
+	copy->ca_file = copy_text(remote->ca_file);
+	copy->mapping_key = remote_copy_credentials(&remote->mapping_key);
+	copy->role = remote->role ? copy_role(remote->role) : NULL;
+	return copy;
+}
+
 char *
 remote_aws_endpoint(const Remote *remote, const char *prefix)
 {

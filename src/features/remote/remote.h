@@ -53,6 +53,11 @@ typedef struct Remote
  */
 extern Remote *remote_open(const char *server);
 
+/* Copies all of it to the current memory context. */
+extern Remote *remote_copy(const Remote *remote);
+extern RemoteCredentials remote_copy_credentials(
+	const RemoteCredentials *credentials);
+
 /* Returns https://PREFIX.REGION.DOMAIN, in the domain of the region's
  * partition. */
 extern char *remote_aws_endpoint(const Remote *remote, const char *prefix);

@@ -142,13 +142,13 @@ remote_request_send(RemoteRequest *request)
 	return outbound_start(&outgoing);
 }
 
-OutboundReply
-remote_request_attempt(const RemoteRequest *request, int timeout_ms)
+Outbound *
+remote_request_start(const RemoteRequest *request, int timeout_ms)
 {
 	OutboundRequest outgoing = sign(request);
 
 	outgoing.timeout_ms = timeout_ms;
-	return outbound_call(&outgoing);
+	return outbound_start(&outgoing);
 }
 
 bool
@@ -165,7 +165,9 @@ remote_request_in_cleanup(const RemoteRequest *request)
 	copy.credentials = credentials_get_in_cleanup(request->remote,
 												  CLEANUP_TIMEOUT_MS);
 	if (copy.credentials.access_key_id != NULL)
-		status = remote_request_attempt(&copy, CLEANUP_TIMEOUT_MS).status;
+		status = outbound_finish(
+					 remote_request_start(&copy, CLEANUP_TIMEOUT_MS))
+					 .status;
 	RESUME_INTERRUPTS();
 	MemoryContextSwitchTo(outer);
 	MemoryContextDelete(memory);
@@ -197,25 +199,33 @@ remote_request_renew(RemoteRequest *request)
 	return true;
 }
 
-bool
-remote_request_back_off(const RemoteRequest *request)
+int64
+remote_request_pause(const RemoteRequest *request)
 {
 	int64 longest = backoff_pause((Backoff){FIRST_PAUSE_MS, LONGEST_PAUSE_MS},
 								  request->attempts - 1);
-	TimestampTz until;
-	long left;
 
 	if (request->attempts >= request->remote->max_attempts)
-		return false;
+		return -1;
 
 	/*
 	 * The pause is random, so that requests refused together are not retried
 	 * together.
 	 */
-	until = TimestampTzPlusMilliseconds(
-		GetCurrentTimestamp(),
-		(int64) pg_prng_uint64_range(&pg_global_prng_state, longest / 2,
-									 longest));
+	return (int64) pg_prng_uint64_range(&pg_global_prng_state, longest / 2,
+										longest);
+}
+
+bool
+remote_request_back_off(const RemoteRequest *request)
+{
+	int64 pause = remote_request_pause(request);
+	TimestampTz until;
+	long left;
+
+	if (pause < 0)
+		return false;
+	until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), pause);
 	while ((left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
 												   until)) > 0)
 		outbound_poll((int) left);

@@ -33,11 +33,11 @@ typedef struct RemoteRequest
 extern Outbound *remote_request_send(RemoteRequest *request);
 
 /*
- * Makes one attempt with the credentials that the request already has.  This
+ * Starts an attempt with the credentials that the request already has.  This
  * needs no transaction.
  */
-extern OutboundReply remote_request_attempt(const RemoteRequest *request,
-											int timeout_ms);
+extern Outbound *remote_request_start(const RemoteRequest *request,
+									  int timeout_ms);
 
 /*
  * Makes one short attempt that cannot be interrupted, for a memory context's
@@ -60,6 +60,9 @@ extern bool remote_code_rejects_token(Str code);
  * to send the request again: a request that uses a role gets one such chance.
  */
 extern bool remote_request_renew(RemoteRequest *request);
+
+/* Returns the pause before another attempt in ms, or -1 if none are left. */
+extern int64 remote_request_pause(const RemoteRequest *request);
 
 /* Pauses before another attempt.  Returns false if no attempts are left. */
 extern bool remote_request_back_off(const RemoteRequest *request);

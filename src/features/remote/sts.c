@@ -4,6 +4,7 @@
 #include <curl/curl.h>
 
 #include "core/item/moment.h"
+#include "core/util/monotonic.h"
 #include "core/util/wall_clock.h"
 #include "features/remote/options.h"
 #include "features/remote/sts.h"
@@ -139,23 +140,36 @@ read_reply(AssumeRoleCall *call)
 	return true;
 }
 
-bool
-assume_role_attempt(AssumeRoleCall *call, int timeout_ms)
+void
+assume_role_start(AssumeRoleCall *call, int timeout_ms)
 {
 	const RemoteRole *role = call->request.remote->role;
 	TokenFile file = {0};
 
 	call->request.attempts++;
+	call->started_at = monotonic_now();
 	call->code = call->message = STR("");
 
 	/* The file is read at every attempt, since its issuer rotates it. */
 	if (role->token_file != NULL)
 		file = token_file_read(role->token_file);
 	if (file.failure != NULL)
-		return fail(call, file.failure, file.hopeless);
+	{
+		(void) fail(call, file.failure, file.hopeless);
+		return;
+	}
 
 	call->request.body = form_for(role, file.token);
 	call->request.body_secret = file.token;
-	call->reply = remote_request_attempt(&call->request, timeout_ms);
+	call->outbound = remote_request_start(&call->request, timeout_ms);
+}
+
+bool
+assume_role_finish(AssumeRoleCall *call)
+{
+	if (call->outbound == NULL)
+		return false;
+	call->reply = outbound_finish(call->outbound);
+	call->outbound = NULL;
 	return read_reply(call);
 }

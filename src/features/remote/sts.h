@@ -7,6 +7,8 @@
 typedef struct AssumeRoleCall
 {
 	RemoteRequest request;
+	int64 started_at;	/* of the last attempt, on the monotonic clock */
+	Outbound *outbound; /* NULL unless a request is under way */
 
 	/* These describe the last attempt, if it succeeded. */
 	RemoteCredentials credentials;
@@ -22,9 +24,17 @@ typedef struct AssumeRoleCall
 extern AssumeRoleCall assume_role_begin(const Remote *remote);
 
 /*
- * Makes one attempt, and returns whether it got credentials.  This needs no
- * transaction, and a failure raises no error.
+ * These start an attempt, and wait for it and return whether it got
+ * credentials.  They need no transaction, and a failure raises no error.
  */
-extern bool assume_role_attempt(AssumeRoleCall *call, int timeout_ms);
+extern void assume_role_start(AssumeRoleCall *call, int timeout_ms);
+extern bool assume_role_finish(AssumeRoleCall *call);
+
+/* Would assume_role_finish() return at once? */
+static inline bool
+assume_role_is_done(const AssumeRoleCall *call)
+{
+	return call->outbound == NULL || outbound_is_done(call->outbound);
+}
 
 #endif
