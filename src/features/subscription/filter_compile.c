@@ -228,12 +228,6 @@ field_named(FilterNode *node, Str name)
 	return llast(node->fields);
 }
 
-static bool
-is_type_name(Str name)
-{
-	return filter_part_below(PART_TYPED_VALUE, name) != PART_NOTHING;
-}
-
 /* Does this start like the pattern for one attribute, as {"S": [...]} does? */
 static bool
 names_a_type(const Json *json)
@@ -246,32 +240,9 @@ names_a_type(const Json *json)
 	if (str_is(first->name, OR) && first->value->kind == JSON_ARRAY)
 		return first->value->count > 0 &&
 			   names_a_type(first->value->elements[0]);
-	return is_type_name(
-		str_split(&(Str){first->name.data, first->name.len}, '.'));
-}
-
-/*
- * Returns the first name in a path with dots.  An attribute's name may have
- * dots of its own, so it goes on until a type follows.
- */
-static Str
-first_name(const FilterNode *node, Str path, const Json *value)
-{
-	Str rest = path;
-	Str name = str_split(&rest, '.');
-
-	if (node->part != PART_ATTRIBUTES)
-		return name;
-	if (names_a_type(value))
-		return path;
-	while (rest.len > 0)
-	{
-		Str next = str_split(&rest, '.');
-
-		if (is_type_name(next))
-			return (Str){path.data, (int) (next.data - path.data) - 1};
-	}
-	return path;
+	return filter_part_below(PART_TYPED_VALUE,
+							 filter_first_name(PART_TYPED_VALUE,
+											   first->name)) != PART_NOTHING;
 }
 
 static void read_object(FilterNode *node, const Json *object);
@@ -295,9 +266,12 @@ read_choice(FilterNode *node, const Json *array)
 static void
 read_field(FilterNode *node, Str path, const Json *value)
 {
+	/* The nested form must reach any attribute, whatever dots its name has. */
+	bool is_one_name = node->part == PART_ATTRIBUTES && names_a_type(value);
+
 	for (;;)
 	{
-		Str name = first_name(node, path, value);
+		Str name = is_one_name ? path : filter_first_name(node->part, path);
 
 		node = field_named(node, name);
 		if (name.len == path.len)

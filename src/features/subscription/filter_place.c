@@ -55,6 +55,24 @@ filter_part_below(RecordPart part, Str name)
 	return PART_NOTHING;
 }
 
+Str
+filter_first_name(RecordPart part, Str path)
+{
+	Str rest = path;
+	Str name = str_split(&rest, '.');
+
+	if (part != PART_ATTRIBUTES)
+		return name;
+	while (rest.len > 0)
+	{
+		Str next = str_split(&rest, '.');
+
+		if (filter_part_below(PART_TYPED_VALUE, next) != PART_NOTHING)
+			return (Str){path.data, (int) (next.data - path.data) - 1};
+	}
+	return path;
+}
+
 char *
 filter_place(const FilterNode *node)
 {

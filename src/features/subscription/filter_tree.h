@@ -69,6 +69,12 @@ struct RecordFilter
 
 extern RecordPart filter_part_below(RecordPart part, Str name);
 
+/*
+ * Returns the first name in a path with dots, which starts in this part.  An
+ * attribute's name may have dots of its own, so it goes on until a type.
+ */
+extern Str filter_first_name(RecordPart part, Str path);
+
 /* Says where a node is, as in "filter pattern 1 at dynamodb.Keys.id". */
 extern char *filter_place(const FilterNode *node);
 

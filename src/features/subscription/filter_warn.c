@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 
+#include "core/util/exception.h"
 #include "features/subscription/filter_tree.h"
 
 /* Is this how a record writes a number? */
@@ -118,6 +119,19 @@ warn_of_rule(const FilterNode *field, const FilterRule *rule)
 	return false;
 }
 
+/* Lambda would take such a name both for one attribute's and for a path. */
+static void
+warn_of_name(const FilterNode *node)
+{
+	if (node->number == 0 && node->parent->part == PART_ATTRIBUTES &&
+		filter_first_name(PART_ATTRIBUTES, node->name).len < node->name.len)
+		ereport(WARNING,
+				errmsg("%s takes \"%s\" for the name of one attribute",
+					   filter_place(node), exception_excerpt(node->name)),
+				errdetail(
+					"To mean a path, write an object for each of its names."));
+}
+
 static void
 warn_of_nodes(const List *nodes)
 {
@@ -129,6 +143,7 @@ warn_of_nodes(const List *nodes)
 		const FilterNode *node = lfirst(cell);
 		ListCell *inner;
 
+		warn_of_name(node);
 		foreach(inner, node->rules)
 		{
 			if (warn_of_rule(node, lfirst(inner)))
