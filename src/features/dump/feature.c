@@ -14,6 +14,7 @@
 #include "features/dump/finish.h"
 #include "features/dump/keep.h"
 #include "features/dump/load.h"
+#include "features/dump/old_signature.h"
 #include "features/dump/replace.h"
 #include "features/dump/selection.h"
 
@@ -53,6 +54,7 @@ init(void)
 	replace_init();
 	clean_init();
 	restored_access_init();
+	old_signature_init();
 	utility_wrap(keep_restore_recognizable);
 }
 
