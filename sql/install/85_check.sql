@@ -236,6 +236,10 @@ CREATE VIEW dynamo_internal.table_findings (subject, status, finding, advice) AS
                        ELSE 'Bring its subscriber up to date and call dynamo_resume_subscription(), or unsubscribe.' END
     FROM dynamo_subscriptions WHERE status NOT IN ('ACTIVE', 'HELD') AND (status <> 'ENDED' OR table_deleted_at IS NULL)
     UNION ALL
+    SELECT 'subscriptions', 'warning', format('subscription %s of table %s has dead letters: %s', name, table_name, count(*)),
+           'See dynamo_dead_letters, and call dynamo_redrive() or dynamo_discard_dead_letters().'
+    FROM dynamo_internal.dead_letters GROUP BY table_name, name
+    UNION ALL
     SELECT DISTINCT 'splits', 'warning', format('a split of table %s is blocked', table_name), 'See the reason in dynamo_splits.'
     FROM dynamo_splits WHERE state = 'blocked'
     UNION ALL

@@ -32,6 +32,12 @@ BEGIN
         THEN
             RETURN NULL;
         END IF;
+    WHEN 'dead_letters' THEN
+        IF EXISTS (SELECT FROM dynamo_internal.dead_letters
+                   WHERE (table_name, name, role, event_id) = (NEW.table_name, NEW.name, NEW.role, NEW.event_id))
+        THEN
+            RETURN NULL;
+        END IF;
     WHEN 'access_keys' THEN
         IF NEW.creator = 0 OR EXISTS (SELECT FROM dynamo_internal.access_keys WHERE id = NEW.id) THEN
             RETURN NULL;
@@ -55,7 +61,7 @@ DECLARE
     member text;
 BEGIN
     FOREACH member IN ARRAY
-        '{policies,policy_grantors,stream_readers,subscriptions,access_keys,web_identity_trusts}'::pg_catalog.text[]
+        '{policies,policy_grantors,stream_readers,subscriptions,dead_letters,access_keys,web_identity_trusts}'::pg_catalog.text[]
     LOOP
         EXECUTE pg_catalog.format($sql$
             CREATE TRIGGER sift_restored_row BEFORE INSERT ON dynamo_internal.%1$I
@@ -76,6 +82,7 @@ SELECT pg_catalog.pg_extension_config_dump('dynamo_internal.needed_roles', $$WHE
                   UNION ALL SELECT role FROM dynamo_internal.stream_readers
                   UNION ALL SELECT role FROM dynamo_internal.subscriptions WHERE table_deleted_at IS NULL
                   UNION ALL SELECT creator FROM dynamo_internal.subscriptions WHERE table_deleted_at IS NULL
+                  UNION ALL SELECT role FROM dynamo_internal.dead_letters
                   UNION ALL SELECT role FROM dynamo_internal.web_identity_trusts
                   UNION ALL SELECT role FROM dynamo_internal.access_keys
                   UNION ALL SELECT creator FROM dynamo_internal.access_keys)

@@ -31,7 +31,7 @@ CREATE FUNCTION dynamo_internal.replace_subscription() RETURNS trigger
 AS $$
 BEGIN
     IF (NEW.role = 0 OR NEW.creator = 0 OR dynamo_internal.is_blank(NEW.url) OR dynamo_internal.is_blank(NEW.settings)
-        OR dynamo_internal.stays(NEW.table_name)) IS NOT TRUE
+        OR dynamo_internal.is_blank(NEW.headers) OR dynamo_internal.stays(NEW.table_name)) IS NOT TRUE
     THEN
         DELETE FROM dynamo_internal.subscriptions
         WHERE table_name = NEW.table_name AND name = NEW.name AND table_deleted_at IS NULL AND stream = 0;

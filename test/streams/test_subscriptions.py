@@ -71,7 +71,7 @@ def test_refusals(db, orders, hook):
         ("'Orders', 'x', 1", "one jsonb argument"),
         ("'Orders', 'x', 'pg_temp.brief'", "temporary"),
         ("'Orders', 'x', url => 'shipping'", "http://"),
-        ("'Orders', 'x', 'keep', batch_size => 1001", "batch_size"),
+        ("'Orders', 'x', 'keep', batch_size => 10001", "batch_size"),
         ("'Orders', 'x', 'keep', starting_position => 'now'", "starting_position"),
     ]:
         with refused(text):

@@ -34,6 +34,17 @@ CREATE OR REPLACE VIEW dynamo_internal.samples (family, suffix, labels, value, p
         ('index_queued', queued),
         ('index_failing', (error IS NOT NULL)::integer)) v (family, value)
     UNION ALL
+    SELECT family, '', format('table="%s",subscription="%s"', table_name,
+                              replace(replace(replace(name, E'\\', E'\\\\'), '"', E'\\"'), E'\n', E'\\n')), value, 0
+    FROM @extschema@.dynamo_subscriptions, LATERAL (VALUES
+        ('subscription_lag_seconds', extract(epoch FROM lag)::float8),
+        ('subscription_lag_records', lag_records),
+        ('subscription_failing', (status IN ('RETRYING', 'BROKEN'))::integer),
+        ('subscription_failures_total', total_failures),
+        ('subscription_dead_letters', dead_letters),
+        ('subscription_dead_letters_total', total_dead_letters)) v (family, value)
+    WHERE table_deleted_at IS NULL -- a deleted table's may have the same labels as another
+    UNION ALL
     SELECT family, '', '', value, 0 FROM @extschema@.dynamo_stream_slot, LATERAL (VALUES
         ('stream_lag_bytes', unconfirmed_bytes::float8),
         ('stream_retained_bytes', retained_bytes)) v (family, value)
@@ -76,6 +87,12 @@ RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
         ('index_failing', 'gauge', 'Whether the upkeep of an index is failing.'),
         ('stream_lag_bytes', 'gauge', 'WAL that streams have yet to confirm.'),
         ('stream_retained_bytes', 'gauge', 'WAL that is kept for streams.'),
+        ('subscription_lag_seconds', 'gauge', 'Age of the oldest record that a subscriber lacks.'),
+        ('subscription_lag_records', 'gauge', 'Records that wait for a subscription.'),
+        ('subscription_failing', 'gauge', 'Whether a subscription is retrying or broken.'),
+        ('subscription_failures_total', 'counter', 'Batches that failed.'),
+        ('subscription_dead_letters', 'gauge', 'Dead letters that are stored.'),
+        ('subscription_dead_letters_total', 'counter', 'Records that a subscription gave up on.'),
         ('statistics_replaced_total', 'counter', 'Statistics that were lost for want of memory.')
     ) families (family, type, help)
     LEFT JOIN (

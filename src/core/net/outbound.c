@@ -43,6 +43,7 @@ struct Outbound
 	Received body;
 	CURLcode result;
 	long status;
+	long bytes_sent;
 	char failure[CURL_ERROR_SIZE];
 	MemoryContextCallback cleanup;
 };
@@ -71,6 +72,21 @@ outbound_url_is_valid(const char *url)
 			CURLUE_OK;
 	curl_url_cleanup(parsed);
 	return valid;
+}
+
+/* Returns the URL up to its path.  A valid one has no user name. */
+static Str
+origin_of(const char *url)
+{
+	const char *host = strstr(url, "://") + strlen("://");
+
+	return (Str){url, (int) (host + strcspn(host, "/?#") - url)};
+}
+
+bool
+outbound_same_origin(const char *a, const char *b)
+{
+	return str_equal_folded(origin_of(a), origin_of(b));
 }
 
 static Received
@@ -152,6 +168,7 @@ set_transport(Outbound *outbound)
 	set_option(CURLOPT_PATH_AS_IS, 1L);
 	set_option(CURLOPT_USERAGENT, "dynamo");
 	set_option(CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
+	set_option(CURLOPT_TCP_KEEPALIVE, 1L); /* a reply may take many minutes */
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
 	set_option(CURLOPT_QUICK_EXIT, 1L); /* a cancel does not wait for DNS */
 #endif
@@ -255,6 +272,8 @@ advance(void)
 		outbound->result = message->data.result;
 		curl_easy_getinfo(outbound->easy, CURLINFO_RESPONSE_CODE,
 						  &outbound->status);
+		curl_easy_getinfo(outbound->easy, CURLINFO_REQUEST_SIZE,
+						  &outbound->bytes_sent);
 		release(outbound);
 		any_ended = true;
 	}
@@ -301,6 +320,11 @@ failed_reply(const Outbound *outbound)
 	reply.hopeless = too_large ||
 					 outbound->result == CURLE_PEER_FAILED_VERIFICATION ||
 					 outbound->result == CURLE_SSL_CACERT_BADFILE;
+
+	/* libcurl may first have tried a connection that was closed while idle. */
+	reply.was_sent = outbound->bytes_sent > 0 &&
+					 outbound->result != CURLE_COULDNT_CONNECT;
+	reply.timed_out = outbound->result == CURLE_OPERATION_TIMEDOUT;
 	return reply;
 }
 
@@ -322,6 +346,7 @@ outbound_finish(Outbound *outbound)
 		return failed_reply(outbound);
 	return (OutboundReply){
 		.status = (int) outbound->status,
+		.was_sent = true,
 		.headers = {outbound->headers.data, (int) outbound->headers.len},
 		.body = {outbound->body.data, (int) outbound->body.len},
 	};

@@ -28,6 +28,8 @@ typedef struct OutboundReply
 	int status;			 /* 0 unless a whole reply came */
 	const char *failure; /* why not */
 	bool hopeless;		 /* it would fail in the same way again */
+	bool was_sent;		 /* the other end may have acted on the request */
+	bool timed_out;
 	Str headers;
 	Str body; /* terminated */
 } OutboundReply;
@@ -54,6 +56,9 @@ outbound_call(const OutboundRequest *request)
 {
 	return outbound_finish(outbound_start(request));
 }
+
+/* Do two valid URLs have the same scheme, host and port? */
+extern bool outbound_same_origin(const char *a, const char *b);
 
 /* Returns a header's value, whose data is NULL if the reply lacks it. */
 extern Str outbound_header(const OutboundReply *reply, const char *name);

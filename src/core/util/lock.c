@@ -69,6 +69,16 @@ lock_is_held(LockId id, LOCKMODE mode)
 }
 
 bool
+lock_is_held_by_another(LockId id)
+{
+	LOCKTAG tag = tag_of(id);
+	int holders;
+
+	(void) GetLockConflicts(&tag, AccessExclusiveLock, &holders);
+	return holders > 0;
+}
+
+bool
 relation_lock_is_held(Oid relid, LOCKMODE mode)
 {
 	LOCKTAG tag;

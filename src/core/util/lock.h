@@ -28,7 +28,9 @@ typedef enum LockClass
 	LOCK_ITEM_VERSION,
 	LOCK_SHARD_COMMIT,
 	LOCK_KEPT_TABLE,
-	LOCK_INDEX_LANE
+	LOCK_INDEX_LANE,
+	LOCK_SUBSCRIPTION,
+	LOCK_SUBSCRIPTION_LANE
 } LockClass;
 
 typedef struct LockId
@@ -43,6 +45,7 @@ extern bool lock_try(LockId id, LOCKMODE mode);
 extern void lock_acquire_for_session(LockId id, LOCKMODE mode);
 extern void lock_release(LockId id, LOCKMODE mode);
 extern bool lock_is_held(LockId id, LOCKMODE mode);
+extern bool lock_is_held_by_another(LockId id);
 extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
 
 /* Do we hold this lock, and is another transaction waiting because of that? */

@@ -48,6 +48,16 @@ compare_headers(const void *a, const void *b)
 	return str_compare(((const Header *) a)->name, ((const Header *) b)->name);
 }
 
+static char *
+path_as_sent(const RemoteRequest *request)
+{
+	StringInfoData path;
+
+	initStringInfo(&path);
+	signature_encode(&path, str_from_cstring(request->path), true);
+	return path.data;
+}
+
 static SignedRequest
 to_be_signed(const RemoteRequest *request)
 {
@@ -56,11 +66,12 @@ to_be_signed(const RemoteRequest *request)
 	const char *host = strstr(request->endpoint, "://") + strlen("://");
 	const char *token = request->credentials.session_token;
 	Str body = request->body.len > 0 ? request->body : STR("");
+	bool is_s3 = strcmp(request->service, "s3") == 0;
 	int count = 0;
 
 	headers[count++] = (Header){STR("host"), str_from_cstring(host)};
 	headers[count++] = (Header){STR("x-amz-date"), signature_time_now()};
-	if (strcmp(request->service, "s3") == 0)
+	if (is_s3)
 		headers[count++] = (Header){STR("x-amz-content-sha256"),
 									digest_hex(body)};
 	if (token != NULL)
@@ -75,7 +86,8 @@ to_be_signed(const RemoteRequest *request)
 
 	return (SignedRequest){
 		.method = str_from_cstring(request->method),
-		.path = str_from_cstring(request->path),
+		.path = str_from_cstring(is_s3 ? request->path :
+										 path_as_sent(request)),
 		.query = str_from_cstring(request->query ? request->query : ""),
 		.headers = headers,
 		.header_count = count,
@@ -115,7 +127,7 @@ sign(const RemoteRequest *request)
 
 	initStringInfo(&url);
 	appendStringInfoString(&url, request->endpoint);
-	signature_encode(&url, contents.path, true);
+	appendStringInfoString(&url, path_as_sent(request));
 	if (request->query != NULL)
 		appendStringInfo(&url, "?%s", request->query);
 

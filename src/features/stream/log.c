@@ -156,11 +156,13 @@ copy_image(const CompactItem *image)
 
 /* The result outlives the row. */
 static Record
-read_record(const Datum *values, const bool *nulls)
+read_record(const SegmentScan *scan, RecordVisitor needs_images, void *context)
 {
-	CompactRecord compact = log_row_to_record(values, nulls);
+	CompactRecord compact = log_row_to_record(scan->values, scan->nulls);
 	Record record = compact.header;
 
+	if (needs_images != NULL && !needs_images(&record, context))
+		return record;
 	record.old_image = copy_image(compact.old_image);
 	record.new_image = copy_image(compact.new_image);
 	if (record.old_image != NULL && record.new_image != NULL)
@@ -253,6 +255,13 @@ scan_end(SegmentScan *scan)
 void
 log_read(int64 stream_id, int64 after, RecordVisitor visit, void *context)
 {
+	log_read_some(stream_id, after, NULL, visit, context);
+}
+
+void
+log_read_some(int64 stream_id, int64 after, RecordVisitor needs_images,
+			  RecordVisitor visit, void *context)
+{
 	int number = current_segment();
 	bool wanted = true;
 
@@ -264,7 +273,7 @@ log_read(int64 stream_id, int64 after, RecordVisitor visit, void *context)
 		scan_begin(&scan, number, stream_id, after);
 		while (wanted && scan_next(&scan, ForwardScanDirection) == after + 1)
 		{
-			Record record = read_record(scan.values, scan.nulls);
+			Record record = read_record(&scan, needs_images, context);
 
 			wanted = visit(&record, context);
 			after++;

@@ -37,6 +37,14 @@ typedef bool (*RecordVisitor)(Record *record, void *context);
 extern void log_read(int64 stream_id, int64 after, RecordVisitor visit,
 					 void *context);
 
+/*
+ * The same, but a record lacks its images, which are most of the work, unless
+ * needs_images() has returned true for it.
+ */
+extern void log_read_some(int64 stream_id, int64 after,
+						  RecordVisitor needs_images, RecordVisitor visit,
+						  void *context);
+
 /* Returns DT_NOBEGIN if there is no such record. */
 extern TimestampTz log_commit_time(int64 stream_id, int64 ordinal);
 

@@ -126,24 +126,6 @@ stream_of_relayed(Plugin *plugin, int64 id)
 	return plugin->relayed;
 }
 
-static const Jsonb *
-keys_of(const Stream *stream, const Jsonb *item)
-{
-	Value *keys = value_new(VALUE_M, stream->key_count);
-
-	for (int i = 0; i < stream->key_count; i++)
-	{
-		Str name = stream->key_names[i];
-		const Value *value = stored_decode(stored_attribute(item, name));
-
-		if (value == NULL)
-			return NULL;
-		keys->attributes[i] = (NamedValue){name, value};
-	}
-	map_sort(keys);
-	return stored_from_item(keys);
-}
-
 /*
  * These records have no ordinal from the log, so their sequence numbers are
  * made from the commit's WAL position.
@@ -197,7 +179,7 @@ emit(Change *change, Image old, Image new)
 	record->event = !old.item ? EVENT_INSERT :
 					!new.item ? EVENT_REMOVE :
 								EVENT_MODIFY;
-	record->keys = keys_of(stream, new.item ? new.item : old.item);
+	record->keys = record_keys_of(stream, new.item ? new.item : old.item);
 	if (!(stream->view & VIEW_OLD_IMAGE))
 		old = NO_IMAGE;
 	if (!(stream->view & VIEW_NEW_IMAGE))
@@ -221,8 +203,8 @@ emit_update(Change *change, Image old, Image new)
 		return;
 
 	/* SQL can change an item's key, which DynamoDB cannot. */
-	old_keys = keys_of(change->stream, old.item);
-	new_keys = keys_of(change->stream, new.item);
+	old_keys = record_keys_of(change->stream, old.item);
+	new_keys = record_keys_of(change->stream, new.item);
 	if (old_keys && new_keys && stored_equal(old_keys, new_keys))
 		emit(change, old, new);
 	else

@@ -13,8 +13,6 @@
 #include "features/stream/log.h"
 #include "features/stream/reader.h"
 
-#define PAGE_MAX_BYTES (1024 * 1024)
-
 /* This many transaction IDs fit in a shard iterator. */
 #define HORIZON_MAX_RUNNING 100
 
@@ -24,6 +22,7 @@ typedef struct RecordPage
 	int room;
 	int64 bytes;
 	List *records;
+	bool is_wanted; /* of the record that is being read */
 } RecordPage;
 
 static NORETURN void
@@ -47,6 +46,17 @@ is_behind(const Horizon *horizon, const Record *record)
 }
 
 static bool
+test_record(Record *record, void *context)
+{
+	RecordPage *page = context;
+	const StreamReader *reader = page->reader;
+
+	page->is_wanted = reader->wants == NULL ||
+					  reader->wants(record, reader->wants_context);
+	return page->is_wanted;
+}
+
+static bool
 add_to_page(Record *record, void *context)
 {
 	RecordPage *page = context;
@@ -59,7 +69,7 @@ add_to_page(Record *record, void *context)
 		return false;
 	}
 	reader->after = record->ordinal;
-	if (!is_behind(&reader->horizon, record))
+	if (page->is_wanted && !is_behind(&reader->horizon, record))
 	{
 		reader->horizon = (Horizon){0};
 		page->records = lappend(page->records, memcpy(palloc(sizeof(Record)),
@@ -104,24 +114,28 @@ reader_next_page(StreamReader *reader, int limit)
 {
 	RecordPage page = {reader, Min(limit, PAGE_MAX_RECORDS)};
 	int64 start = reader->after;
-	const Policies *policies = NULL;
-	ListCell *cell;
 
 	access_check(reader->stream, "GetRecords");
 	reader->caught_up = true;
 	reader->finished = false;
-	log_read(reader->stream->id, start, add_to_page, &page);
+	log_read_some(reader->stream->id, start, test_record, add_to_page, &page);
 	if (reader->caught_up)
 		check_end(reader, reader->after > start);
+	return reader_visible_records(reader->stream, page.records);
+}
 
-	if (page.records != NIL)
-		policies = access_policies(reader->stream);
-	foreach(cell, page.records)
+List *
+reader_visible_records(const Stream *stream, List *records)
+{
+	const Policies *policies = records != NIL ? access_policies(stream) : NULL;
+	ListCell *cell;
+
+	foreach(cell, records)
 	{
 		if (policies != NULL && !access_filter(policies, lfirst(cell)))
-			page.records = foreach_delete_current(page.records, cell);
+			records = foreach_delete_current(records, cell);
 	}
-	return page.records;
+	return records;
 }
 
 StreamReader

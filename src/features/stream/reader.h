@@ -15,6 +15,7 @@
 #include "features/stream/record.h"
 
 #define PAGE_MAX_RECORDS 1000
+#define PAGE_MAX_BYTES (1024 * 1024)
 
 /* Says which records to skip, among those that are not yet in the log. */
 typedef struct Horizon
@@ -35,6 +36,10 @@ typedef struct StreamReader
 	int64 after;
 	Horizon horizon; /* cleared by the first record that is not skipped */
 
+	/* If this is set, it chooses records by all but their images. */
+	bool (*wants)(const Record *record, void *context);
+	void *wants_context;
+
 	/* reader_next_page() sets these. */
 	bool caught_up; /* the log has no more at present */
 	bool finished;	/* the stream has ended too */
@@ -45,6 +50,9 @@ typedef struct StreamReader
  * TrimmedDataAccessException if the next record is trimmed or was lost.
  */
 extern List *reader_next_page(StreamReader *reader, int limit);
+
+/* Removes the Records that row-level security hides from the current user. */
+extern List *reader_visible_records(const Stream *stream, List *records);
 
 /*
  * These check that the current user may read the stream, and that the position

@@ -17,6 +17,32 @@ event_name(EventKind event)
 	return event == EVENT_MODIFY ? "MODIFY" : "REMOVE";
 }
 
+const Jsonb *
+record_keys_of(const Stream *stream, const Jsonb *item)
+{
+	Value *keys = value_new(VALUE_M, stream->key_count);
+
+	for (int i = 0; i < stream->key_count; i++)
+	{
+		Str name = stream->key_names[i];
+		const Value *value = stored_decode(stored_attribute(item, name));
+
+		if (value == NULL)
+			return NULL;
+		keys->attributes[i] = (NamedValue){name, value};
+	}
+	map_sort(keys);
+	return stored_from_item(keys);
+}
+
+Json *
+record_event_id(const char *identity)
+{
+	Str digest = digest_hex(str_from_cstring(identity));
+
+	return json_new_string((Str){digest.data, EVENT_ID_LENGTH});
+}
+
 int64
 record_size(const Record *record)
 {
@@ -48,10 +74,8 @@ Json *
 record_to_json(const Record *record, ViewType view, const char *number)
 {
 	Json *json = json_new(JSON_OBJECT);
-	Str digest = digest_hex(str_from_cstring(number));
 
-	json_put(json, "eventID",
-			 json_new_string((Str){digest.data, EVENT_ID_LENGTH}));
+	json_put(json, "eventID", record_event_id(number));
 	json_put(json, "eventName", json_new_cstring(event_name(record->event)));
 	json_put(json, "eventVersion", json_new_cstring("1.1"));
 	json_put(json, "eventSource", json_new_cstring("aws:dynamodb"));

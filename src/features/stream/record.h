@@ -48,6 +48,12 @@ typedef struct CompactRecord
 
 extern const char *event_name(EventKind event);
 
+/* Returns an item's key attributes, or NULL if it lacks one. */
+extern const Jsonb *record_keys_of(const Stream *stream, const Jsonb *item);
+
+/* Makes an eventID from text that is unique to the record. */
+extern Json *record_event_id(const char *identity);
+
 /* Returns the size by DynamoDB's rule for items. */
 extern int64 record_size(const Record *record);
 

@@ -4,7 +4,7 @@
  * A subscription outlives its table, but row-level security policies do not,
  * and without them nothing can filter its records.  So the table stays until
  * the subscriptions that its policies apply to have had every change.  We wait
- * only for the stream task, since our lock on the table keeps deliveries out.
+ * only for the stream task, since our lock keeps new deliveries from starting.
  */
 #include "postgres.h"
 
@@ -35,6 +35,7 @@ typedef struct Subscriber
 	Oid role;
 	int64 stream_id;
 	int64 checkpoint;
+	bool is_in_snapshot;
 } Subscriber;
 
 static bool
@@ -46,7 +47,8 @@ collect_subscriber(TupleTableSlot *row, void *list)
 	*subscriber = (Subscriber){TextDatumGetCString(values[0]),
 							   DatumGetObjectId(values[1]),
 							   DatumGetInt64(values[2]),
-							   DatumGetInt64(values[3])};
+							   DatumGetInt64(values[3]),
+							   DatumGetBool(values[4])};
 	*(List **) list = lappend(*(List **) list, subscriber);
 	return true;
 }
@@ -63,7 +65,8 @@ subscribers_under_policies(const Table *table)
 	ListCell *cell;
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	statement_read(psprintf("SELECT name, role::oid, stream, checkpoint "
+	statement_read(psprintf("SELECT name, role::oid, stream, checkpoint, "
+							"snapshot_left > 0 "
 							"FROM dynamo_internal.subscriptions "
 							"JOIN dynamo_internal.subscription_states "
 							"USING (id) WHERE table_name = %s "
@@ -103,7 +106,8 @@ require_log_delivered(const Table *table, const List *subscribers)
 	{
 		const Subscriber *subscriber = lfirst(cell);
 
-		if (subscriber->checkpoint < log_last_ordinal(subscriber->stream_id))
+		if (subscriber->is_in_snapshot ||
+			subscriber->checkpoint < log_last_ordinal(subscriber->stream_id))
 			refuse(table, subscriber, "has records still to get");
 	}
 }

@@ -18,9 +18,9 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "core/item/json_text.h"
 #include "core/util/compat.h"
 #include "core/util/exception.h"
-#include "features/subscription/event.h"
 #include "features/subscription/subscriber.h"
 
 static void
@@ -55,15 +55,15 @@ owner_of(Oid function)
 }
 
 void
-subscriber_choose(Subscription *subscription, Oid function)
+subscriber_choose(Receiver *receiver, Oid function)
 {
 	const char *schema;
 
 	check_function(function);
 	schema = get_namespace_name(get_func_namespace(function));
-	subscription->function =
-		quote_qualified_identifier(schema, get_func_name(function));
-	subscription->function_owner = owner_of(function);
+	receiver->function = quote_qualified_identifier(schema,
+													get_func_name(function));
+	receiver->function_owner = owner_of(function);
 }
 
 /*
@@ -71,32 +71,32 @@ subscriber_choose(Subscription *subscription, Oid function)
  * original owner or of the subscribing role, and so gains nothing by being
  * called.
  */
-static Oid
-find_function(const Subscription *subscription)
+Oid
+subscriber_find(const Subscription *subscription)
 {
-	char *signature = psprintf("%s(pg_catalog.jsonb)", subscription->function);
+	const Receiver *receiver = &subscription->receiver;
+	char *signature = psprintf("%s(pg_catalog.jsonb)", receiver->function);
 	Oid function = DatumGetObjectId(
 		DirectFunctionCall1(regprocedurein, CStringGetDatum(signature)));
 	Oid owner = owner_of(function);
 
 	check_function(function);
-	if (!has_privs_of_role(owner, subscription->function_owner) &&
+	if (!has_privs_of_role(owner, receiver->function_owner) &&
 		!has_privs_of_role(owner, subscription->role))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("function %s now belongs to another role, %s",
-					   subscription->function,
-					   GetUserNameFromId(owner, false)));
+					   receiver->function, GetUserNameFromId(owner, false)));
 	return function;
 }
 
-void
-subscriber_call(const Subscription *subscription, const Json *event)
+Str
+subscriber_call(Oid function, Str event)
 {
-	Oid function = find_function(subscription);
 	Oid type = get_func_rettype(function);
-	Const *argument = makeConst(JSONBOID, -1, InvalidOid, -1,
-								PointerGetDatum(json_to_jsonb(event)), false,
-								false);
+	Const *argument =
+		makeConst(JSONBOID, -1, InvalidOid, -1,
+				  PointerGetDatum(json_to_jsonb(json_read(event))), false,
+				  false);
 	FuncExpr *call = makeFuncExpr(function, type, list_make1(argument),
 								  InvalidOid, InvalidOid,
 								  COERCE_EXPLICIT_CALL);
@@ -104,11 +104,12 @@ subscriber_call(const Subscription *subscription, const Json *event)
 	bool is_null;
 	Datum reply = ExecEvalExprSwitchContext(ExecInitExpr((Expr *) call, NULL),
 											context, &is_null);
+	const char *result = "";
 
 	if (!is_null && type == JSONBOID)
-		event_check_reply(
-			DatumGetCString(DirectFunctionCall1(jsonb_out, reply)));
+		result = DatumGetCString(DirectFunctionCall1(jsonb_out, reply));
 	else if (!is_null && (type == JSONOID || type == TEXTOID))
-		event_check_reply(TextDatumGetCString(reply));
+		result = TextDatumGetCString(reply);
 	FreeExprContext(context, true);
+	return str_from_cstring(result);
 }

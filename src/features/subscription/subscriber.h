@@ -2,20 +2,18 @@
 #ifndef DYNAMO_SUBSCRIPTION_SUBSCRIBER_H
 #define DYNAMO_SUBSCRIPTION_SUBSCRIBER_H
 
-#include "core/item/json.h"
 #include "features/subscription/subscription.h"
 
 /*
- * Sets the subscription's function and function_owner.  Raises an error unless
- * the current user may call the function.
+ * Sets the receiver's function and function_owner.  Raises an error unless the
+ * current user may call the function.
  */
-extern void subscriber_choose(Subscription *subscription, Oid function);
+extern void subscriber_choose(Receiver *receiver, Oid function);
 
-/*
- * Calls the function as the current user.  Raises an error if its reply
- * reports a failure.
- */
-extern void subscriber_call(const Subscription *subscription,
-							const Json *event);
+/* Returns the function, or raises an error if it may no longer be called. */
+extern Oid subscriber_find(const Subscription *subscription);
+
+/* Calls it as the current user, and returns its reply as terminated text. */
+extern Str subscriber_call(Oid function, Str event);
 
 #endif

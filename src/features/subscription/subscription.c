@@ -3,174 +3,305 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 #include "utils/rls.h"
+#include "utils/timestamp.h"
 
 #include "core/task/hold.h"
+#include "core/util/lock.h"
 #include "core/util/role.h"
 #include "core/util/secret.h"
 #include "core/util/statement.h"
 #include "features/subscription/subscription.h"
 
-#define SELECT_SUBSCRIPTIONS \
-	"SELECT id, table_name, name, role, function, function_owner, url, " \
-	"batch_size, stream, checkpoint, slow, failures, last_error, " \
-	"coalesce(ceil(1000 * " \
-	"extract(epoch FROM retry_at - clock_timestamp())), 0)::bigint, " \
-	"ended IS TRUE, break, table_deleted_at IS NOT NULL, " \
-	"coalesce(table_owner, 0), settings, lockout, " \
-	"coalesce(u.creator::oid, 0) " \
-	"FROM dynamo_internal.subscriptions u " \
+#define IN_MILLISECONDS(column) \
+	"(1000 * extract(epoch FROM " column "))::integer"
+#define AS_INTERVAL(argument) \
+	"justify_hours(" argument " * interval '1 millisecond')"
+
+/* clang-format off */
+#define SELECT_ROWS \
+	"SELECT id, table_name, table_deleted_at IS NOT NULL, lost_policies, " \
+	"name, role, creator, settings, " \
+	"dynamo_internal.lockout(role, had_login, creator, creator_had_login), " \
+	"function, function_owner, url, headers, lambda, server, " \
+	"filter, batch_size, " IN_MILLISECONDS("batch_window") ", " \
+	IN_MILLISECONDS("timeout") ", max_attempts, " \
+	IN_MILLISECONDS("max_record_age") ", parallelism, paused, " \
+	"revision, slow, stream, positions, lanes, snapshot_at, " \
+	"checkpoint, snapshot_left, failures, " \
+	"last_error, total_failures, total_dead_letters "
+
+#define SELECT_STATES \
+	SELECT_ROWS ", table_owner, checkpoint + records - snapshot_left, " \
+	"has_redrives, ended, break " \
+	"FROM dynamo_internal.subscriptions " \
 	"JOIN dynamo_internal.subscription_states USING (id) "
+/* clang-format on */
 
-enum
-{
-	COLUMN_ID,
-	COLUMN_TABLE_NAME,
-	COLUMN_NAME,
-	COLUMN_ROLE,
-	COLUMN_FUNCTION,
-	COLUMN_FUNCTION_OWNER,
-	COLUMN_URL,
-	COLUMN_BATCH_SIZE,
-	COLUMN_STREAM,
-	COLUMN_CHECKPOINT,
-	COLUMN_SLOW,
-	COLUMN_FAILURES,
-	COLUMN_LAST_ERROR,
-	COLUMN_RETRY_IN,
-	COLUMN_ENDED,
-	COLUMN_BREAK,
-	COLUMN_TABLE_IS_DELETED,
-	COLUMN_TABLE_OWNER,
-	COLUMN_SETTINGS,
-	COLUMN_LOCKOUT,
-	COLUMN_CREATOR
-};
+#define LANE_FIELDS ((int) (sizeof(Lane) / sizeof(int64)))
 
-static const char *
-text_or_null(const TupleTableSlot *row, int column)
+/* Hands out a row's columns in order. */
+typedef struct RowCursor
 {
-	return row->tts_isnull[column] ?
-			   NULL :
-			   TextDatumGetCString(row->tts_values[column]);
+	const TupleTableSlot *row;
+	int column;
+} RowCursor;
+
+/* A NULL becomes zero. */
+static Datum
+next(RowCursor *cursor)
+{
+	int column = cursor->column++;
+
+	return cursor->row->tts_isnull[column] ? (Datum) 0 :
+											 cursor->row->tts_values[column];
 }
 
 static const char *
-secret_or_null(const TupleTableSlot *row, int column)
+next_text(RowCursor *cursor)
 {
-	return row->tts_isnull[column] ? NULL :
-									 secret_text(row->tts_values[column]);
+	Datum value = next(cursor);
+
+	return value ? TextDatumGetCString(value) : NULL;
+}
+
+static const char *
+next_secret(RowCursor *cursor)
+{
+	Datum value = next(cursor);
+
+	return value ? secret_text(value) : NULL;
+}
+
+/* Returns false, and leaves the numbers alone, if the array is NULL. */
+static bool
+next_numbers(RowCursor *cursor, void *numbers, int max_count)
+{
+	Datum value = next(cursor);
+	ArrayType *array = value ? DatumGetArrayTypeP(value) : NULL;
+	int count = array ? ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) : 0;
+
+	if (count == 0)
+		return false;
+	if (count > max_count || ARR_HASNULL(array))
+		elog(ERROR, "a subscription's progress is malformed");
+	memcpy(numbers, ARR_DATA_PTR(array), count * sizeof(int64));
+	return true;
+}
+
+static void
+read_receiver(RowCursor *cursor, Receiver *receiver)
+{
+	receiver->function = next_text(cursor);
+	receiver->function_owner = DatumGetObjectId(next(cursor));
+	receiver->url = next_secret(cursor);
+	receiver->headers = next_secret(cursor);
+	receiver->lambda = next_text(cursor);
+	receiver->server = next_text(cursor);
+}
+
+static void
+read_options(RowCursor *cursor, DeliveryOptions *options)
+{
+	Datum filter = next(cursor);
+
+	options->filter = filter ? DatumGetJsonbPCopy(filter) : NULL;
+	options->batch_size = DatumGetInt32(next(cursor));
+	options->batch_window = DatumGetInt32(next(cursor));
+	options->timeout = DatumGetInt32(next(cursor));
+	options->max_attempts = DatumGetInt32(next(cursor));
+	options->max_record_age = DatumGetInt32(next(cursor));
+	options->parallelism = DatumGetInt32(next(cursor));
+	options->paused = DatumGetBool(next(cursor));
+}
+
+static void
+read_progress(RowCursor *cursor, Subscription *subscription)
+{
+	bool has_positions;
+
+	subscription->revision = DatumGetInt32(next(cursor));
+	subscription->slow = DatumGetBool(next(cursor));
+	subscription->stream_id = DatumGetInt64(next(cursor));
+	has_positions = next_numbers(cursor, subscription->positions,
+								 BUCKET_COUNT);
+	(void) next_numbers(cursor, subscription->lanes,
+						MAX_PARALLELISM * LANE_FIELDS);
+	subscription->snapshot_at = DatumGetTimestampTz(next(cursor));
+	subscription->checkpoint = DatumGetInt64(next(cursor));
+	subscription->snapshot_left = DatumGetInt64(next(cursor));
+	subscription->failures = DatumGetInt32(next(cursor));
+	subscription->last_error = next_text(cursor);
+	subscription->total_failures = DatumGetInt64(next(cursor));
+	subscription->total_dead_letters = DatumGetInt64(next(cursor));
+	for (int i = 0; !has_positions && i < BUCKET_COUNT; i++)
+		subscription->positions[i] = subscription->checkpoint;
 }
 
 static bool
 collect_subscription(TupleTableSlot *row, void *list)
 {
-	Subscription *subscription = palloc(sizeof(Subscription));
-	const Datum *values = row->tts_values;
+	Subscription *subscription = palloc0(sizeof(Subscription));
+	RowCursor cursor = {row};
 
-	*subscription = (Subscription){
-		.id = text_or_null(row, COLUMN_ID),
-		.table_name = text_or_null(row, COLUMN_TABLE_NAME),
-		.table_is_deleted = DatumGetBool(values[COLUMN_TABLE_IS_DELETED]),
-		.table_owner = DatumGetObjectId(values[COLUMN_TABLE_OWNER]),
-		.name = text_or_null(row, COLUMN_NAME),
-		.role = DatumGetObjectId(values[COLUMN_ROLE]),
-		.creator = DatumGetObjectId(values[COLUMN_CREATOR]),
-		.function = text_or_null(row, COLUMN_FUNCTION),
-		.function_owner = DatumGetObjectId(values[COLUMN_FUNCTION_OWNER]),
-		.url = secret_or_null(row, COLUMN_URL),
-		.settings = secret_or_null(row, COLUMN_SETTINGS),
-		.batch_size = DatumGetInt32(values[COLUMN_BATCH_SIZE]),
-		.stream_id = DatumGetInt64(values[COLUMN_STREAM]),
-		.checkpoint = DatumGetInt64(values[COLUMN_CHECKPOINT]),
-		.slow = DatumGetBool(values[COLUMN_SLOW]),
-		.failures = DatumGetInt32(values[COLUMN_FAILURES]),
-		.last_error = text_or_null(row, COLUMN_LAST_ERROR),
-		.retry_in = DatumGetInt64(values[COLUMN_RETRY_IN]),
-		.ended = DatumGetBool(values[COLUMN_ENDED]),
-		.broken_because = text_or_null(row, COLUMN_BREAK),
-		.paused_because = text_or_null(row, COLUMN_LOCKOUT),
-	};
+	subscription->id = next_text(&cursor);
+	subscription->table_name = next_text(&cursor);
+	subscription->table_is_deleted = DatumGetBool(next(&cursor));
+	subscription->lost_policies = DatumGetBool(next(&cursor));
+	subscription->name = next_text(&cursor);
+	subscription->role = DatumGetObjectId(next(&cursor));
+	subscription->creator = DatumGetObjectId(next(&cursor));
+	subscription->settings = next_secret(&cursor);
+	subscription->lockout = next_text(&cursor);
+	read_receiver(&cursor, &subscription->receiver);
+	read_options(&cursor, &subscription->options);
+	read_progress(&cursor, subscription);
+	if (cursor.column < row->tts_nvalid)
+	{
+		subscription->table_owner = DatumGetObjectId(next(&cursor));
+		subscription->last_ordinal = DatumGetInt64(next(&cursor));
+		subscription->has_redrives = DatumGetBool(next(&cursor));
+		subscription->ended = DatumGetBool(next(&cursor));
+		subscription->broken_because = next_text(&cursor);
+	}
 	*(List **) list = lappend(*(List **) list, subscription);
 	return true;
+}
+
+static List *
+select_rows(const char *sql, const Arguments *arguments)
+{
+	List *found = NIL;
+
+	statement_run_internal(sql, arguments, collect_subscription, &found);
+	return found;
 }
 
 List *
 subscriptions_named(const char *table_name, const char *name)
 {
 	Arguments arguments = arguments_of_text(table_name);
-	List *found = NIL;
 
 	argument_add_text(&arguments, name);
-	statement_run_internal(SELECT_SUBSCRIPTIONS
-						   "WHERE table_name = $1 AND name = $2 "
-						   "ORDER BY table_deleted_at DESC NULLS FIRST",
-						   &arguments, collect_subscription, &found);
-	return found;
+	return select_rows(SELECT_STATES
+					   "WHERE table_name = $1 AND name = $2 "
+					   "ORDER BY table_deleted_at DESC NULLS FIRST",
+					   &arguments);
 }
 
-Subscription *
-subscription_try_lock(const char *id)
-{
-	Arguments arguments = arguments_of_text(id);
-	List *found = NIL;
+#define OF_THE_KIND "WHERE (function IS NOT NULL) = $1 "
 
-	statement_run_internal(SELECT_SUBSCRIPTIONS
-						   "WHERE id = $1 FOR UPDATE OF u SKIP LOCKED",
-						   &arguments, collect_subscription, &found);
-	return found != NIL ? linitial(found) : NULL;
+static Arguments
+arguments_of_kind(ReceiverKind kind)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, BOOLOID, BoolGetDatum(kind == RECEIVER_FUNCTION));
+	return arguments;
 }
 
 List *
-subscriptions_pending(void)
+subscriptions_pending(ReceiverKind kind)
 {
-	List *pending = NIL;
+	Arguments arguments = arguments_of_kind(kind);
 
-	if (extension_is_installed() && !hold_is_on())
-		statement_run_internal(SELECT_SUBSCRIPTIONS
-							   "WHERE records > 0 AND break IS NULL ORDER BY "
-							   "greatest(delivered_at, failed_at) NULLS FIRST",
-							   NULL, collect_subscription, &pending);
-	return pending;
+	if (!extension_is_installed() || hold_is_on())
+		return NIL;
+	return select_rows(SELECT_STATES OF_THE_KIND
+					   "AND (records > 0 AND break IS NULL OR has_redrives) "
+					   "ORDER BY greatest(delivered_at, failed_at) "
+					   "NULLS FIRST",
+					   &arguments);
+}
+
+/* Most databases have no subscription, and are spared the larger query. */
+bool
+subscriptions_are_pending(ReceiverKind kind)
+{
+	return subscriptions_exist(kind) && subscriptions_pending(kind) != NIL;
 }
 
 bool
-subscriptions_exist(void)
+subscriptions_exist(ReceiverKind kind)
 {
-	return statement_run_internal("SELECT FROM dynamo_internal.subscriptions "
-								  "LIMIT 1",
-								  NULL, NULL, NULL) > 0;
+	Arguments arguments = arguments_of_kind(kind);
+
+	return statement_run_internal(
+			   "SELECT FROM dynamo_internal.subscriptions " OF_THE_KIND
+			   "LIMIT 1",
+			   &arguments, NULL, NULL) > 0;
+}
+
+Subscription *
+subscription_read(const char *id, RowLock lock)
+{
+	static const char *const clauses[] = {
+		[ROW_UNLOCKED] = "",
+		[ROW_LOCKED] = "FOR UPDATE",
+		[ROW_LOCKED_IF_FREE] = "FOR UPDATE SKIP LOCKED",
+	};
+	Arguments arguments = arguments_of_text(id);
+	List *found = select_rows(psprintf(SELECT_ROWS
+									   "FROM dynamo_internal.subscriptions "
+									   "WHERE id = $1 %s",
+									   clauses[lock]),
+							  &arguments);
+
+	return found != NIL ? linitial(found) : NULL;
+}
+
+static LockId
+change_lock(const char *id)
+{
+	return lock_id(LOCK_SUBSCRIPTION, str_from_cstring(id), 0);
+}
+
+void
+subscription_begin_change(const char *id)
+{
+	lock_acquire(change_lock(id), ExclusiveLock);
 }
 
 bool
-subscription_insert(const Subscription *subscription,
-					const Principals *principals)
+subscription_is_changed_here(const char *id)
 {
-	const char *function = subscription->function;
+	return lock_is_held(change_lock(id), ExclusiveLock);
+}
+
+bool
+subscription_is_changed_elsewhere(const char *id)
+{
+	return lock_is_held_by_another(change_lock(id));
+}
+
+char *
+subscription_new_id(void)
+{
+	LOCAL_FCINFO(no_arguments, 0);
+
+	return DatumGetCString(
+		DirectFunctionCall1(uuid_out, gen_random_uuid(no_arguments)));
+}
+
+bool
+subscription_insert(Subscription *subscription, const Principals *principals)
+{
 	Arguments arguments = arguments_of_text(subscription->table_name);
 
+	subscription->id = subscription_new_id();
 	argument_add_text(&arguments, subscription->name);
 	argument_add(&arguments, REGROLEOID, ObjectIdGetDatum(subscription->role));
-	argument_add_text(&arguments, function ? function : subscription->url);
-	argument_add(&arguments, INT4OID, Int32GetDatum(subscription->batch_size));
-	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->stream_id));
-	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->checkpoint));
-	argument_add(&arguments, REGROLEOID,
-				 ObjectIdGetDatum(subscription->function_owner));
 	argument_add(&arguments, BOOLOID, BoolGetDatum(principals->had_login));
-	lockout_add_creator(&arguments, principals);
-	argument_add_text(&arguments,
-					  subscription->settings ? subscription->settings : "");
-	return statement_run_internal(
-			   psprintf("INSERT INTO dynamo_internal.subscriptions "
-						"(table_name, name, role, %s, batch_size, stream, "
-						"checkpoint, function_owner, had_login, creator, "
-						"creator_had_login, settings) "
-						"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, "
-						"$11, nullif($12, '')) "
-						"ON CONFLICT DO NOTHING",
-						function ? "function" : "url"),
-			   &arguments, NULL, NULL) > 0;
+	argument_add_text(&arguments, subscription->settings);
+	argument_add_text(&arguments, subscription->id);
+	return statement_run_internal("INSERT INTO dynamo_internal.subscriptions "
+								  "(table_name, name, role, had_login, "
+								  "settings, id, function_owner, batch_size, "
+								  "stream, checkpoint) VALUES ($1, $2, $3, "
+								  "$4, $5, $6, 0::regrole, 0, 0, 0) "
+								  "ON CONFLICT DO NOTHING",
+								  &arguments, NULL, NULL) > 0;
 }
 
 /*
@@ -193,10 +324,158 @@ change_row(const Subscription *subscription, const char *sql,
 #define UPDATE_ROW "UPDATE dynamo_internal.subscriptions SET "
 
 void
+subscription_store_receiver(const Subscription *subscription,
+							const Principals *principals)
+{
+	const Receiver *receiver = &subscription->receiver;
+	Arguments arguments = arguments_of_text(receiver->function);
+
+	argument_add(&arguments, REGROLEOID,
+				 ObjectIdGetDatum(receiver->function_owner));
+	argument_add_text(&arguments, receiver->url);
+	argument_add_text(&arguments, receiver->headers);
+	argument_add_text(&arguments, receiver->lambda);
+	argument_add_text(&arguments, receiver->server);
+	lockout_add_creator(&arguments, principals);
+	change_row(subscription,
+			   UPDATE_ROW "function = $1, function_owner = $2, url = $3, "
+						  "headers = $4, lambda = $5, server = $6, "
+						  "creator = $7, creator_had_login = $8",
+			   &arguments);
+}
+
+static void
+add_unless_zero(Arguments *arguments, Oid type, Datum value)
+{
+	arguments->nulls[arguments->count] = value == (Datum) 0;
+	argument_add(arguments, type, value);
+}
+
+void
+subscription_store_options(const Subscription *subscription)
+{
+	const DeliveryOptions *options = &subscription->options;
+	Arguments arguments = {0};
+
+	add_unless_zero(&arguments, JSONBOID, PointerGetDatum(options->filter));
+	argument_add(&arguments, INT4OID, Int32GetDatum(options->batch_size));
+	argument_add(&arguments, INT4OID, Int32GetDatum(options->batch_window));
+	add_unless_zero(&arguments, INT4OID, Int32GetDatum(options->timeout));
+	add_unless_zero(&arguments, INT4OID, Int32GetDatum(options->max_attempts));
+	add_unless_zero(&arguments, INT4OID,
+					Int32GetDatum(options->max_record_age));
+	argument_add(&arguments, INT4OID, Int32GetDatum(options->parallelism));
+	argument_add(&arguments, BOOLOID, BoolGetDatum(options->paused));
+	/* clang-format off */
+	change_row(subscription,
+			   UPDATE_ROW "filter = $1, batch_size = $2, "
+			   "batch_window = " AS_INTERVAL("$3") ", "
+			   "timeout = " AS_INTERVAL("$4") ", max_attempts = $5, "
+			   "max_record_age = " AS_INTERVAL("$6") ", "
+			   "parallelism = $7, paused = $8",
+			   &arguments);
+	/* clang-format on */
+}
+
+static void
+add_numbers(Arguments *arguments, const void *numbers, int count)
+{
+	Datum *elements = palloc(count * sizeof(Datum));
+
+	for (int i = 0; i < count; i++)
+		elements[i] = Int64GetDatum(((const int64 *) numbers)[i]);
+	argument_add(arguments, INT8ARRAYOID,
+				 PointerGetDatum(
+					 construct_array(elements, count, INT8OID, sizeof(int64),
+									 FLOAT8PASSBYVAL, TYPALIGN_DOUBLE)));
+}
+
+#define SET_POSITIONS \
+	"checkpoint = $1, snapshot_left = $2, positions = nullif($3, " \
+	"array_fill($1, ARRAY[cardinality($3)])), "
+
+static Arguments
+arguments_of_positions(const Subscription *subscription)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->checkpoint));
+	argument_add(&arguments, INT8OID,
+				 Int64GetDatum(subscription->snapshot_left));
+	add_numbers(&arguments, subscription->positions, BUCKET_COUNT);
+	return arguments;
+}
+
+void
+subscription_move(Subscription *subscription, const char *new_id)
+{
+	Arguments arguments;
+
+	for (int i = 0; i < BUCKET_COUNT; i++)
+		subscription->positions[i] = subscription->snapshot_left > 0 ?
+										 SNAPSHOT_START :
+										 subscription->checkpoint;
+	arguments = arguments_of_positions(subscription);
+	argument_add_text(&arguments, new_id);
+	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->stream_id));
+	change_row(subscription,
+			   UPDATE_ROW SET_POSITIONS
+			   "id = $4, stream = $5, "
+			   "snapshot_at = CASE WHEN $2 > 0 THEN clock_timestamp() END",
+			   &arguments);
+	subscription->id = new_id;
+}
+
+void
+subscription_retry_now(const Subscription *subscription)
+{
+	change_row(subscription,
+			   UPDATE_ROW "failures = 0, retry_at = NULL, lanes = NULL, "
+						  "revision = revision + 1",
+			   &(Arguments){0});
+}
+
+void
 subscription_delete(const Subscription *subscription)
 {
 	change_row(subscription, "DELETE FROM dynamo_internal.subscriptions",
 			   &(Arguments){0});
+}
+
+void
+subscription_store_progress(const Subscription *subscription, TimestampTz at,
+							bool delivered, const char *error)
+{
+	Arguments arguments = arguments_of_positions(subscription);
+	int count = subscription->options.parallelism;
+	int64 failures = 0;
+	TimestampTz retry_at = 0;
+
+	for (const Lane *lane = subscription->lanes;
+		 lane < subscription->lanes + count; lane++)
+	{
+		if (lane->failures > 0 && (failures == 0 || lane->retry_at < retry_at))
+			retry_at = lane->retry_at;
+		failures = Max(failures, lane->failures);
+	}
+	add_numbers(&arguments, subscription->lanes, count * LANE_FIELDS);
+	argument_add(&arguments, INT8OID, Int64GetDatum(failures));
+	add_unless_zero(&arguments, TIMESTAMPTZOID, TimestampTzGetDatum(retry_at));
+	argument_add(&arguments, BOOLOID, BoolGetDatum(subscription->slow));
+	argument_add(&arguments, BOOLOID, BoolGetDatum(delivered));
+	argument_add_text(&arguments, error);
+	argument_add(&arguments, INT8OID,
+				 Int64GetDatum(subscription->total_dead_letters));
+	argument_add(&arguments, TIMESTAMPTZOID, TimestampTzGetDatum(at));
+	change_row(subscription,
+			   UPDATE_ROW SET_POSITIONS
+			   "lanes = $4, failures = $5, retry_at = $6, slow = $7, "
+			   "delivered_at = CASE WHEN $8 THEN $11 "
+			   "ELSE delivered_at END, last_error = coalesce($9, last_error), "
+			   "failed_at = CASE WHEN $9 IS NULL THEN failed_at "
+			   "ELSE $11 END, total_dead_letters = $10, "
+			   "total_failures = total_failures + ($9 IS NOT NULL)::integer",
+			   &arguments);
 }
 
 #define OF_THE_TABLE "WHERE table_name = $1 AND table_deleted_at IS NULL "
@@ -267,93 +546,4 @@ subscriptions_outlive_table(const Table *table)
 										  "AND role = $2",
 							   &of_role, NULL, NULL);
 	}
-}
-
-void
-subscription_move(const Subscription *subscription)
-{
-	Arguments arguments = {0};
-
-	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->stream_id));
-	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->checkpoint));
-	change_row(subscription,
-			   UPDATE_ROW "id = DEFAULT, stream = $1, checkpoint = $2, "
-						  "failures = 0, retry_at = NULL",
-			   &arguments);
-}
-
-void
-subscription_store_function(const Subscription *subscription,
-							const Principals *principals)
-{
-	Arguments arguments = arguments_of_text(subscription->function);
-
-	argument_add(&arguments, REGROLEOID,
-				 ObjectIdGetDatum(subscription->function_owner));
-	lockout_add_creator(&arguments, principals);
-	change_row(subscription,
-			   UPDATE_ROW "function = $1, function_owner = $2, "
-						  "creator = $3, creator_had_login = $4",
-			   &arguments);
-}
-
-void
-subscription_retry_now(const Subscription *subscription)
-{
-	change_row(subscription, UPDATE_ROW "failures = 0, retry_at = NULL",
-			   &(Arguments){0});
-}
-
-/*
- * The row may be missing, since the subscriber's function may have removed or
- * moved its own subscription.
- */
-void
-subscription_advance(const Subscription *subscription)
-{
-	Arguments arguments = arguments_of_text(subscription->id);
-
-	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->checkpoint));
-	argument_add(&arguments, BOOLOID, BoolGetDatum(subscription->slow));
-	statement_run_internal(UPDATE_ROW
-						   "checkpoint = $2, slow = $3, failures = 0, "
-						   "retry_at = NULL, delivered_at = clock_timestamp() "
-						   "WHERE id = $1",
-						   &arguments, NULL, NULL);
-}
-
-void
-subscription_set_slow(const Subscription *subscription)
-{
-	change_row(subscription, UPDATE_ROW "slow = true", &(Arguments){0});
-}
-
-void
-subscription_fail(const Subscription *subscription, const char *error,
-				  int64 pause)
-{
-	Arguments arguments = arguments_of_text(error);
-
-	argument_add(&arguments, INT8OID, Int64GetDatum(pause));
-	change_row(subscription,
-			   UPDATE_ROW "failures = failures + 1, last_error = $1, "
-						  "failed_at = clock_timestamp(), retry_at = "
-						  "clock_timestamp() + $2 * interval '1 millisecond'",
-			   &arguments);
-}
-
-void
-subscription_check_url(Oid role)
-{
-	Arguments arguments = {0};
-
-	argument_add(&arguments, OIDOID, ObjectIdGetDatum(role));
-	if (statement_run_internal("SELECT WHERE "
-							   "has_foreign_data_wrapper_privilege($1, "
-							   "'dynamo', 'USAGE')",
-							   &arguments, NULL, NULL) == 0)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to send stream records to a URL"),
-				errhint("That needs USAGE on the foreign-data wrapper "
-						"dynamo."));
 }

@@ -1,7 +1,7 @@
 /*
- * The rows of dynamo_internal.subscriptions.
+ * The rows of dynamo_internal.subscriptions.  README.md explains the terms.
  *
- * Nothing here checks a privilege, except subscription_check_url().
+ * Nothing here checks a privilege.
  */
 #ifndef DYNAMO_SUBSCRIPTION_SUBSCRIPTION_H
 #define DYNAMO_SUBSCRIPTION_SUBSCRIPTION_H
@@ -9,38 +9,104 @@
 #include "core/table/table.h"
 #include "features/auth/lockout.h"
 
+/* A set of buckets is one word.  The count is part of the stored format. */
+#define BUCKET_COUNT 64
+#define MAX_PARALLELISM 10
+
+#define DEFAULT_BATCH_SIZE 100
+#define MAX_TIMEOUT_MS (15 * 60 * 1000)
+
+/*
+ * The nth item of a snapshot is at this position plus n, and so comes before
+ * any of the stream's ordinals.
+ */
+#define SNAPSHOT_START (PG_INT64_MIN / 2)
+
+/* How a lane has been failing.  It is stored as an array of bigint. */
+typedef struct Lane
+{
+	int64 failures;	   /* in a row */
+	int64 attempts;	   /* how often its first record has failed alone */
+	int64 batch_limit; /* or 0, for the subscription's batch_size */
+	TimestampTz retry_at;
+	int64 is_stuck; /* no limit will end these failures */
+} Lane;
+
+/* Where the records go: to a function, a URL or a Lambda function. */
+typedef struct Receiver
+{
+	const char *function; /* qualified and quoted */
+	Oid function_owner;	  /* when the function was chosen */
+	const char *url;
+	const char *headers; /* see webhook.h */
+	const char *lambda;
+	const char *server;
+} Receiver;
+
+/* Times are in milliseconds, and 0 stands for an option that is not set. */
+typedef struct DeliveryOptions
+{
+	const Jsonb *filter;
+	int batch_size;
+	int batch_window;
+	int timeout;
+	int max_attempts;
+	int max_record_age;
+	int parallelism;
+	bool paused;
+} DeliveryOptions;
+
 typedef struct Subscription
 {
 	const char *id;
 	const char *table_name;
 	bool table_is_deleted;
-
-	/*
-	 * The table's owner, or its last owner; InvalidOid once that is forgotten.
-	 */
-	Oid table_owner;
-
+	bool lost_policies;
 	const char *name;
 	Oid role;
 	Oid creator;		  /* see Principals */
-	const char *function; /* qualified and quoted; NULL if it has a URL */
-	Oid function_owner;	  /* when the function was chosen */
-	const char *url;
 	const char *settings; /* see core/task/kept_settings.h */
-	int batch_size;
+	const char *lockout;  /* NULL unless a role is locked out */
+
+	Receiver receiver;
+	DeliveryOptions options;
+	int revision; /* counts the changes that let the lanes start afresh */
+	bool slow;	  /* see function_task.c */
 
 	int64 stream_id;
-	int64 checkpoint; /* the ordinal of the last record delivered */
-	bool slow;		  /* runs in the slow task: see task.c */
+	int64 positions[BUCKET_COUNT];
+	Lane lanes[MAX_PARALLELISM];
+	TimestampTz snapshot_at;
 
-	int failures; /* in a row */
+	/* These sum up the positions and the lanes. */
+	int64 checkpoint;
+	int64 snapshot_left;
+	int failures;
+
 	const char *last_error;
-	int64 retry_in; /* milliseconds */
+	int64 total_failures;
+	int64 total_dead_letters;
 
+	/* subscription_read() leaves out the rest, which is dear to work out. */
+	Oid table_owner; /* or the last one; InvalidOid once that is forgotten */
+	int64 last_ordinal; /* in the log */
+	bool has_redrives;
 	bool ended;
 	const char *broken_because; /* NULL unless it is broken */
-	const char *paused_because; /* NULL unless it is paused */
 } Subscription;
+
+/* A function runs in a worker, and the others are sent requests. */
+typedef enum ReceiverKind
+{
+	RECEIVER_FUNCTION,
+	RECEIVER_REMOTE
+} ReceiverKind;
+
+static inline ReceiverKind
+receiver_kind(const Receiver *receiver)
+{
+	return receiver->function != NULL ? RECEIVER_FUNCTION : RECEIVER_REMOTE;
+}
 
 /*
  * Returns the subscriptions of that name.  The present table has at most one,
@@ -50,22 +116,61 @@ typedef struct Subscription
 extern List *subscriptions_named(const char *table_name, const char *name);
 
 /*
- * Returns NULL if the subscription is gone, or another transaction has locked
- * it.
- */
-extern Subscription *subscription_try_lock(const char *id);
-
-/*
  * Returns the subscriptions with records waiting, the longest unserved first.
  * Returns NIL while a restored server is on hold.
  */
-extern List *subscriptions_pending(void);
-extern bool subscriptions_exist(void);
+extern List *subscriptions_pending(ReceiverKind kind);
+extern bool subscriptions_are_pending(ReceiverKind kind);
+extern bool subscriptions_exist(ReceiverKind kind);
 
-/* Returns false if the name is taken. */
-extern bool subscription_insert(const Subscription *subscription,
+typedef enum RowLock
+{
+	ROW_UNLOCKED,
+	ROW_LOCKED,
+	ROW_LOCKED_IF_FREE
+} RowLock;
+
+/* Returns NULL if the subscription is gone, or its row was not free. */
+extern Subscription *subscription_read(const char *id, RowLock lock);
+
+/*
+ * Whoever changes a subscription, other than by a delivery, calls the first.
+ * It keeps others from doing so, and new deliveries from starting.
+ */
+extern void subscription_begin_change(const char *id);
+extern bool subscription_is_changed_here(const char *id);
+extern bool subscription_is_changed_elsewhere(const char *id);
+
+/*
+ * Inserts a row with the names, role and settings, and sets the id.  Returns
+ * false if the name is taken.  The next three functions store the rest.
+ */
+extern bool subscription_insert(Subscription *subscription,
 								const Principals *principals);
+
+/* Whoever chose the receiver becomes the creator. */
+extern void subscription_store_receiver(const Subscription *subscription,
+										const Principals *principals);
+extern void subscription_store_options(const Subscription *subscription);
+
+/*
+ * Stores the stream, the checkpoint and the snapshot, under a new id, so that
+ * a delivery under way is disregarded.
+ */
+extern void subscription_move(Subscription *subscription, const char *new_id);
+extern char *subscription_new_id(void);
+
+/* Lets the lanes start afresh. */
+extern void subscription_retry_now(const Subscription *subscription);
 extern void subscription_delete(const Subscription *subscription);
+
+/*
+ * Stores what a delivery has changed, in a row that it has locked.  error is
+ * NULL unless it failed.
+ */
+extern void subscription_store_progress(const Subscription *subscription,
+										TimestampTz at, bool delivered,
+										const char *error);
 
 /* Does the table's row-level security apply to a subscriber of that role? */
 extern bool subscription_role_is_under_policies(const Table *table, Oid role);
@@ -75,25 +180,5 @@ extern bool subscription_role_is_under_policies(const Table *table, Oid role);
  * read the rest of the stream.
  */
 extern void subscriptions_outlive_table(const Table *table);
-
-/*
- * Stores the subscription's stream and checkpoint, under a new id, so that a
- * delivery under way is disregarded.
- */
-extern void subscription_move(const Subscription *subscription);
-extern void subscription_retry_now(const Subscription *subscription);
-
-/* Whoever chose the function becomes the creator. */
-extern void subscription_store_function(const Subscription *subscription,
-										const Principals *principals);
-
-/* The delivery tasks call these, with the subscription's row locked. */
-extern void subscription_advance(const Subscription *subscription);
-extern void subscription_set_slow(const Subscription *subscription);
-extern void subscription_fail(const Subscription *subscription,
-							  const char *error, int64 pause);
-
-/* Refuses a role that may not make the server connect to a URL. */
-extern void subscription_check_url(Oid role);
 
 #endif

@@ -1,34 +1,115 @@
-/*
- * The request to a subscriber's URL, and what its reply means.
- *
- * Lambda answers 200 even when the handler fails.  The service then adds a
- * header, but its runtime emulator only puts the error in the body.  Any other
- * webhook may answer what it likes, so a body is judged only on Lambda's
- * route.
- */
+/* The request to a subscriber's URL, and what its reply means. */
 #include "postgres.h"
 
-#include "core/item/json_text.h"
-#include "features/subscription/feature.h"
+#include "core/util/exception.h"
+#include "features/subscription/lambda.h"
 #include "features/subscription/webhook.h"
 
-#define MAX_REPLY_BYTES (6 * 1024 * 1024)
-#define MAX_QUOTED_BYTES 300
+#define TOKEN_CHARACTERS \
+	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" \
+	"!#$%&'*+-.^_`|~"
+
+/* These describe the message or the connection, which are ours to choose. */
+static const char *const reserved_headers[] = {
+	"Connection",
+	"Content-Encoding",
+	"Content-Length",
+	"Content-Type",
+	"Expect",
+	"Host",
+	"TE",
+	"Transfer-Encoding",
+	"Upgrade",
+};
+
+void
+webhook_check_role(Oid role)
+{
+	Arguments arguments = {0};
+
+	argument_add(&arguments, OIDOID, ObjectIdGetDatum(role));
+	if (statement_run_internal("SELECT WHERE "
+							   "has_foreign_data_wrapper_privilege($1, "
+							   "'dynamo', 'USAGE')",
+							   &arguments, NULL, NULL) == 0)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to send stream records to a URL"),
+				errhint("That needs USAGE on the foreign-data wrapper "
+						"dynamo."));
+}
+
+static bool
+is_header_value(const Json *value)
+{
+	if (value->kind != JSON_STRING || str_trim(value->text).len == 0)
+		return false;
+	for (int i = 0; i < value->text.len; i++)
+	{
+		if (value->text.data[i] < ' ' || value->text.data[i] > '~')
+			return false;
+	}
+	return true;
+}
+
+/* A bad name is not quoted, since it may be a secret in the wrong place. */
+static void
+check_header(const char *name, const Json *value)
+{
+	if (*name == '\0' || name[strspn(name, TOKEN_CHARACTERS)] != '\0')
+		validation_error("A header's name may have only letters, digits and "
+						 "the marks that HTTP allows");
+	for (int i = 0; i < (int) lengthof(reserved_headers); i++)
+	{
+		if (pg_strcasecmp(name, reserved_headers[i]) == 0)
+			validation_error("The header %s cannot be set", name);
+	}
+	if (!is_header_value(value))
+		validation_error("The header %s must be a string of printable ASCII, "
+						 "and not empty",
+						 exception_excerpt(str_from_cstring(name)));
+}
+
+const char *
+webhook_headers_from_json(const Json *headers)
+{
+	StringInfoData lines;
+
+	if (headers->kind != JSON_OBJECT)
+		validation_error("headers must be an object of names and values");
+	initStringInfo(&lines);
+	for (int i = 0; i < headers->count; i++)
+	{
+		const char *name = str_to_cstring(headers->members[i].name);
+		const Json *value = headers->members[i].value;
+
+		check_header(name, value);
+		appendStringInfo(&lines, "%s: %.*s\n", name, STR_ARG(value->text));
+	}
+	return lines.len > 0 ? lines.data : NULL;
+}
 
 Outbound *
-webhook_post(const Subscription *subscription, const Json *event)
+webhook_post(const Subscription *subscription, Str event, int timeout_ms)
 {
-	StringInfo body = makeStringInfo();
+	const Receiver *receiver = &subscription->receiver;
+	List *headers = list_make1("Content-Type: application/json");
+	Str lines = str_from_cstring(receiver->headers ? receiver->headers : "");
 
-	subscription_check_url(subscription->role);
-	json_write(body, event);
+	webhook_check_role(subscription->role);
+	if (*receiver->url == '\0' || (receiver->headers && lines.len == 0))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("its URL and headers were lost, since only a "
+					   "superuser's dump has them: give them to "
+					   "dynamo_alter_subscription"));
+	while (lines.len > 0)
+		headers = lappend(headers, str_to_cstring(str_split(&lines, '\n')));
 	return outbound_start(&(OutboundRequest){
 		.method = "POST",
-		.url = subscription->url,
-		.headers = list_make1("Content-Type: application/json"),
-		.body = {body->data, body->len},
-		.max_reply_bytes = MAX_REPLY_BYTES,
-		.timeout_ms = setting_subscription_timeout,
+		.url = receiver->url,
+		.headers = headers,
+		.body = event,
+		.max_reply_bytes = LAMBDA_MAX_REPLY_BYTES,
+		.timeout_ms = timeout_ms,
 	});
 }
 
@@ -36,71 +117,39 @@ webhook_post(const Subscription *subscription, const Json *event)
 static bool
 is_lambda_route(const char *url)
 {
-	const char *prefix = "/2015-03-31/functions/";
-	const char *route = strstr(pnstrdup(url, strcspn(url, "?#")), prefix);
+	const char *route = strstr(pnstrdup(url, strcspn(url, "?#")),
+							   LAMBDA_ROUTE);
 	Str rest;
 
 	if (route == NULL)
 		return false;
-	rest = str_from_cstring(route + strlen(prefix));
+	rest = str_from_cstring(route + strlen(LAMBDA_ROUTE));
 	return str_split(&rest, '/').len > 0 &&
 		   str_is(str_split(&rest, '/'), "invocations") && rest.len == 0;
 }
 
 /*
- * Returns an ASCII excerpt, since a reply's bytes need not be valid in the
- * database's encoding.
+ * Any webhook may answer what it likes, so a body is taken for Lambda's error
+ * only on Lambda's route.  429 and 503 say that the receiver takes no records
+ * at all for now.
  */
-static char *
-printable(Str text)
+Outcome
+webhook_outcome(const char *url, const OutboundReply *reply,
+				const Batch *batch)
 {
-	char *quoted = pnstrdup(text.data, Min(text.len, MAX_QUOTED_BYTES));
+	bool is_unavailable = reply->status == 429 || reply->status == 503;
 
-	for (char *c = quoted; *c != '\0'; c++)
-	{
-		if (*c < ' ' || *c > '~')
-			*c = '?';
-	}
-	return quoted;
-}
-
-static bool
-has_text(const Json *object, const char *name)
-{
-	const Json *member = json_get(object, name);
-
-	return member != NULL && member->kind == JSON_STRING &&
-		   member->text.len > 0;
-}
-
-/*
- * A handler's result is JSON.  The emulator reports a timeout in plain text.
- */
-static bool
-is_lambda_error(Str text)
-{
-	const Json *body;
-
-	if (text.len == 0)
-		return false;
-	if ((body = json_try_read(text)) == NULL)
-		return true;
-	return body->kind == JSON_OBJECT &&
-		   (has_text(body, "errorType") || has_text(body, "errorMessage"));
-}
-
-void
-webhook_check_reply(const char *url, const OutboundReply *reply)
-{
 	if (reply->status == 0)
-		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
-				errmsg_internal("%s", reply->failure));
+		return outcome_failure(reply->was_sent ? OUTCOME_REJECTED :
+												 OUTCOME_UNREACHED,
+							   reply->failure);
 	if (reply->status / 100 != 2)
-		ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
-				errmsg("the URL answered with status %d", reply->status));
-	if (outbound_header(reply, "X-Amz-Function-Error").data != NULL ||
-		(is_lambda_route(url) && is_lambda_error(reply->body)))
-		ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
-				errmsg("the Lambda function failed: %s",
-					   printable(reply->body)));
+		return outcome_failure(is_unavailable ? OUTCOME_UNREACHED :
+												OUTCOME_REJECTED,
+							   psprintf("the URL answered with status %d",
+										reply->status));
+	if (lambda_has_error_header(reply) ||
+		(is_lambda_route(url) && lambda_body_is_error(reply->body)))
+		return lambda_handler_failure(reply);
+	return outcome_of_reply(reply->body, batch);
 }

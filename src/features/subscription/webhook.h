@@ -2,18 +2,23 @@
 #ifndef DYNAMO_SUBSCRIPTION_WEBHOOK_H
 #define DYNAMO_SUBSCRIPTION_WEBHOOK_H
 
-#include "core/item/json.h"
 #include "core/net/outbound.h"
-#include "features/subscription/subscription.h"
+#include "features/subscription/outcome.h"
 
-/* Starts the request, if the subscription's role may still make it. */
-extern Outbound *webhook_post(const Subscription *subscription,
-							  const Json *event);
+/* Refuses a role that may not make the server connect to a URL. */
+extern void webhook_check_role(Oid role);
 
 /*
- * Raises an error if the reply fails the whole batch.  A reply that passes may
- * still report failed records: see event_last_accepted().
+ * Checks an object of names and values.  Returns them as they are stored, as
+ * lines of "Name: value", or NULL if there are none.
  */
-extern void webhook_check_reply(const char *url, const OutboundReply *reply);
+extern const char *webhook_headers_from_json(const Json *headers);
+
+/* Starts the request, if the subscription's role may still make it. */
+extern Outbound *webhook_post(const Subscription *subscription, Str event,
+							  int timeout_ms);
+
+extern Outcome webhook_outcome(const char *url, const OutboundReply *reply,
+							   const Batch *batch);
 
 #endif

@@ -1,0 +1,441 @@
+/*
+ * The tasks that deliver records to SQL functions.
+ *
+ * A function runs in the transaction that moves its lane's position, and takes
+ * a whole process meanwhile.  So the quick task, subscription_task, gives a
+ * function only QUICK_MILLISECONDS.  If that is not enough, the batch is
+ * undone and the subscription is slow, until it is quick again.  One with
+ * several lanes is always slow.
+ *
+ * The slow task and its helpers run the slow ones, each under its lane's lock.
+ * Any of those workers may be busy for minutes, so the quick task watches over
+ * their lanes, calls another worker when one waits, and reports their errors.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "tcop/tcopprot.h"
+#include "utils/snapmgr.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+#include "core/task/round.h"
+#include "core/task/schedule.h"
+#include "core/task/session.h"
+#include "core/task/shortage.h"
+#include "core/util/lock.h"
+#include "core/util/monotonic.h"
+#include "features/subscription/delivery.h"
+#include "features/subscription/feature.h"
+#include "features/subscription/subscriber.h"
+
+#define QUICK_MILLISECONDS 250
+
+/* How often the quick task looks at the lanes of slow subscriptions. */
+#define WATCH_MILLISECONDS 250
+
+/*
+ * So many workers may run a subscription's second and further lanes, for all
+ * subscriptions together.  The others are left for each one's first.
+ */
+#define MAX_EXTRA_WORKERS (MAX_PARALLELISM - 1)
+
+typedef struct FunctionCall
+{
+	Delivery delivery;
+	SubscriptionWork *work;
+	bool is_quick; /* it runs in the quick task */
+	Oid function;
+	bool was_called;
+	bool was_quick;
+	bool is_in_function; /* an error now is the function's */
+	bool is_time_limited_as_quick;
+	int64 deadline;
+} FunctionCall;
+
+static List *listed; /* in this round */
+static volatile sig_atomic_t gave_way;
+
+static bool
+is_slow(const Subscription *subscription)
+{
+	return subscription->slow || subscription->options.parallelism > 1;
+}
+
+static LockId
+lane_lock(const Subscription *subscription, int lane)
+{
+	return lock_id(LOCK_SUBSCRIPTION_LANE, str_from_cstring(subscription->id),
+				   lane);
+}
+
+/* Returns false if the subscription may not have one more worker. */
+static bool
+take_worker_place(const Subscription *subscription)
+{
+	if (lock_try(lane_lock(subscription, MAX_PARALLELISM), ExclusiveLock))
+		return true;
+	for (int place = 0; place < MAX_EXTRA_WORKERS; place++)
+	{
+		if (lock_try(lock_id(LOCK_SUBSCRIPTION_LANE, STR(""), place),
+					 ExclusiveLock))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * If a slow lane is waiting, wakes one worker more than are busy.  That one
+ * does the same before it calls a function, so workers come only as needed.
+ */
+static void
+call_slow_workers(void)
+{
+	int busy = 0;
+	bool is_waiting = false;
+	ListCell *cell;
+
+	foreach(cell, listed)
+	{
+		const Subscription *subscription = lfirst(cell);
+		bool is_paused = subscription->options.paused || subscription->lockout;
+
+		for (int lane = 0;
+			 is_slow(subscription) && lane < subscription->options.parallelism;
+			 lane++)
+		{
+			LockId lock = lane_lock(subscription, lane);
+
+			if (lock_is_held(lock, ExclusiveLock) ||
+				lock_is_held_by_another(lock))
+				busy++;
+			else if (!is_paused && lane_delay(subscription, lane) == 0)
+				is_waiting = true;
+		}
+	}
+	if (!is_waiting)
+		return;
+	task_wake(&slow_subscription_task);
+	if (!shortage_tasks_are_waiting() && !shortage_process_is_asked_for())
+		(void) schedule_wake_helpers(&slow_subscription_task,
+									 Min(busy, MAX_HELPERS));
+}
+
+/* This is a timer's handler. */
+static void
+give_way_if_needed(void)
+{
+	int64 since = shortage_process_wanted_since();
+
+	if (since != NEVER &&
+		monotonic_now() - since >= setting_subscription_timeout)
+	{
+		gave_way = true;
+		StatementCancelHandler(SIGINT);
+	}
+}
+
+/*
+ * A long timeout must not keep a process from indexes and streams, if
+ * max_worker_processes is too low for all.
+ */
+static void
+watch_for_shortage(bool watch)
+{
+	static TimeoutId timer = MAX_TIMEOUTS;
+
+	if (timer == MAX_TIMEOUTS)
+		timer = RegisterTimeout(USER_TIMEOUT, give_way_if_needed);
+	if (watch)
+		enable_timeout_every(
+			timer,
+			TimestampTzPlusMilliseconds(GetCurrentTimestamp(),
+										setting_subscription_timeout),
+			WATCH_MILLISECONDS);
+	else
+		disable_timeout(timer, false);
+}
+
+static void
+limit_time(FunctionCall *call, int milliseconds)
+{
+	call->is_time_limited_as_quick = call->is_quick &&
+									 milliseconds > QUICK_MILLISECONDS;
+	if (call->is_time_limited_as_quick)
+		milliseconds = QUICK_MILLISECONDS;
+	call->deadline = monotonic_now() + milliseconds;
+	delivery_limit_time(milliseconds);
+}
+
+static bool
+has_timed_out(const FunctionCall *call, const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+		   monotonic_now() >= call->deadline;
+}
+
+static bool
+was_too_slow(const FunctionCall *call, const ErrorData *error)
+{
+	return has_timed_out(call, error) && call->is_time_limited_as_quick;
+}
+
+static Outcome
+outcome_of_error(const FunctionCall *call, const ErrorData *error)
+{
+	bool blames_records = call->is_in_function &&
+						  !error_is_contention(error) &&
+						  error->sqlerrcode != ERRCODE_DISK_FULL;
+	OutcomeKind kind = blames_records ? OUTCOME_REJECTED : OUTCOME_UNREACHED;
+	bool has_own_timeout = call->was_called &&
+						   call->delivery.subscription->options.timeout > 0;
+
+	if (has_timed_out(call, error))
+		return outcome_failure(kind, has_own_timeout ?
+										 "the batch took longer than the "
+										 "subscription's timeout" :
+										 "the batch took longer than "
+										 "dynamo.subscription_timeout");
+	if (gave_way)
+		return outcome_failure(OUTCOME_UNREACHED, GAVE_WAY_MESSAGE);
+	return outcome_failure(kind, error->message);
+}
+
+/* A reported failure undoes all the function's writes, so nothing is kept. */
+static void
+call_function(void *context)
+{
+	FunctionCall *call = context;
+	Delivery *delivery = &call->delivery;
+	Str reply;
+
+	/* A stable function must see the writes that its records tell of. */
+	PushActiveSnapshot(GetTransactionSnapshot());
+	reply = subscriber_call(call->function, batch_event(&delivery->batch));
+	PopActiveSnapshot();
+	delivery->outcome = outcome_of_reply(reply, &delivery->batch);
+	delivery->outcome.kept = 0;
+	if (delivery->outcome.kind != OUTCOME_ACCEPTED)
+		ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
+				errmsg_internal("%s", delivery->outcome.error));
+}
+
+/*
+ * The function's writes may commit only if its records are still undelivered.
+ * But it may have removed or moved its own subscription.
+ */
+static void
+store_outcome(const FunctionCall *call)
+{
+	const Delivery *delivery = &call->delivery;
+	const Subscription *before = delivery->subscription;
+	Subscription *now = subscription_read(before->id, ROW_LOCKED);
+
+	if (now != NULL && call->was_quick)
+		now->slow = false;
+	if ((now == NULL || !outcome_apply(&delivery->outcome, &delivery->batch,
+									   delivery->lane, before, now)) &&
+		!subscription_is_changed_here(before->id))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("the subscription was changed during the batch"));
+}
+
+/*
+ * The function has a subtransaction, so that its failure is stored while we
+ * still have the lane's lock.
+ */
+static void
+call_and_store(FunctionCall *call)
+{
+	Delivery *delivery = &call->delivery;
+	int64 start = monotonic_now();
+	ErrorData *error;
+
+	limit_time(call, delivery_timeout(delivery->subscription));
+	watch_for_shortage(true);
+	call->was_called = call->is_in_function = true;
+	error = catch_in_subtransaction(call_function, call);
+	if (error != NULL && was_too_slow(call, error))
+		ReThrowError(error);
+	if (error != NULL)
+	{
+		watch_for_shortage(false);
+		disable_timeout(STATEMENT_TIMEOUT, false);
+		QueryCancelPending = false;
+		if (delivery->outcome.kind == OUTCOME_ACCEPTED)
+			delivery->outcome = outcome_of_error(call, error);
+		limit_time(call, setting_subscription_timeout);
+	}
+	call->is_in_function = false;
+	call->was_quick = error == NULL &&
+					  monotonic_now() - start < QUICK_MILLISECONDS / 2;
+	store_outcome(call);
+
+	/* Its deferred triggers run at commit. */
+	call->is_in_function = error == NULL;
+}
+
+static void
+deliver(void *context)
+{
+	FunctionCall *call = context;
+	Delivery *delivery = &call->delivery;
+	const Subscription *subscription = call->work->listed;
+
+	limit_time(call, setting_subscription_timeout);
+	if (!lock_try(lane_lock(subscription, delivery->lane), ExclusiveLock) ||
+		!take_worker_place(subscription))
+	{
+		/* The lane's worker goes on with it, or the quick task calls one. */
+		delivery->delay = call->is_quick ? WATCH_MILLISECONDS : NEVER;
+		return;
+	}
+	if (!delivery_begin(delivery, call->work) ||
+		!delivery_gather(delivery, call->work))
+		return;
+	call->function = subscriber_find(delivery->subscription);
+	if (!call->is_quick)
+		call_slow_workers();
+	call_and_store(call);
+}
+
+static void
+mark_as_slow(void *context)
+{
+	Delivery *delivery = context;
+	Subscription *now = subscription_read(delivery->subscription->id,
+										  ROW_LOCKED_IF_FREE);
+
+	delivery->delay = now != NULL ? 0 : LOCKED_MILLISECONDS;
+	if (now == NULL)
+		return;
+	now->slow = true;
+	subscription_store_progress(now, GetCurrentTimestamp(), false, NULL);
+}
+
+static FunctionCall
+try_lane(Work *work, int lane, bool is_quick)
+{
+	SubscriptionWork *state = work->state;
+	FunctionCall call = {{state->listed, lane}, state, is_quick};
+	const ErrorData *error;
+
+	gave_way = false;
+	error = session_run(deliver, &call);
+	watch_for_shortage(false);
+	QueryCancelPending = false;
+	if (error != NULL && was_too_slow(&call, error))
+		(void) task_transaction(work, mark_as_slow, &call.delivery);
+	else if (error != NULL)
+	{
+		call.delivery.outcome = outcome_of_error(&call, error);
+		(void) delivery_conclude(&call.delivery, work);
+	}
+	return call;
+}
+
+/* Calls the function once at most, so that subscriptions take turns. */
+static int64
+run_lanes(Work *work, bool is_quick)
+{
+	const SubscriptionWork *state = work->state;
+	List *lanes = lanes_in_order(state->listed);
+	int64 next = NEVER;
+	ListCell *cell;
+
+	foreach(cell, lanes)
+	{
+		int64 delay = delivery_delay(state, lfirst_int(cell));
+
+		if (delay == 0)
+		{
+			FunctionCall call = try_lane(work, lfirst_int(cell), is_quick);
+
+			if (call.was_quick && !is_quick && list_length(lanes) == 1)
+				task_wake(&subscription_task);
+			if (call.was_called)
+				return call.delivery.delay;
+			delay = call.delivery.delay;
+		}
+		next = Min(next, delay);
+	}
+	return next;
+}
+
+static int64
+run_quick(Work *work)
+{
+	const SubscriptionWork *state = work->state;
+	int64 next = NEVER;
+
+	delivery_report(work);
+	if (!is_slow(state->listed))
+		return run_lanes(work, true);
+	for (int lane = 0; lane < state->listed->options.parallelism; lane++)
+	{
+		int64 delay = delivery_delay(state, lane);
+
+		next = Min(next, delay > 0 ? delay : WATCH_MILLISECONDS);
+	}
+	return next;
+}
+
+static int64
+run_slow(Work *work)
+{
+	work->keeps_error = false; /* the quick task keeps it */
+	return run_lanes(work, false);
+}
+
+static void
+list_subscriptions(void)
+{
+	bool is_quick = task_is_running(&subscription_task);
+	ListCell *cell;
+
+	delivery_limit_time(setting_subscription_timeout);
+	listed = subscriptions_pending(RECEIVER_FUNCTION);
+	foreach(cell, listed)
+	{
+		if (is_quick || is_slow(lfirst(cell)))
+			delivery_list(lfirst(cell));
+	}
+	if (is_quick)
+		call_slow_workers();
+}
+
+static bool
+has_work(void)
+{
+	return subscriptions_are_pending(RECEIVER_FUNCTION);
+}
+
+/*
+ * Commits need not wait for standbys: a failover that loses a position also
+ * loses the function's effects.
+ */
+static const char *const settings[] = {"synchronous_commit", "local", NULL};
+
+const Task subscription_task = {
+	.name = "subscriptions",
+	.action = "deliver records to subscription",
+	.worker = TASK_BORROWS_WORKER,
+	.settings = settings,
+	.retries_itself = true,
+	.state_size = sizeof(SubscriptionWork),
+	.list = list_subscriptions,
+	.run = run_quick,
+	.has_work = has_work,
+};
+
+const Task slow_subscription_task = {
+	.name = "slow subscriptions",
+	.action = "deliver records to subscription",
+	.worker = TASK_BORROWS_WORKER,
+	.settings = settings,
+	.retries_itself = true,
+	.state_size = sizeof(SubscriptionWork),
+	.list = list_subscriptions,
+	.run = run_slow,
+	.has_work = has_work,
+};
