@@ -116,6 +116,15 @@ def test_an_expiry_is_a_delete(source, music):
     assert fed(source) == [change("I", new=item), change("D", item | {"item": None})]
 
 
+def test_an_expiry_counts_as_coming_from_another_origin(source, music):
+    if source.connection.info.server_version < 160000:
+        pytest.skip("pgoutput has had the option since PostgreSQL 16")
+    expire(music)
+    music.delete(song("Sinnerman") | {"artist": S("Nina")})
+    changes = take_changes(source, "raw", "music", "origin", "none")
+    assert [each.key["sk"] for each in changes if each.kind == "D"] == ["Sinnerman"]
+
+
 def test_a_subscriber_without_the_extension_follows_through_splits(source, music, make_cluster):
     music.load(map(song, range(200)))
     fed(source)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from harness.database import Database
 
 UNCHANGED = "(unchanged)"
-CHANGES = """SELECT data FROM pg_logical_slot_get_binary_changes(
-                 %s, NULL, NULL, 'proto_version', '1', 'publication_names', %s)"""
+CHANGES = "SELECT data FROM pg_logical_slot_get_binary_changes(%s, NULL, NULL, VARIADIC %s::text[])"
 
 Row = dict[str, str | None]
 
@@ -50,11 +49,12 @@ class Message(io.BytesIO):
         return {column: self.value() for column in columns}
 
 
-def take_changes(db: Database, slot: str, publication: str) -> list[Change]:
-    """Consume what has been committed so far."""
+def take_changes(db: Database, slot: str, publication: str, *options: str) -> list[Change]:
+    """Consume what has been committed so far. options are pgoutput's names and values."""
     relations: dict[int, tuple[str, list[str]]] = {}
     changes = []
-    for [data] in db.sql(CHANGES, slot, publication):
+    arguments = ["proto_version", "1", "publication_names", publication, *options]
+    for [data] in db.sql(CHANGES, slot, arguments):
         message = Message(data)
         kind, oid = message.letter(), message.number(4)
         if kind == "R":
