@@ -26,7 +26,8 @@ class Case:
     may_succeed: bool = True
 
 
-Generator = Callable[[random.Random, Endpoint], Case]
+# One that has run its own case through SQL returns a word for the outcome.
+Generator = Callable[[random.Random, Endpoint], Case | str]
 GENERATORS: dict[str, Generator] = {}
 
 JSON_PIECES = [

@@ -6,8 +6,8 @@ import socket
 import zlib
 from collections import Counter, defaultdict
 
-from cluster import Settings
-from fuzz import sts
+from cluster import Settings, stream_settings
+from fuzz import filters, sts
 from fuzz.generators import GENERATORS, Case
 from harness.damage import BODY, KEY
 from harness.endpoint import Endpoint, Request
@@ -15,6 +15,7 @@ from harness.sts import StsReply
 from harness.tables import table_request
 
 SETTINGS: Settings = {
+    **stream_settings(),
     "dynamo.http_workers": 1,
     "dynamo.http_client_timeout": "5s",
     "dynamo.http_cors_origins": "http://localhost",
@@ -33,9 +34,13 @@ class Fuzzer:
         self._first_worker = self._worker()
         self._reset_tables()
         sts.prepare(endpoint)
+        filters.prepare(endpoint)
 
     def run(self, name: str, number: int) -> None:
         case = GENERATORS[name](random.Random(f"{name} {number}"), self.endpoint)
+        if isinstance(case, str):
+            self.outcomes[name][case] += 1
+            return
         try:
             self.outcomes[name][self._send(case)] += 1
             assert self._worker() == self._first_worker, "the worker has ended"
@@ -92,6 +97,8 @@ class Fuzzer:
 
     def _reset_tables(self) -> None:
         for name in self.endpoint.call("ListTables", {})["TableNames"]:
+            if name == filters.TABLE:
+                continue
             table = self.endpoint.call("DescribeTable", {"TableName": name})["Table"]
             if table.get("DeletionProtectionEnabled"):
                 change = {"TableName": name, "DeletionProtectionEnabled": False}
@@ -99,7 +106,8 @@ class Fuzzer:
         query = (
             "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'dynamo'::regnamespace"
         )
-        for (relation,) in self.endpoint.db.sql(f"{query} AND relkind = 'p'"):
+        query += " AND relkind = 'p' AND relname <> %s"
+        for (relation,) in self.endpoint.db.sql(query, filters.TABLE):
             self.endpoint.db.sql(f"DROP TABLE {relation}")
         self.endpoint.call("CreateTable", table_request("Fuzzed", {"pk": "S", "sk": "N"}))
         self._reset_items()
