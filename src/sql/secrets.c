@@ -63,7 +63,7 @@ warn_of_withholding(FunctionCallInfo fcinfo, Oid row_type)
 	ereport(WARNING, errcode(ERRCODE_WARNING),
 			errmsg("the secrets in %s are left out", format_type_be(row_type)),
 			errhint("Only a superuser's dump has secret access keys, and "
-					"subscriptions' URLs and settings."));
+					"subscriptions' URLs, headers and settings."));
 }
 
 /*

@@ -261,7 +261,8 @@ def test_an_error_goes_with_its_subscription(db):
     table.put({"id": S("a")})
     wait_until(lambda: db.sql(ERRORS))
     working = "SELECT FROM pg_stat_activity WHERE application_name = 'dynamo subscriptions'"
-    postpone = """UPDATE dynamo_internal.subscriptions SET retry_at = now() + '1 hour'
+    postpone = """UPDATE dynamo_internal.subscriptions SET retry_at = now() + '1 hour',
+                      lanes[4] = lanes[4] + 3600e6
                   WHERE retry_at < now() + '1 minute' RETURNING 1"""
     wait_until(lambda: not db.sql(postpone) and not db.sql(working))
 

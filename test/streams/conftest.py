@@ -6,6 +6,7 @@ import pytest
 
 from cluster import Settings
 from harness import Database
+from harness.remote import Proxy, Reply, running_proxy
 from harness.tables import Table
 from streams.subscribers import Webhook, prepare, running_webhook
 
@@ -31,3 +32,11 @@ def make_orders_db(make_db: Callable[[Settings], Database]) -> Callable[[Setting
 def hook() -> Iterator[Webhook]:
     with running_webhook() as webhook:
         yield webhook
+
+
+@pytest.fixture
+def receiver() -> Iterator[Proxy]:
+    """A server that accepts every request, until a test sets its `intercept`."""
+    with running_proxy("") as server:
+        server.intercept = lambda _: Reply(200, b"null")
+        yield server

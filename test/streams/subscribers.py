@@ -11,6 +11,7 @@ from typing import Any
 
 from harness import wait_until
 from harness.database import Connection, Database
+from harness.endpoint import Request
 from harness.streams import streamed_table
 from harness.tables import Table
 
@@ -93,9 +94,24 @@ def put_in_stream(db: Database, ids: str) -> None:
 
 
 def subscribe(db: Database, name: str = "keep", **arguments: Any) -> None:
-    arguments = arguments if "url" in arguments else {"function": name} | arguments
+    arguments = arguments if {"url", "lambda"} & set(arguments) else {"function": name} | arguments
     named = "".join(f", {argument} => %s" for argument in arguments)
     db.sql(f"SELECT dynamo_subscribe('Orders', %s{named})", name, *arguments.values())
+
+
+def alter(db: Database, name: str = "keep", **arguments: Any) -> None:
+    named = "".join(f", {argument} => %s" for argument in arguments)
+    db.sql(f"SELECT dynamo_alter_subscription('Orders', %s{named})", name, *arguments.values())
+
+
+def dead_letters(db: Database) -> list[tuple[str, int]]:
+    """Each one's key and attempts."""
+    return db.sql("""SELECT record #>> '{dynamodb,Keys,id,S}', attempts
+                     FROM dynamo_dead_letters ORDER BY 1, sequence_number""")
+
+
+def keys_in(request: Request) -> list[str]:
+    return [record["dynamodb"]["Keys"]["id"]["S"] for record in json.loads(request.body)["Records"]]
 
 
 def settle(db: Database, name: str = "keep") -> None:

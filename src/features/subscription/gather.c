@@ -17,9 +17,13 @@
 #include "features/subscription/gather.h"
 #include "features/subscription/snapshot.h"
 
-/* How long we read while the batch is empty, and once it has a record. */
-#define SEARCH_MILLISECONDS 20
-#define FILL_MILLISECONDS 200
+/*
+ * How long we read while the batch is empty, while a filter or a policy
+ * rejects most records, and otherwise.
+ */
+#define EMPTY_MILLISECONDS 20
+#define SPARSE_MILLISECONDS 200
+#define DENSE_MILLISECONDS 1000
 
 /* A filter may reject most of a page. */
 #define LEAST_FILTERED_PAGE 100
@@ -32,7 +36,6 @@ typedef struct Gathering
 	const RecordFilter *filter;
 	Json *arn;
 	int64 last; /* the stream's last ordinal */
-	int64 started;
 } Gathering;
 
 /* A bucket is ahead of its lane if the parallelism has changed. */
@@ -137,11 +140,17 @@ add_page(Gathering *gathering, Batch *batch)
 	batch->through = end;
 }
 
-static bool
-has_time(const Gathering *gathering, const Batch *batch)
+/* The batch has gone from position start to where it is now. */
+static int
+time_allowed(const Gathering *gathering, const Batch *batch, int64 start)
 {
-	return monotonic_now() - gathering->started <
-		   (batch->count > 0 ? FILL_MILLISECONDS : SEARCH_MILLISECONDS);
+	int lanes = gathering->subscription->options.parallelism;
+
+	if (batch->count == 0)
+		return EMPTY_MILLISECONDS;
+	return batch->through - start > (int64) 2 * lanes * batch->count ?
+			   SPARSE_MILLISECONDS :
+			   DENSE_MILLISECONDS;
 }
 
 static int64
@@ -170,13 +179,15 @@ fill(Gathering *gathering, Batch *batch)
 												 "dynamo page of records",
 												 ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(memory);
+	int64 start = batch->through;
+	int64 started_at = monotonic_now();
 
-	gathering->started = monotonic_now();
 	while (batch->through < gathering->last && wants_more(gathering, batch))
 	{
 		add_page(gathering, batch);
 		MemoryContextReset(memory);
-		if (!has_time(gathering, batch))
+		if (monotonic_now() - started_at >=
+			time_allowed(gathering, batch, start))
 			break;
 	}
 	MemoryContextSwitchTo(outer);

@@ -153,7 +153,8 @@ choose_url(FunctionCallInfo fcinfo, Receiver *receiver, const Receiver *old)
 	if (!outbound_url_is_valid(receiver->url))
 		validation_error("url must start with http:// or https://, and hold "
 						 "no user name or password");
-	if (old->headers != NULL && PG_ARGISNULL(OPTION_HEADERS) &&
+	if (old->url != NULL && old->headers != NULL &&
+		PG_ARGISNULL(OPTION_HEADERS) &&
 		(*old->url == '\0' || !outbound_same_origin(old->url, receiver->url)))
 		validation_error("The headers are secret, so they do not follow the "
 						 "url to another host or port. Give headers again, or "

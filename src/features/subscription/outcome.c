@@ -144,11 +144,11 @@ fail(Lane *lane, const Outcome *outcome, const Batch *batch,
 		*lane = (Lane){0};
 	lane->failures++;
 	lane->is_stuck = false;
-	if (!has_limit(options, batch))
+	if (!has_limit(options, batch) || batch->count == 0)
 		retry_for_ever(lane, options);
 	else if (outcome->kind == OUTCOME_UNREACHED)
 	{
-		lane->is_stuck = max_age_of(options, batch) == 0 || batch->count == 0;
+		lane->is_stuck = max_age_of(options, batch) == 0;
 		pause_lane(lane, lane->failures - 1);
 		return count_too_old(options, batch);
 	}

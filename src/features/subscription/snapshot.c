@@ -34,9 +34,9 @@
 #include "core/util/role.h"
 #include "features/stream/access.h"
 #include "features/stream/log.h"
-#include "features/stream/progress.h"
 #include "features/stream/reader.h"
 #include "features/subscription/snapshot.h"
+#include "features/subscription/start.h"
 
 #define ITEMS "dynamo_internal.subscription_snapshots"
 
@@ -269,13 +269,12 @@ snapshot_take(Subscription *subscription, const char *id, const Table *table,
 											  "dynamo snapshot row",
 											  ALLOCSET_DEFAULT_SIZES);
 
-	writer.ordinal = log_last_ordinal(stream->id);
+	writer.ordinal = start_last_change(stream->id);
 	await_logged_commits();
 	write_items(&writer, table);
 	last_item = writer.position;
 
-	progress_require(stream->id);
-	writer.last_ordinal = log_last_ordinal(stream->id);
+	writer.last_ordinal = start_last_change(stream->id);
 	write_changes(&writer);
 	CatalogCloseIndexes(writer.indexes);
 	table_close(writer.relation, NoLock);
