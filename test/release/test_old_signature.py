@@ -4,7 +4,14 @@ import uuid
 
 from harness.errors import refused
 from release.released import load
-from release.updating import NO_WORKERS, released_cluster
+from release.updating import (
+    NO_WORKERS,
+    WORKERS,
+    install_todays_library,
+    released_cluster,
+    wait_for_update,
+)
+from streams.subscribers import prepare, shown
 
 OLD = "dynamo_subscribe(text, text, regproc, text, text, integer)"
 PRIVILEGES = """SELECT proacl::text[] FROM pg_proc
@@ -26,6 +33,20 @@ def test_a_dump_of_1_0_restores_its_privileges(empty_db):
     load(empty_db, dump)
     assert empty_db.value("SELECT to_regprocedure(%s)", OLD) is None
     assert sorted(empty_db.value(PRIVILEGES)) == sorted(privileges)
+
+
+def test_the_update_keeps_its_privileges_and_its_callers():
+    with released_cluster("1.0", WORKERS) as db:
+        db.sql("CREATE EXTENSION dynamo")
+        prepare(db)
+        db.sql("""REVOKE ALL ON FUNCTION dynamo_subscribe FROM PUBLIC;
+            CREATE FUNCTION follow() RETURNS void
+            BEGIN ATOMIC SELECT dynamo_subscribe('Orders', 'keep', 'keep', batch_size => 7); END""")
+        install_todays_library(db)
+        wait_for_update(db)
+        assert db.value(PRIVILEGES) == ["postgres=X/postgres"]
+        db.sql("SELECT follow()")
+        assert shown(db, "(batch_size, parallelism)::text") == "(7,1)"
 
 
 def test_no_other_function_is_taken_for_it(db):
