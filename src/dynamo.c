@@ -28,6 +28,7 @@
 	X(ttl) \
 	X(stream) \
 	X(subscription) \
+	X(kinesis) \
 	X(partition) \
 	X(history) \
 	X(remote) \

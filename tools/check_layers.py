@@ -31,6 +31,7 @@ USES = {
     "features/capacity": ["features/auth"],
     "features/citus": ["features/index", "features/stream"],
     "features/dump": ["features/auth", "features/index", "features/stream"],
+    "features/kinesis": ["features/auth", "features/remote", "features/stream"],
     "features/partition": ["features/index"],
     "features/region": ["api", "features/auth"],
     "features/remote": ["features/auth"],

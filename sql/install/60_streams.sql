@@ -18,7 +18,8 @@ CREATE TABLE dynamo_internal.streams (
     had_policies boolean NOT NULL DEFAULT true,
     ended_at timestamptz,
     journal oid NOT NULL DEFAULT 0,
-    last_definition jsonb
+    last_definition jsonb,
+    is_private boolean NOT NULL DEFAULT false -- it feeds a Kinesis destination
 ) USING heap WITH (user_catalog_table = true);
 CREATE INDEX streams_relid ON dynamo_internal.streams (relid);
 CREATE INDEX streams_table_name ON dynamo_internal.streams (table_name);
@@ -122,7 +123,8 @@ CREATE VIEW dynamo_streams AS
                  JOIN pg_catalog.pg_roles a ON a.oid = r.role::oid
                  WHERE r.table_id = s.table_id ORDER BY 1) AS readers
     FROM dynamo_internal.streams s,
-         LATERAL (SELECT timestamptz 'epoch' + s.id * interval '1 microsecond') AS t (began);
+         LATERAL (SELECT timestamptz 'epoch' + s.id * interval '1 microsecond') AS t (began)
+    WHERE NOT s.is_private;
 COMMENT ON VIEW dynamo_streams IS 'streams, and the roles that were granted them';
 
 CREATE FUNCTION dynamo_internal.stream_slot_is_ready() RETURNS boolean

@@ -10,7 +10,7 @@ CREATE VIEW dynamo_internal.backlog_findings (subject, status, finding, advice) 
            format('writes to table %s are being slowed, because its stream is behind', table_name COLLATE "default"),
            'See that the stream worker runs. If it does, write less, or raise dynamo.stream_max_backlog for bursts.'
     -- Without the subquery, pg_write_all_data could delete streams through this view.
-    FROM (SELECT table_name, relid FROM dynamo_internal.streams WHERE state = 'o') s
+    FROM (SELECT DISTINCT table_name, relid FROM dynamo_internal.streams WHERE state = 'o') s
     WHERE dynamo_internal.stream_backlog_is_full(relid)
     UNION ALL
     SELECT DISTINCT 'indexes', 'warning',

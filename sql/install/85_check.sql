@@ -29,9 +29,10 @@ CREATE VIEW dynamo_internal.subjects (subject) AS
         ('indexes', EXISTS (SELECT FROM dynamo_internal.queued_indexes)),
         ('time to live', EXISTS (SELECT FROM dynamo_ttl_status)),
         ('splits', EXISTS (SELECT FROM dynamo_internal.splits)),
-        ('streams', EXISTS (SELECT FROM dynamo_internal.tables WHERE definition ? 'StreamSpecification')
+        ('streams', EXISTS (SELECT FROM dynamo_internal.tables WHERE definition ?| '{StreamSpecification, KinesisDestination}')
                     OR current_setting('dynamo.permanent_slot')::boolean),
         ('subscriptions', EXISTS (SELECT FROM dynamo_internal.subscriptions)),
+        ('kinesis', EXISTS (SELECT FROM dynamo_internal.kinesis_states)),
         ('regions', EXISTS (SELECT FROM dynamo_internal.region_links)),
         ('citus', EXISTS (SELECT FROM pg_extension WHERE extname = 'citus'))
     ) s (subject, in_use)
@@ -254,6 +255,7 @@ CREATE VIEW dynamo_internal.findings AS
           UNION ALL TABLE dynamo_internal.endpoint_findings
           UNION ALL TABLE dynamo_internal.worker_findings
           UNION ALL TABLE dynamo_internal.stream_findings
+          UNION ALL TABLE dynamo_internal.kinesis_findings
           UNION ALL TABLE dynamo_internal.hold_findings
           UNION ALL TABLE dynamo_internal.region_findings
           UNION ALL TABLE dynamo_internal.accessor_findings

@@ -111,7 +111,7 @@ def test_other_services_are_passed_over(owner, guest):
         foreign("sts:AssumeRole", "arn:aws:iam::*:role/*", **via_service),
         foreign("*", "arn:aws:s3:::*", Effect="Deny"),
         foreign("s3:*", Effect="Deny"),
-        allow("TransactWriteItems DescribeKinesisStreamingDestination DescribeLimits", "*"),
+        allow("TransactWriteItems DescribeTableReplicaAutoScaling DescribeLimits", "*"),
     )
     assert guest.table().scan()
     assert not succeeds(lambda: guest.table().get({"id": S("a")}))

@@ -6,6 +6,7 @@ from typing import Any
 from harness.database import Connection, Database, call
 from harness.endpoint import HOST, AccessKey, free_port
 from harness.indexes import attribute_definitions
+from harness.kinesis import stream_arn
 from harness.policies import allow, deny, document, put_policy, to
 from harness.remote import create_server
 from harness.streams import specification
@@ -98,6 +99,7 @@ def create_tables(db: Database) -> None:
             db.call("PutItem", BOOKS | {"Item": {"pk": S(pk), "sk": S(sk)} | ATTRIBUTES})
     db.sql("SELECT dynamo_wait_for_indexes('Books')")
     create_server(db, "s3", f"http://{HOST}:{free_port()}", AccessKey("unused", "unused"))
+    create_server(db, "kinesis", f"http://{HOST}:{free_port()}", AccessKey("unused", "unused"))
 
 
 def comparisons(operands: dict[str, Any]) -> list[Request]:
@@ -317,6 +319,22 @@ def stream_examples(connection: Connection) -> Examples:
     }
 
 
+def kinesis_examples(connection: Connection) -> Examples:
+    arn = {"StreamArn": stream_arn("changes")}
+    precision = {"ApproximateCreationDateTimePrecision": "MICROSECOND"}
+    enabled = {"TableName": "Fixed"} | arn
+    configuration = {"EnableKinesisStreamingConfiguration": precision}
+    call(connection, "EnableKinesisStreamingDestination", enabled)
+    return {
+        "EnableKinesisStreamingDestination": [BOOKS | arn | configuration],
+        "DisableKinesisStreamingDestination": [enabled | configuration],
+        "UpdateKinesisStreamingDestination": [
+            enabled | {"UpdateKinesisStreamingConfiguration": precision}
+        ],
+        "DescribeKinesisStreamingDestination": [{"TableName": "Fixed"}],
+    }
+
+
 def overrides(members: Request) -> Request:
     return {f"{name}Override": value for name, value in members.items()}
 
@@ -391,6 +409,7 @@ def examples_on(connection: Connection) -> Examples:
     """Call it in a transaction that will never commit: its jobs and its region must not start."""
     return (
         stream_examples(connection)
+        | kinesis_examples(connection)
         | item_examples()
         | partiql_examples(connection)
         | table_examples(connection)

@@ -116,6 +116,7 @@ def test_what_a_standby_serves(make_endpoint, make_standby):
         assert str(S("x")) in str(succeed(standby, request))
     descriptions = {
         **dict.fromkeys(["DescribeTable", "DescribeTimeToLive"], named),
+        "DescribeKinesisStreamingDestination": named,
         **{f"List{kind}": {} for kind in ["Tables", "Streams", "Backups", "Exports", "Imports"]},
         "DescribeContinuousBackups": named,
         "DescribeLimits": {},
@@ -129,7 +130,7 @@ def test_what_a_standby_serves(make_endpoint, make_standby):
     }
 
     def signed(endpoint, name, body, key=None):
-        service = "DynamoDBStreams" if re.search("Stream|Shard|Records", name) else "DynamoDB"
+        service = "DynamoDBStreams" if re.search("Streams?$|Shard|Records", name) else "DynamoDB"
         return endpoint.signed(name, body, {"X-Amz-Target": f"{service}_20120810.{name}"}, key)
 
     for name, body in descriptions.items():

@@ -49,6 +49,8 @@ CREATE OR REPLACE VIEW dynamo_internal.samples (family, suffix, labels, value, p
         ('stream_lag_bytes', unconfirmed_bytes::float8),
         ('stream_retained_bytes', retained_bytes)) v (family, value)
     UNION ALL
+    SELECT family, '', labels, value, 0 FROM dynamo_internal.kinesis_samples
+    UNION ALL
     SELECT 'statistics_replaced_total', '', format('pool="%s"', pool), replaced, 0 FROM @extschema@.dynamo_stat_memory;
 
 CREATE VIEW dynamo_internal.request_samples (lines) AS
@@ -85,6 +87,11 @@ RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
         ('index_lag_seconds', 'gauge', 'Age of the oldest write that an index lacks.'),
         ('index_queued', 'gauge', 'Writes that an index lacks.'),
         ('index_failing', 'gauge', 'Whether the upkeep of an index is failing.'),
+        ('kinesis_lag_seconds', 'gauge', 'Age of the oldest change that a Kinesis destination has yet to send.'),
+        ('kinesis_lag_records', 'gauge', 'Changes that a Kinesis destination has yet to send.'),
+        ('kinesis_failures', 'gauge', 'Attempts in a row in which Kinesis accepted nothing new.'),
+        ('kinesis_broken', 'gauge', 'Whether a Kinesis destination has stopped at a gap.'),
+        ('kinesis_oversized_records_total', 'counter', 'Changes that were sent to Kinesis without an image.'),
         ('stream_lag_bytes', 'gauge', 'WAL that streams have yet to confirm.'),
         ('stream_retained_bytes', 'gauge', 'WAL that is kept for streams.'),
         ('subscription_lag_seconds', 'gauge', 'Age of the oldest record that a subscriber lacks.'),

@@ -60,3 +60,23 @@ CREATE OR REPLACE VIEW dynamo_internal.endpoint_findings (subject, status, findi
          'Replace the certificate and its key, and reload.')
     ) f (holds, status, finding, advice)
     WHERE holds;
+
+CREATE OR REPLACE VIEW dynamo_internal.subjects (subject) AS
+    SELECT subject FROM (VALUES
+        ('version', true),
+        ('settings', true),
+        ('durability', true),
+        ('autovacuum', true),
+        ('workers', true),
+        ('endpoint', current_setting('dynamo.http_port') <> '0'),
+        ('indexes', EXISTS (SELECT FROM dynamo_internal.queued_indexes)),
+        ('time to live', EXISTS (SELECT FROM @extschema@.dynamo_ttl_status)),
+        ('splits', EXISTS (SELECT FROM dynamo_internal.splits)),
+        ('streams', EXISTS (SELECT FROM dynamo_internal.tables WHERE definition ?| '{StreamSpecification, KinesisDestination}')
+                    OR current_setting('dynamo.permanent_slot')::boolean),
+        ('subscriptions', EXISTS (SELECT FROM dynamo_internal.subscriptions)),
+        ('kinesis', EXISTS (SELECT FROM dynamo_internal.kinesis_states)),
+        ('regions', EXISTS (SELECT FROM dynamo_internal.region_links)),
+        ('citus', EXISTS (SELECT FROM pg_extension WHERE extname = 'citus'))
+    ) s (subject, in_use)
+    WHERE in_use;

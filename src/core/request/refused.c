@@ -15,11 +15,6 @@ static const Family families[] = {
 	{CHOICES("RestoreTableToPointInTime"),
 	 "Recover a copy of the server from PostgreSQL's WAL archive, as "
 	 "\"Point-in-time recovery\" in doc/tables.md shows"},
-	{CHOICES("EnableKinesisStreamingDestination",
-			 "DisableKinesisStreamingDestination",
-			 "UpdateKinesisStreamingDestination",
-			 "DescribeKinesisStreamingDestination"),
-	 "Send the table's stream to a function or a URL with dynamo_subscribe()"},
 	{CHOICES("CreateGlobalTable", "UpdateGlobalTable", "DescribeGlobalTable",
 			 "ListGlobalTables", "UpdateGlobalTableSettings",
 			 "DescribeGlobalTableSettings"),

@@ -161,6 +161,7 @@ definition_load(Table *table, const Json *definition)
 	table->definition = definition;
 	table->key = definition_key_schema(definition, definition);
 	table->streamed = json_get(definition, "StreamSpecification") != NULL;
+	table->has_destination = json_get(definition, KINESIS_DESTINATION) != NULL;
 	table->replicated = json_get(definition, REPLICAS) != NULL;
 	table->has_resource_policies = json_get(definition, RESOURCE_POLICIES) !=
 								   NULL;

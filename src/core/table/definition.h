@@ -27,6 +27,9 @@
 #define MIGRATION "Migration"
 #define MIGRATION_IN_PROGRESS "IN_PROGRESS"
 
+/* This member holds the ARN of a Kinesis stream, until that is disabled. */
+#define KINESIS_DESTINATION "KinesisDestination"
+
 /* This member is true until ImportTable has filled the table. */
 #define IMPORTING "Importing"
 

@@ -124,7 +124,7 @@ typedef struct Distribution
 	/* Runs a statement as the extension's owner, here and on every shard. */
 	void (*run_ddl)(const char *sql);
 
-	/* Sets the stream that later changes belong to.  0 means no stream. */
+	/* Says which streams later changes belong to: see relay_address(). */
 	void (*set_stream)(const Table *table, int64 stream_id);
 
 	/*

@@ -37,6 +37,7 @@ typedef struct Table
 	bool replicated; /* is a global table */
 	bool migrating;	 /* is being copied from another DynamoDB */
 	bool has_resource_policies; /* its own, or a stream's */
+	bool has_destination;		/* for Kinesis, even one that is broken */
 
 	/* See index_definition.h. */
 	List *indexes;				 /* local, then global */

@@ -23,6 +23,7 @@
 #include "features/citus/nodes.h"
 #include "features/index/consumer.h"
 #include "features/stream/relay.h"
+#include "features/stream/stream.h"
 
 typedef struct Registration
 {
@@ -53,20 +54,37 @@ drop_journal(Oid journal, const char *name)
 }
 
 static void
+relay_entry(Relation relay, const Table *table, const JournalEntry *entry,
+			const List *streams)
+{
+	const ListCell *cell;
+
+	foreach(cell, streams)
+		relay_change(relay, table,
+					 &(RelayedChange){((const Stream *) lfirst(cell))->id,
+									  entry->expired,
+									  item_as_compact(entry->old),
+									  item_as_compact(entry->new)});
+}
+
+static void
 pass_on(Table *table, const List *entries)
 {
 	Relation relay = relay_open();
+	int64 address = 0;
+	List *streams = NIL;
 	const ListCell *cell;
 
 	foreach(cell, entries)
 	{
 		const JournalEntry *entry = lfirst(cell);
 
-		if (entry->stream_id != 0)
-			relay_change(relay, table,
-						 &(RelayedChange){entry->stream_id, entry->expired,
-										  item_as_compact(entry->old),
-										  item_as_compact(entry->new)});
+		if (entry->stream_id != address)
+		{
+			address = entry->stream_id;
+			streams = relay_recipients(address);
+		}
+		relay_entry(relay, table, entry, streams);
 		if (table != NULL)
 			index_queue_change(table, entry->old, entry->new);
 	}

@@ -15,8 +15,8 @@
 /* Either item may be NULL. */
 typedef struct JournalEntry
 {
-	int64 position; /* rises with each change to an item, on any node */
-	int64 stream_id;
+	int64 position;	 /* rises with each change to an item, on any node */
+	int64 stream_id; /* an address: see relay_address() */
 	bool expired;
 	const Jsonb *old;
 	const Jsonb *new;
@@ -40,7 +40,8 @@ extern void journal_drop(Oid journal);
 static inline bool
 table_keeps_journal(const Table *table)
 {
-	return table->streamed || table->queued_indexes != NIL;
+	return table->streamed || table->has_destination ||
+		   table->queued_indexes != NIL;
 }
 
 /*

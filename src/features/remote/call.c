@@ -6,6 +6,7 @@
 #include "core/item/json_text.h"
 #include "core/util/exception.h"
 #include "features/remote/call.h"
+#include "features/remote/reply.h"
 #include "features/remote/request.h"
 
 /* A batch's 16 MB of items, or a page's 1 MB, take far more as JSON. */
@@ -71,23 +72,6 @@ remote_call_start(const Remote *remote, const char *operation,
 	return call;
 }
 
-/* Returns NULL for anything but a JSON object, such as a proxy's page. */
-static Json *
-read_object(Str text)
-{
-	Json *json = json_try_read(text);
-
-	return json != NULL && json->kind == JSON_OBJECT ? json : NULL;
-}
-
-static Str
-text_member(const Json *object, const char *name)
-{
-	const Json *member = json_get(object, name);
-
-	return member && member->kind == JSON_STRING ? member->text : STR("");
-}
-
 static bool
 is_damaged(const OutboundReply *reply)
 {
@@ -103,24 +87,16 @@ static void
 receive(RemoteCall *call)
 {
 	OutboundReply reply = outbound_finish(call->outbound);
-	Str type;
 
 	if (reply.status == 200 && is_damaged(&reply))
 		reply = (OutboundReply){.failure = "the reply fails its checksum"};
-	call->body = reply.status != 0 ? read_object(reply.body) : NULL;
+	call->body = reply.status != 0 ? remote_read_object(reply.body) : NULL;
 	if (reply.status == 200 && call->body == NULL)
 		reply = (OutboundReply){.failure = "the reply is not a JSON object",
 								.hopeless = true};
 	call->reply = reply;
-
-	/* __type is a package, a "#", and the exception's name. */
-	type = text_member(call->body, "__type");
-	do
-		call->exception = str_split(&type, '#');
-	while (type.len > 0);
-	call->message = text_member(call->body, "message");
-	if (call->message.len == 0)
-		call->message = text_member(call->body, "Message");
+	call->exception = remote_refusal_code(call->body);
+	call->message = remote_refusal_message(call->body);
 }
 
 static bool

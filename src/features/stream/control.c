@@ -21,6 +21,7 @@
 #include "core/util/statement.h"
 #include "features/stream/control.h"
 #include "features/stream/feature.h"
+#include "features/stream/relay.h"
 
 /* The WAL holds a row's old item only under REPLICA IDENTITY FULL. */
 static void
@@ -58,11 +59,21 @@ announce(Oid relid)
 	task_wake_at_commit(&stream_upkeep_task);
 }
 
+/* Has the shards address their changes to the streams that are now open. */
 static void
-feed_from_journal(const Stream *stream, const Table *table)
+feed_from_journal(const Table *table)
 {
-	stream_update(stream, psprintf("journal = %u", table->journal));
-	distribution->set_stream(table, stream->id);
+	List *streams = streams_open_of(table->relid);
+	const ListCell *cell;
+
+	foreach(cell, streams)
+	{
+		const Stream *stream = lfirst(cell);
+
+		if (stream->journal != table->journal)
+			stream_update(stream, psprintf("journal = %u", table->journal));
+	}
+	distribution->set_stream(table, relay_address(streams));
 }
 
 void
@@ -72,42 +83,62 @@ control_prepare(const Table *table)
 	task_wake_at_commit(&stream_upkeep_task);
 }
 
-void
-control_open(const Table *table)
+static int64
+open_stream(const Table *table, ViewType view, bool is_private)
 {
-	const Stream *latest = stream_latest_of(table->relid);
-	const Json *view = json_get(json_get(table->definition,
-										 "StreamSpecification"),
-								"StreamViewType");
 	Stream stream = {
 		.relid = table->relid,
 		.table_name = table->name,
 		.table_id = table_id(table),
 		.key_count = table->key.count,
-		.view = view_type_from_name(view->text),
+		.view = view,
+		.is_private = is_private,
 	};
 
-	if (latest != NULL && latest->state == STREAM_OPEN)
-		return;
 	for (int i = 0; i < table->key.count; i++)
 		stream.key_names[i] = table->key.attributes[i].name;
 	stream_insert(&stream);
 	if (table->distributed)
-		feed_from_journal(&stream, table);
+		feed_from_journal(table);
 	else
 		set_replica_identity(table, REPLICA_IDENTITY_FULL, table->owner);
 	announce(table->relid);
+	return stream.id;
+}
+
+void
+control_open(const Table *table)
+{
+	const Json *view = json_get(json_get(table->definition,
+										 "StreamSpecification"),
+								"StreamViewType");
+
+	if (stream_open_of(table->relid, false) == NULL)
+		(void) open_stream(table, view_type_from_name(view->text), false);
+}
+
+int64
+control_open_private(const Table *table)
+{
+	Assert(table->has_destination);
+	Assert(stream_open_of(table->relid, true) == NULL);
+	return open_stream(table, VIEW_NEW_AND_OLD_IMAGES, true);
+}
+
+bool
+control_captures(const Table *table)
+{
+	return table->streamed || (table->has_destination &&
+							   stream_open_of(table->relid, true) != NULL);
 }
 
 void
 control_distribute(const Table *table)
 {
-	const Stream *stream = stream_latest_of(table->relid);
-
 	/* Only the extension's owner can see the shards so far. */
 	set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, extension_owner());
-	if (stream != NULL && stream->state == STREAM_OPEN)
-		feed_from_journal(stream, table);
+	if (streams_open_of(table->relid) != NIL)
+		feed_from_journal(table);
 }
 
 /*
@@ -115,25 +146,37 @@ control_distribute(const Table *table)
  * stream broken at any moment.
  */
 static void
-close_stream(Oid relid)
+close_stream(Oid relid, bool is_private)
 {
-	const Stream *stream = stream_latest_of(relid);
+	const Stream *stream = stream_open_of(relid, is_private);
 
-	if (stream == NULL || stream->state != STREAM_OPEN)
+	if (stream == NULL)
 		return;
 	stream_update(stream, "state = CASE state WHEN 'o' THEN 'c' "
 						  "ELSE state END");
 	announce(relid);
 }
 
+static void
+stop_feeding(const Table *table, bool is_private)
+{
+	close_stream(table->relid, is_private);
+	if (table->distributed)
+		feed_from_journal(table);
+	else if (!control_captures(table))
+		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, table->owner);
+}
+
 void
 control_close(const Table *table)
 {
-	close_stream(table->relid);
-	if (table->distributed)
-		distribution->set_stream(table, 0);
-	else
-		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, table->owner);
+	stop_feeding(table, false);
+}
+
+void
+control_close_private(const Table *table)
+{
+	stop_feeding(table, true);
 }
 
 /*
@@ -159,22 +202,18 @@ last_definition(const Table *table)
 void
 control_forget(const Table *table, bool wholly)
 {
-	List *streams = wholly ? streams_named(table->name) : NIL;
+	List *streams = wholly ? streams_of(table->relid) : NIL;
 	ListCell *cell;
 
-	close_stream(table->relid);
+	close_stream(table->relid, false);
+	close_stream(table->relid, true);
 	foreach(cell, streams)
-	{
-		const Stream *stream = lfirst(cell);
-
-		if (stream->relid == table->relid)
-			stream_update(stream,
-						  psprintf("relid = 0, last_owner = %u, "
-								   "had_policies = %s, last_definition = %s",
-								   table->owner,
-								   table->has_policies ? "true" : "false",
-								   last_definition(table)));
-	}
+		stream_update(lfirst(cell),
+					  psprintf("relid = 0, last_owner = %u, "
+							   "had_policies = %s, last_definition = %s",
+							   table->owner,
+							   table->has_policies ? "true" : "false",
+							   last_definition(table)));
 }
 
 static void
@@ -195,7 +234,11 @@ control_end(const Stream *stream, int64 last)
 void
 control_break(const Stream *stream, int64 last, const char *why)
 {
-	ereport(WARNING, errmsg("stream %s is broken", stream_arn(stream)),
+	ereport(WARNING,
+			stream->is_private ?
+				errmsg("the Kinesis destination of table \"%s\" is broken",
+					   stream->table_name) :
+				errmsg("stream %s is broken", stream_arn(stream)),
 			errdetail_internal("%s", why));
 	finish(stream, STREAM_BROKEN, last);
 }

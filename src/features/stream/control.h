@@ -21,12 +21,25 @@ extern void control_open(const Table *table);
 /* Closes the table's stream, which its definition no longer asks for. */
 extern void control_close(const Table *table);
 
-/* Makes the stream of a newly distributed table read from its journal. */
+/*
+ * Opens a private stream with both images, and returns its id.  The caller has
+ * the same duties as for control_open().  Nothing reopens a private stream
+ * after a break or a restore.
+ */
+extern int64 control_open_private(const Table *table);
+
+/* Closes the table's private stream, if one is open. */
+extern void control_close_private(const Table *table);
+
+/* Must the table's changes reach the log, for either kind of stream? */
+extern bool control_captures(const Table *table);
+
+/* Makes the streams of a newly distributed table read from its journal. */
 extern void control_distribute(const Table *table);
 
 /*
- * Closes the stream of a table that is being dropped.  wholly is false if only
- * a partition is being dropped.
+ * Closes the streams of a table that is being dropped.  wholly is false if
+ * only a partition is being dropped.
  */
 extern void control_forget(const Table *table, bool wholly);
 

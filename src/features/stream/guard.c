@@ -104,7 +104,7 @@ check_command(Oid relid, const AlterTableCmd *command)
 {
 	const Table *table = table_of(relid);
 
-	if (table == NULL || !table->streamed || table->distributed)
+	if (table == NULL || table->distributed || !control_captures(table))
 		return;
 
 	if (relid != table->relid &&
@@ -112,8 +112,9 @@ check_command(Oid relid, const AlterTableCmd *command)
 			REPLICA_IDENTITY_FULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot change the replica identity of DynamoDB table "
-					   "\"%s\" while its stream is enabled",
-					   table->name));
+					   "\"%s\" while its %s is enabled",
+					   table->name,
+					   table->streamed ? "stream" : "Kinesis destination"));
 }
 
 static void

@@ -110,7 +110,7 @@ streams_to_list(const Json *parameter)
 	List *streams;
 
 	if (parameter == NULL)
-		return streams_all();
+		return streams_public();
 	name = table_name_from_parameter(parameter->text);
 	streams = streams_named(str_to_cstring(name));
 	if (streams == NIL && catalog_find(name, AccessShareLock) == NULL)

@@ -25,10 +25,12 @@
 #include "features/stream/plugin.h"
 #include "features/stream/relay.h"
 
+#define MAX_CACHED_RELAYED 16
+
 typedef struct CacheEntry
 {
 	Oid parent;
-	const Stream *stream; /* NULL unless one is open */
+	List *streams; /* those that are open */
 } CacheEntry;
 
 typedef struct Plugin
@@ -36,8 +38,8 @@ typedef struct Plugin
 	MemoryContext change_memory;
 	MemoryContext cache_memory;
 	HTAB *cache;
-	const Stream *relayed; /* the stream of the last relayed change */
-	uint64 cached_at;	   /* invalidation_count when the cache was made */
+	List *relayed;	  /* the streams of the latest relayed changes */
+	uint64 cached_at; /* invalidation_count when the cache was made */
 	uint64 records_in_transaction;
 } Plugin;
 
@@ -76,8 +78,15 @@ on_invalidation(Oid relid)
 	invalidation_count++;
 }
 
-static const Stream *
-open_stream_of(Plugin *plugin, Oid parent)
+/* A user's own slot does not get a private stream's records. */
+static bool
+is_wanted(const Stream *stream)
+{
+	return stream != NULL && (!stream->is_private || diversion != NULL);
+}
+
+static const List *
+open_streams_of(Plugin *plugin, Oid parent)
 {
 	MemoryContext outer = MemoryContextSwitchTo(plugin->cache_memory);
 	CacheEntry *entry;
@@ -89,7 +98,7 @@ open_stream_of(Plugin *plugin, Oid parent)
 						   .hcxt = plugin->cache_memory};
 
 		MemoryContextReset(plugin->cache_memory);
-		plugin->relayed = NULL;
+		plugin->relayed = NIL;
 		plugin->cache = hash_create("dynamo open streams", 16, &control,
 									HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 		plugin->cached_at = invalidation_count;
@@ -98,13 +107,13 @@ open_stream_of(Plugin *plugin, Oid parent)
 	entry = hash_search(plugin->cache, &parent, HASH_FIND, NULL);
 	if (entry == NULL)
 	{
-		const Stream *stream = stream_latest_of(parent);
+		List *streams = streams_open_of(parent);
 
 		entry = hash_search(plugin->cache, &parent, HASH_ENTER, NULL);
-		entry->stream = stream && stream->state == STREAM_OPEN ? stream : NULL;
+		entry->streams = streams;
 	}
 	MemoryContextSwitchTo(outer);
-	return entry->stream;
+	return entry->streams;
 }
 
 /*
@@ -114,16 +123,26 @@ open_stream_of(Plugin *plugin, Oid parent)
 static const Stream *
 stream_of_relayed(Plugin *plugin, int64 id)
 {
-	MemoryContext outer = MemoryContextSwitchTo(plugin->cache_memory);
+	MemoryContext outer;
+	const ListCell *cell;
+	Stream *stream;
 
-	if (plugin->relayed == NULL || plugin->relayed->id != id)
+	foreach(cell, plugin->relayed)
+	{
+		if (((const Stream *) lfirst(cell))->id == id)
+			return lfirst(cell);
+	}
+	if (list_length(plugin->relayed) == MAX_CACHED_RELAYED)
 	{
 		MemoryContextReset(plugin->cache_memory);
 		plugin->cache = NULL;
-		plugin->relayed = stream_find(id);
+		plugin->relayed = NIL;
 	}
+	outer = MemoryContextSwitchTo(plugin->cache_memory);
+	if ((stream = stream_find(id)) != NULL)
+		plugin->relayed = lappend(plugin->relayed, stream);
 	MemoryContextSwitchTo(outer);
-	return plugin->relayed;
+	return stream;
 }
 
 /*
@@ -261,15 +280,22 @@ static void
 decode_partition(Change *change, Relation partition,
 				 const ReorderBufferChange *row)
 {
-	change->stream = open_stream_of(change->decoding->output_plugin_private,
-									layout_of(partition).parent);
+	const List *streams =
+		open_streams_of(change->decoding->output_plugin_private,
+						layout_of(partition).parent);
+	const ListCell *cell;
+
 	change->record.expired = row->origin_id == ORIGIN_EXPIRY;
-	if (change->stream == NULL)
-		return;
-	if (row->action == REORDER_BUFFER_CHANGE_TRUNCATE)
-		emit(change, NO_IMAGE, NO_IMAGE);
-	else
-		decode_row(change, partition, row);
+	foreach(cell, streams)
+	{
+		change->stream = lfirst(cell);
+		if (!is_wanted(change->stream))
+			continue;
+		if (row->action == REORDER_BUFFER_CHANGE_TRUNCATE)
+			emit(change, NO_IMAGE, NO_IMAGE);
+		else
+			decode_row(change, partition, row);
+	}
 }
 
 static void
@@ -278,7 +304,7 @@ decode_relayed(Change *change, RelayedChange entry)
 	change->stream = stream_of_relayed(change->decoding->output_plugin_private,
 									   entry.stream_id);
 	change->record.expired = entry.expired;
-	if (change->stream == NULL)
+	if (!is_wanted(change->stream))
 		return;
 	if (entry.old != NULL && entry.new != NULL)
 		emit_update(change, image_of(entry.old), image_of(entry.new));

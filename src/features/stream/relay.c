@@ -14,6 +14,7 @@
 #include "features/stream/backlog.h"
 #include "features/stream/feature.h"
 #include "features/stream/relay.h"
+#include "features/stream/stream.h"
 
 #define RELAY_TABLE "relayed_changes"
 
@@ -25,6 +26,36 @@ enum
 	COLUMN_NEW_ITEM,
 	COLUMN_COUNT
 };
+
+int64
+relay_address(const List *open_streams)
+{
+	const Stream *newest = open_streams != NIL ? llast(open_streams) : NULL;
+
+	if (newest == NULL)
+		return 0;
+	return list_length(open_streams) == 1 ? newest->id : -newest->id;
+}
+
+/* A broken private stream stays in the address until it is disabled. */
+static List *
+add_recipient(List *recipients, Stream *stream)
+{
+	if (stream == NULL || (stream->is_private && stream_is_over(stream)))
+		return recipients;
+	return lappend(recipients, stream);
+}
+
+List *
+relay_recipients(int64 address)
+{
+	Stream *newest = stream_find(address < 0 ? -address : address);
+	List *recipients = add_recipient(NIL, newest);
+
+	if (newest != NULL && address < 0)
+		recipients = add_recipient(recipients, stream_counterpart(newest));
+	return recipients;
+}
 
 /* Only the WAL record is wanted, so the row is deleted at once. */
 void

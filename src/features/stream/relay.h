@@ -20,6 +20,16 @@ typedef struct RelayedChange
 	const CompactItem *new;
 } RelayedChange;
 
+/*
+ * A journal entry has room for one number, its address, to say which streams
+ * were open.  That is 0 for none, and a stream's id for one.  For two, it is
+ * minus the newer one's id, from which the other can be found.
+ */
+extern int64 relay_address(const List *open_streams);
+
+/* Returns those of an address's streams that still take changes. */
+extern List *relay_recipients(int64 address);
+
 /* Opens the relation that changes pass through.  The caller closes it. */
 extern Relation relay_open(void);
 

@@ -43,6 +43,7 @@ enum
 	COLUMN_ENDED_AT,
 	COLUMN_JOURNAL,
 	COLUMN_LAST_DEFINITION,
+	COLUMN_IS_PRIVATE,
 	COLUMN_COUNT
 };
 
@@ -77,15 +78,13 @@ stream_from_row(HeapTuple tuple, TupleDesc columns)
 	Datum values[COLUMN_COUNT];
 	bool nulls[COLUMN_COUNT];
 
-	/*
-	 * Logical decoding has no use for the last column.  It could not read a
-	 * toasted value there, and may see the catalog from before it was added.
-	 */
-	int count = HistoricSnapshotActive() ? COLUMN_LAST_DEFINITION :
-										   COLUMN_COUNT;
-
-	for (int i = 0; i < count; i++)
-		values[i] = heap_getattr(tuple, i + 1, columns, &nulls[i]);
+	/* Logical decoding may see the catalog from before a column was added. */
+	for (int i = 0; i < COLUMN_COUNT; i++)
+	{
+		nulls[i] = i >= columns->natts;
+		values[i] = nulls[i] ? (Datum) 0 :
+							   heap_getattr(tuple, i + 1, columns, &nulls[i]);
+	}
 
 	stream->id = DatumGetInt64(values[COLUMN_ID]);
 	stream->relid = DatumGetObjectId(values[COLUMN_RELID]);
@@ -103,7 +102,10 @@ stream_from_row(HeapTuple tuple, TupleDesc columns)
 	stream->last_owner = DatumGetObjectId(values[COLUMN_LAST_OWNER]);
 	stream->had_policies = DatumGetBool(values[COLUMN_HAD_POLICIES]);
 	stream->journal = DatumGetObjectId(values[COLUMN_JOURNAL]);
-	if (count == COLUMN_COUNT && !nulls[COLUMN_LAST_DEFINITION])
+	stream->is_private = DatumGetBool(values[COLUMN_IS_PRIVATE]);
+
+	/* Decoding has no use for this, and could not read it if it is toasted. */
+	if (!HistoricSnapshotActive() && !nulls[COLUMN_LAST_DEFINITION])
 		stream->last_definition = json_from_jsonb(
 			DatumGetJsonbPCopy(values[COLUMN_LAST_DEFINITION]));
 	return stream;
@@ -176,24 +178,93 @@ stream_find(int64 id)
 		streams_where("streams_pkey", COLUMN_ID, F_INT8EQ, Int64GetDatum(id)));
 }
 
-Stream *
-stream_latest_of(Oid relid)
+List *
+streams_all(void)
 {
-	return newest(streams_where("streams_relid", COLUMN_RELID, F_OIDEQ,
-								ObjectIdGetDatum(relid)));
+	return scan_streams("streams_pkey", NULL);
 }
 
 List *
-streams_named(const char *table_name)
+streams_of(Oid relid)
+{
+	return streams_where("streams_relid", COLUMN_RELID, F_OIDEQ,
+						 ObjectIdGetDatum(relid));
+}
+
+static List *
+all_named(const char *table_name)
 {
 	return streams_where("streams_table_name", COLUMN_TABLE_NAME, F_TEXTEQ,
 						 CStringGetTextDatum(table_name));
 }
 
-List *
-streams_all(void)
+static List *
+of_kind(List *streams, bool is_private)
 {
-	return scan_streams("streams_pkey", NULL);
+	ListCell *cell;
+
+	foreach(cell, streams)
+	{
+		if (((const Stream *) lfirst(cell))->is_private != is_private)
+			streams = foreach_delete_current(streams, cell);
+	}
+	return streams;
+}
+
+List *
+streams_open_of(Oid relid)
+{
+	List *streams = streams_of(relid);
+	ListCell *cell;
+
+	foreach(cell, streams)
+	{
+		if (((const Stream *) lfirst(cell))->state != STREAM_OPEN)
+			streams = foreach_delete_current(streams, cell);
+	}
+	return streams;
+}
+
+Stream *
+stream_open_of(Oid relid, bool is_private)
+{
+	return newest(of_kind(streams_open_of(relid), is_private));
+}
+
+Stream *
+stream_counterpart(const Stream *stream)
+{
+	List *others = of_kind(all_named(stream->table_name), !stream->is_private);
+	Stream *found = NULL;
+	const ListCell *cell;
+
+	foreach(cell, others)
+	{
+		Stream *other = lfirst(cell);
+
+		if (other->id < stream->id &&
+			strcmp(other->table_id, stream->table_id) == 0)
+			found = other;
+	}
+	return found;
+}
+
+Stream *
+stream_latest_of(Oid relid)
+{
+	return newest(of_kind(streams_of(relid), false));
+}
+
+List *
+streams_named(const char *table_name)
+{
+	return of_kind(all_named(table_name), false);
+}
+
+List *
+streams_public(void)
+{
+	return of_kind(streams_all(), false);
 }
 
 char *
@@ -286,7 +357,7 @@ change_rows(const char *sql, const Arguments *arguments)
 void
 stream_insert(Stream *stream)
 {
-	const Stream *previous = newest(streams_named(stream->table_name));
+	const Stream *previous = newest(all_named(stream->table_name));
 	Arguments arguments = {0};
 
 	/* A table's stream labels must increase, whatever the clock does. */
@@ -303,8 +374,10 @@ stream_insert(Stream *stream)
 									  str_to_cstring(stream->key_names[1]) :
 									  "");
 	argument_add_text(&arguments, view_type_name(stream->view));
-	change_rows("INSERT INTO dynamo_internal.streams "
-				"VALUES ($1, $2, $3, $4, $5, nullif($6, ''), $7)",
+	argument_add(&arguments, BOOLOID, BoolGetDatum(stream->is_private));
+	change_rows("INSERT INTO dynamo_internal.streams (id, relid, table_name, "
+				"table_id, partition_key, sort_key, view_type, is_private) "
+				"VALUES ($1, $2, $3, $4, $5, nullif($6, ''), $7, $8)",
 				&arguments);
 }
 

@@ -5,6 +5,9 @@
  * enabled.  It outlives the period and the table, until its records have been
  * trimmed.  Its records have the ordinals 1, 2, 3...  with no gaps, in commit
  * order.
+ *
+ * A table can also have a private stream, which feeds its Kinesis destination.
+ * No user can name or read that one.
  */
 #ifndef DYNAMO_STREAM_STREAM_H
 #define DYNAMO_STREAM_STREAM_H
@@ -41,6 +44,7 @@ typedef struct Stream
 	int key_count;
 	ViewType view;
 	StreamState state;
+	bool is_private;
 	int64 trimmed; /* records up to this ordinal are gone */
 	int64 last;	   /* the last ordinal, once it has ended or broken */
 
@@ -64,12 +68,26 @@ stream_is_over(const Stream *stream)
 /*
  * These see the latest commit at any isolation level, or in logical decoding
  * the state at the change being decoded.  They return NULL or NIL if there is
- * no such stream.
+ * no such stream.  Lists have the oldest first.
  */
 extern Stream *stream_find(int64 id);
+extern List *streams_all(void);
+extern List *streams_of(Oid relid);
+
+/* A table has at most two open streams, of which one is private. */
+extern List *streams_open_of(Oid relid);
+extern Stream *stream_open_of(Oid relid, bool is_private);
+
+/*
+ * Returns the newest stream of the same table that is older, and is private if
+ * this one is not, or the reverse.
+ */
+extern Stream *stream_counterpart(const Stream *stream);
+
+/* These leave out private streams. */
 extern Stream *stream_latest_of(Oid relid);
-extern List *streams_named(const char *table_name); /* oldest first */
-extern List *streams_all(void);						/* oldest first */
+extern List *streams_named(const char *table_name);
+extern List *streams_public(void);
 
 /*
  * These raise ResourceNotFoundException if there is no such stream.

@@ -35,7 +35,7 @@ has_open_stream(const List *streams, const char *table_name)
 	{
 		const Stream *stream = lfirst(cell);
 
-		if (stream->state == STREAM_OPEN &&
+		if (stream->state == STREAM_OPEN && !stream->is_private &&
 			strcmp(stream->table_name, table_name) == 0)
 			return true;
 	}

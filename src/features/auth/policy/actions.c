@@ -33,6 +33,7 @@ const IamAction iam_actions[] = {
 	{"ListTagsOfResource", CLASS_DESCRIBE},
 	{"DescribeContributorInsights", CLASS_DESCRIBE},
 	{"GetResourcePolicy", CLASS_DESCRIBE},
+	{"DescribeKinesisStreamingDestination", CLASS_DESCRIBE},
 
 	{"UpdateTable", CLASS_CHANGE},
 	{"DeleteTable", CLASS_CHANGE},
@@ -40,6 +41,8 @@ const IamAction iam_actions[] = {
 	{"TagResource", CLASS_CHANGE},
 	{"UntagResource", CLASS_CHANGE},
 	{"UpdateContributorInsights", CLASS_CHANGE},
+	{"UpdateKinesisStreamingDestination", CLASS_CHANGE},
+	{"DisableKinesisStreamingDestination", CLASS_CHANGE},
 
 	{"ListTables", CLASS_OPEN},
 	{"ListStreams", CLASS_OPEN},
@@ -63,15 +66,12 @@ const IamAction iam_actions[] = {
 	{"RestoreTableFromBackup", CLASS_GRANT_ONLY},
 	{"RestoreTableToPointInTime", CLASS_GRANT_ONLY},
 	{"UpdateContinuousBackups", CLASS_GRANT_ONLY},
+	{"EnableKinesisStreamingDestination", CLASS_GRANT_ONLY},
 
 	/* Whoever could do these could give itself, or anyone, all the rest. */
 	{"PutResourcePolicy", CLASS_GRANT_ONLY},
 	{"DeleteResourcePolicy", CLASS_GRANT_ONLY},
 
-	{"DescribeKinesisStreamingDestination", CLASS_UNSERVED},
-	{"EnableKinesisStreamingDestination", CLASS_UNSERVED},
-	{"DisableKinesisStreamingDestination", CLASS_UNSERVED},
-	{"UpdateKinesisStreamingDestination", CLASS_UNSERVED},
 	{"CreateGlobalTable", CLASS_UNSERVED},
 	{"UpdateGlobalTable", CLASS_UNSERVED},
 	{"DescribeGlobalTable", CLASS_UNSERVED},
