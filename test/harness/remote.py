@@ -53,6 +53,10 @@ class Proxy:
             return Reply(response.status, response.read(), headers)
 
 
+class ProxyServer(ThreadingHTTPServer):
+    request_queue_size = 128  # a connection that does not fit in the queue waits a second
+
+
 @contextlib.contextmanager
 def running_proxy(target: str, tls: ssl.SSLContext | None = None) -> Iterator[Proxy]:
     proxy = Proxy(target)
@@ -72,7 +76,7 @@ def running_proxy(target: str, tls: ssl.SSLContext | None = None) -> Iterator[Pr
 
         do_DELETE = do_GET = do_HEAD = do_POST = do_PUT = relay
 
-    with ThreadingHTTPServer((HOST, 0), Handler) as server:
+    with ProxyServer((HOST, 0), Handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         proxy.url = f"{'https' if tls else 'http'}://{HOST}:{server.server_port}"

@@ -24,6 +24,7 @@ RERUN = [
     "test/indexes/test_watching.py::test_repair_spares_an_item_that_has_taken_a_strays_place",
     "test/indexes/test_workbench.py",
     "test/streams/test_dead_letters.py",
+    "test/streams/test_parallel_faults.py::test_snapshot_under_load_builds_an_equal_table",
     "test/streams/test_records.py",
     "test/streams/test_starting_positions.py",
     "test/streams/test_subscriptions.py",
