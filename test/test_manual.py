@@ -11,10 +11,11 @@ from harness.imports import item_lines, numbered, save
 from harness.manual import examples_of, wrong_examples
 
 # test/streams/test_subscriptions.py runs that page, and goes on from where it ends.
+# test/clients/test_lambda.py runs its page beside Lambda's emulator.
 PAGES = [
     page
     for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("doc/*.md"))]
-    if examples_of(page) and page.stem != "subscriptions"
+    if examples_of(page) and page.stem not in ("subscriptions", "lambda")
 ]
 
 MUSIC = """

@@ -6,7 +6,8 @@
 SUBMAKE = $(MAKE) --no-print-directory -j$(shell nproc)
 VENV = .venv/bin
 RUN_MODULE = PYTHONPATH=tools:test $(VENV)/python -m
-BIOME = cd test/wire/javascript && node_modules/.bin/biome check --config-path=. . ../../clients/javascript
+BIOME = cd test/wire/javascript && node_modules/.bin/biome check --config-path=. . ../../clients/javascript \
+	../../clients/lambda
 # This is Debian's, since rustup puts a rustfmt on the PATH even where it has installed none.
 RUSTFMT = /usr/bin/rustfmt --edition 2021 test/clients/rust/*.rs
 HCLFMT = build/hclfmt/hclfmt

@@ -73,11 +73,14 @@ NEEDS_awscli = build/clients/tools/awscli.stamp
 NEEDS_onetable = build/clients/javascript/tests.stamp
 NEEDS_awslite = build/clients/javascript/tests.stamp
 NEEDS_rust = build/clients/parcels.test
-CLIENT_NAMES = go guregu java kcl terraform awscli onetable awslite rust
+NEEDS_lambda = $(addprefix build/clients/lambda/,aws-lambda-rie python.stamp node.stamp)
+CLIENT_NAMES = go guregu java kcl terraform awscli onetable awslite rust lambda
 CLIENT_NEEDS = $(or $(NEEDS_$(ONLY)),$(foreach name,$(CLIENT_NAMES),$(NEEDS_$(name))))
+CLIENT_GROUPS = $(if $(filter %.jar,$(CLIENT_NEEDS)),java) \
+	$(if $(filter $(NEEDS_lambda),$(CLIENT_NEEDS)),lambda)
 
 test-clients:
-	$(call prepare,test $(if $(filter %.jar,$(CLIENT_NEEDS)),java),$(CLIENT_NEEDS))
+	$(call prepare,test $(CLIENT_GROUPS),$(CLIENT_NEEDS))
 	@$(call pytest_in,test/clients)
 
 # Each tool comes from conda-forge, into a folder of its own.
@@ -147,6 +150,30 @@ build/clients/apps.jar: $(wildcard test/clients/java/*.java) build/clients/jars.
 	javac -Xlint:all,-path,-classfile -Werror -proc:none -cp 'build/clients/jars/*' \
 		-d build/clients/classes $(filter %.java,$^)
 	jar --create --file $@ -C build/clients/classes .
+
+# Lambda's Runtime Interface Emulator, whose tags are not versions of a Go module.
+EMULATOR = github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie
+EMULATOR_VERSION = v0.0.0-20261030222936-bef5c4ba774d
+
+# It needs a later patch release of Go than the other clients, and Go fetches that as a module.
+build/clients/lambda/aws-lambda-rie: tools/test.mk build/clients/tools/go.stamp
+	GOTOOLCHAIN=go1.26.8 GOBIN='$(CLIENTS)/lambda' $(CLIENT_GO) install $(EMULATOR)@$(EMULATOR_VERSION)
+	touch $@
+
+build/clients/lambda/python.stamp: test/clients/lambda/requirements.txt
+	/usr/bin/python3 -m venv --clear $(@D)/python
+	$(@D)/python/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# The runtime's install scripts compile it.  Without nodedir, they would download Node.js's headers.
+build/clients/lambda/node.stamp: $(wildcard test/clients/lambda/package*.json) \
+		build/clients/tools/node.stamp
+	mkdir -p $(@D)
+	cp $(filter %.json,$^) $(@D)
+	PATH='$(CLIENTS)/tools/node/bin':"$$PATH" npm_config_nodedir='$(CLIENTS)/tools/node' \
+		CPLUS_INCLUDE_PATH='$(CLIENTS)/tools/node/include' MAKEFLAGS= \
+		npm ci --prefix $(@D) --cache '$(CLIENTS)/npm' --no-audit --no-fund --loglevel=error
+	touch $@
 
 # Fuzzing.
 

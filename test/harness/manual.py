@@ -34,8 +34,8 @@ def tidy(output: str) -> str:
     return "\n".join(line.rstrip() for line in output.splitlines()).strip("\n")
 
 
-def examples_of(page: Path, stand_ins: Mapping[str, Path] | None = None) -> list[Example]:
-    """stand_ins has a real file or folder for each path that the page makes up."""
+def examples_of(page: Path, stand_ins: Mapping[str, Path | str] | None = None) -> list[Example]:
+    """stand_ins has a real file, folder or address for each one that the page makes up."""
     text = page.read_text()
     for made_up, real in (stand_ins or {}).items():
         text = text.replace(made_up, str(real))
