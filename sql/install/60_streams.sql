@@ -19,7 +19,7 @@ CREATE TABLE dynamo_internal.streams (
     ended_at timestamptz,
     journal oid NOT NULL DEFAULT 0,
     last_definition jsonb,
-    is_private boolean NOT NULL DEFAULT false -- it feeds a Kinesis destination
+    is_private boolean -- it feeds a Kinesis destination; NULL in the rows of version 1.0
 ) USING heap WITH (user_catalog_table = true);
 CREATE INDEX streams_relid ON dynamo_internal.streams (relid);
 CREATE INDEX streams_table_name ON dynamo_internal.streams (table_name);
@@ -124,7 +124,7 @@ CREATE VIEW dynamo_streams AS
                  WHERE r.table_id = s.table_id ORDER BY 1) AS readers
     FROM dynamo_internal.streams s,
          LATERAL (SELECT timestamptz 'epoch' + s.id * interval '1 microsecond') AS t (began)
-    WHERE NOT s.is_private;
+    WHERE s.is_private IS NOT TRUE;
 COMMENT ON VIEW dynamo_streams IS 'streams, and the roles that were granted them';
 
 CREATE FUNCTION dynamo_internal.stream_slot_is_ready() RETURNS boolean

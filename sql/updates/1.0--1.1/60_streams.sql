@@ -1,5 +1,5 @@
 
-ALTER TABLE dynamo_internal.streams ADD last_definition jsonb, ADD is_private boolean NOT NULL DEFAULT false;
+ALTER TABLE dynamo_internal.streams ADD last_definition jsonb, ADD is_private boolean;
 
 CREATE OR REPLACE VIEW @extschema@.dynamo_streams AS
     SELECT s.table_name,
@@ -16,7 +16,7 @@ CREATE OR REPLACE VIEW @extschema@.dynamo_streams AS
                  WHERE r.table_id = s.table_id ORDER BY 1) AS readers
     FROM dynamo_internal.streams s,
          LATERAL (SELECT timestamptz 'epoch' + s.id * interval '1 microsecond') AS t (began)
-    WHERE NOT s.is_private;
+    WHERE s.is_private IS NOT TRUE;
 
 DO $$
 BEGIN
