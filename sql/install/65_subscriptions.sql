@@ -37,7 +37,7 @@ CREATE TABLE dynamo_internal.subscriptions (
     paused boolean NOT NULL DEFAULT false,
     revision integer NOT NULL DEFAULT 0,
     positions bigint[], -- one for each bucket; NULL if all are at the checkpoint
-    lanes bigint[], -- an array of the struct Lane
+    lanes bigint[], -- an array of the struct LaneState
     snapshot_at timestamptz,
     snapshot_left bigint NOT NULL DEFAULT 0,
     total_failures bigint NOT NULL DEFAULT 0,
@@ -74,6 +74,7 @@ CREATE TABLE dynamo_internal.dead_letters (
     attempts bigint NOT NULL,
     failed_at timestamptz NOT NULL,
     redrive_to text COLLATE "C", -- the id of the subscription that is to send it again
+    redriven_at timestamptz,
     PRIMARY KEY (table_name, name, role, event_id)
 ) USING heap;
 CREATE INDEX dead_letters_redrive ON dynamo_internal.dead_letters (redrive_to, sequence_number)

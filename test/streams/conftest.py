@@ -1,11 +1,13 @@
 """A table with a stream, and subscribers for it."""
 
+import threading
 from collections.abc import Callable, Iterator
 
 import pytest
 
 from cluster import Settings
 from harness import Database
+from harness.endpoint import Request
 from harness.remote import Proxy, Reply, running_proxy
 from harness.tables import Table
 from streams.subscribers import Webhook, prepare, running_webhook
@@ -40,3 +42,18 @@ def receiver() -> Iterator[Proxy]:
     with running_proxy("") as server:
         server.intercept = lambda _: Reply(200, b"null")
         yield server
+
+
+@pytest.fixture
+def gate(receiver: Proxy) -> Iterator[threading.Event]:
+    """Requests to /held wait for it."""
+    event = threading.Event()
+
+    def answer(request: Request) -> Reply:
+        if request.path == "/held":
+            event.wait(60)
+        return Reply(200)
+
+    receiver.intercept = answer
+    yield event
+    event.set()

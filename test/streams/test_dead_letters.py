@@ -236,3 +236,23 @@ def test_metrics(db, orders):
         "dead_letters": "1",
         "dead_letters_total": "1",
     }
+
+
+def test_regular_redrives_do_not_reset_attempts(db, orders):
+    define(db, "picky", PICKY)
+    subscribe(db, "picky", max_attempts=1)
+    put(db, "x")
+    settle(db, "picky")
+    alter(db, "picky", max_attempts=4)
+    put(db, "y")
+    wait_until(lambda: db.value(REDRIVE, "picky") == 2)
+
+
+def test_an_unreached_redrive_gives_way_to_newer_records(db, orders):
+    subscribe(db, url=f"http://127.0.0.1:{free_port()}", max_record_age="1 s")
+    put(db, "a")
+    settle(db)
+    assert db.value(REDRIVE, "keep") == 1
+    put(db, "b")
+    settle(db)
+    assert dead_letters(db) == [("a", 0), ("b", 0)]

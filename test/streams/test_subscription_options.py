@@ -1,19 +1,14 @@
 """Batches, windows, headers and lanes, and changing them while a subscription runs."""
 
-import threading
 import time
-
-import pytest
 
 from harness import wait_until
 from harness.database import rows
 from harness.dumps import dump, restore
 from harness.errors import refused
-from harness.indexes import BY_GROUP, create_indexed, grouped, index_contents
 from harness.remote import Reply
 from streams.subscribers import (
     alter,
-    define,
     keys_in,
     new_reader,
     put,
@@ -24,23 +19,6 @@ from streams.subscribers import (
 )
 
 TOKEN = {"Authorization": "Bearer open-sesame"}
-WAITING = """SELECT pid FROM pg_stat_activity
-             WHERE wait_event = 'advisory' AND datname = current_database()"""
-
-
-@pytest.fixture
-def gate(receiver):
-    """Requests to /held wait for it."""
-    event = threading.Event()
-
-    def answer(request):
-        if request.path == "/held":
-            event.wait(60)
-        return Reply(200)
-
-    receiver.intercept = answer
-    yield event
-    event.set()
 
 
 def test_refusals(db, orders, receiver):
@@ -193,37 +171,3 @@ def test_a_bad_record_holds_up_only_its_lane(db, orders, receiver):
     put(db, ["x", *map(str, range(400))])
     wait_until(lambda: len(accepted) > 260)
     assert shown(db, "lag_records") == 401
-
-
-def test_slow_functions_hold_up_neither_each_other_nor_changes(db, orders):
-    define(db, "stuck", "PERFORM keep(event); PERFORM pg_advisory_xact_lock_shared(1)")
-    define(db, "dawdle", "PERFORM pg_sleep(0.3)")
-    db.sql("SELECT pg_advisory_lock(1)")
-    subscribe(db, "stuck", parallelism=10, timeout="15 min")
-    put(db, map(str, range(200)))
-    wait_until(lambda: len(db.sql(WAITING)) == 10)
-    subscribe(db, "dawdle")
-    put(db, "a")
-    settle(db, "dawdle")
-
-    db.sql("SET lock_timeout = '20 s'")
-    db.sql('BEGIN; LOCK dynamo."Orders"; COMMIT')
-    alter(db, "stuck", parallelism=3)
-    db.sql("SELECT dynamo_unsubscribe('Orders', 'stuck')")
-    db.sql("SELECT pg_advisory_unlock(1)")
-    db.sql("SELECT pg_advisory_lock(1)")
-    assert seen(db) == ""
-
-
-@pytest.mark.parametrize("kind", ["function", "url"])
-def test_a_long_batch_gives_its_process_to_an_index(make_orders_db, receiver, gate, kind):
-    db = make_orders_db({"max_worker_processes": 3, "dynamo.subscription_timeout": "500ms"})
-    define(db, "endless", "PERFORM pg_sleep(600)")
-    subscriber = {"function": "endless", "url": f"{receiver.url}/held"}[kind]
-    subscribe(db, timeout="15 min", max_attempts=1, **{kind: subscriber})
-    put(db, "a")
-    wait_until(lambda: "max_worker_processes" in (shown(db, "last_error") or ""))
-    table = create_indexed(db, "Things", {"id": "N"}, BY_GROUP)
-    table.put(grouped(1))
-    wait_until(lambda: index_contents(table, BY_GROUP))
-    assert shown(db, "dead_letters") == 0

@@ -55,6 +55,7 @@ CREATE TABLE dynamo_internal.dead_letters (
     attempts bigint NOT NULL,
     failed_at timestamptz NOT NULL,
     redrive_to text COLLATE "C", -- the id of the subscription that is to send it again
+    redriven_at timestamptz,
     PRIMARY KEY (table_name, name, role, event_id)
 ) USING heap;
 CREATE INDEX dead_letters_redrive ON dynamo_internal.dead_letters (redrive_to, sequence_number)

@@ -246,6 +246,26 @@ outbound_start(const OutboundRequest *request)
 	return outbound;
 }
 
+static void
+end(Outbound *outbound, CURLcode result)
+{
+	outbound->result = result;
+	curl_easy_getinfo(outbound->easy, CURLINFO_RESPONSE_CODE,
+					  &outbound->status);
+	curl_easy_getinfo(outbound->easy, CURLINFO_REQUEST_SIZE,
+					  &outbound->bytes_sent);
+	release(outbound);
+}
+
+void
+outbound_time_out(Outbound *outbound)
+{
+	if (outbound_is_done(outbound))
+		return;
+	end(outbound, CURLE_OPERATION_TIMEDOUT);
+	strlcpy(outbound->failure, "the request timed out", CURL_ERROR_SIZE);
+}
+
 /* Returns whether any request has ended. */
 static bool
 advance(void)
@@ -265,16 +285,9 @@ advance(void)
 	while ((message = curl_multi_info_read(multi, &count)) != NULL)
 	{
 		char *private;
-		Outbound *outbound;
 
 		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
-		outbound = (Outbound *) private;
-		outbound->result = message->data.result;
-		curl_easy_getinfo(outbound->easy, CURLINFO_RESPONSE_CODE,
-						  &outbound->status);
-		curl_easy_getinfo(outbound->easy, CURLINFO_REQUEST_SIZE,
-						  &outbound->bytes_sent);
-		release(outbound);
+		end((Outbound *) private, message->data.result);
 		any_ended = true;
 	}
 	return any_ended;

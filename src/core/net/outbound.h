@@ -20,7 +20,7 @@ typedef struct OutboundRequest
 	Str body;			 /* not copied: it must outlast the request */
 	const char *ca_file; /* NULL for the system's authorities */
 	int max_reply_bytes;
-	int timeout_ms; /* for all of it */
+	int timeout_ms; /* for all of it, or 0 for none */
 } OutboundRequest;
 
 typedef struct OutboundReply
@@ -50,6 +50,9 @@ extern OutboundReply outbound_finish(Outbound *outbound);
 /* Advances every request, and waits at most timeout_ms for any activity. */
 extern void outbound_poll(int timeout_ms);
 extern bool outbound_is_done(const Outbound *outbound);
+
+/* Ends a request as its timeout would, unless it is done. */
+extern void outbound_time_out(Outbound *outbound);
 
 static inline OutboundReply
 outbound_call(const OutboundRequest *request)

@@ -68,14 +68,14 @@ lock_is_held(LockId id, LOCKMODE mode)
 	return lock_held_by_me(&tag, mode);
 }
 
-bool
-lock_is_held_by_another(LockId id)
+int
+lock_other_holders(LockId id)
 {
 	LOCKTAG tag = tag_of(id);
 	int holders;
 
 	(void) GetLockConflicts(&tag, AccessExclusiveLock, &holders);
-	return holders > 0;
+	return holders;
 }
 
 bool

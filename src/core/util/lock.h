@@ -45,7 +45,7 @@ extern bool lock_try(LockId id, LOCKMODE mode);
 extern void lock_acquire_for_session(LockId id, LOCKMODE mode);
 extern void lock_release(LockId id, LOCKMODE mode);
 extern bool lock_is_held(LockId id, LOCKMODE mode);
-extern bool lock_is_held_by_another(LockId id);
+extern int lock_other_holders(LockId id); /* returns how many there are */
 extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
 
 /* Do we hold this lock, and is another transaction waiting because of that? */

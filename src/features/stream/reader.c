@@ -4,6 +4,8 @@
 #include "access/transam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
@@ -124,17 +126,44 @@ reader_next_page(StreamReader *reader, int limit)
 	return reader_visible_records(reader->stream, page.records);
 }
 
+/* A commit reaches the log a moment before other sessions can see it. */
+static void
+await_writers(const List *records)
+{
+	TransactionId next = ReadNextTransactionId();
+	const ListCell *cell;
+
+	foreach(cell, RecoveryInProgress() ? NIL : records)
+	{
+		TransactionId xid = ((const Record *) lfirst(cell))->xid;
+
+		if (TransactionIdIsNormal(xid) && TransactionIdPrecedes(xid, next) &&
+			TransactionIdIsInProgress(xid) &&
+			!TransactionIdIsCurrentTransactionId(xid))
+			XactLockTableWait(xid, NULL, NULL, XLTW_None);
+	}
+}
+
+/*
+ * A policy may read a row that was written along with the item.  With a
+ * snapshot older than the record, it would hide the record for good.
+ */
 List *
 reader_visible_records(const Stream *stream, List *records)
 {
 	const Policies *policies = records != NIL ? access_policies(stream) : NULL;
 	ListCell *cell;
 
+	if (policies == NULL)
+		return records;
+	await_writers(records);
+	PushActiveSnapshot(GetLatestSnapshot());
 	foreach(cell, records)
 	{
-		if (policies != NULL && !access_filter(policies, lfirst(cell)))
+		if (!access_filter(policies, lfirst(cell)))
 			records = foreach_delete_current(records, cell);
 	}
+	PopActiveSnapshot();
 	return records;
 }
 

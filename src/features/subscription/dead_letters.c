@@ -9,7 +9,7 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "core/table/definition.h"
 #include "core/util/config.h"
@@ -41,7 +41,7 @@ arguments_of_part(const Subscription *subscription, BatchPart part)
 	ArrayBuildState *ids = initArrayResult(TEXTOID, CurrentMemoryContext,
 										   true);
 
-	for (int i = part.first; i < part.first + part.count; i++)
+	for (int i = 0; i < part.count; i++)
 		accumArrayResult(ids,
 						 CStringGetTextDatum(
 							 json_get_cstring(batch_record(part.batch, i),
@@ -90,7 +90,7 @@ insert(const Subscription *subscription, BatchPart part, const char *error,
 	Json *records = json_new(JSON_ARRAY);
 	ArrayBuildState *buckets = NULL;
 
-	for (int i = part.first; i < part.first + part.count; i++)
+	for (int i = 0; i < part.count; i++)
 	{
 		json_append(records, batch_record(part.batch, i));
 		buckets =
@@ -144,13 +144,15 @@ dead_letters_redrive(const Subscription *subscription, const Table *table)
 				 BoolGetDatum(subscription->table_is_deleted));
 	argument_add(&arguments, INT8OID, Int64GetDatum(subscription->stream_id));
 	return (int64) statement_run_internal(
-		"UPDATE " LETTERS " SET redrive_to = $4" OF_THE_SUBSCRIPTION
+		"UPDATE " LETTERS
+		" SET redrive_to = $4, redriven_at = CASE WHEN redrive_to = $4 THEN redriven_at ELSE now() END" OF_THE_SUBSCRIPTION
 		"AND CASE WHEN $6 THEN coalesce(table_id = (SELECT s.table_id "
 		"FROM dynamo_internal.streams s WHERE s.id = $7), table_id <> $5) "
 		"ELSE coalesce(table_id = $5, true) END",
 		&arguments, NULL, NULL);
 }
 
+/* A dead letter's age counts from its redrive. */
 static bool
 add_to_batch(TupleTableSlot *row, void *context)
 {
@@ -158,7 +160,10 @@ add_to_batch(TupleTableSlot *row, void *context)
 	const Json *record = json_from_jsonb(DatumGetJsonbP(row->tts_values[0]));
 
 	batch->is_redrive = true;
-	return batch_add(batch, record, (BatchEntry){0}) && !batch->is_full;
+	return batch_add(batch, record,
+					 (BatchEntry){.committed_at = DatumGetTimestampTz(
+									  row->tts_values[1])}) &&
+		   !batch->is_full;
 }
 
 void
@@ -171,7 +176,7 @@ dead_letters_gather(const Subscription *subscription, BucketSet buckets,
 	/* Only the index can give the first rows without reading the rest. */
 	config_set_nested("enable_sort", "off");
 	argument_add(&arguments, INT8OID, UInt64GetDatum(buckets));
-	statement_run_internal("SELECT record FROM " LETTERS
+	statement_run_internal("SELECT record, redriven_at FROM " LETTERS
 						   " WHERE redrive_to = $1 AND ($2 >> bucket) & 1 = 1 "
 						   "ORDER BY sequence_number",
 						   &arguments, add_to_batch, batch);

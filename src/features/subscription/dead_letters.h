@@ -4,11 +4,10 @@
 
 #include "features/subscription/batch.h"
 
-/* Some consecutive records of a batch. */
+/* The first records of a batch. */
 typedef struct BatchPart
 {
 	const Batch *batch;
-	int first;
 	int count;
 } BatchPart;
 

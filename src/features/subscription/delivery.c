@@ -2,7 +2,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "storage/lmgr.h"
 #include "utils/resowner.h"
 #include "utils/syscache.h"
 #include "utils/timeout.h"
@@ -25,6 +24,7 @@
 #define CANCEL_AGAIN_MILLISECONDS 250
 
 #define UNSTORED_MILLISECONDS 1000
+#define GATHER_LOCK_TIMEOUT "2ms"
 
 /*
  * A subscription's errors can quote what only its role may read, so this is
@@ -79,12 +79,21 @@ delivery_delay(const SubscriptionWork *work, int lane)
 {
 	const Subscription *listed = work->listed;
 	int64 delay = lane_delay(listed, lane);
+	int64 held = monotonic_until(work->held_until);
 	int64 window = tally_delay(&work->tallies[lane], listed, lane,
 							   listed->last_ordinal);
 
 	if (window != NEVER && !listed->has_redrives)
 		delay = Max(delay, window);
+	delay = Max(delay, held);
 	return Max(delay, pause_delay(listed));
+}
+
+void
+delivery_hold_back(Delivery *delivery, SubscriptionWork *work, int64 delay)
+{
+	delivery->delay = delay;
+	work->held_until = monotonic_now() + delay;
 }
 
 int
@@ -142,49 +151,70 @@ delivery_begin(Delivery *delivery, const SubscriptionWork *work)
 	return true;
 }
 
-/* Returns false if the table is locked. */
-static bool
-gather(Delivery *delivery, SubscriptionWork *work, Batch *batch)
+typedef struct GatherCall
 {
-	const Subscription *subscription = delivery->subscription;
-	BucketSet buckets = lane_buckets(subscription, delivery->lane);
+	const Delivery *delivery;
+	SubscriptionWork *work;
+	Batch batch;
+} GatherCall;
+
+/*
+ * Dead letters come first.  But they wait while a limit is about to end a
+ * failure in the stream, whose attempts would otherwise start afresh.
+ */
+static bool
+may_redrive(const LaneState *lane)
+{
+	return lane->failures == 0 || lane->is_stuck || lane->is_redriving;
+}
+
+/* The worker may serve others, so it hardly waits for a lock. */
+static void
+gather(void *context)
+{
+	GatherCall *call = context;
+	const Subscription *subscription = call->delivery->subscription;
+	const Subscription *listed = call->work->listed;
+	int lane = call->delivery->lane;
 	const Stream *stream = stream_find(subscription->stream_id);
 
-	batch->through = position_of(subscription, buckets);
-	if (work->listed->has_redrives)
-		dead_letters_gather(subscription, buckets, batch);
-	if (batch->count > 0 || stream == NULL || subscription->lost_policies ||
-		work->listed->broken_because != NULL)
-		return true;
-	if (OidIsValid(stream->relid) &&
-		!ConditionalLockRelationOid(stream->relid, AccessShareLock))
-		return false;
-	gather_batch(subscription, delivery->lane, stream,
-				 &work->tallies[delivery->lane], batch);
-	return true;
+	config_set_local("lock_timeout", GATHER_LOCK_TIMEOUT);
+	call->batch.through = lane_position(subscription, lane);
+	if (listed->has_redrives && may_redrive(&subscription->lanes[lane]))
+		dead_letters_gather(subscription, lane_buckets(subscription, lane),
+							&call->batch);
+	if (call->batch.count == 0 && stream != NULL &&
+		!subscription->lost_policies && listed->broken_because == NULL)
+		gather_batch(subscription, lane, stream, &call->work->tallies[lane],
+					 &call->batch);
 }
 
 /*
  * A function may run for minutes, and DDL that waited for our lock on the
- * table would hold up all its users.  A rollback releases the lock.
+ * table would hold up all its users.  A rollback releases the lock.  Returns
+ * false if the table, or one that its policies read, is locked.
  */
 static bool
 gather_and_unlock(Delivery *delivery, SubscriptionWork *work)
 {
 	MemoryContext memory = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
-	Batch batch = batch_new(
-		gather_limit(delivery->subscription, delivery->lane));
-	bool is_gathered;
+	GatherCall call = {delivery, work,
+					   batch_new(gather_limit(delivery->subscription,
+											  delivery->lane))};
+	ErrorData *error;
 
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(memory);
-	is_gathered = gather(delivery, work, &batch);
+	error = catch_error(gather, &call);
 	RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(memory);
 	CurrentResourceOwner = owner;
-	delivery->batch = batch;
-	return is_gathered;
+	if (error == NULL)
+		delivery->batch = call.batch;
+	else if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+		ReThrowError(error);
+	return error == NULL;
 }
 
 static void
@@ -205,7 +235,7 @@ static void
 pass_over(Delivery *delivery)
 {
 	config_set_local("synchronous_commit", "off");
-	delivery->outcome = (Outcome){OUTCOME_ACCEPTED};
+	delivery->outcome = (BatchOutcome){OUTCOME_ACCEPTED};
 	store_outcome(delivery);
 }
 
@@ -213,12 +243,11 @@ bool
 delivery_gather(Delivery *delivery, SubscriptionWork *work)
 {
 	const Subscription *subscription = delivery->subscription;
-	const Tally *tally = &work->tallies[delivery->lane];
-	int64 position = position_of(subscription,
-								 lane_buckets(subscription, delivery->lane));
+	const WindowTally *tally = &work->tallies[delivery->lane];
+	int64 position = lane_position(subscription, delivery->lane);
 
 	if (!gather_and_unlock(delivery, work))
-		delivery->delay = LOCKED_MILLISECONDS;
+		delivery_hold_back(delivery, work, LOCKED_MILLISECONDS);
 	else if (delivery->batch.count > 0)
 		return true;
 	else if (delivery->batch.through > position ||

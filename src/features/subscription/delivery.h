@@ -18,7 +18,8 @@ typedef struct SubscriptionWork
 {
 	const Subscription *listed; /* in this round */
 	int64 reported_failures;
-	Tally tallies[MAX_PARALLELISM];
+	int64 held_until; /* by monotonic_now() */
+	WindowTally tallies[MAX_PARALLELISM];
 } SubscriptionWork;
 
 /* One batch for one lane. */
@@ -27,7 +28,7 @@ typedef struct Delivery
 	const Subscription *subscription; /* as the batch was gathered */
 	int lane;
 	Batch batch;
-	Outcome outcome;
+	BatchOutcome outcome;
 	int64 delay; /* the milliseconds until the lane needs another look */
 } Delivery;
 
@@ -45,6 +46,10 @@ extern void delivery_report(Work *work);
  * NEVER.  This goes by the listing, and needs no transaction.
  */
 extern int64 delivery_delay(const SubscriptionWork *work, int lane);
+
+/* Leaves all the subscription's lanes alone for so many milliseconds. */
+extern void delivery_hold_back(Delivery *delivery, SubscriptionWork *work,
+							   int64 delay);
 
 /*
  * Reads the subscription afresh, and takes its role for the rest of the

@@ -23,6 +23,7 @@
 #include "core/task/schedule.h"
 #include "core/task/session.h"
 #include "core/task/shortage.h"
+#include "core/util/config.h"
 #include "core/util/lock.h"
 #include "core/util/monotonic.h"
 #include "features/subscription/delivery.h"
@@ -40,6 +41,12 @@
  */
 #define MAX_EXTRA_WORKERS (MAX_PARALLELISM - 1)
 
+/* Slow workers share this while they call a function, listed or not. */
+#define BUSY_LOCK lock_id(LOCK_SUBSCRIPTION_LANE, STR(""), MAX_EXTRA_WORKERS)
+
+/* This is half of deadlock_timeout's default. */
+#define CHANGE_LOCK_TIMEOUT "500ms"
+
 typedef struct FunctionCall
 {
 	Delivery delivery;
@@ -50,6 +57,7 @@ typedef struct FunctionCall
 	bool was_quick;
 	bool is_in_function; /* an error now is the function's */
 	bool is_time_limited_as_quick;
+	int64 started;
 	int64 deadline;
 } FunctionCall;
 
@@ -84,6 +92,35 @@ take_worker_place(const Subscription *subscription)
 	return false;
 }
 
+static bool
+is_waiting(const Subscription *subscription, int lane)
+{
+	LockId lock = lane_lock(subscription, lane);
+
+	return is_slow(subscription) && !subscription->options.paused &&
+		   subscription->lockout == NULL &&
+		   lane_delay(subscription, lane) == 0 &&
+		   !lock_is_held(lock, ExclusiveLock) && lock_other_holders(lock) == 0;
+}
+
+static bool
+any_is_waiting(void)
+{
+	ListCell *cell;
+
+	foreach(cell, listed)
+	{
+		const Subscription *subscription = lfirst(cell);
+
+		for (int lane = 0; lane < subscription->options.parallelism; lane++)
+		{
+			if (is_waiting(subscription, lane))
+				return true;
+		}
+	}
+	return false;
+}
+
 /*
  * If a slow lane is waiting, wakes one worker more than are busy.  That one
  * does the same before it calls a function, so workers come only as needed.
@@ -91,30 +128,11 @@ take_worker_place(const Subscription *subscription)
 static void
 call_slow_workers(void)
 {
-	int busy = 0;
-	bool is_waiting = false;
-	ListCell *cell;
+	int busy;
 
-	foreach(cell, listed)
-	{
-		const Subscription *subscription = lfirst(cell);
-		bool is_paused = subscription->options.paused || subscription->lockout;
-
-		for (int lane = 0;
-			 is_slow(subscription) && lane < subscription->options.parallelism;
-			 lane++)
-		{
-			LockId lock = lane_lock(subscription, lane);
-
-			if (lock_is_held(lock, ExclusiveLock) ||
-				lock_is_held_by_another(lock))
-				busy++;
-			else if (!is_paused && lane_delay(subscription, lane) == 0)
-				is_waiting = true;
-		}
-	}
-	if (!is_waiting)
+	if (!any_is_waiting())
 		return;
+	busy = lock_other_holders(BUSY_LOCK) + lock_is_held(BUSY_LOCK, ShareLock);
 	task_wake(&slow_subscription_task);
 	if (!shortage_tasks_are_waiting() && !shortage_process_is_asked_for())
 		(void) schedule_wake_helpers(&slow_subscription_task,
@@ -180,7 +198,7 @@ was_too_slow(const FunctionCall *call, const ErrorData *error)
 	return has_timed_out(call, error) && call->is_time_limited_as_quick;
 }
 
-static Outcome
+static BatchOutcome
 outcome_of_error(const FunctionCall *call, const ErrorData *error)
 {
 	bool blames_records = call->is_in_function &&
@@ -221,6 +239,23 @@ call_function(void *context)
 }
 
 /*
+ * Whoever is changing the subscription may go on to need a lock that the
+ * function has taken.  We give up before that could be called a deadlock.
+ */
+static Subscription *
+lock_row(const char *id)
+{
+	int level = NewGUCNestLevel();
+	Subscription *now;
+
+	if (subscription_is_changed_elsewhere(id))
+		config_set_nested("lock_timeout", CHANGE_LOCK_TIMEOUT);
+	now = subscription_read(id, ROW_LOCKED);
+	AtEOXact_GUC(true, level);
+	return now;
+}
+
+/*
  * The function's writes may commit only if its records are still undelivered.
  * But it may have removed or moved its own subscription.
  */
@@ -229,13 +264,13 @@ store_outcome(const FunctionCall *call)
 {
 	const Delivery *delivery = &call->delivery;
 	const Subscription *before = delivery->subscription;
-	Subscription *now = subscription_read(before->id, ROW_LOCKED);
+	Subscription *now = lock_row(before->id);
 
 	if (now != NULL && call->was_quick)
 		now->slow = false;
-	if ((now == NULL || !outcome_apply(&delivery->outcome, &delivery->batch,
-									   delivery->lane, before, now)) &&
-		!subscription_is_changed_here(before->id))
+	if (now == NULL ? !subscription_is_changed_here(before->id) :
+					  !outcome_apply(&delivery->outcome, &delivery->batch,
+									 delivery->lane, before, now))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("the subscription was changed during the batch"));
 }
@@ -248,7 +283,6 @@ static void
 call_and_store(FunctionCall *call)
 {
 	Delivery *delivery = &call->delivery;
-	int64 start = monotonic_now();
 	ErrorData *error;
 
 	limit_time(call, delivery_timeout(delivery->subscription));
@@ -268,7 +302,7 @@ call_and_store(FunctionCall *call)
 	}
 	call->is_in_function = false;
 	call->was_quick = error == NULL &&
-					  monotonic_now() - start < QUICK_MILLISECONDS / 2;
+					  monotonic_now() - call->started < QUICK_MILLISECONDS / 2;
 	store_outcome(call);
 
 	/* Its deferred triggers run at commit. */
@@ -295,7 +329,10 @@ deliver(void *context)
 		return;
 	call->function = subscriber_find(delivery->subscription);
 	if (!call->is_quick)
+	{
+		lock_acquire(BUSY_LOCK, ShareLock);
 		call_slow_workers();
+	}
 	call_and_store(call);
 }
 
@@ -321,6 +358,7 @@ try_lane(Work *work, int lane, bool is_quick)
 	const ErrorData *error;
 
 	gave_way = false;
+	call.started = monotonic_now();
 	error = session_run(deliver, &call);
 	watch_for_shortage(false);
 	QueryCancelPending = false;
@@ -412,9 +450,11 @@ has_work(void)
 
 /*
  * Commits need not wait for standbys: a failover that loses a position also
- * loses the function's effects.
+ * loses the function's effects.  The short deadlock_timeout makes a function,
+ * which is simply run again, lose a deadlock with a user's transaction.
  */
-static const char *const settings[] = {"synchronous_commit", "local", NULL};
+static const char *const settings[] = {"synchronous_commit", "local",
+									   "deadlock_timeout", "100ms", NULL};
 
 const Task subscription_task = {
 	.name = "subscriptions",

@@ -3,6 +3,7 @@
 
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/timestamp.h"
 
 #include "core/request/arguments.h"
 #include "core/task/kept_settings.h"
@@ -60,6 +61,7 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 	/* Find the stream before any write, which could keep it from starting. */
 	stream = start_stream_of(table);
 	access_check(stream, "GetRecords");
+	options_warn_of_images(fcinfo, stream);
 	if (!subscription_insert(&subscription, &principals))
 		exception_raise(EXC_RESOURCE_IN_USE,
 						"Table %s already has a subscription named %s",
@@ -97,6 +99,7 @@ dynamo_alter_subscription(PG_FUNCTION_ARGS)
 	delivery_wake(subscription);
 	options_reset(fcinfo, subscription);
 	options_read(fcinfo, &subscription->options);
+	options_warn_of_images(fcinfo, stream_find(subscription->stream_id));
 	if (!PG_ARGISNULL(OPTION_PAUSED))
 		subscription->options.paused = PG_GETARG_BOOL(OPTION_PAUSED);
 	if (options_read_receiver(fcinfo, subscription) ||
@@ -174,7 +177,27 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* The row comes before the dead letters, as in a delivery. */
+/*
+ * Ends the lanes' pauses.  Their attempts stay, or calls at regular times
+ * could keep a bad record from ever reaching max_attempts.
+ */
+static void
+hurry(Subscription *locked, bool forget_redrives)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	for (LaneState *lane = locked->lanes;
+		 lane < locked->lanes + MAX_PARALLELISM; lane++)
+	{
+		if (forget_redrives && lane->is_redriving)
+			*lane = (LaneState){0};
+		lane->retry_at = Min(lane->retry_at, now);
+	}
+	subscription_store_progress(locked, now, false, NULL);
+	delivery_wake(locked);
+}
+
+/* The row is locked before the dead letters, as in a delivery. */
 Datum
 dynamo_redrive(PG_FUNCTION_ARGS)
 {
@@ -182,10 +205,35 @@ dynamo_redrive(PG_FUNCTION_ARGS)
 	const Table *table;
 	Subscription *subscription = reference_open_to_change(&reference, false,
 														  &table);
+	Subscription *locked = subscription_read(subscription->id, ROW_LOCKED);
+	int64 count = locked ? dead_letters_redrive(locked, table) : 0;
 
-	subscription_retry_now(subscription);
-	announce("dynamo_redrive", subscription);
-	PG_RETURN_INT64(dead_letters_redrive(subscription, table));
+	if (count > 0)
+		hurry(locked, false);
+	audit_function("dynamo_redrive", reference.table_name, "subscription",
+				   reference.name, NULL);
+	PG_RETURN_INT64(count);
+}
+
+/* Returns those of that name that belong to the caller. */
+static List *
+lock_own_subscriptions(const Reference *reference)
+{
+	List *named = subscriptions_named(reference->table_name, reference->name);
+	List *own = NIL;
+	ListCell *cell;
+
+	foreach(cell, named)
+	{
+		Subscription *subscription = lfirst(cell);
+
+		if (!has_privs_of_role(GetUserId(), subscription->role))
+			continue;
+		subscription_begin_change(subscription->id);
+		if ((subscription = subscription_read(subscription->id, ROW_LOCKED)))
+			own = lappend(own, subscription);
+	}
+	return own;
 }
 
 /*
@@ -196,23 +244,15 @@ Datum
 dynamo_discard_dead_letters(PG_FUNCTION_ARGS)
 {
 	Reference reference = reference_read(fcinfo);
-	List *named = subscriptions_named(reference.table_name, reference.name);
+	List *subscriptions = lock_own_subscriptions(&reference);
+	int64 count = dead_letters_discard(reference.table_name, reference.name,
+									   PG_ARGISNULL(2) ? (Datum) 0 :
+														 PG_GETARG_DATUM(2));
 	ListCell *cell;
 
-	foreach(cell, named)
-	{
-		const Subscription *subscription = lfirst(cell);
-
-		if (!has_privs_of_role(GetUserId(), subscription->role))
-			continue;
-		subscription_begin_change(subscription->id);
-		subscription_retry_now(subscription);
-		delivery_wake(subscription);
-	}
+	foreach(cell, count > 0 ? subscriptions : NIL)
+		hurry(lfirst(cell), true);
 	audit_function("dynamo_discard_dead_letters", reference.table_name,
 				   "subscription", reference.name, NULL);
-	PG_RETURN_INT64(dead_letters_discard(reference.table_name, reference.name,
-										 PG_ARGISNULL(2) ?
-											 (Datum) 0 :
-											 PG_GETARG_DATUM(2)));
+	PG_RETURN_INT64(count);
 }

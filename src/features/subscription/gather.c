@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "utils/memutils.h"
+#include "utils/rls.h"
 #include "utils/timestamp.h"
 
 #include "core/util/monotonic.h"
@@ -18,8 +19,8 @@
 #include "features/subscription/snapshot.h"
 
 /*
- * How long we read while the batch is empty, while a filter or a policy
- * rejects most records, and otherwise.
+ * How long we read while the batch is empty, while a policy applies or a
+ * filter rejects most records, and otherwise.
  */
 #define EMPTY_MILLISECONDS 20
 #define SPARSE_MILLISECONDS 200
@@ -28,6 +29,9 @@
 /* A filter may reject most of a page. */
 #define LEAST_FILTERED_PAGE 100
 
+/* A policy may take any time over a record, so its pages grow from this. */
+#define FIRST_POLICY_PAGE 4
+
 typedef struct Gathering
 {
 	const Subscription *subscription;
@@ -35,6 +39,8 @@ typedef struct Gathering
 	BucketSet buckets;
 	const RecordFilter *filter;
 	Json *arn;
+	bool has_policies;
+	int page_limit;
 	int64 last; /* the stream's last ordinal */
 } Gathering;
 
@@ -115,21 +121,24 @@ static void
 add_page(Gathering *gathering, Batch *batch)
 {
 	int room = batch->limit - batch->count;
+	int wanted = gathering->filter ? Max(room, LEAST_FILTERED_PAGE) : room;
 	int64 end = batch->through;
 	List *page = read_page(gathering, &end,
-						   gathering->filter ? Max(room, LEAST_FILTERED_PAGE) :
-											   room);
+						   Min(wanted, gathering->page_limit));
 	ListCell *cell;
 
+	gathering->page_limit = Min(2 * gathering->page_limit, PAGE_MAX_RECORDS);
 	foreach(cell, page)
 	{
 		const Record *record = lfirst(cell);
 		BatchEntry entry = {record->ordinal, bucket_of(record->keys),
 							record->committed_at};
-		const Json *json = to_json(gathering, record);
+		const Json *json;
 
-		if (!is_due(gathering, entry.bucket, entry.position) ||
-			(gathering->filter && !filter_matches(gathering->filter, json)))
+		if (!is_due(gathering, entry.bucket, entry.position))
+			continue;
+		json = to_json(gathering, record);
+		if (!filter_matches(gathering->filter, json))
 			continue;
 		if (batch->is_full || !batch_add(batch, json, entry))
 		{
@@ -148,7 +157,8 @@ time_allowed(const Gathering *gathering, const Batch *batch, int64 start)
 
 	if (batch->count == 0)
 		return EMPTY_MILLISECONDS;
-	return batch->through - start > (int64) 2 * lanes * batch->count ?
+	return gathering->has_policies ||
+				   batch->through - start > (int64) 2 * lanes * batch->count ?
 			   SPARSE_MILLISECONDS :
 			   DENSE_MILLISECONDS;
 }
@@ -204,17 +214,17 @@ gather_limit(const Subscription *subscription, int lane)
 }
 
 static bool
-tally_is_valid(const Tally *tally, const Subscription *subscription, int lane)
+tally_is_valid(const WindowTally *tally, const Subscription *subscription,
+			   int lane)
 {
 	return tally->batch.limit == gather_limit(subscription, lane) &&
 		   tally->revision == subscription->revision &&
-		   tally->after ==
-			   position_of(subscription, lane_buckets(subscription, lane));
+		   tally->after == lane_position(subscription, lane);
 }
 
 int64
-tally_delay(const Tally *tally, const Subscription *subscription, int lane,
-			int64 last_ordinal)
+tally_delay(const WindowTally *tally, const Subscription *subscription,
+			int lane, int64 last_ordinal)
 {
 	if (!tally_is_valid(tally, subscription, lane) || tally->batch.count == 0)
 		return NEVER;
@@ -228,10 +238,11 @@ tally_delay(const Tally *tally, const Subscription *subscription, int lane,
  * goes on in a copy, since an error may leave it half done.
  */
 static bool
-window_has_closed(Gathering *gathering, int lane, Tally *tally, Batch *batch)
+window_has_closed(Gathering *gathering, int lane, WindowTally *tally,
+				  Batch *batch)
 {
 	const Subscription *subscription = gathering->subscription;
-	Tally next = {subscription->revision, batch->through, *batch};
+	WindowTally next = {subscription->revision, batch->through, *batch};
 
 	next.batch.only_counts = true;
 	if (tally_is_valid(tally, subscription, lane))
@@ -245,15 +256,20 @@ window_has_closed(Gathering *gathering, int lane, Tally *tally, Batch *batch)
 
 void
 gather_batch(const Subscription *subscription, int lane, const Stream *stream,
-			 Tally *tally, Batch *batch)
+			 WindowTally *tally, Batch *batch)
 {
 	const DeliveryOptions *options = &subscription->options;
+	bool has_policies = OidIsValid(stream->relid) &&
+						check_enable_rls(stream->relid, InvalidOid, true) ==
+							RLS_ENABLED;
 	Gathering gathering = {
 		.subscription = subscription,
 		.stream = stream,
 		.buckets = lane_buckets(subscription, lane),
 		.filter = options->filter ? filter_compile(options->filter) : NULL,
 		.arn = json_new_cstring(stream_arn(stream)),
+		.has_policies = has_policies,
+		.page_limit = has_policies ? FIRST_POLICY_PAGE : PAGE_MAX_RECORDS,
 		.last = log_last_ordinal(stream->id),
 	};
 

@@ -3,9 +3,12 @@
  *
  * The three servers that have the API report a handler's failure differently:
  *
- *     Lambda       200, with the header X-Amz-Function-Error
- *     emulator     200, or 502 if the process ended, with the error in the
- * body sam local    200, with the error in the body, or with no body at all
+ * - Lambda answers 200, with the header X-Amz-Function-Error.
+ *
+ * - The emulator has the error in the body of a 200, or of a 502 if the
+ *   handler's process ended.
+ *
+ * - sam local has it in the body of a 200, or sends no body at all.
  *
  * Only Lambda names the version that ran.  From the others we must judge the
  * body, or a failed batch would pass for delivered.
@@ -14,8 +17,8 @@
 
 #include "core/item/json_text.h"
 #include "core/util/exception.h"
-#include "features/subscription/lambda.h"
 #include "core/util/role.h"
+#include "features/subscription/lambda.h"
 
 #define NAME_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:$"
@@ -36,7 +39,7 @@ region_of(const char *name)
 }
 
 void
-lambda_check(const Receiver *receiver, Oid role)
+lambda_check(const BatchReceiver *receiver, Oid role)
 {
 	const char *name = receiver->lambda;
 	const Remote *remote;
@@ -60,13 +63,12 @@ lambda_check(const Receiver *receiver, Oid role)
 }
 
 RemoteRequest *
-lambda_request(const Remote *remote, const char *name, Str event,
-			   int timeout_ms)
+lambda_request(const Remote *remote, const char *name, Str event)
 {
 	Remote *patient = memcpy(palloc(sizeof(Remote)), remote, sizeof(Remote));
 	RemoteRequest *request = palloc(sizeof(RemoteRequest));
 
-	patient->timeout_ms = timeout_ms;
+	patient->timeout_ms = 0;
 	*request = (RemoteRequest){
 		.remote = patient,
 		.service = "lambda",
@@ -104,8 +106,7 @@ lambda_has_error_header(const OutboundReply *reply)
 	return outbound_header(reply, "X-Amz-Function-Error").data != NULL;
 }
 
-/* A handler's result is JSON.  The emulator reports a timeout in plain text.
- */
+/* A result is JSON.  The emulator reports a timeout in plain text. */
 bool
 lambda_body_is_error(Str body)
 {
@@ -114,9 +115,8 @@ lambda_body_is_error(Str body)
 	return body.len > 0 && (json == NULL || describes_error(json));
 }
 
-/* The excerpt is ASCII, since a reply need not be in the database's encoding.
- */
-Outcome
+/* The excerpt is ASCII, since a reply may be in any encoding. */
+BatchOutcome
 lambda_handler_failure(const OutboundReply *reply)
 {
 	char *quoted = pnstrdup(reply->body.data,
@@ -145,9 +145,8 @@ has_handler_failed(const OutboundReply *reply)
 		   (reply->body.len == 0 || lambda_body_is_error(reply->body));
 }
 
-/* Of Lambda's refusals, only that of too large an event is about the records.
- */
-static Outcome
+/* A record may be to blame only for a size or for our timeout. */
+static BatchOutcome
 refusal(RemoteRequest *request, const OutboundReply *reply)
 {
 	const Json *body = json_try_read(reply->body);
@@ -171,7 +170,7 @@ refusal(RemoteRequest *request, const OutboundReply *reply)
 														 message)));
 }
 
-Outcome
+BatchOutcome
 lambda_outcome(RemoteRequest *request, const OutboundReply *reply,
 			   const Batch *batch)
 {

@@ -11,18 +11,19 @@
 #define LAMBDA_MAX_REPLY_BYTES (7 * 1024 * 1024)
 
 /* Checks a function's name or ARN, and that the role may use its server. */
-extern void lambda_check(const Receiver *receiver, Oid role);
+extern void lambda_check(const BatchReceiver *receiver, Oid role);
 
-/* Returns the request to send, once the remote's credentials are ready. */
+/* Returns a request with no timeout, to send once credentials are ready. */
 extern RemoteRequest *lambda_request(const Remote *remote, const char *name,
-									 Str event, int timeout_ms);
+									 Str event);
 
-extern Outcome lambda_outcome(RemoteRequest *request,
-							  const OutboundReply *reply, const Batch *batch);
+extern BatchOutcome lambda_outcome(RemoteRequest *request,
+								   const OutboundReply *reply,
+								   const Batch *batch);
 
 /* These are for a URL too, which may be that of an emulator. */
 extern bool lambda_has_error_header(const OutboundReply *reply);
 extern bool lambda_body_is_error(Str body);
-extern Outcome lambda_handler_failure(const OutboundReply *reply);
+extern BatchOutcome lambda_handler_failure(const OutboundReply *reply);
 
 #endif

@@ -43,14 +43,14 @@ position_of(const Subscription *subscription, BucketSet buckets)
 	return least;
 }
 
-static int64
+int64
 lane_position(const Subscription *subscription, int lane)
 {
 	return position_of(subscription, lane_buckets(subscription, lane));
 }
 
 int64
-lane_retry_delay(const Lane *lane)
+lane_retry_delay(const LaneState *lane)
 {
 	return TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
 										   lane->retry_at);

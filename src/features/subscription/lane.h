@@ -6,6 +6,7 @@
 
 /* This has a bit for each bucket. */
 typedef uint64 BucketSet;
+#define ALL_BUCKETS (~(BucketSet) 0)
 
 /* Takes an item's keys, as a record has them. */
 extern int bucket_of(const Jsonb *keys);
@@ -20,6 +21,7 @@ extern BucketSet lane_buckets(const Subscription *subscription, int lane);
 
 /* Returns the least position of those buckets. */
 extern int64 position_of(const Subscription *subscription, BucketSet buckets);
+extern int64 lane_position(const Subscription *subscription, int lane);
 
 /*
  * Returns the milliseconds until the lane should be read, or NEVER if nothing
@@ -28,10 +30,9 @@ extern int64 position_of(const Subscription *subscription, BucketSet buckets);
 extern int64 lane_delay(const Subscription *subscription, int lane);
 
 /* Returns the milliseconds until its pause after a failure is over. */
-extern int64 lane_retry_delay(const Lane *lane);
+extern int64 lane_retry_delay(const LaneState *lane);
 
-/* Returns the lanes' numbers, starting with the one that is furthest behind.
- */
+/* Returns the lanes' numbers, the one that is furthest behind first. */
 extern List *lanes_in_order(const Subscription *subscription);
 
 #endif

@@ -96,6 +96,29 @@ options_read(FunctionCallInfo fcinfo, DeliveryOptions *options)
 	}
 }
 
+static void
+warn_of_image(const char *patterns, const char *name, bool is_in_stream)
+{
+	if (!is_in_stream && strstr(patterns, name) != NULL)
+		ereport(WARNING,
+				errmsg("the filter mentions %s, which this stream's records "
+					   "do not have",
+					   name));
+}
+
+void
+options_warn_of_images(FunctionCallInfo fcinfo, const Stream *stream)
+{
+	const char *patterns;
+
+	if (stream == NULL || PG_ARGISNULL(OPTION_FILTER))
+		return;
+	patterns = DatumGetCString(
+		DirectFunctionCall1(jsonb_out, PG_GETARG_DATUM(OPTION_FILTER)));
+	warn_of_image(patterns, "NewImage", stream->view & VIEW_NEW_IMAGE);
+	warn_of_image(patterns, "OldImage", stream->view & VIEW_OLD_IMAGE);
+}
+
 /* Returns the option's argument. */
 static OptionArgument
 reset_option(Subscription *subscription, const char *name)
@@ -145,7 +168,8 @@ options_reset(FunctionCallInfo fcinfo, Subscription *subscription)
  * their own either.
  */
 static void
-choose_url(FunctionCallInfo fcinfo, Receiver *receiver, const Receiver *old)
+choose_url(FunctionCallInfo fcinfo, BatchReceiver *receiver,
+		   const BatchReceiver *old)
 {
 	receiver->url = cstring_argument(fcinfo, OPTION_URL);
 	receiver->headers = old->headers;
@@ -163,17 +187,17 @@ choose_url(FunctionCallInfo fcinfo, Receiver *receiver, const Receiver *old)
 
 /* What belongs to another kind of receiver goes with that. */
 static void
-choose_receiver(FunctionCallInfo fcinfo, Receiver *receiver)
+choose_receiver(FunctionCallInfo fcinfo, BatchReceiver *receiver)
 {
-	Receiver old = *receiver;
+	BatchReceiver old = *receiver;
 
-	*receiver = (Receiver){0};
+	*receiver = (BatchReceiver){0};
 	if (!PG_ARGISNULL(OPTION_FUNCTION))
 		subscriber_choose(receiver, PG_GETARG_OID(OPTION_FUNCTION));
 	else if (!PG_ARGISNULL(OPTION_URL))
 		choose_url(fcinfo, receiver, &old);
 	else
-		*receiver = (Receiver){
+		*receiver = (BatchReceiver){
 			.lambda = cstring_argument(fcinfo, OPTION_LAMBDA),
 			.server = old.server,
 		};
@@ -186,7 +210,7 @@ length_of(const char *text)
 }
 
 static void
-read_headers(FunctionCallInfo fcinfo, Receiver *receiver)
+read_headers(FunctionCallInfo fcinfo, BatchReceiver *receiver)
 {
 	if (receiver->url == NULL)
 		validation_error("headers go only with a url");
@@ -197,7 +221,7 @@ read_headers(FunctionCallInfo fcinfo, Receiver *receiver)
 bool
 options_read_receiver(FunctionCallInfo fcinfo, Subscription *subscription)
 {
-	Receiver *receiver = &subscription->receiver;
+	BatchReceiver *receiver = &subscription->receiver;
 	int given = !PG_ARGISNULL(OPTION_FUNCTION) + !PG_ARGISNULL(OPTION_URL) +
 				!PG_ARGISNULL(OPTION_LAMBDA);
 	bool has_one = receiver->function || receiver->url || receiver->lambda;

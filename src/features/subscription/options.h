@@ -4,10 +4,10 @@
 
 #include "fmgr.h"
 
+#include "features/stream/stream.h"
 #include "features/subscription/subscription.h"
 
-/* dynamo_subscribe and dynamo_alter_subscription have these places in common.
- */
+/* These are the same in dynamo_subscribe and dynamo_alter_subscription. */
 typedef enum OptionArgument
 {
 	OPTION_FUNCTION = 2,
@@ -34,6 +34,10 @@ extern void options_reset(FunctionCallInfo fcinfo, Subscription *subscription);
 
 /* These change what is not NULL in the call. */
 extern void options_read(FunctionCallInfo fcinfo, DeliveryOptions *options);
+
+/* Warns if the call's filter names an image that the stream, if any, lacks. */
+extern void options_warn_of_images(FunctionCallInfo fcinfo,
+								   const Stream *stream);
 
 /* Returns whether the call says anything about the receiver. */
 extern bool options_read_receiver(FunctionCallInfo fcinfo,

@@ -22,7 +22,7 @@
 #define RETRY_BACKOFF ((Backoff){100, 60000})
 #define MAX_ERROR_BYTES 4000
 
-static Outcome
+static BatchOutcome
 outcome_of_failures(const Json *failures, const Batch *batch)
 {
 	int first = batch->count;
@@ -39,20 +39,21 @@ outcome_of_failures(const Json *failures, const Batch *batch)
 								   " names a record that is not in the batch");
 		first = Min(first, index);
 	}
-	return (Outcome){OUTCOME_REJECTED,
-					 "the subscriber reported " FAILURES_MEMBER,
-					 .has_culprit = true, .culprit = first, .kept = first};
+	return (BatchOutcome){OUTCOME_REJECTED,
+						  "the subscriber reported " FAILURES_MEMBER,
+						  .has_culprit = true, .culprit = first,
+						  .kept = first};
 }
 
 /* A reply that does not mention failures need not be JSON. */
-Outcome
+BatchOutcome
 outcome_of_reply(Str reply, const Batch *batch)
 {
 	const Json *json;
 	const Json *failures;
 
 	if (strstr(reply.data, "\"" FAILURES_MEMBER "\"") == NULL)
-		return (Outcome){OUTCOME_ACCEPTED};
+		return (BatchOutcome){OUTCOME_ACCEPTED};
 	if ((json = json_try_read(reply)) == NULL)
 		return outcome_failure(OUTCOME_REJECTED,
 							   "the reply has " FAILURES_MEMBER
@@ -62,11 +63,11 @@ outcome_of_reply(Str reply, const Batch *batch)
 		return outcome_failure(OUTCOME_REJECTED,
 							   FAILURES_MEMBER " is not a list");
 	if (failures == NULL || failures->count == 0)
-		return (Outcome){OUTCOME_ACCEPTED};
+		return (BatchOutcome){OUTCOME_ACCEPTED};
 	return outcome_of_failures(failures, batch);
 }
 
-/* A redriven record is safe in the dead letters, so it never blocks a lane. */
+/* A redriven record is safe in the dead letters, so one try is enough. */
 static int
 max_attempts_of(const DeliveryOptions *options, const Batch *batch)
 {
@@ -74,17 +75,11 @@ max_attempts_of(const DeliveryOptions *options, const Batch *batch)
 							   options->max_attempts;
 }
 
-static int
-max_age_of(const DeliveryOptions *options, const Batch *batch)
-{
-	return batch->is_redrive ? 0 : options->max_record_age;
-}
-
 /* Returns how many records are too old, from the first up to the last such. */
 static int
 count_too_old(const DeliveryOptions *options, const Batch *batch)
 {
-	int max_age = max_age_of(options, batch);
+	int max_age = options->max_record_age;
 	TimestampTz now = GetCurrentTimestamp();
 	int count = 0;
 
@@ -96,7 +91,7 @@ count_too_old(const DeliveryOptions *options, const Batch *batch)
 }
 
 static void
-pause_lane(Lane *lane, int64 earlier_pauses)
+pause_lane(LaneState *lane, int64 earlier_pauses)
 {
 	lane->retry_at =
 		TimestampTzPlusMilliseconds(GetCurrentTimestamp(),
@@ -109,7 +104,7 @@ pause_lane(Lane *lane, int64 earlier_pauses)
  * a bad one.
  */
 static void
-retry_for_ever(Lane *lane, const DeliveryOptions *options)
+retry_for_ever(LaneState *lane, const DeliveryOptions *options)
 {
 	lane->batch_limit = Max(options->batch_size >> Min(lane->failures, 30), 1);
 	lane->is_stuck = true;
@@ -117,7 +112,7 @@ retry_for_ever(Lane *lane, const DeliveryOptions *options)
 }
 
 static void
-split(Lane *lane, const Outcome *outcome, const Batch *batch)
+split(LaneState *lane, const BatchOutcome *outcome, const Batch *batch)
 {
 	int before_culprit = outcome->culprit - outcome->kept;
 
@@ -129,26 +124,27 @@ split(Lane *lane, const Outcome *outcome, const Batch *batch)
 static bool
 has_limit(const DeliveryOptions *options, const Batch *batch)
 {
-	return max_attempts_of(options, batch) > 0 ||
-		   max_age_of(options, batch) > 0;
+	return max_attempts_of(options, batch) > 0 || options->max_record_age > 0;
 }
 
 /* Notes a failure, and returns how many records to give up on. */
 static int
-fail(Lane *lane, const Outcome *outcome, const Batch *batch,
+fail(LaneState *lane, const BatchOutcome *outcome, const Batch *batch,
 	 const DeliveryOptions *options)
 {
 	int max_attempts = max_attempts_of(options, batch);
 
-	if (outcome->kept > 0)
-		*lane = (Lane){0};
+	if (outcome->kept > 0 || (batch->count > 0 && lane->failures > 0 &&
+							  lane->is_redriving != batch->is_redrive))
+		*lane = (LaneState){0};
+	lane->is_redriving = batch->is_redrive;
 	lane->failures++;
 	lane->is_stuck = false;
 	if (!has_limit(options, batch) || batch->count == 0)
 		retry_for_ever(lane, options);
 	else if (outcome->kind == OUTCOME_UNREACHED)
 	{
-		lane->is_stuck = max_age_of(options, batch) == 0;
+		lane->is_stuck = options->max_record_age == 0;
 		pause_lane(lane, lane->failures - 1);
 		return count_too_old(options, batch);
 	}
@@ -165,16 +161,17 @@ fail(Lane *lane, const Outcome *outcome, const Batch *batch,
 }
 
 static void
-succeed(Lane *lane, const Batch *batch, const DeliveryOptions *options)
+succeed(LaneState *lane, const Batch *batch, const DeliveryOptions *options)
 {
 	int64 limit = has_limit(options, batch) ? 2 * lane->batch_limit : 0;
 
-	*lane = (Lane){.batch_limit = limit < options->batch_size ? limit : 0};
+	*lane = (LaneState){.batch_limit = limit < options->batch_size ? limit :
+																	 0};
 }
 
 /* Returns false, and changes the error, if there is no room for them. */
 static bool
-give_up(Subscription *subscription, Lane *lane, BatchPart part,
+give_up(Subscription *subscription, LaneState *lane, BatchPart part,
 		const char **error)
 {
 	if (!part.batch->is_redrive &&
@@ -189,7 +186,7 @@ give_up(Subscription *subscription, Lane *lane, BatchPart part,
 	dead_letters_add(subscription, part, *error, lane->attempts);
 	if (!part.batch->is_redrive)
 		subscription->total_dead_letters += part.count;
-	*lane = (Lane){.batch_limit = lane->batch_limit};
+	*lane = (LaneState){.batch_limit = lane->batch_limit};
 	return true;
 }
 
@@ -200,7 +197,7 @@ give_up(Subscription *subscription, Lane *lane, BatchPart part,
 static void
 advance(Subscription *subscription, BucketSet buckets, int64 through)
 {
-	int64 before = position_of(subscription, ~(BucketSet) 0);
+	int64 before = position_of(subscription, ALL_BUCKETS);
 	int64 least;
 
 	for (int bucket = 0; bucket < BUCKET_COUNT; bucket++)
@@ -209,7 +206,7 @@ advance(Subscription *subscription, BucketSet buckets, int64 through)
 			subscription->positions[bucket] =
 				Max(subscription->positions[bucket], through);
 	}
-	least = position_of(subscription, ~(BucketSet) 0);
+	least = position_of(subscription, ALL_BUCKETS);
 	if (before < 0 && least > before)
 	{
 		snapshot_forget(subscription, before, least);
@@ -217,6 +214,14 @@ advance(Subscription *subscription, BucketSet buckets, int64 through)
 			least < 0 ? subscription->snapshot_left - (least - before) : 0;
 	}
 	subscription->checkpoint = Max(subscription->checkpoint, least);
+}
+
+/* Returns the lane's position once so many of the records are done with. */
+static int64
+position_after(const Batch *batch, int count)
+{
+	return count < batch->count ? batch->entries[count].position - 1 :
+								  batch->through;
 }
 
 static bool
@@ -244,7 +249,7 @@ clipped(const char *error)
  * delivered, but a failure says nothing about its new options.
  */
 bool
-outcome_apply(const Outcome *outcome, const Batch *batch, int lane,
+outcome_apply(const BatchOutcome *outcome, const Batch *batch, int lane,
 			  const Subscription *before, Subscription *now)
 {
 	BucketSet buckets = lane_buckets(before, lane);
@@ -253,7 +258,6 @@ outcome_apply(const Outcome *outcome, const Batch *batch, int lane,
 	int delivered = is_accepted ? batch->count : outcome->kept;
 	int given_up = 0;
 	const char *error = NULL;
-	bool is_whole = true;
 	TimestampTz at = GetCurrentTimestamp();
 
 	if (has_moved(before, now, buckets))
@@ -265,17 +269,16 @@ outcome_apply(const Outcome *outcome, const Batch *batch, int lane,
 		error = clipped(outcome->error);
 		given_up = fail(&now->lanes[lane], outcome, batch, &now->options);
 	}
-	if (given_up > 0 && !give_up(now, &now->lanes[lane],
-								 (BatchPart){batch, 0, given_up}, &error))
+	if (given_up > 0 &&
+		!give_up(now, &now->lanes[lane], (BatchPart){batch, given_up}, &error))
 		given_up = 0;
 
-	if (batch->is_redrive && delivered > 0)
-		is_whole = dead_letters_delete(now, (BatchPart){batch, 0, delivered});
-	else if (!batch->is_redrive && delivered + given_up < batch->count)
-		advance(now, buckets,
-				batch->entries[delivered + given_up].position - 1);
-	else if (!batch->is_redrive && (is_accepted || given_up > 0))
-		advance(now, buckets, batch->through);
+	if (!batch->is_redrive && (is_accepted || batch->count > 0))
+		advance(now, buckets, position_after(batch, delivered + given_up));
 	subscription_store_progress(now, at, delivered > 0, error);
-	return is_whole;
+
+	/* A function may have discarded the dead letters that it was given. */
+	return !batch->is_redrive || delivered == 0 ||
+		   dead_letters_delete(now, (BatchPart){batch, delivered}) ||
+		   subscription_is_changed_here(now->id);
 }

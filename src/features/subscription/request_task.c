@@ -27,6 +27,12 @@
 #define LONGEST_WAIT_MILLISECONDS 250
 #define CREDENTIALS_MILLISECONDS 20
 
+/* A subscription starts no further lane in a round after this long. */
+#define TURN_MILLISECONDS 20
+
+/* See attended_time(). */
+#define LONGEST_COUNTED_GAP 50
+
 /* Past either of these, a subscription gets only one request at a time. */
 #define MAX_SHARED_REQUESTS 256
 #define MAX_SHARED_BYTES (256 * 1024 * 1024)
@@ -39,6 +45,7 @@ typedef struct SentBatch
 	SubscriptionWork *work; /* only while it is being sent */
 	RemoteRequest *invocation;
 	Outbound *outbound; /* NULL once the outcome is known */
+	int64 deadline;		/* by attended_time() */
 	int64 store_at;		/* when to try again to store that */
 	bool is_listed;		/* its subscription still awaits the outcome */
 } SentBatch;
@@ -47,6 +54,45 @@ static List *under_way;
 
 /* When a lane next needs a look in this round, by monotonic_now(). */
 static int64 next_look;
+
+/*
+ * Requests advance only while we poll.  So their timeouts go by a clock that
+ * hardly counts the time that we spend on other work, or one subscription's
+ * slow policy could make dead letters of another's records.
+ */
+static int64
+attended_time(void)
+{
+	static int64 attended;
+	static int64 read_at;
+	int64 now = monotonic_now();
+
+	attended += Min(now - read_at, LONGEST_COUNTED_GAP);
+	read_at = now;
+	return attended;
+}
+
+/*
+ * A role's stateful policy code would otherwise replace the process, and cut
+ * short the requests that need longer than wind_down() waits.
+ */
+static void
+list_replies(void)
+{
+	Work *work = task_work(REPLIES_KEY, NULL);
+	ListCell *cell;
+
+	work->due = 0;
+	work->needs_this_process = false;
+	foreach(cell, under_way)
+	{
+		const SentBatch *sent = lfirst(cell);
+
+		work->needs_this_process |= delivery_timeout(
+										sent->delivery.subscription) >
+									setting_subscription_timeout;
+	}
+}
 
 static bool
 same_text(const char *a, const char *b)
@@ -63,7 +109,7 @@ is_namesake(const Subscription *a, const Subscription *b)
 }
 
 static bool
-same_receiver(const Receiver *a, const Receiver *b)
+same_receiver(const BatchReceiver *a, const BatchReceiver *b)
 {
 	return same_text(a->url, b->url) && same_text(a->lambda, b->lambda) &&
 		   same_text(a->server, b->server);
@@ -122,21 +168,20 @@ send_batch(void *context)
 	if (subscription->receiver.url != NULL)
 	{
 		sent->outbound = webhook_post(subscription,
-									  batch_event(&delivery->batch),
-									  delivery_timeout(subscription));
+									  batch_event(&delivery->batch));
 		return;
 	}
 
 	remote = remote_open(subscription->receiver.server);
 	if (!credentials_are_ready(remote))
 	{
-		delivery->delay = CREDENTIALS_MILLISECONDS +
-						  2 * MAX_PARALLELISM * (monotonic_now() - start);
+		delivery_hold_back(delivery, sent->work,
+						   CREDENTIALS_MILLISECONDS +
+							   4 * (monotonic_now() - start));
 		return;
 	}
 	sent->invocation = lambda_request(remote, subscription->receiver.lambda,
-									  batch_event(&delivery->batch),
-									  delivery_timeout(subscription));
+									  batch_event(&delivery->batch));
 	sent->outbound = remote_request_send(sent->invocation);
 }
 
@@ -166,8 +211,11 @@ try_lane(Work *work, int lane)
 	MemoryContextSwitchTo(TopMemoryContext);
 	if (error == NULL && sent->outbound != NULL)
 	{
+		sent->deadline = attended_time() +
+						 delivery_timeout(sent->delivery.subscription);
 		under_way = lappend(under_way, sent);
-		task_work(REPLIES_KEY, NULL)->due = 0;
+		list_replies();
+		outbound_poll(0);
 	}
 	else
 	{
@@ -183,6 +231,8 @@ run_lanes(Work *work)
 {
 	const SubscriptionWork *state = work->state;
 	List *lanes = lanes_in_order(state->listed);
+	int64 turn_ends = monotonic_now() + TURN_MILLISECONDS;
+	bool has_time = true;
 	int64 next = NEVER;
 	ListCell *cell;
 
@@ -194,12 +244,15 @@ run_lanes(Work *work)
 						  delivery_delay(state, lane) :
 						  NEVER;
 
-		if (delay == 0)
+		if (delay == 0 && has_time)
+		{
 			delay = try_lane(work, lane);
+			has_time = monotonic_now() < turn_ends;
+		}
 		next = Min(next, delay);
 	}
-	if (next != NEVER)
-		next_look = Min(next_look, monotonic_now() + next);
+	if (next < monotonic_until(next_look))
+		next_look = monotonic_now() + next;
 	return next;
 }
 
@@ -224,6 +277,8 @@ try_to_conclude(SentBatch *sent)
 	MemoryContext outer;
 	bool is_over;
 
+	if (sent->outbound != NULL && attended_time() >= sent->deadline)
+		outbound_time_out(sent->outbound);
 	if (sent->outbound ? !outbound_is_done(sent->outbound) :
 						 sent->store_at > monotonic_now())
 		return false;
@@ -238,12 +293,12 @@ try_to_conclude(SentBatch *sent)
 
 /* Returns whether any delivery has ended. */
 static bool
-take_replies(void)
+take_replies(int milliseconds)
 {
 	bool any = false;
 	ListCell *cell;
 
-	outbound_poll(POLL_MILLISECONDS);
+	outbound_poll(milliseconds);
 	foreach(cell, under_way)
 	{
 		SentBatch *sent = lfirst(cell);
@@ -266,10 +321,10 @@ take_replies(void)
 static int64
 await_replies(Work *work)
 {
-	int64 until = Min(next_look, monotonic_now() + LONGEST_WAIT_MILLISECONDS);
-
-	while (under_way != NIL && !take_replies() && !task_is_woken_again() &&
-		   monotonic_now() < until)
+	while (
+		under_way != NIL &&
+		!take_replies(monotonic_now() < next_look ? POLL_MILLISECONDS : 0) &&
+		!task_is_woken_again() && monotonic_now() < next_look)
 		;
 	work->restart_cost = under_way != NIL ? setting_subscription_timeout : 0;
 	return under_way != NIL ? 0 : NEVER;
@@ -286,7 +341,7 @@ wind_down(void)
 	ListCell *cell;
 
 	while (under_way != NIL && monotonic_now() < until)
-		(void) take_replies();
+		(void) take_replies(POLL_MILLISECONDS);
 	foreach(cell, under_way)
 	{
 		SentBatch *sent = lfirst(cell);
@@ -345,8 +400,8 @@ list_subscriptions(void)
 		MemoryContextDelete(sent->memory);
 	}
 	if (under_way != NIL)
-		task_work(REPLIES_KEY, NULL)->due = 0;
-	next_look = NEVER;
+		list_replies();
+	next_look = monotonic_now() + LONGEST_WAIT_MILLISECONDS;
 }
 
 static int64

@@ -312,7 +312,7 @@ List *
 snapshot_next_page(const Subscription *subscription, const Stream *stream,
 				   BucketSet buckets, int64 *position, int limit)
 {
-	int64 last = position_of(subscription, ~(BucketSet) 0) +
+	int64 last = position_of(subscription, ALL_BUCKETS) +
 				 subscription->snapshot_left;
 	SnapshotPage page = {subscription, .room = Min(limit, PAGE_MAX_RECORDS),
 						 .end = Min(*position + MAX_PAGE_SPAN, last)};

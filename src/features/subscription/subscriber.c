@@ -55,7 +55,7 @@ owner_of(Oid function)
 }
 
 void
-subscriber_choose(Receiver *receiver, Oid function)
+subscriber_choose(BatchReceiver *receiver, Oid function)
 {
 	const char *schema;
 
@@ -74,7 +74,7 @@ subscriber_choose(Receiver *receiver, Oid function)
 Oid
 subscriber_find(const Subscription *subscription)
 {
-	const Receiver *receiver = &subscription->receiver;
+	const BatchReceiver *receiver = &subscription->receiver;
 	char *signature = psprintf("%s(pg_catalog.jsonb)", receiver->function);
 	Oid function = DatumGetObjectId(
 		DirectFunctionCall1(regprocedurein, CStringGetDatum(signature)));

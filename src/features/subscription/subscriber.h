@@ -8,7 +8,7 @@
  * Sets the receiver's function and function_owner.  Raises an error unless the
  * current user may call the function.
  */
-extern void subscriber_choose(Receiver *receiver, Oid function);
+extern void subscriber_choose(BatchReceiver *receiver, Oid function);
 
 /* Returns the function, or raises an error if it may no longer be called. */
 extern Oid subscriber_find(const Subscription *subscription);

@@ -39,7 +39,7 @@
 	"JOIN dynamo_internal.subscription_states USING (id) "
 /* clang-format on */
 
-#define LANE_FIELDS ((int) (sizeof(Lane) / sizeof(int64)))
+#define LANE_FIELDS ((int) (sizeof(LaneState) / sizeof(int64)))
 
 /* Hands out a row's columns in order. */
 typedef struct RowCursor
@@ -91,7 +91,7 @@ next_numbers(RowCursor *cursor, void *numbers, int max_count)
 }
 
 static void
-read_receiver(RowCursor *cursor, Receiver *receiver)
+read_receiver(RowCursor *cursor, BatchReceiver *receiver)
 {
 	receiver->function = next_text(cursor);
 	receiver->function_owner = DatumGetObjectId(next(cursor));
@@ -272,7 +272,7 @@ subscription_is_changed_here(const char *id)
 bool
 subscription_is_changed_elsewhere(const char *id)
 {
-	return lock_is_held_by_another(change_lock(id));
+	return lock_other_holders(change_lock(id)) > 0;
 }
 
 char *
@@ -327,7 +327,7 @@ void
 subscription_store_receiver(const Subscription *subscription,
 							const Principals *principals)
 {
-	const Receiver *receiver = &subscription->receiver;
+	const BatchReceiver *receiver = &subscription->receiver;
 	Arguments arguments = arguments_of_text(receiver->function);
 
 	argument_add(&arguments, REGROLEOID,
@@ -451,7 +451,7 @@ subscription_store_progress(const Subscription *subscription, TimestampTz at,
 	int64 failures = 0;
 	TimestampTz retry_at = 0;
 
-	for (const Lane *lane = subscription->lanes;
+	for (const LaneState *lane = subscription->lanes;
 		 lane < subscription->lanes + count; lane++)
 	{
 		if (lane->failures > 0 && (failures == 0 || lane->retry_at < retry_at))

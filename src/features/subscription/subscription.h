@@ -23,17 +23,18 @@
 #define SNAPSHOT_START (PG_INT64_MIN / 2)
 
 /* How a lane has been failing.  It is stored as an array of bigint. */
-typedef struct Lane
+typedef struct LaneState
 {
 	int64 failures;	   /* in a row */
 	int64 attempts;	   /* how often its first record has failed alone */
 	int64 batch_limit; /* or 0, for the subscription's batch_size */
 	TimestampTz retry_at;
-	int64 is_stuck; /* no limit will end these failures */
-} Lane;
+	int64 is_redriving; /* the batch that failed was of dead letters */
+	int64 is_stuck;		/* no limit will end these failures */
+} LaneState;
 
 /* Where the records go: to a function, a URL or a Lambda function. */
-typedef struct Receiver
+typedef struct BatchReceiver
 {
 	const char *function; /* qualified and quoted */
 	Oid function_owner;	  /* when the function was chosen */
@@ -41,7 +42,7 @@ typedef struct Receiver
 	const char *headers; /* see webhook.h */
 	const char *lambda;
 	const char *server;
-} Receiver;
+} BatchReceiver;
 
 /* Times are in milliseconds, and 0 stands for an option that is not set. */
 typedef struct DeliveryOptions
@@ -68,14 +69,14 @@ typedef struct Subscription
 	const char *settings; /* see core/task/kept_settings.h */
 	const char *lockout;  /* NULL unless a role is locked out */
 
-	Receiver receiver;
+	BatchReceiver receiver;
 	DeliveryOptions options;
 	int revision; /* counts the changes that let the lanes start afresh */
 	bool slow;	  /* see function_task.c */
 
 	int64 stream_id;
 	int64 positions[BUCKET_COUNT];
-	Lane lanes[MAX_PARALLELISM];
+	LaneState lanes[MAX_PARALLELISM];
 	TimestampTz snapshot_at;
 
 	/* These sum up the positions and the lanes. */
@@ -103,7 +104,7 @@ typedef enum ReceiverKind
 } ReceiverKind;
 
 static inline ReceiverKind
-receiver_kind(const Receiver *receiver)
+receiver_kind(const BatchReceiver *receiver)
 {
 	return receiver->function != NULL ? RECEIVER_FUNCTION : RECEIVER_REMOTE;
 }

@@ -36,8 +36,7 @@ is_stuck(const Subscription *now, const Subscription *before)
 	return false;
 }
 
-/* Returns whether delivery has reached last, and raises an error if it cannot.
- */
+/* Raises an error if delivery cannot reach last. */
 static bool
 has_reached(const Subscription *now, const Subscription *before, int64 last)
 {

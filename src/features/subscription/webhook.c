@@ -89,9 +89,9 @@ webhook_headers_from_json(const Json *headers)
 }
 
 Outbound *
-webhook_post(const Subscription *subscription, Str event, int timeout_ms)
+webhook_post(const Subscription *subscription, Str event)
 {
-	const Receiver *receiver = &subscription->receiver;
+	const BatchReceiver *receiver = &subscription->receiver;
 	List *headers = list_make1("Content-Type: application/json");
 	Str lines = str_from_cstring(receiver->headers ? receiver->headers : "");
 
@@ -109,7 +109,6 @@ webhook_post(const Subscription *subscription, Str event, int timeout_ms)
 		.headers = headers,
 		.body = event,
 		.max_reply_bytes = LAMBDA_MAX_REPLY_BYTES,
-		.timeout_ms = timeout_ms,
 	});
 }
 
@@ -133,7 +132,7 @@ is_lambda_route(const char *url)
  * only on Lambda's route.  429 and 503 say that the receiver takes no records
  * at all for now.
  */
-Outcome
+BatchOutcome
 webhook_outcome(const char *url, const OutboundReply *reply,
 				const Batch *batch)
 {

@@ -14,11 +14,12 @@ extern void webhook_check_role(Oid role);
  */
 extern const char *webhook_headers_from_json(const Json *headers);
 
-/* Starts the request, if the subscription's role may still make it. */
-extern Outbound *webhook_post(const Subscription *subscription, Str event,
-							  int timeout_ms);
+/* Starts the request, with no timeout, if the subscription's role may still
+ * make it. */
+extern Outbound *webhook_post(const Subscription *subscription, Str event);
 
-extern Outcome webhook_outcome(const char *url, const OutboundReply *reply,
-							   const Batch *batch);
+extern BatchOutcome webhook_outcome(const char *url,
+									const OutboundReply *reply,
+									const Batch *batch);
 
 #endif
