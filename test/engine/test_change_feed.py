@@ -68,7 +68,7 @@ def expire(music):
     return item
 
 
-def test_old_items_come_only_with_a_stream(source, music):
+def test_old_items_come_with_a_stream_or_a_full_identity(source, music):
     old, new = song("a"), song("a", year=N(1965))
 
     def write():
@@ -83,7 +83,7 @@ def test_old_items_come_only_with_a_stream(source, music):
         change("D", row(new) | {"item": None}),
     ]
     assert write() == without_old_items
-    source.sql(KEEP_OLD_ITEMS)
+    music.call("UpdateTable", StreamSpecification=specification("KEYS_ONLY"))
     assert write() == [
         change("I", new=row(old)),
         change("U", row(old), row(new)),
@@ -95,6 +95,17 @@ def test_old_items_come_only_with_a_stream(source, music):
         source.sql(f"DELETE FROM {MUSIC}")
     source.sql(f"ALTER PUBLICATION music SET TABLE {MUSIC}")
     music.call("UpdateTable", StreamSpecification=specification(None))
+    assert write() == without_old_items
+
+    whole = [(None, None), (None, row(old)), (None, row(new))]
+    source.sql(KEEP_OLD_ITEMS)
+    assert [(each.key, each.old) for each in write()] == whole
+    for view in "KEYS_ONLY", None:
+        music.call("UpdateTable", StreamSpecification=specification(view))
+    source.sql("SELECT dynamo_split_table('Music', 8)")
+    wait_for_splits(source)
+    assert [(each.key, each.old) for each in write()] == whole
+    source.sql(f"ALTER TABLE {MUSIC} REPLICA IDENTITY DEFAULT")
     assert write() == without_old_items
 
 

@@ -157,14 +157,36 @@ close_stream(Oid relid, bool is_private)
 	announce(relid);
 }
 
+/*
+ * pgoutput labels an old row by the table's replica identity, but the WAL has
+ * what the partition's asks for.  If only the table's were FULL, a subscriber
+ * would look for a row whose item is null, and skip the change.
+ */
+void
+control_align_identity(const Table *table)
+{
+	Relation relation;
+	bool is_full;
+
+	if (table->distributed || control_captures(table))
+		return;
+	relation = relation_open(table->relid, AccessShareLock);
+	is_full = relation->rd_rel->relreplident == REPLICA_IDENTITY_FULL;
+	relation_close(relation, NoLock);
+	set_replica_identity(table,
+						 is_full ? REPLICA_IDENTITY_FULL :
+								   REPLICA_IDENTITY_DEFAULT,
+						 table->owner);
+}
+
 static void
 stop_feeding(const Table *table, bool is_private)
 {
 	close_stream(table->relid, is_private);
 	if (table->distributed)
 		feed_from_journal(table);
-	else if (!control_captures(table))
-		set_replica_identity(table, REPLICA_IDENTITY_DEFAULT, table->owner);
+	else
+		control_align_identity(table);
 }
 
 void

@@ -34,6 +34,10 @@ extern void control_close_private(const Table *table);
 /* Must the table's changes reach the log, for either kind of stream? */
 extern bool control_captures(const Table *table);
 
+/* Gives the partitions the table's FULL or DEFAULT, unless a stream is open.
+ */
+extern void control_align_identity(const Table *table);
+
 /* Makes the streams of a newly distributed table read from its journal. */
 extern void control_distribute(const Table *table);
 

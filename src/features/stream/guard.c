@@ -117,19 +117,42 @@ check_command(Oid relid, const AlterTableCmd *command)
 					   table->streamed ? "stream" : "Kinesis destination"));
 }
 
-static void
+/* Returns the relation whose replica identity is changing, or InvalidOid. */
+static Oid
 check_alter(const AlterTableStmt *statement)
 {
+	Oid relid = InvalidOid;
 	ListCell *cell;
 
 	foreach(cell, statement->cmds)
 	{
 		const AlterTableCmd *command = lfirst(cell);
 
-		if (command->subtype == AT_ReplicaIdentity)
-			check_command(RangeVarGetRelid(statement->relation, NoLock, true),
-						  command);
+		if (command->subtype != AT_ReplicaIdentity)
+			continue;
+		relid = RangeVarGetRelid(statement->relation, NoLock, true);
+		check_command(relid, command);
 	}
+	return relid;
+}
+
+/* A dump says ONLY, and then gives each partition its own replica identity. */
+static void
+run_alter(const Utility *utility, const AlterTableStmt *statement)
+{
+	Oid relid = check_alter(statement);
+	const Table *table;
+
+	utility_run(utility);
+	if (!OidIsValid(relid) || !statement->relation->inh)
+		return;
+
+	/* The name was looked up without a lock, and may have meant another. */
+	CommandCounterIncrement();
+	relid = RangeVarGetRelid(statement->relation, NoLock, true);
+	table = table_of(relid);
+	if (table != NULL && table->relid == relid)
+		control_align_identity(table);
 }
 
 static void
@@ -140,9 +163,10 @@ around_utility(const Utility *utility)
 	if (IsA(node, DropdbStmt) && utility->top_level && !IsTransactionBlock() &&
 		!XactReadOnly)
 		make_way_for_drop((const DropdbStmt *) node);
-	else if (IsA(node, AlterTableStmt) && !IsBinaryUpgrade)
-		check_alter((const AlterTableStmt *) node);
-	utility_run(utility);
+	if (IsA(node, AlterTableStmt) && !IsBinaryUpgrade)
+		run_alter(utility, (const AlterTableStmt *) node);
+	else
+		utility_run(utility);
 }
 
 void
