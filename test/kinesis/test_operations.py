@@ -80,7 +80,7 @@ def test_refusals(db, orders, kinesis):
         disable(orders)
 
     enable(orders)
-    with refused("must be DISABLED or ENABLE_FAILED"):
+    with refused("is not DISABLED yet"):
         enable(orders, "other")
     with refused("must be ACTIVE to perform DISABLE"):
         disable(orders, "other")
@@ -97,7 +97,7 @@ def test_refusals(db, orders, kinesis):
     disable(orders)
     await_status(db, "RETRYING")
     assert described(orders)["DestinationStatus"] == "DISABLING"
-    with refused("must be DISABLED or ENABLE_FAILED"):
+    with refused("is not DISABLED yet"):
         enable(orders, "other")
     assert db.value("SELECT dynamo_discard_kinesis_backlog('Orders')") == 1
     assert described(orders) is None

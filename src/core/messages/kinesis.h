@@ -15,8 +15,7 @@
 
 #define MSG_KINESIS_NOT_DISABLED \
 	BAD_KINESIS_STATE \
-	"EnableKinesisStreamingDestination must be DISABLED or ENABLE_FAILED " \
-	"to perform ENABLE operation."
+	"the table has a destination that is not DISABLED yet."
 
 /* This takes DISABLE or UPDATE. */
 #define MSG_KINESIS_NOT_ACTIVE \
