@@ -32,20 +32,20 @@ def subscribe_under_policy(db, condition, url):
         ALTER TABLE dynamo."Orders" ENABLE ROW LEVEL SECURITY;
         CREATE POLICY listed ON dynamo."Orders" USING ({condition})""")
     rows(reader, "SELECT dynamo_subscribe('Orders', 'tenant', url => %s)", url)
+    return reader
 
 
 def test_a_policy_sees_what_was_written_with_its_record(db, orders, receiver):
-    """The policy dawdles, so that records arrive while a batch is being gathered."""
-    condition = "pg_sleep(0.002) IS NOT NULL AND EXISTS (SELECT FROM acl WHERE id = pk)"
-    subscribe_under_policy(db, condition, receiver.url)
-    both = """WITH listed AS (INSERT INTO acl SELECT unnest(%s::text[]) RETURNING id)
-              SELECT dynamo_put_item('Orders', jsonb_build_object('id', id), plain => true)
-              FROM listed"""
-    keys = [str(number) for number in range(200)]
-    for key in keys:
-        db.sql(both, [key])
-    settle(db, "tenant")
-    assert [key for request in receiver.seen for key in keys_in(request)] == keys
+    """A delivery's snapshot is only a moment older than its records, so a reader stands in."""
+    reader = subscribe_under_policy(db, "EXISTS (SELECT FROM acl WHERE id = pk)", receiver.url)
+    with reader.transaction():
+        reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT FROM acl")
+        with db.connection.transaction():
+            db.sql("INSERT INTO acl VALUES ('a')")
+            put(db, "ab")
+        settle(db, "tenant")
+        assert rows(reader, "SELECT count(*) FROM dynamo_stream_records('Orders')") == [(1,)]
+    assert [keys_in(request) for request in receiver.seen] == [["a"]]
 
 
 def test_a_locked_table_of_a_policy_holds_up_only_its_subscription(db, orders, receiver):
