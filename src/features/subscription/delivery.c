@@ -235,7 +235,7 @@ static void
 pass_over(Delivery *delivery)
 {
 	config_set_local("synchronous_commit", "off");
-	delivery->outcome = (BatchOutcome){OUTCOME_ACCEPTED};
+	delivery->outcome = (DeliveryOutcome){OUTCOME_ACCEPTED};
 	store_outcome(delivery);
 }
 

@@ -28,7 +28,7 @@ typedef struct Delivery
 	const Subscription *subscription; /* as the batch was gathered */
 	int lane;
 	Batch batch;
-	BatchOutcome outcome;
+	DeliveryOutcome outcome;
 	int64 delay; /* the milliseconds until the lane needs another look */
 } Delivery;
 

@@ -198,7 +198,7 @@ was_too_slow(const FunctionCall *call, const ErrorData *error)
 	return has_timed_out(call, error) && call->is_time_limited_as_quick;
 }
 
-static BatchOutcome
+static DeliveryOutcome
 outcome_of_error(const FunctionCall *call, const ErrorData *error)
 {
 	bool blames_records = call->is_in_function &&

@@ -18,6 +18,7 @@
 #include "core/item/json_text.h"
 #include "core/util/exception.h"
 #include "core/util/role.h"
+#include "features/remote/reply.h"
 #include "features/subscription/lambda.h"
 
 #define NAME_CHARACTERS \
@@ -83,21 +84,11 @@ lambda_request(const Remote *remote, const char *name, Str event)
 	return request;
 }
 
-static Str
-text_member(const Json *object, const char *name)
-{
-	const Json *member = object && object->kind == JSON_OBJECT ?
-							 json_get(object, name) :
-							 NULL;
-
-	return member && member->kind == JSON_STRING ? member->text : STR("");
-}
-
 static bool
 describes_error(const Json *body)
 {
-	return text_member(body, "errorType").len > 0 ||
-		   text_member(body, "errorMessage").len > 0;
+	return remote_text(body, "errorType").len > 0 ||
+		   remote_text(body, "errorMessage").len > 0;
 }
 
 bool
@@ -116,7 +107,7 @@ lambda_body_is_error(Str body)
 }
 
 /* The excerpt is ASCII, since a reply may be in any encoding. */
-BatchOutcome
+DeliveryOutcome
 lambda_handler_failure(const OutboundReply *reply)
 {
 	char *quoted = pnstrdup(reply->body.data,
@@ -146,19 +137,17 @@ has_handler_failed(const OutboundReply *reply)
 }
 
 /* A record may be to blame only for a size or for our timeout. */
-static BatchOutcome
+static DeliveryOutcome
 refusal(RemoteRequest *request, const OutboundReply *reply)
 {
 	const Json *body = json_try_read(reply->body);
 	Str type = outbound_header(reply, "x-amzn-ErrorType");
 	Str code = type.data ? str_split(&type, ':') : STR("");
-	Str message = text_member(body, "Message");
+	Str message = remote_refusal_message(body);
 	bool blames_records = reply->status == 413 ||
 						  (reply->was_sent &&
 						   (reply->timed_out || reply->hopeless));
 
-	if (message.len == 0)
-		message = text_member(body, "message");
 	if (remote_code_rejects_token(code))
 		(void) remote_request_renew(request);
 	return outcome_failure(blames_records ? OUTCOME_REJECTED :
@@ -170,7 +159,7 @@ refusal(RemoteRequest *request, const OutboundReply *reply)
 														 message)));
 }
 
-BatchOutcome
+DeliveryOutcome
 lambda_outcome(RemoteRequest *request, const OutboundReply *reply,
 			   const Batch *batch)
 {

@@ -17,13 +17,13 @@ extern void lambda_check(const BatchReceiver *receiver, Oid role);
 extern RemoteRequest *lambda_request(const Remote *remote, const char *name,
 									 Str event);
 
-extern BatchOutcome lambda_outcome(RemoteRequest *request,
-								   const OutboundReply *reply,
-								   const Batch *batch);
+extern DeliveryOutcome lambda_outcome(RemoteRequest *request,
+									  const OutboundReply *reply,
+									  const Batch *batch);
 
 /* These are for a URL too, which may be that of an emulator. */
 extern bool lambda_has_error_header(const OutboundReply *reply);
 extern bool lambda_body_is_error(Str body);
-extern BatchOutcome lambda_handler_failure(const OutboundReply *reply);
+extern DeliveryOutcome lambda_handler_failure(const OutboundReply *reply);
 
 #endif

@@ -22,7 +22,7 @@
 #define RETRY_BACKOFF ((Backoff){100, 60000})
 #define MAX_ERROR_BYTES 4000
 
-static BatchOutcome
+static DeliveryOutcome
 outcome_of_failures(const Json *failures, const Batch *batch)
 {
 	int first = batch->count;
@@ -39,21 +39,21 @@ outcome_of_failures(const Json *failures, const Batch *batch)
 								   " names a record that is not in the batch");
 		first = Min(first, index);
 	}
-	return (BatchOutcome){OUTCOME_REJECTED,
-						  "the subscriber reported " FAILURES_MEMBER,
-						  .has_culprit = true, .culprit = first,
-						  .kept = first};
+	return (DeliveryOutcome){OUTCOME_REJECTED,
+							 "the subscriber reported " FAILURES_MEMBER,
+							 .has_culprit = true, .culprit = first,
+							 .kept = first};
 }
 
 /* A reply that does not mention failures need not be JSON. */
-BatchOutcome
+DeliveryOutcome
 outcome_of_reply(Str reply, const Batch *batch)
 {
 	const Json *json;
 	const Json *failures;
 
 	if (strstr(reply.data, "\"" FAILURES_MEMBER "\"") == NULL)
-		return (BatchOutcome){OUTCOME_ACCEPTED};
+		return (DeliveryOutcome){OUTCOME_ACCEPTED};
 	if ((json = json_try_read(reply)) == NULL)
 		return outcome_failure(OUTCOME_REJECTED,
 							   "the reply has " FAILURES_MEMBER
@@ -63,7 +63,7 @@ outcome_of_reply(Str reply, const Batch *batch)
 		return outcome_failure(OUTCOME_REJECTED,
 							   FAILURES_MEMBER " is not a list");
 	if (failures == NULL || failures->count == 0)
-		return (BatchOutcome){OUTCOME_ACCEPTED};
+		return (DeliveryOutcome){OUTCOME_ACCEPTED};
 	return outcome_of_failures(failures, batch);
 }
 
@@ -112,7 +112,7 @@ retry_for_ever(LaneState *lane, const DeliveryOptions *options)
 }
 
 static void
-split(LaneState *lane, const BatchOutcome *outcome, const Batch *batch)
+split(LaneState *lane, const DeliveryOutcome *outcome, const Batch *batch)
 {
 	int before_culprit = outcome->culprit - outcome->kept;
 
@@ -129,7 +129,7 @@ has_limit(const DeliveryOptions *options, const Batch *batch)
 
 /* Notes a failure, and returns how many records to give up on. */
 static int
-fail(LaneState *lane, const BatchOutcome *outcome, const Batch *batch,
+fail(LaneState *lane, const DeliveryOutcome *outcome, const Batch *batch,
 	 const DeliveryOptions *options)
 {
 	int max_attempts = max_attempts_of(options, batch);
@@ -249,7 +249,7 @@ clipped(const char *error)
  * delivered, but a failure says nothing about its new options.
  */
 bool
-outcome_apply(const BatchOutcome *outcome, const Batch *batch, int lane,
+outcome_apply(const DeliveryOutcome *outcome, const Batch *batch, int lane,
 			  const Subscription *before, Subscription *now)
 {
 	BucketSet buckets = lane_buckets(before, lane);

@@ -11,7 +11,7 @@ typedef enum OutcomeKind
 	OUTCOME_UNREACHED /* no record is to blame, so no attempt is used up */
 } OutcomeKind;
 
-typedef struct BatchOutcome
+typedef struct DeliveryOutcome
 {
 	OutcomeKind kind;
 	const char *error;
@@ -21,26 +21,26 @@ typedef struct BatchOutcome
 	int culprit;
 
 	int kept; /* how many records, from the first, stay delivered anyway */
-} BatchOutcome;
+} DeliveryOutcome;
 
-static inline BatchOutcome
+static inline DeliveryOutcome
 outcome_failure(OutcomeKind kind, const char *error)
 {
-	return (BatchOutcome){kind, error};
+	return (DeliveryOutcome){kind, error};
 }
 
 /*
  * Judges a handler's reply, which must be terminated, by its
  * batchItemFailures.  The records before the first failure are kept.
  */
-extern BatchOutcome outcome_of_reply(Str reply, const Batch *batch);
+extern DeliveryOutcome outcome_of_reply(Str reply, const Batch *batch);
 
 /*
  * Applies the outcome to the subscription's row, which the caller has locked
  * and read as now.  before is the subscription from which the lane's batch was
  * gathered.  Returns false if the records are no longer the lane's to deliver.
  */
-extern bool outcome_apply(const BatchOutcome *outcome, const Batch *batch,
+extern bool outcome_apply(const DeliveryOutcome *outcome, const Batch *batch,
 						  int lane, const Subscription *before,
 						  Subscription *now);
 

@@ -132,7 +132,7 @@ is_lambda_route(const char *url)
  * only on Lambda's route.  429 and 503 say that the receiver takes no records
  * at all for now.
  */
-BatchOutcome
+DeliveryOutcome
 webhook_outcome(const char *url, const OutboundReply *reply,
 				const Batch *batch)
 {

@@ -18,8 +18,8 @@ extern const char *webhook_headers_from_json(const Json *headers);
  * make it. */
 extern Outbound *webhook_post(const Subscription *subscription, Str event);
 
-extern BatchOutcome webhook_outcome(const char *url,
-									const OutboundReply *reply,
-									const Batch *batch);
+extern DeliveryOutcome webhook_outcome(const char *url,
+									   const OutboundReply *reply,
+									   const Batch *batch);
 
 #endif
