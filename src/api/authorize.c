@@ -253,9 +253,10 @@ paths_named(const Json *request)
 			!(ends_with(name, STR("TableName")) ||
 			  ends_with(name, STR("Arn"))))
 			continue;
-		if (!arn_table_resource(value->text, &path))
-			path = value->text;
-		paths = lappend(paths, str_to_cstring(path));
+		if (arn_table_resource(value->text, &path))
+			paths = lappend(paths, str_to_cstring(path));
+		else if (!str_is(name, "StreamArn")) /* that one is Kinesis's */
+			paths = lappend(paths, str_to_cstring(value->text));
 	}
 	return paths;
 }

@@ -6,7 +6,7 @@ import pytest
 
 from harness import wait_until
 from harness.errors import refused
-from harness.kinesis import KINESIS_KEY, await_status, described, enable, ids, shown
+from harness.kinesis import KINESIS_KEY, await_status, described, disable, enable, ids, shown
 from harness.policies import DENIED, allow, attach, deny, detach
 from harness.remote import Reply, create_server, running_proxy
 from harness.remote_sts import MockSts
@@ -72,7 +72,7 @@ def test_each_privilege_is_checked_at_enabling_and_at_each_batch(db, owner, kine
     assert ids(kinesis.take(len(obstacles) + 1)) == [*obstacles, "locked out"]
 
 
-def test_others_can_neither_enable_nor_see(db, owner):
+def test_a_policy_lets_others_disable_but_neither_enable_nor_see(db, owner):
     role, table = owner
     db.sql(f"""CREATE ROLE {role}_guest LOGIN;
                GRANT USAGE ON FOREIGN SERVER kinesis TO {role}_guest""")
@@ -86,6 +86,11 @@ def test_others_can_neither_enable_nor_see(db, owner):
     enable(table)
     assert described(guest)["DestinationStatus"] == "ACTIVE"
     assert guest.connection.execute("TABLE dynamo_kinesis_destinations").fetchall() == []
+    attach(db.connection, f"{role}_guest", allow("Describe*", "Orders"))
+    with refused("must be owner", DENIED):
+        disable(guest)
+    attach(db.connection, f"{role}_guest", allow("DisableKinesisStreamingDestination", "Orders"))
+    assert disable(guest)["DestinationStatus"] == "DISABLING"
     table.call("DeleteTable")
     with refused("no Kinesis destination", "ZD003"):
         guest.connection.execute("SELECT dynamo_discard_kinesis_backlog('Orders')")
