@@ -5,11 +5,12 @@ import contextlib
 from harness import Database, wait_until
 from harness.check import problems
 from harness.dumps import dump, only, restore
+from harness.errors import refused
 from harness.internals import STREAM_POSITION
 from harness.kinesis import await_status, described, disable, enable, ids, shown
 from harness.recovery import base_backup
 from harness.remote import Reply
-from harness.streams import stream_worker
+from harness.streams import specification, stream_worker
 from harness.tables import create_table
 from harness.values import S
 
@@ -25,6 +26,30 @@ def assert_broken(db, table, reason):
     assert reason in destination["DestinationStatusDescription"]
     assert any("table Orders is BROKEN" in problem for problem in problems(db))
     assert 'dynamo_kinesis_broken{table="Orders"} 1' in db.value("SELECT dynamo_metrics()")
+
+
+def test_either_stream_waits_for_a_writer_to_a_partition(db, orders):
+    """While the other stream is open, no partition's replica identity has to change."""
+
+    def set_stream(view):
+        orders.call("UpdateTable", StreamSpecification=specification(view))
+
+    def run_after_waiting(change):
+        with db.connect(autocommit=False) as writer:
+            writer.execute(f"DELETE FROM {partition}")
+            with refused("lock timeout", "55P03"), db.connection.transaction():
+                db.sql("SET LOCAL lock_timeout = '20ms'")
+                change()
+            writer.rollback()
+        change()
+
+    put(orders, "a")
+    partition = db.value("""SELECT tableoid::regclass::text FROM dynamo."Orders" """)
+    set_stream("KEYS_ONLY")
+    run_after_waiting(lambda: enable(orders))
+    run_after_waiting(lambda: set_stream(None))
+    run_after_waiting(lambda: set_stream("KEYS_ONLY"))
+    run_after_waiting(lambda: disable(orders))
 
 
 def test_a_lost_slot(db, orders, kinesis):

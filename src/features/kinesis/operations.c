@@ -141,14 +141,13 @@ check_owner(const Json *request)
 	UnlockRelationOid(table->relid, AccessShareLock);
 }
 
-/* Waits for the table's writers, so that the private stream has exact bounds.
- */
+/* The wait for the table's writers gives the private stream exact bounds. */
 static Table *
 lock_out_writers(const Json *request)
 {
 	Str name = json_get(request, "TableName")->text;
 
-	(void) table_open_to_change(name, AccessExclusiveLock);
+	control_await_writers(table_open_to_change(name, AccessExclusiveLock));
 	return catalog_open(name, AccessExclusiveLock);
 }
 
@@ -187,8 +186,7 @@ enable(const Json *request)
 	const Table *table;
 	Json *reply;
 
-	/* Making the slot can take long, so what can be refused is refused first.
-	 */
+	/* Making the slot can take long, so the refusals come first. */
 	(void) kinesis_arn_parse(destination.stream_arn);
 	check_owner(request);
 	(void) kinesis_open_server(destination.stream_arn);

@@ -17,6 +17,7 @@
 #include "core/table/definition.h"
 #include "core/table/distribution.h"
 #include "core/task/schedule.h"
+#include "core/util/lock.h"
 #include "core/util/role.h"
 #include "core/util/statement.h"
 #include "features/stream/control.h"
@@ -48,6 +49,13 @@ set_replica_identity(const Table *table, char identity, Oid role)
 																 "DEFAULT");
 	}
 	role_leave(outer);
+}
+
+void
+control_await_writers(const Table *table)
+{
+	Assert(relation_lock_is_held(table->relid, AccessExclusiveLock));
+	(void) find_inheritance_children(table->relid, AccessExclusiveLock);
 }
 
 /* Decoders learn of a stream's new state through the table's invalidation. */

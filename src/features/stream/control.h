@@ -12,6 +12,12 @@
 extern void control_prepare(const Table *table);
 
 /*
+ * Locks out those who write to a partition directly, and so do not wait for
+ * the AccessExclusiveLock that the caller has on the table.
+ */
+extern void control_await_writers(const Table *table);
+
+/*
  * Opens the stream that the table's definition asks for, unless it is open.
  * The caller holds the slot's shared lock (see slot_require()), and has locked
  * out the table's writers.
@@ -34,8 +40,7 @@ extern void control_close_private(const Table *table);
 /* Must the table's changes reach the log, for either kind of stream? */
 extern bool control_captures(const Table *table);
 
-/* Gives the partitions the table's FULL or DEFAULT, unless a stream is open.
- */
+/* Passes the table's FULL or DEFAULT to its partitions, unless captured. */
 extern void control_align_identity(const Table *table);
 
 /* Makes the streams of a newly distributed table read from its journal. */

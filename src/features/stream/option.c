@@ -65,6 +65,7 @@ set_stream(Table *table, const Json *request)
 	if (!enable && !table->streamed)
 		validation_error(MSG_NO_STREAM_TO_DISABLE, table->name);
 
+	control_await_writers(table);
 	definition = definition_copy(table);
 	json_set(definition, MEMBER, enable ? json_get(request, MEMBER) : NULL);
 	table = catalog_row_update(table, definition);
