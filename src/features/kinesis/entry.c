@@ -20,14 +20,18 @@ json_text_of(const Json *json)
 	return (Str){text.data, text.len};
 }
 
-/* It has a UUID's form, and is the same each time that the record is sent. */
+/*
+ * It has a UUID's form, and is the same each time that the record is sent.  It
+ * depends on the time, because a failover that loses commits gives their
+ * ordinals to other changes, which consumers must not take for repeats.
+ */
 static char *
 event_id(const Record *record)
 {
-	const char *hex = digest_hex(
-						  str_from_cstring(sequence_number(record->stream_id,
-														   record->ordinal)))
-						  .data;
+	char *name = psprintf("%s " INT64_FORMAT,
+						  sequence_number(record->stream_id, record->ordinal),
+						  record->committed_at);
+	const char *hex = digest_hex(str_from_cstring(name)).data;
 
 	return psprintf("%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12,
 					hex + 16, hex + 20);

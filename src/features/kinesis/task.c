@@ -250,10 +250,20 @@ read_reply(void *context)
 }
 
 static void
-take_reply(KinesisAttempt *attempt)
+note_no_reply(void *context)
+{
+	KinesisAttempt *attempt = context;
+
+	attempt->outcome = (KinesisOutcome){
+		.error = "there was no reply before the worker had to give way: "
+				 "raise max_worker_processes"};
+}
+
+static void
+finish_attempt(KinesisAttempt *attempt, Callback find_outcome)
 {
 	MemoryContext outer = MemoryContextSwitchTo(attempt->memory);
-	const ErrorData *error = task_try(read_reply, attempt);
+	const ErrorData *error = task_try(find_outcome, attempt);
 
 	if (error != NULL)
 		attempt->outcome = (KinesisOutcome){.error = error->message};
@@ -278,7 +288,7 @@ take_replies(void)
 												  place.cur);
 
 		if (outbound_is_done(attempt->call->outbound))
-			take_reply(attempt);
+			finish_attempt(attempt, read_reply);
 	}
 }
 
@@ -302,7 +312,8 @@ await_replies(void)
 /*
  * Without this wait, a task that often has to give way would send the same
  * records again and again.  The wait is bounded, since others need the
- * process.
+ * process.  A request that outlasts it has failed, so that a Kinesis that
+ * hangs is reported, and is not given every turn.
  */
 static void
 wind_down(void)
@@ -312,7 +323,8 @@ wind_down(void)
 	while (!dlist_is_empty(&attempts) && monotonic_now() < deadline)
 		take_replies();
 	while (!dlist_is_empty(&attempts))
-		end_attempt(dlist_head_element(KinesisAttempt, node, &attempts));
+		finish_attempt(dlist_head_element(KinesisAttempt, node, &attempts),
+					   note_no_reply);
 }
 
 /*
