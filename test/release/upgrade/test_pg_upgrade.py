@@ -18,8 +18,10 @@ from harness import Database, wait_until
 from harness.endpoint import Endpoint, free_port
 from harness.errors import refused
 from harness.internals import FORMAT
+from harness.kinesis import await_status, enable, ids, running_kinesis
 from harness.partitions import partitions, wait_for_reason, wait_for_splits
 from harness.regions import QUICK, drain, replicate, running_world
+from harness.remote import Reply
 from harness.streams import TRIMMED, changes, latest_stream
 from harness.sts import call_sts
 from harness.tables import create_table
@@ -123,6 +125,34 @@ def test_every_feature_survives(old, new, server_folder):
         assert changes(page["Records"]) == [("INSERT", None, {"id": S("before")})]
         with refused(sqlstate=TRIMMED):
             stream.page(page["NextShardIterator"])
+    assert new.new_crashes() == []
+
+
+def test_a_kinesis_destination_sends_what_it_had_and_then_shows_its_gap(old, new):
+    old.start()
+    with running_kinesis() as kinesis:
+        with contextlib.closing(Database(old)) as db:
+            db.sql("CREATE EXTENSION dynamo")
+            kinesis.serve(db)
+            kinesis.fault = lambda _: Reply(503)
+            table = create_table(db, "Orders", {"id": "S"})
+            enable(table)
+            table.put({"id": S("before")})
+            await_status(db, "RETRYING")
+            if db.connection.info.server_version >= 170000:
+                db.sql("SELECT pg_drop_replication_slot(slot_name) FROM dynamo_stream_slot")
+        old.stop()
+
+        pg_upgrade(old, new)
+        kinesis.fault = lambda _: None
+        new.start()
+        with contextlib.closing(Database(new)) as db:
+            table = table.on(db.connection)
+            table.put({"id": S("in the gap")})
+            await_status(db, "BROKEN")
+            enable(table)
+            table.put({"id": S("after")})
+            assert ids(kinesis.take(2)) == ["before", "after"]
     assert new.new_crashes() == []
 
 
