@@ -96,3 +96,18 @@ def test_a_table_that_was_deleted_comes_back_with_nothing(db, orders, tmp_path):
     orders.call("DeleteTable")
     restore(db, archive)
     assert (db.sql(LIVE), tags(db)) == ([], [])
+
+
+def test_the_old_tables_changes_never_follow_the_new_ones(db, orders, tmp_path):
+    archive = dump(db, tmp_path / "dump", *only("Orders"))
+    db.sql("SELECT dynamo_alter_subscription('Orders', 'feed', paused => true)")
+    orders.put({"id": S("undone")})
+    restore(db, archive, "--clean")
+    resume = "SELECT dynamo_resume_subscription('Orders', 'feed')"
+    with refused("the table that was replaced", "ZD004"):
+        db.sql(resume)
+
+    db.sql("""SELECT dynamo_unsubscribe(stream_arn, name) FROM dynamo_subscriptions
+              WHERE table_deleted_at IS NOT NULL""")
+    db.sql(resume)
+    assert db.sql(LIVE) == [("feed", "PAUSED", 100)]

@@ -13,7 +13,7 @@ from harness.endpoint import free_port
 from harness.errors import refused
 from harness.manual import wrong_examples
 from harness.remote import Reply
-from harness.streams import streamed_table
+from harness.streams import specification, streamed_table
 from streams.subscribers import (
     alter,
     dead_letters,
@@ -256,3 +256,31 @@ def test_an_unreached_redrive_gives_way_to_newer_records(db, orders):
     put(db, "b")
     settle(db)
     assert dead_letters(db) == [("a", 0), ("b", 0)]
+
+
+def test_a_locked_table_is_no_records_fault(db, orders):
+    subscribe(db, max_attempts=1, timeout="200 ms")
+    with db.connect() as locker, locker.transaction():
+        locker.execute("LOCK seen")
+        put(db, "a")
+        wait_until(lambda: "waited for a lock" in (shown(db, "last_error") or ""))
+    wait_until(lambda: seen(db) == "a")
+
+
+def test_metrics_show_a_subscription_that_has_ended_or_lost_its_table(db, orders):
+    def failing():
+        lines = db.value("SELECT dynamo_metrics()").splitlines()
+        return [line[-1] for line in lines if line.startswith("dynamo_subscription_failing")]
+
+    define(db, "picky", PICKY)
+    subscribe(db, "picky")
+    orders.call("UpdateTable", StreamSpecification=specification(None))
+    wait_until(lambda: failing() == ["1"])
+    orders.call("UpdateTable", StreamSpecification=specification())
+    db.sql("SELECT dynamo_resume_subscription('Orders', 'picky')")
+    assert failing() == ["0"]
+    put(db, "x")
+    orders.call("DeleteTable")
+    streamed_table(db, "Orders")
+    subscribe(db, "picky")
+    wait_until(lambda: failing() == ["1"])

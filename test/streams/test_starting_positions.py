@@ -131,3 +131,23 @@ def test_an_unfinished_snapshot_goes_with_its_subscription(db, orders):
         db.sql(f"SELECT dynamo_{leave}")
         assert db.value(COPIED) == 0
         db.sql("SELECT dynamo_unsubscribe(table_name, name) FROM dynamo_subscriptions")
+
+
+def test_a_snapshot_is_a_scan_to_policies(db, orders):
+    role, reader = new_reader(db)
+    deny = {"Effect": "Deny", "Action": "dynamodb:Scan", "Resource": "*"}
+    db.sql(f'GRANT SELECT ON dynamo."Orders" TO {role}')
+    db.sql("SELECT dynamo_attach_policy(%s, 'no scans', %s)", role, {"Statement": [deny]})
+    with refused("dynamodb:Scan", "42501"):
+        rows(reader, SUBSCRIBE)
+
+
+def test_resuming_straight_after_the_stream_is_replaced(db, orders):
+    subscribe(db)
+    for key in "ab":
+        orders.call("UpdateTable", StreamSpecification=specification(None))
+        orders.call("UpdateTable", StreamSpecification=specification())
+        db.sql("SELECT dynamo_resume_subscription('Orders', 'keep')")
+        put(db, key)
+        settle(db)
+    assert seen(db) == "ab"

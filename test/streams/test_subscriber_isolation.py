@@ -48,6 +48,19 @@ def test_a_policy_sees_what_was_written_with_its_record(db, orders, receiver):
     assert [keys_in(request) for request in receiver.seen] == [["a"]]
 
 
+def test_a_policy_finds_no_trace_of_anothers_setting(db, orders, receiver):
+    tenant = "current_setting('app.tenant', true)"
+    reader = subscribe_under_policy(db, f"{tenant} IS NULL OR pk = {tenant}", receiver.url)
+    reader.execute("SET app.tenant = 'b'")
+    rows(reader, "SELECT dynamo_subscribe('Orders', 'b', url => %s)", f"{receiver.url}/b")
+    for key in "abc":
+        put(db, key)
+        settle(db, "b")
+        settle(db, "tenant")
+    got = sorted((request.path, *keys_in(request)) for request in receiver.seen)
+    assert got == [("/", "a"), ("/", "b"), ("/", "c"), ("/b", "b")]
+
+
 def test_a_locked_table_of_a_policy_holds_up_only_its_subscription(db, orders, receiver):
     subscribe_under_policy(db, "NOT EXISTS (SELECT FROM acl)", receiver.url)
     subscribe(db, url=f"{receiver.url}/other")
@@ -81,7 +94,8 @@ def test_a_slow_policy_does_not_use_up_anothers_timeout(db, orders, receiver):
 
 
 def test_a_removed_subscriptions_function_holds_up_no_other(db, orders):
-    define(db, "stuck", "PERFORM pg_advisory_xact_lock_shared(1)")
+    wait = "PERFORM pg_advisory_xact_lock_shared(1)"
+    define(db, "stuck", f"{wait}; EXCEPTION WHEN query_canceled THEN {wait}")
     db.sql("SELECT pg_advisory_lock(1)")
     subscribe(db, "stuck", parallelism=2, timeout="15 min")
     put(db, "a")
@@ -120,8 +134,7 @@ def test_slow_functions_hold_up_neither_each_other_nor_changes(db, orders):
     db.sql('BEGIN; LOCK dynamo."Orders"; COMMIT')
     alter(db, "stuck", parallelism=3)
     db.sql("SELECT dynamo_unsubscribe('Orders', 'stuck')")
-    db.sql("SELECT pg_advisory_unlock(1)")
-    db.sql("SELECT pg_advisory_lock(1)")
+    wait_until(lambda: not db.sql(WAITING))
     assert seen(db) == ""
 
 

@@ -35,15 +35,16 @@ CREATE OR REPLACE VIEW dynamo_internal.samples (family, suffix, labels, value, p
         ('index_failing', (error IS NOT NULL)::integer)) v (family, value)
     UNION ALL
     SELECT family, '', format('table="%s",subscription="%s"', table_name,
-                              replace(replace(replace(name, E'\\', E'\\\\'), '"', E'\\"'), E'\n', E'\\n')), value, 0
+                              replace(replace(replace(name, E'\\', E'\\\\'), '"', E'\\"'), E'\n', E'\\n')),
+           max(value), 0
     FROM @extschema@.dynamo_subscriptions, LATERAL (VALUES
         ('subscription_lag_seconds', extract(epoch FROM lag)::float8),
         ('subscription_lag_records', lag_records),
-        ('subscription_failing', (status IN ('RETRYING', 'BROKEN'))::integer),
+        ('subscription_failing', (status IN ('RETRYING', 'BROKEN') OR status = 'ENDED' AND table_deleted_at IS NULL)::integer),
         ('subscription_failures_total', total_failures),
         ('subscription_dead_letters', dead_letters),
         ('subscription_dead_letters_total', total_dead_letters)) v (family, value)
-    WHERE table_deleted_at IS NULL -- a deleted table's may have the same labels as another
+    GROUP BY family, table_name, name -- a deleted table's subscription may have the same labels as another
     UNION ALL
     SELECT family, '', '', value, 0 FROM @extschema@.dynamo_stream_slot, LATERAL (VALUES
         ('stream_lag_bytes', unconfirmed_bytes::float8),
@@ -96,7 +97,7 @@ RETURN (SELECT lines FROM dynamo_internal.request_samples) || (
         ('stream_retained_bytes', 'gauge', 'WAL that is kept for streams.'),
         ('subscription_lag_seconds', 'gauge', 'Age of the oldest record that a subscriber lacks.'),
         ('subscription_lag_records', 'gauge', 'Records that wait for a subscription.'),
-        ('subscription_failing', 'gauge', 'Whether a subscription is retrying or broken.'),
+        ('subscription_failing', 'gauge', 'Whether a subscription is retrying, broken, or at the end of a disabled stream.'),
         ('subscription_failures_total', 'counter', 'Batches that failed.'),
         ('subscription_dead_letters', 'gauge', 'Dead letters that are stored.'),
         ('subscription_dead_letters_total', 'counter', 'Records that a subscription gave up on.'),

@@ -44,6 +44,12 @@ CREATE OR REPLACE VIEW dynamo_internal.table_findings (subject, status, finding,
            'See dynamo_dead_letters, and call dynamo_redrive() or dynamo_discard_dead_letters().'
     FROM dynamo_internal.dead_letters GROUP BY table_name, name
     UNION ALL
+    SELECT 'subscriptions', 'warning', 'all 16 workers for slow functions are busy, so other slow functions wait',
+           'Find those that hang in pg_stat_activity, and give their subscriptions a shorter timeout.'
+    FROM pg_stat_activity
+    WHERE datname = current_database() AND state = 'active' AND application_name LIKE 'dynamo slow subscriptions%'
+    HAVING count(*) >= 16
+    UNION ALL
     SELECT DISTINCT 'splits', 'warning', format('a split of table %s is blocked', table_name), 'See the reason in dynamo_splits.'
     FROM @extschema@.dynamo_splits WHERE state = 'blocked'
     UNION ALL

@@ -15,7 +15,8 @@
 
 #define MSG_KINESIS_NOT_DISABLED \
 	BAD_KINESIS_STATE \
-	"the table has a destination that is not DISABLED yet."
+	"the table has a destination that is not DISABLED yet. If it cannot " \
+	"finish, see dynamo_discard_kinesis_backlog()."
 
 /* This takes DISABLE or UPDATE. */
 #define MSG_KINESIS_NOT_ACTIVE \

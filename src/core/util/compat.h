@@ -248,6 +248,9 @@
 	(*(count) = GetNumConfigOptions(), get_guc_variables())
 #endif
 
+/* Before 16, settings are found in a sorted array and not a hash table. */
+#define GUC_TABLE_IS_SORTED (PG_VERSION_NUM < 160000)
+
 /* Before 16, a check hook replaces a string with one from malloc(). */
 #if PG_VERSION_NUM < 160000
 #define guc_strdup(level, text) strdup(text)

@@ -9,6 +9,7 @@
 
 #include "core/util/compat.h"
 #include "core/util/lock.h"
+#include "core/util/statement.h"
 
 LockId
 lock_id(LockClass class, Str name, uint64 seed)
@@ -109,6 +110,20 @@ relation_lock_has_waiters(Oid relid, LOCKMODE mode)
 			return true;
 	}
 	return false;
+}
+
+void
+lock_cancel_holders(LockId id)
+{
+	if (lock_other_holders(id) > 0)
+		statement_run_internal(
+			psprintf("SELECT pg_cancel_backend(pid) FROM pg_locks "
+					 "WHERE locktype = 'advisory' AND pid <> pg_backend_pid() "
+					 "AND (database, classid, objid, objsubid) = "
+					 "('%u', '%u', '%u', %d)",
+					 MyDatabaseId, (uint32) (id.hash >> 32), (uint32) id.hash,
+					 id.class),
+			NULL, NULL, NULL);
 }
 
 void

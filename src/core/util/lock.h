@@ -51,6 +51,9 @@ extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
 /* Do we hold this lock, and is another transaction waiting because of that? */
 extern bool relation_lock_has_waiters(Oid relid, LOCKMODE mode);
 
+/* Cancels what the other holders are doing, whoever they are. */
+extern void lock_cancel_holders(LockId id);
+
 /*
  * Waits for the current holders that conflict with ShareLock.  Takes no lock.
  */

@@ -14,8 +14,8 @@
 
 #include "core/messages/kinesis.h"
 #include "core/util/exception.h"
-#include "features/auth/policy/decision.h"
 #include "features/kinesis/access.h"
+#include "features/stream/access.h"
 
 #define SERVER_NAME "kinesis"
 
@@ -91,21 +91,6 @@ check_privileges(const Table *table)
 					   table->name, GetUserNameFromId(GetUserId(), false)));
 }
 
-/* Raises an error if an IAM policy denies the action for any item. */
-static void
-check_denial(const Table *table, const Stream *stream, const char *action,
-			 const char *part)
-{
-	Access access = {action, str_from_cstring(stream->table_name), part,
-					 table ? table->owner : stream->last_owner,
-					 str_from_cstring(stream->table_id)};
-
-	access_set_resource(&access, table,
-						table ? table->definition : stream->last_definition);
-	context_reach_all(&access.context);
-	(void) policy_admits(&access);
-}
-
 /* A deleted table's grants are gone, so only its owner's role still counts. */
 void
 kinesis_check_reader(const Table *table, const Stream *stream)
@@ -115,7 +100,7 @@ kinesis_check_reader(const Table *table, const Stream *stream)
 	else if (!has_privs_of_role(GetUserId(), stream->last_owner))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, stream->table_name);
 
-	check_denial(table, stream, "Scan", NULL);
-	check_denial(table, stream, "GetRecords",
-				 psprintf("stream/%s", stream_label(stream)));
+	access_check_denial(table, stream, "Scan", NULL);
+	access_check_denial(table, stream, "GetRecords",
+						psprintf("stream/%s", stream_label(stream)));
 }

@@ -174,6 +174,20 @@ access_check(const Stream *stream, const char *action)
 			errhint("The table's owner can call dynamo_grant_stream()."));
 }
 
+void
+access_check_denial(const Table *table, const Stream *stream,
+					const char *action, const char *part)
+{
+	Access access = {action, str_from_cstring(stream->table_name), part,
+					 table ? table->owner : stream->last_owner,
+					 str_from_cstring(stream->table_id)};
+
+	access_set_resource(&access, table,
+						table ? table->definition : stream->last_definition);
+	context_reach_all(&access.context);
+	(void) policy_admits(&access);
+}
+
 /*
  * Returns the condition that a row passes at least one permissive policy and
  * every restrictive one.

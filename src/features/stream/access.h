@@ -19,6 +19,13 @@ extern void access_revoke(const Table *table, Oid role);
  */
 extern void access_check(const Stream *stream, const char *action);
 
+/*
+ * Raises an error if an IAM policy denies the current user the action for any
+ * item.  table is NULL if it was deleted, and part is NULL for the table.
+ */
+extern void access_check_denial(const Table *table, const Stream *stream,
+								const char *action, const char *part);
+
 /* The table's row-level security policies, as they apply to a reader. */
 typedef struct Policies Policies;
 

@@ -10,7 +10,9 @@
 #include "utils/timestamp.h"
 
 #include "core/messages/streams.h"
+#include "core/task/session.h"
 #include "core/util/exception.h"
+#include "core/util/placeholder.h"
 #include "features/stream/access.h"
 #include "features/stream/log.h"
 #include "features/stream/reader.h"
@@ -144,27 +146,46 @@ await_writers(const List *records)
 	}
 }
 
+typedef struct PolicyCheck
+{
+	const Policies *policies;
+	List *records;
+} PolicyCheck;
+
+static void
+remove_hidden(void *context)
+{
+	PolicyCheck *check = context;
+	ListCell *cell;
+
+	foreach(cell, check->records)
+	{
+		if (!access_filter(check->policies, lfirst(cell)))
+			check->records = foreach_delete_current(check->records, cell);
+	}
+}
+
 /*
- * A policy may read a row that was written along with the item.  With a
- * snapshot older than the record, it would hide the record for good.
+ * A record that a policy hides is passed over for good.  So the policy must
+ * see the rows that were written along with the item, and in a worker must
+ * not see what other roles' settings have left behind.
  */
 List *
 reader_visible_records(const Stream *stream, List *records)
 {
-	const Policies *policies = records != NIL ? access_policies(stream) : NULL;
-	ListCell *cell;
+	PolicyCheck check = {records != NIL ? access_policies(stream) : NULL,
+						 records};
 
-	if (policies == NULL)
+	if (check.policies == NULL)
 		return records;
 	await_writers(records);
 	PushActiveSnapshot(GetLatestSnapshot());
-	foreach(cell, records)
-	{
-		if (!access_filter(policies, lfirst(cell)))
-			records = foreach_delete_current(records, cell);
-	}
+	if (session_is_worker())
+		without_unset_placeholders(remove_hidden, &check);
+	else
+		remove_hidden(&check);
 	PopActiveSnapshot();
-	return records;
+	return check.records;
 }
 
 StreamReader

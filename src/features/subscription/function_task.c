@@ -14,10 +14,12 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/lock.h"
 #include "tcop/tcopprot.h"
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
+#include "utils/wait_event.h"
 
 #include "core/task/round.h"
 #include "core/task/schedule.h"
@@ -34,6 +36,9 @@
 
 /* How often the quick task looks at the lanes of slow subscriptions. */
 #define WATCH_MILLISECONDS 250
+
+/* How often a worker looks at the function that it is running. */
+#define SAMPLE_MILLISECONDS 50
 
 /*
  * So many workers may run a subscription's second and further lanes, for all
@@ -62,7 +67,12 @@ typedef struct FunctionCall
 } FunctionCall;
 
 static List *listed; /* in this round */
+
+/* See watch_call(). */
+static int64 sample_until;
+static int64 may_give_way_at;
 static volatile sig_atomic_t gave_way;
+static volatile sig_atomic_t was_blocked;
 
 static bool
 is_slow(const Subscription *subscription)
@@ -75,6 +85,20 @@ lane_lock(const Subscription *subscription, int lane)
 {
 	return lock_id(LOCK_SUBSCRIPTION_LANE, str_from_cstring(subscription->id),
 				   lane);
+}
+
+/* Every call of the subscription's function shares this. */
+static LockId
+call_lock(const char *id)
+{
+	return lock_id(LOCK_SUBSCRIPTION_LANE, str_from_cstring(id),
+				   MAX_PARALLELISM + 1);
+}
+
+void
+function_task_cancel(const char *subscription_id)
+{
+	lock_cancel_holders(call_lock(subscription_id));
 }
 
 /* Returns false if the subscription may not have one more worker. */
@@ -139,37 +163,43 @@ call_slow_workers(void)
 									 Min(busy, MAX_HELPERS));
 }
 
-/* This is a timer's handler. */
+/*
+ * This timer's handler notes whether the function is waiting for a table or a
+ * row, since a timeout is then no record's fault.  And a long timeout must not
+ * keep a process from indexes and streams, if there are too few for all.
+ */
 static void
-give_way_if_needed(void)
+watch_call(void)
 {
+	int64 now = monotonic_now();
 	int64 since = shortage_process_wanted_since();
+	uint32 event = *my_wait_event_info;
 
-	if (since != NEVER &&
-		monotonic_now() - since >= setting_subscription_timeout)
+	if (now < sample_until)
+		was_blocked = event == (PG_WAIT_LOCK | LOCKTAG_RELATION) ||
+					  event == (PG_WAIT_LOCK | LOCKTAG_TUPLE) ||
+					  event == (PG_WAIT_LOCK | LOCKTAG_TRANSACTION);
+	if (now >= may_give_way_at && since != NEVER &&
+		now - since >= setting_subscription_timeout)
 	{
 		gave_way = true;
 		StatementCancelHandler(SIGINT);
 	}
 }
 
-/*
- * A long timeout must not keep a process from indexes and streams, if
- * max_worker_processes is too low for all.
- */
 static void
-watch_for_shortage(bool watch)
+set_watching(bool is_on)
 {
 	static TimeoutId timer = MAX_TIMEOUTS;
 
 	if (timer == MAX_TIMEOUTS)
-		timer = RegisterTimeout(USER_TIMEOUT, give_way_if_needed);
-	if (watch)
-		enable_timeout_every(
-			timer,
-			TimestampTzPlusMilliseconds(GetCurrentTimestamp(),
-										setting_subscription_timeout),
-			WATCH_MILLISECONDS);
+		timer = RegisterTimeout(USER_TIMEOUT, watch_call);
+	may_give_way_at = monotonic_now() + setting_subscription_timeout;
+	if (is_on)
+		enable_timeout_every(timer,
+							 TimestampTzPlusMilliseconds(GetCurrentTimestamp(),
+														 SAMPLE_MILLISECONDS),
+							 SAMPLE_MILLISECONDS);
 	else
 		disable_timeout(timer, false);
 }
@@ -208,6 +238,10 @@ outcome_of_error(const FunctionCall *call, const ErrorData *error)
 	bool has_own_timeout = call->was_called &&
 						   call->delivery.subscription->options.timeout > 0;
 
+	if (has_timed_out(call, error) && was_blocked)
+		return outcome_failure(
+			OUTCOME_UNREACHED,
+			"the batch timed out while it waited for a lock");
 	if (has_timed_out(call, error))
 		return outcome_failure(kind, has_own_timeout ?
 										 "the batch took longer than the "
@@ -216,7 +250,10 @@ outcome_of_error(const FunctionCall *call, const ErrorData *error)
 										 "dynamo.subscription_timeout");
 	if (gave_way)
 		return outcome_failure(OUTCOME_UNREACHED, GAVE_WAY_MESSAGE);
-	return outcome_failure(kind, error->message);
+	return outcome_failure(error->sqlerrcode == ERRCODE_QUERY_CANCELED ?
+							   OUTCOME_UNREACHED :
+							   kind,
+						   error->message);
 }
 
 /* A reported failure undoes all the function's writes, so nothing is kept. */
@@ -286,14 +323,15 @@ call_and_store(FunctionCall *call)
 	ErrorData *error;
 
 	limit_time(call, delivery_timeout(delivery->subscription));
-	watch_for_shortage(true);
+	sample_until = call->deadline - 1;
+	set_watching(true);
 	call->was_called = call->is_in_function = true;
 	error = catch_in_subtransaction(call_function, call);
 	if (error != NULL && was_too_slow(call, error))
 		ReThrowError(error);
 	if (error != NULL)
 	{
-		watch_for_shortage(false);
+		set_watching(false);
 		disable_timeout(STATEMENT_TIMEOUT, false);
 		QueryCancelPending = false;
 		if (delivery->outcome.kind == OUTCOME_ACCEPTED)
@@ -327,6 +365,7 @@ deliver(void *context)
 	if (!delivery_begin(delivery, call->work) ||
 		!delivery_gather(delivery, call->work))
 		return;
+	lock_acquire(call_lock(subscription->id), ShareLock);
 	call->function = subscriber_find(delivery->subscription);
 	if (!call->is_quick)
 	{
@@ -357,10 +396,10 @@ try_lane(Work *work, int lane, bool is_quick)
 	FunctionCall call = {{state->listed, lane}, state, is_quick};
 	const ErrorData *error;
 
-	gave_way = false;
+	gave_way = was_blocked = false;
 	call.started = monotonic_now();
 	error = session_run(deliver, &call);
-	watch_for_shortage(false);
+	set_watching(false);
 	QueryCancelPending = false;
 	if (error != NULL && was_too_slow(&call, error))
 		(void) task_transaction(work, mark_as_slow, &call.delivery);

@@ -8,9 +8,11 @@
 #include "core/request/arguments.h"
 #include "core/task/kept_settings.h"
 #include "core/util/exception.h"
+#include "core/util/lock.h"
 #include "features/audit/calls.h"
 #include "features/subscription/dead_letters.h"
 #include "features/subscription/delivery.h"
+#include "features/subscription/feature.h"
 #include "features/subscription/options.h"
 #include "features/subscription/reference.h"
 #include "features/subscription/start.h"
@@ -51,6 +53,7 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 	const char *position = required_cstring(fcinfo, OPTION_STARTING_POSITION);
 	const Stream *stream;
 
+	PreventCommandIfReadOnly("dynamo_subscribe()");
 	if (subscription.name[0] == '\0' ||
 		strlen(subscription.name) > NAME_MAX_BYTES)
 		validation_error("name must have 1 to %d bytes", NAME_MAX_BYTES);
@@ -79,6 +82,7 @@ store_receiver(const Subscription *subscription)
 {
 	Principals principals = lockout_new_principals(subscription->role);
 
+	function_task_cancel(subscription->id);
 	subscription_store_receiver(subscription, &principals);
 }
 
@@ -119,6 +123,7 @@ dynamo_unsubscribe(PG_FUNCTION_ARGS)
 	Subscription *subscription = reference_open_to_change(&reference, true,
 														  &table);
 
+	function_task_cancel(subscription->id);
 	subscription_delete(subscription);
 	announce("dynamo_unsubscribe", subscription);
 	PG_RETURN_VOID();
@@ -142,6 +147,60 @@ stream_to_resume(const Subscription *subscription, const Table *table)
 	return stream;
 }
 
+static bool
+has_had_all_changes(const Subscription *subscription)
+{
+	return subscription->snapshot_left == 0 &&
+		   subscription->checkpoint >=
+			   start_last_change(subscription->stream_id);
+}
+
+/*
+ * A stream that was disabled ends a moment later.  But one that this
+ * transaction has disabled may yet get the transaction's own changes.
+ */
+static bool
+has_ended(const Subscription *subscription, const Table *table)
+{
+	const Stream *stream = stream_find(subscription->stream_id);
+
+	if (subscription->ended || subscription->table_is_deleted)
+		return subscription->ended;
+	return stream != NULL && stream->state != STREAM_OPEN && table != NULL &&
+		   !relation_lock_is_held(table->relid, AccessExclusiveLock) &&
+		   has_had_all_changes(subscription);
+}
+
+/*
+ * A restored subscription has no stream.  If the restore replaced its table,
+ * the old table's changes must not reach the subscriber after the new one's.
+ */
+static void
+require_predecessor_done(const Subscription *subscription)
+{
+	List *named = subscription->stream_id == 0 ?
+					  subscriptions_named(subscription->table_name,
+										  subscription->name) :
+					  NIL;
+	ListCell *cell;
+
+	foreach(cell, named)
+	{
+		const Subscription *old = lfirst(cell);
+
+		if (old->table_is_deleted && old->role == subscription->role &&
+			old->broken_because == NULL && !has_had_all_changes(old))
+			exception_raise(EXC_RESOURCE_IN_USE,
+							"Subscription %s has yet to get the last records "
+							"of the table that was replaced. Wait for them, "
+							"or give them up, by passing that stream as the "
+							"table to dynamo_wait_for_subscription or "
+							"dynamo_unsubscribe: %s",
+							old->name,
+							stream_arn(stream_find(old->stream_id)));
+	}
+}
+
 Datum
 dynamo_resume_subscription(PG_FUNCTION_ARGS)
 {
@@ -153,8 +212,9 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 	const char *new_id = NULL;
 
 	/* Find the stream before any write, which could keep it from starting. */
-	if (position != NULL || subscription->ended ||
-		subscription->broken_because != NULL)
+	require_predecessor_done(subscription);
+	if (position != NULL || subscription->broken_because != NULL ||
+		has_ended(subscription, table))
 		new_id = start_at(subscription,
 						  subscription->table_is_deleted ? NULL : table,
 						  stream_to_resume(subscription, table),
@@ -169,8 +229,14 @@ dynamo_resume_subscription(PG_FUNCTION_ARGS)
 		store_receiver(subscription);
 	}
 	if (new_id != NULL)
+	{
+		function_task_cancel(subscription->id);
 		subscription_move(subscription, new_id);
-	subscription->options.paused = false;
+	}
+
+	/* Whoever mends all broken subscriptions does not mean to end pauses. */
+	if (new_id == NULL || position != NULL)
+		subscription->options.paused = false;
 	subscription_store_options(subscription);
 	subscription_retry_now(subscription);
 	announce("dynamo_resume_subscription", subscription);

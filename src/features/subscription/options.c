@@ -9,6 +9,7 @@
 
 #include "core/request/arguments.h"
 #include "core/util/exception.h"
+#include "features/stream/feature.h"
 #include "features/subscription/filter.h"
 #include "features/subscription/lambda.h"
 #include "features/subscription/options.h"
@@ -87,6 +88,12 @@ options_read(FunctionCallInfo fcinfo, DeliveryOptions *options)
 		if (!PG_ARGISNULL(option->argument))
 			*field_of(options, option) = read_number(fcinfo, option);
 	}
+	if (!PG_ARGISNULL(OPTION_MAX_RECORD_AGE) &&
+		options->max_record_age / 1000 >= setting_stream_retention)
+		ereport(WARNING,
+				errmsg(
+					"records may be trimmed before they reach max_record_age"),
+				errhint("Keep it well under dynamo.stream_retention."));
 	if (!PG_ARGISNULL(OPTION_FILTER))
 	{
 		const Jsonb *patterns = PG_GETARG_JSONB_P(OPTION_FILTER);
@@ -175,8 +182,8 @@ choose_url(FunctionCallInfo fcinfo, BatchReceiver *receiver,
 	receiver->headers = old->headers;
 	webhook_check_role(GetUserId());
 	if (!outbound_url_is_valid(receiver->url))
-		validation_error("url must start with http:// or https://, and hold "
-						 "no user name or password");
+		validation_error(
+			"url must be a valid URL that starts with http:// or https://, and holds no user name or password");
 	if (old->url != NULL && old->headers != NULL &&
 		PG_ARGISNULL(OPTION_HEADERS) &&
 		(*old->url == '\0' || !outbound_same_origin(old->url, receiver->url)))

@@ -71,6 +71,7 @@ Subscription *
 reference_open_to_change(const Reference *reference, bool or_owner,
 						 const Table **table)
 {
+	PreventCommandIfReadOnly("a change to a subscription");
 	*table = catalog_find(str_from_cstring(reference->table_name),
 						  AccessShareLock);
 	for (;;)

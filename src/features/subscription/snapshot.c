@@ -261,6 +261,7 @@ snapshot_take(Subscription *subscription, const char *id, const Table *table,
 	int64 last_item;
 
 	require_select(table, subscription->role);
+	access_check_denial(table, stream, "Scan", NULL);
 	require_fresh_view(table);
 	writer.relation = table_open(internal_relid("subscription_snapshots"),
 								 RowExclusiveLock);

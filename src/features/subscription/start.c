@@ -42,7 +42,9 @@ start_stream_of(const Table *table)
 		stream = open_stream_of(table);
 	}
 	if (stream == NULL)
-		validation_error("Table %s has no stream enabled", table->name);
+		validation_error(
+			"Table %s has no stream enabled. Give UpdateTable a StreamSpecification",
+			table->name);
 	return stream;
 }
 
