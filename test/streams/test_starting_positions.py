@@ -7,6 +7,7 @@ import pytest
 from harness import wait_until
 from harness.database import rows
 from harness.errors import refused
+from harness.internals import STREAMS
 from harness.streams import TRIMMED, specification
 from harness.values import S
 from streams.subscribers import (
@@ -47,8 +48,8 @@ def test_a_time(db, orders):
 def test_a_time_that_was_trimmed(make_orders_db):
     db = make_orders_db({"dynamo.stream_retention": "1s"})
     time = db.value("SELECT clock_timestamp()::text")
-    put_in_stream(db, "a")
-    wait_until(lambda: not db.sql("SELECT FROM dynamo_stream_records('Orders')"))
+    put(db, "a")
+    wait_until(lambda: db.value(f"SELECT trimmed FROM {STREAMS}"))
     with refused("have been trimmed", TRIMMED):
         subscribe(db, starting_position=time)
 
