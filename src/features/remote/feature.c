@@ -1,5 +1,4 @@
-/* Foreign servers, through which we call services that speak AWS's protocols.
- */
+/* Foreign servers, through which we call AWS's services. */
 #include "postgres.h"
 
 #include "catalog/pg_user_mapping.h"

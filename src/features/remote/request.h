@@ -51,8 +51,7 @@ extern bool remote_request_in_cleanup(const RemoteRequest *request);
  */
 extern bool remote_reply_is_transient(const OutboundReply *reply);
 
-/* Does this error code say that the credentials have expired or are unknown?
- */
+/* Does the code say that the credentials have expired or are unknown? */
 extern bool remote_code_rejects_token(Str code);
 
 /*

@@ -11,7 +11,4 @@ extern const Task subscription_task;
 extern const Task slow_subscription_task;
 extern const Task subscription_request_task;
 
-/* Cancels the calls of a subscription's function that are under way. */
-extern void function_task_cancel(const char *subscription_id);
-
 #endif

@@ -12,9 +12,9 @@
 #include "utils/memutils.h"
 
 #include "core/item/binary.h"
+#include "features/remote/xml.h"
 #include "features/transfer/files/store.h"
 #include "features/transfer/remote/s3.h"
-#include "features/remote/xml.h"
 
 /* S3 takes parts of 5 MB or more, and at most 10,000 of them. */
 #define PART_BYTES (8 * 1024 * 1024)

@@ -1,9 +1,9 @@
 /* The definition of a table in a remote DynamoDB. */
 #include "postgres.h"
 
-#include "features/transfer/migration/remote_table.h"
 #include "features/remote/call.h"
 #include "features/remote/reply.h"
+#include "features/transfer/migration/remote_table.h"
 #include "features/transfer/saved_definition.h"
 
 /* Tags that begin with "aws:" are AWS's own, and no request may set them. */

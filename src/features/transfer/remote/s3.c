@@ -4,8 +4,8 @@
 #include "foreign/foreign.h"
 
 #include "core/util/exception.h"
-#include "features/transfer/remote/s3.h"
 #include "features/remote/xml.h"
+#include "features/transfer/remote/s3.h"
 
 #define LOWER_CASE_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
