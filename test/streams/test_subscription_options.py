@@ -110,6 +110,18 @@ def test_headers_are_sent_and_stay_secret(db, orders, receiver, hook, empty_db, 
     assert "Authorization" not in receiver.seen[2].headers
 
 
+def test_a_refused_call_keeps_its_headers_out_of_the_log(db, orders, receiver):
+    subscribe(db, url=receiver.url)
+    secrets = f"""url => '{receiver.url}', headers => '{{"Key": "unlogged"}}'"""
+    with refused("already has", "ZD004"):
+        db.sql(f"SELECT dynamo_subscribe('Orders', 'keep', {secrets})")
+    with refused("batch_size"):
+        db.sql(f"SELECT dynamo_alter_subscription('Orders', 'keep', batch_size => 0, {secrets})")
+    log = db.cluster.log.read_text()
+    assert "already has a subscription named keep" in log
+    assert "unlogged" not in log
+
+
 def test_a_pause_and_a_new_subscriber_keep_the_place(db, orders, receiver):
     subscribe(db)
     put(db, "a")

@@ -32,8 +32,27 @@ announce(const char *function, const Subscription *subscription)
 				   subscription->name, NULL);
 }
 
-Datum
-dynamo_subscribe(PG_FUNCTION_ARGS)
+static void
+hide_statement(void *unused)
+{
+	errhidestmt(true);
+}
+
+/* An error would put the statement in the log, with its URL and headers. */
+static void
+run_with_secrets(void (*body)(FunctionCallInfo fcinfo),
+				 FunctionCallInfo fcinfo)
+{
+	ErrorContextCallback on_error = {error_context_stack, hide_statement};
+
+	if (!PG_ARGISNULL(OPTION_URL) || !PG_ARGISNULL(OPTION_HEADERS))
+		error_context_stack = &on_error;
+	body(fcinfo);
+	error_context_stack = on_error.previous;
+}
+
+static void
+subscribe(FunctionCallInfo fcinfo)
 {
 	const Table *table =
 		catalog_open(str_from_cstring(required_cstring(fcinfo, 0)),
@@ -69,6 +88,12 @@ dynamo_subscribe(PG_FUNCTION_ARGS)
 	subscription_move(&subscription,
 					  start_at(&subscription, table, stream, position));
 	announce("dynamo_subscribe", &subscription);
+}
+
+Datum
+dynamo_subscribe(PG_FUNCTION_ARGS)
+{
+	run_with_secrets(subscribe, fcinfo);
 	PG_RETURN_VOID();
 }
 
@@ -85,8 +110,8 @@ store_receiver(const Subscription *subscription)
  * Whoever changes a subscription, it keeps its stored settings, since the
  * caller may be serving another tenant.
  */
-Datum
-dynamo_alter_subscription(PG_FUNCTION_ARGS)
+static void
+alter(FunctionCallInfo fcinfo)
 {
 	Reference reference = reference_read(fcinfo);
 	const Table *table;
@@ -107,6 +132,12 @@ dynamo_alter_subscription(PG_FUNCTION_ARGS)
 	subscription_store_options(subscription);
 	subscription_retry_now(subscription);
 	announce("dynamo_alter_subscription", subscription);
+}
+
+Datum
+dynamo_alter_subscription(PG_FUNCTION_ARGS)
+{
+	run_with_secrets(alter, fcinfo);
 	PG_RETURN_VOID();
 }
 
