@@ -141,6 +141,9 @@ def test_a_snapshot_is_a_scan_to_policies(db, orders):
     db.sql("SELECT dynamo_attach_policy(%s, 'no scans', %s)", role, {"Statement": [deny]})
     with refused("dynamodb:Scan", "42501"):
         rows(reader, SUBSCRIBE)
+    rows(reader, "SELECT dynamo_subscribe('Orders', 'keep', 'keep')")
+    with refused("dynamodb:Scan", "42501"):
+        db.sql("SELECT dynamo_resume_subscription('Orders', 'keep', 'SNAPSHOT')")
 
 
 def test_resuming_straight_after_the_stream_is_replaced(db, orders):

@@ -80,6 +80,16 @@ require_select(const Table *table, Oid role)
 				errhint("The subscription's role needs SELECT on the table."));
 }
 
+/* The items go to the subscription's role, which need not be the caller. */
+static void
+require_no_denial(const Table *table, const Stream *stream, Oid role)
+{
+	RoleSwitch outer = role_enter(role);
+
+	access_check_denial(table, stream, "Scan", NULL);
+	role_leave(outer);
+}
+
 /*
  * This transaction's own writes would be in the copy and come again as
  * changes, and an old snapshot would lack changes that the log already has.
@@ -261,7 +271,7 @@ snapshot_take(Subscription *subscription, const char *id, const Table *table,
 	int64 last_item;
 
 	require_select(table, subscription->role);
-	access_check_denial(table, stream, "Scan", NULL);
+	require_no_denial(table, stream, subscription->role);
 	require_fresh_view(table);
 	writer.relation = table_open(internal_relid("subscription_snapshots"),
 								 RowExclusiveLock);
