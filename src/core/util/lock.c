@@ -1,6 +1,7 @@
 /* Heavyweight locks on things that are not rows or relations. */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -86,6 +87,21 @@ relation_lock_is_held(Oid relid, LOCKMODE mode)
 
 	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
 	return lock_held_by_me(&tag, mode);
+}
+
+bool
+relation_or_partition_lock_is_held(Oid relid, LOCKMODE mode)
+{
+	List *relations = lcons_oid(relid,
+								find_inheritance_children(relid, NoLock));
+	ListCell *cell;
+
+	foreach(cell, relations)
+	{
+		if (relation_lock_is_held(lfirst_oid(cell), mode))
+			return true;
+	}
+	return false;
 }
 
 /*

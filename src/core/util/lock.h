@@ -47,6 +47,7 @@ extern void lock_release(LockId id, LOCKMODE mode);
 extern bool lock_is_held(LockId id, LOCKMODE mode);
 extern int lock_other_holders(LockId id); /* returns how many there are */
 extern bool relation_lock_is_held(Oid relid, LOCKMODE mode);
+extern bool relation_or_partition_lock_is_held(Oid relid, LOCKMODE mode);
 
 /* Do we hold this lock, and is another transaction waiting because of that? */
 extern bool relation_lock_has_waiters(Oid relid, LOCKMODE mode);

@@ -1,5 +1,4 @@
-/* Privileges that a dump gives to a function that has since gained arguments.
- */
+/* A dump's privileges on a function that has since gained arguments. */
 #ifndef DYNAMO_DUMP_OLD_SIGNATURE_H
 #define DYNAMO_DUMP_OLD_SIGNATURE_H
 

@@ -38,19 +38,6 @@ event_id(const Record *record)
 }
 
 static Json *
-identity_of(const Record *record)
-{
-	Json *identity = json_new(record->expired ? JSON_OBJECT : JSON_NULL);
-
-	if (record->expired)
-	{
-		json_put(identity, "type", json_new_cstring("Service"));
-		json_put(identity, "principalId", json_new_cstring(EXPIRY_PRINCIPAL));
-	}
-	return identity;
-}
-
-static Json *
 change_of(const Destination *destination, const Record *record)
 {
 	Json *change = json_new(JSON_OBJECT);
@@ -80,7 +67,8 @@ event_of(const Destination *destination, const Record *record)
 	json_put(event, "awsRegion", json_new_cstring(setting_region));
 	json_put(event, "eventID", json_new_cstring(event_id(record)));
 	json_put(event, "eventName", json_new_cstring(event_name(record->event)));
-	json_put(event, "userIdentity", identity_of(record));
+	json_put(event, "userIdentity",
+			 record->expired ? record_expiry_identity() : json_new(JSON_NULL));
 	json_put(event, "recordFormat", json_new_cstring("application/json"));
 	json_put(event, "tableName", json_new_cstring(destination->table_name));
 	json_put(event, "dynamodb", change_of(destination, record));

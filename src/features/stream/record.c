@@ -43,6 +43,16 @@ record_event_id(const char *identity)
 	return json_new_string((Str){digest.data, EVENT_ID_LENGTH});
 }
 
+Json *
+record_expiry_identity(void)
+{
+	Json *identity = json_new(JSON_OBJECT);
+
+	json_put(identity, "type", json_new_cstring("Service"));
+	json_put(identity, "principalId", json_new_cstring(EXPIRY_PRINCIPAL));
+	return identity;
+}
+
 int64
 record_size(const Record *record)
 {

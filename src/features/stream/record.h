@@ -54,6 +54,12 @@ extern const Jsonb *record_keys_of(const Stream *stream, const Jsonb *item);
 /* Makes an eventID from text that is unique to the record. */
 extern Json *record_event_id(const char *identity);
 
+/*
+ * Returns an expired item's userIdentity as Lambda and Kinesis have it, which
+ * capitalize its members differently from GetRecords.
+ */
+extern Json *record_expiry_identity(void);
+
 /* Returns the size by DynamoDB's rule for items. */
 extern int64 record_size(const Record *record);
 

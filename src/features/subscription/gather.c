@@ -58,17 +58,6 @@ is_wanted(const Record *record, void *gathering)
 	return is_due(gathering, bucket_of(record->keys), record->ordinal);
 }
 
-/* Lambda capitalizes these members differently from GetRecords. */
-static Json *
-service_identity(void)
-{
-	Json *identity = json_new(JSON_OBJECT);
-
-	json_put(identity, "type", json_new_cstring("Service"));
-	json_put(identity, "principalId", json_new_cstring(EXPIRY_PRINCIPAL));
-	return identity;
-}
-
 /*
  * A snapshot's records are numbered as those of a stream just before this one,
  * so that they come before its changes.  A later snapshot uses the same
@@ -96,7 +85,7 @@ to_json(const Gathering *gathering, const Record *record)
 										   record);
 
 	if (record->expired)
-		json_set(json, "userIdentity", service_identity());
+		json_set(json, "userIdentity", record_expiry_identity());
 	json_put(json, "eventSourceARN", gathering->arn);
 	return json;
 }

@@ -66,7 +66,7 @@ lambda_check(const BatchReceiver *receiver, Oid role)
 RemoteRequest *
 lambda_request(const Remote *remote, const char *name, Str event)
 {
-	Remote *patient = memcpy(palloc(sizeof(Remote)), remote, sizeof(Remote));
+	Remote *patient = remote_copy(remote);
 	RemoteRequest *request = palloc(sizeof(RemoteRequest));
 
 	patient->timeout_ms = 0;

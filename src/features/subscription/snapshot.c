@@ -14,7 +14,6 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
-#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "replication/origin.h"
 #include "storage/lmgr.h"
@@ -97,16 +96,8 @@ require_no_denial(const Table *table, const Stream *stream, Oid role)
 static void
 require_fresh_view(const Table *table)
 {
-	List *relations = lcons_oid(table->relid,
-								find_inheritance_children(table->relid,
-														  NoLock));
-	bool has_written = false;
-	ListCell *cell;
-
-	foreach(cell, relations)
-		has_written |= relation_lock_is_held(lfirst_oid(cell),
-											 RowExclusiveLock);
-	if (has_written || IsolationUsesXactSnapshot())
+	if (IsolationUsesXactSnapshot() ||
+		relation_or_partition_lock_is_held(table->relid, RowExclusiveLock))
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 				errmsg("cannot start with a snapshot in a transaction that "
 					   "has written table %s, or is above READ COMMITTED",

@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -87,18 +86,10 @@ snapshot_open_table(Str parameter)
 static bool
 may_have_written(const Table *table)
 {
-	List *relations = lcons_oid(table->relid,
-								find_inheritance_children(table->relid,
-														  NoLock));
-	ListCell *cell;
-
-	foreach(cell, relations)
-	{
-		if (relation_lock_is_held(lfirst_oid(cell), RowExclusiveLock) ||
-			relation_lock_is_held(lfirst_oid(cell), AccessExclusiveLock))
-			return true;
-	}
-	return false;
+	return relation_or_partition_lock_is_held(table->relid,
+											  RowExclusiveLock) ||
+		   relation_or_partition_lock_is_held(table->relid,
+											  AccessExclusiveLock);
 }
 
 /* Returns whether a job in the background could read the snapshot. */
